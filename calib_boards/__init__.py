@@ -1,0 +1,1 @@
+"""Describe, print, detect and identify calibration boards."""

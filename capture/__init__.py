@@ -1,0 +1,1 @@
+"""Timestamped frames: sources, daemon, wire, clocks, coordinator and the trial on disk."""

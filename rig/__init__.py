@@ -1,0 +1,23 @@
+"""Measure human movement with ordinary cameras. `docs/api.md` describes these names."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that `rig --help` doesn't wait for NumPy, OpenCV and onnxruntime.
+_HOMES = {
+    "InputError": "rig.errors",
+    "Rig": "triangulate",
+    "RigError": "rig.errors",
+    "read_calibration": "rig.formats.calibration",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rig' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""How well measurements agree with a reference, and with themselves."""

@@ -1,0 +1,1 @@
+"""From points to joint angles, or to the reason for having none."""

@@ -1,0 +1,1 @@
+"""From board corners to a checked rig."""

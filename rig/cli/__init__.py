@@ -1,0 +1,49 @@
+"""The `rig` command: thin shells over `rig.pipeline`, which each imports only when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from rig.cli import angles, calibrate, capture, replay
+from rig.cli.terminal import log_to_terminal
+from rig.errors import InputError, RigError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for _commands in (capture, calibrate, replay, angles):
+    app.add_typer(_commands.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("surround-rig"))
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log the details too.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Measure human movement with ordinary cameras. Start with `rig demo`. Not a medical device."""
+    log_to_terminal(verbose)
+
+
+def main() -> None:
+    """Run the command. Exit 0 is success, 1 a failed job or check, 2 bad usage or input."""
+    try:
+        app(prog_name="rig")
+    except RigError as error:
+        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        _fail(f"{where}{error.strerror or error}. Check the path, its permissions and the free space.", 1)
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,63 @@
+"""What the commands share of the terminal. Results go to stdout; progress and logs go to stderr."""
+
+import logging
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rig.progress import Progress
+
+
+class _Lines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        # sys.stderr is looked up each time, since a progress bar replaces it while it is drawn.
+        print(prefix + record.getMessage(), file=sys.stderr)
+
+
+def log_to_terminal(verbose: bool) -> None:
+    """Show our own packages' logs: INFO is for users, DEBUG for whoever is tracing a fault."""
+    for package in ("rig", "capture", "calib_boards", "triangulate"):
+        logger = logging.getLogger(package)
+        logger.handlers = [_Lines()]
+        logger.setLevel(logging.DEBUG if verbose else logging.INFO)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """A bar per step on a terminal; a line per quarter of a step in a log file."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeRemainingColumn
+    from rich.progress import Progress as Bars
+
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    bars = Bars(
+        *columns,
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
+    tasks: dict[str, TaskID] = {}
+    quarters: dict[str, int] = {}
+    lock = threading.Lock()
+
+    def show(step: str, done: int, total: int) -> None:
+        with lock:
+            if step not in tasks:
+                tasks[step] = bars.add_task(step)
+            bars.update(tasks[step], completed=done, total=total)
+            quarter = 4 * done // max(total, 1)
+            if not console.is_terminal and quarters.get(step) != quarter:
+                quarters[step] = quarter
+                print(f"{step}: {done}/{total}", file=sys.stderr)
+
+    bars.start()
+    try:
+        yield show
+    finally:
+        if console.is_terminal:
+            bars.stop()

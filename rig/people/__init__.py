@@ -1,0 +1,1 @@
+"""From each camera's keypoints to each person's 3D points."""

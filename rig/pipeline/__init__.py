@@ -1,0 +1,1 @@
+"""Whole jobs: the stages joined to their inputs and outputs."""

@@ -1,0 +1,1 @@
+"""From pictures to 2D keypoints."""

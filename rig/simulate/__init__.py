@@ -1,0 +1,1 @@
+"""A rig, a board and a person whose truth is known."""

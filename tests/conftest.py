@@ -1,0 +1,61 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _fail_skips_in_ci((yield), excused=item.get_closest_marker("may_skip") is not None)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_skips_in_ci((yield), excused=False)
+
+
+def _fail_skips_in_ci(report, excused):
+    if report.skipped and os.environ.get("CI") and not excused:
+        report.outcome = "failed"
+        report.longrepr = f"CI must have everything that the tests need. {report.longrepr[-1]}"
+    return report
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "may_skip: needs what CI can't install: a GPU, or gated weights")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public recordings that CONTRIBUTING.md describes."""
+    folder = os.environ.get("RIG_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("RIG_TEST_DATA does not name the folder of test recordings")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def run_rig():
+    """Run the `rig` command in a process of its own, as a user would, and check its exit status."""
+
+    def run(*arguments, cwd=None, status=0, timeout=600):
+        done = subprocess.run(
+            [sys.executable, "-m", "rig", *map(str, arguments)],
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=timeout,
+            env={**os.environ, "COLUMNS": "200"},
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run

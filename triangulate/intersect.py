@@ -1,0 +1,100 @@
+"""Where rays meet. Every view counts the same: it is in or it is out.
+
+The point is the one with the least sum of squared distances to its rays, which depends on no choice of
+axes or unit and needs no ray to be in front of an image plane.
+"""
+
+import numpy as np
+
+from triangulate.arrays import Bools, Floats
+from triangulate.jit import compiled
+
+
+@compiled
+def _meet(origins: Floats, rays: Floats, i: int, used: Bools) -> tuple[float, float, float]:
+    """Solve sum(I - d d') x = sum(I - d d') o for point `i`, over its used rays."""
+    xx = xy = xz = yy = yz = zz = bx = by = bz = 0.0
+    count = 0
+    for c in range(len(origins)):
+        if used[c]:
+            x, y, z = rays[c, i, 0], rays[c, i, 1], rays[c, i, 2]
+            along = x * origins[c, 0] + y * origins[c, 1] + z * origins[c, 2]
+            xx, yy, zz = xx + 1 - x * x, yy + 1 - y * y, zz + 1 - z * z
+            xy, xz, yz = xy - x * y, xz - x * z, yz - y * z
+            bx += origins[c, 0] - along * x
+            by += origins[c, 1] - along * y
+            bz += origins[c, 2] - along * z
+            count += 1
+    a, b, d = yy * zz - yz * yz, xz * yz - xy * zz, xy * yz - xz * yy
+    e, f, g = xx * zz - xz * xz, xy * xz - xx * yz, xx * yy - xy * xy
+    det = xx * a + xy * b + xz * d
+    per_det = 1 / det if count >= 2 and det > 1e-12 else np.nan
+    return (
+        (a * bx + b * by + d * bz) * per_det,
+        (b * bx + e * by + f * bz) * per_det,
+        (d * bx + f * by + g * bz) * per_det,
+    )
+
+
+@compiled
+def meet(origins: Floats, rays: Floats, out: Floats) -> None:
+    """(camera, 3) origins and (camera, point, 3) unit rays, NaN = unseen -> `out`, (point, 3)."""
+    used = np.empty(len(origins), np.bool_)
+    for i in range(rays.shape[1]):
+        for c in range(len(origins)):
+            used[c] = not np.isnan(rays[c, i, 0])
+        out[i, 0], out[i, 1], out[i, 2] = _meet(origins, rays, i, used)
+
+
+@compiled
+def _vote(
+    origins: Floats, rays: Floats, i: int, point: tuple[float, float, float], tolerance: float, agree: Bools
+) -> tuple[int, float]:
+    """Mark the rays that pass near `point`; count them, and sum their squared misses."""
+    count, cost = 0, 0.0
+    for c in range(len(origins)):
+        x, y, z = point[0] - origins[c, 0], point[1] - origins[c, 1], point[2] - origins[c, 2]
+        along = x * rays[c, i, 0] + y * rays[c, i, 1] + z * rays[c, i, 2]
+        miss = x * x + y * y + z * z - along * along
+        agree[c] = along > 0 and miss <= tolerance * tolerance
+        if agree[c]:
+            count, cost = count + 1, cost + miss
+    return count, cost
+
+
+@compiled
+def agreeing_views(origins: Floats, rays: Floats, tolerance: float) -> Bools:
+    """(camera, point): the largest set of each point's rays that pass within `tolerance` of one place.
+
+    Every pair is tried as a seed, so the answer never depends on chance. Where no two agree, none is in.
+    """
+    cameras = len(origins)
+    chosen = np.zeros((cameras, rays.shape[1]), np.bool_)
+    seen, seed, agree = np.empty(cameras, np.bool_), np.empty(cameras, np.bool_), np.empty(cameras, np.bool_)
+    for i in range(rays.shape[1]):
+        views = 0
+        for c in range(cameras):
+            seen[c] = not np.isnan(rays[c, i, 0])
+            views += seen[c]
+        if (
+            views >= 2
+            and _vote(origins, rays, i, _meet(origins, rays, i, seen), tolerance, agree)[0] == views
+        ):
+            for c in range(cameras):
+                chosen[c, i] = seen[c]
+            continue
+        best_count, best_cost = 2, np.inf
+        for a in range(cameras):
+            for b in range(a):
+                if not (seen[a] and seen[b]):
+                    continue
+                for c in range(cameras):
+                    seed[c] = c in (a, b)
+                # A pair's own noise can push a good view out, so look twice as wide before the refit.
+                _vote(origins, rays, i, _meet(origins, rays, i, seed), 2 * tolerance, agree)
+                count, cost = _vote(origins, rays, i, _meet(origins, rays, i, agree), tolerance, agree)
+                if count > best_count or (count == best_count and cost < best_cost):
+                    best_count, best_cost = count, cost
+                    for c in range(cameras):
+                        chosen[c, i] = agree[c]
+    return chosen
