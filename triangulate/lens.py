@@ -61,7 +61,7 @@ class Lens:
         return np.where(visible[..., None], pixels, np.nan)
 
     def rays(self, pixels: ArrayLike) -> Floats:
-        """(..., 2) pixels -> (..., 3) unit directions in the camera's frame; NaN where none gives the pixel."""
+        """(..., 2) pixels -> (..., 3) unit directions in the camera frame; NaN past the `reach`."""
         from triangulate.undistort import turned_rays
 
         return turned_rays(self, np.asarray(pixels, dtype=np.float64), np.eye(3))

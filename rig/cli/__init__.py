@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from rig.cli import angles, calibrate, capture, replay
+from rig.cli import angles, calibrate, capture, replay, score
 from rig.cli.terminal import log_to_terminal
 from rig.errors import InputError, RigError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _commands in (capture, calibrate, replay, angles):
+for _commands in (capture, calibrate, replay, angles, score):
     app.add_typer(_commands.app)
 
 
