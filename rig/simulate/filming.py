@@ -1,0 +1,42 @@
+"""A simulated camera, which a daemon streams as it would a real one."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from rig.errors import InputError
+from rig.simulate.board import waved_poses
+from rig.simulate.body import exercise
+from rig.simulate.render import Picture, draw_board, draw_figure, draw_room
+from rig.simulate.rigs import surround
+
+_RATES_HZ = {"board": 10.0, "person": 30.0}
+
+
+class SimulatedCamera:
+    """Camera `index` of `surround(count)`, filming the waved `board` or the exercising `person`."""
+
+    def __init__(self, scene: str, index: int, count: int, frames: int | None = None) -> None:
+        if scene not in _RATES_HZ:
+            raise InputError(f"The simulator has no scene '{scene}'. Choose {' or '.join(_RATES_HZ)}.")
+        self._scene, self._frames = scene, frames
+        self._camera = surround(count).cameras[index]
+        self.name = self._camera.name
+        self.size = self._camera.lens.size
+        self.rate_hz = _RATES_HZ[scene]
+
+    def picture_at(self, time_s: float) -> Picture:
+        picture = draw_room(self._camera).copy()
+        instant = np.array([time_s])
+        if self._scene == "board":
+            rotations, translations = waved_poses(instant)
+            draw_board(picture, self._camera, rotations[0], translations[0])
+        else:
+            draw_figure(picture, self._camera, exercise(instant)[0])
+        return picture
+
+    def frames(self) -> Iterator[tuple[float, Picture]]:
+        """Each frame's time and picture, as fast as they are drawn; without end unless `frames` was given."""
+        for frame in itertools.islice(itertools.count(), self._frames):
+            yield frame / self.rate_hz, self.picture_at(frame / self.rate_hz)

@@ -1,0 +1,103 @@
+"""What a simulated camera sees. Pictures are BGR."""
+
+import colorsys
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from rig.simulate.body import JOINTS
+from rig.skeletons import bones_among
+from triangulate import Camera, Floats
+
+Picture = NDArray[np.uint8]
+
+BOARD_SQUARES = (7, 5)
+BOARD_SQUARE_M = 0.12
+_MARKER_M = 0.09
+_TEXELS_A_SQUARE = 80
+_MARGIN_TEXELS = 30
+_JOINT_RADIUS_M = 0.028
+# cv2 draws at fractions of a pixel when given coordinates in sixteenths.
+_SHIFT = 4
+
+
+@cache
+def draw_room(camera: Camera) -> Picture:
+    """A grey room with a line every half metre on its floor."""
+    width, height = camera.lens.size
+    picture = np.full((height, width, 3), 120, np.uint8)
+    along = np.linspace(-1.5, 1.5, 31)
+    for offset in along[::5]:
+        line = np.stack([along, np.full_like(along, offset), np.zeros_like(along)], axis=-1)
+        for points in (line, line[:, [1, 0, 2]]):
+            _draw_line(picture, camera.project(points), 95, 1)
+    return picture
+
+
+def draw_figure(picture: Picture, camera: Camera, joints_m: Floats) -> None:
+    """Grey limbs, then a ball of its own hue on each joint; the nearer balls hide the farther."""
+    pixels = camera.project(joints_m)
+    distances = np.linalg.norm(joints_m - camera.position_m, axis=-1)
+    for bone in bones_among(JOINTS):
+        _draw_line(picture, pixels[list(bone)], 200, 5)
+    for joint in np.argsort(-distances):
+        if np.isfinite(pixels[joint]).all():
+            colour = 255 * np.array(colorsys.hsv_to_rgb(joint / len(JOINTS), 1, 1))[::-1]
+            radius = round(camera.lens.focal_px * _JOINT_RADIUS_M / distances[joint] * 2**_SHIFT)
+            centre = np.rint(pixels[joint] * 2**_SHIFT).astype(int).tolist()
+            cv2.circle(picture, centre, radius, colour.tolist(), cv2.FILLED, cv2.LINE_AA, _SHIFT)
+
+
+def draw_board(picture: Picture, camera: Camera, rotation: Floats, translation_m: Floats) -> None:
+    """The ChArUco board at this pose (world from board), through the lens. Its back is blank."""
+    texture = _board_texture()
+    texel_m = BOARD_SQUARE_M / _TEXELS_A_SQUARE
+    first = (0.5 - _MARGIN_TEXELS) * texel_m
+    board_from_texel = np.array([[texel_m, 0, first], [0, texel_m, first], [0, 0, 1]])
+    world_from_texel = np.column_stack([rotation[:, :2], translation_m]) @ board_from_texel
+    across, down = np.meshgrid(np.linspace(0, texture.shape[1], 5), np.linspace(0, texture.shape[0], 5))
+    outline = camera.project(np.stack([across, down, np.ones_like(down)], axis=-1) @ world_from_texel.T)
+    if not np.isfinite(outline).all():
+        return
+    left, top = np.clip(outline.min(axis=(0, 1)) - 4, 0, camera.lens.size).astype(int)
+    right, bottom = np.clip(outline.max(axis=(0, 1)) + 4, 0, camera.lens.size).astype(int)
+    if left == right or top == bottom:
+        return
+    if (camera.position_m - translation_m) @ rotation[:, 2] > 0:
+        texture = np.full_like(texture, 160)
+    camera_from_texel = camera.rotation @ world_from_texel + np.outer(camera.translation_m, (0, 0, 1))
+    patch = picture[top:bottom, left:right]
+    # Two samples a pixel each way, then averaged, as a sensor's cells average the light.
+    directions = cv2.resize(_directions(camera)[top:bottom, left:right], None, fx=2, fy=2)
+    texels = cv2.perspectiveTransform(directions, np.linalg.inv(camera_from_texel))
+    fine = cv2.resize(patch[..., 0], None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    cv2.remap(texture, texels, np.empty(0), cv2.INTER_LINEAR, fine, cv2.BORDER_TRANSPARENT)
+    soft = cv2.GaussianBlur(fine, (0, 0), 1.0)
+    patch[:] = cv2.cvtColor(cv2.resize(soft, patch.shape[1::-1]), cv2.COLOR_GRAY2BGR)
+
+
+def _draw_line(picture: Picture, pixels: Floats, grey: int, thickness: int) -> None:
+    points = np.rint(pixels[(np.abs(pixels) < 1e5).all(axis=-1)] * 2**_SHIFT).astype(np.int32)
+    if len(points) > 1:
+        cv2.polylines(picture, [points], False, (grey,) * 3, thickness, cv2.LINE_AA, _SHIFT)
+
+
+@cache
+def _board_texture() -> Picture:
+    markers = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
+    board = cv2.aruco.CharucoBoard(BOARD_SQUARES, BOARD_SQUARE_M, _MARKER_M, markers)
+    printed = board.generateImage([squares * _TEXELS_A_SQUARE for squares in BOARD_SQUARES])
+    paper = 25 + 0.8 * np.pad(printed, _MARGIN_TEXELS, constant_values=255)
+    return cv2.GaussianBlur(paper, (0, 0), 0.8).astype(np.uint8)
+
+
+@cache
+def _directions(camera: Camera) -> NDArray[np.float32]:
+    """(height, width, 2): x/z and y/z of each pixel's ray, by OpenCV rather than by the code under test."""
+    lens = camera.lens
+    maps = cv2.initInverseRectificationMap(
+        lens.matrix, lens.distortions, np.eye(3), np.eye(3), lens.size, cv2.CV_32FC2
+    )
+    return np.asarray(maps[0], dtype=np.float32)
