@@ -1,0 +1,65 @@
+"""What is asked of one camera."""
+
+import re
+from typing import Annotated, Literal
+
+import msgspec
+
+from capture.errors import BadInputError
+from capture.limits import MAX_SIDE_PX
+
+_Side = Annotated[int, msgspec.Meta(gt=0, le=MAX_SIDE_PX)]
+_Positive = Annotated[float, msgspec.Meta(gt=0, le=100_000)]
+
+
+class Mode(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """None leaves the choice to the camera, except that the focus is then locked where it is."""
+
+    size: tuple[_Side, _Side] | None = None
+    rate_hz: _Positive | None = None
+    exposure_ms: _Positive | Literal["auto"] | None = None
+    focus: Annotated[int, msgspec.Meta(ge=0)] | Literal["auto"] | None = None
+    trigger: str | None = None
+    """The input line of a Basler camera that starts each exposure, such as Line1."""
+
+    def over(self, base: "Mode") -> "Mode":
+        """This mode, with `base` filling in what it leaves open."""
+        own = {field: getattr(self, field) for field in Mode.__struct_fields__}
+        return msgspec.structs.replace(base, **{key: v for key, v in own.items() if v is not None})
+
+
+class Camera(msgspec.Struct, frozen=True):
+    name: str
+    source: str
+    mode: Mode = Mode()
+
+    def __post_init__(self) -> None:
+        check_name(self.name)
+
+    def __repr__(self) -> str:
+        return f"Camera({self.name!r}, {without_secrets(self.source)!r}, {self.mode!r})"
+
+
+def check_name(name: str) -> None:
+    """A name becomes a file's, on any system, and may have come over the network."""
+    reserved = re.fullmatch(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name)
+    if reserved or not re.fullmatch(r"\w[\w .()+-]{0,79}", name):
+        raise BadInputError(
+            f"{name[:100]!r} can't name a camera. Use up to 80 letters, digits, spaces and . _ - + ( ), "
+            "starting with a letter or a digit."
+        )
+
+
+def name_from(text: str) -> str:
+    """The nearest valid name."""
+    return re.sub(r"[^\w .()+-]+", "_", text).lstrip(" .()+-")[:80] or "camera"
+
+
+def without_secrets(source: str) -> str:
+    """A source fit to be shown or stored. Cameras take passwords before the host, in the query or the path."""
+    scheme, found, rest = source.partition("://")
+    if not found:
+        return source
+    rest = re.sub(r"(?s)^.*@", "", rest) if not re.search(r"\?.*=.*@", rest) else "***"
+    rest = re.sub(r"(?s)\?.*", "?***", rest)
+    return f"{scheme}://" + re.sub(r"(?is)((?:pass\w*|pwd|token|key|auth)=).*", r"\1***", rest)

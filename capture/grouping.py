@@ -1,0 +1,57 @@
+"""Which frames of free-running cameras belong together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from capture.manifest import Skew
+
+Times = NDArray[np.float64]
+
+# Half a period would do for steady cameras; the rest is room for jitter.
+_REACH_PERIODS = 0.75
+
+
+def group_by_time(times_s: Sequence[ArrayLike]) -> tuple[Times, NDArray[np.int64]]:
+    """Rising instants, and each camera's frame at each: an index (camera, instant), -1 where it has none.
+
+    The instants are the frames of the fullest camera, or of the most central among equals, and wherever
+    it has a gap those of another. A frame serves one instant at most, its nearest.
+    """
+    cameras = [np.asarray(own, dtype=np.float64) for own in times_s]
+    filled = [own for own in cameras if len(own)]
+    if not filled:
+        return np.empty(0), np.empty((len(cameras), 0), np.int64)
+    periods_s = [float(np.median(np.diff(own))) for own in filled if len(own) > 1]
+    reach_s = _REACH_PERIODS * min(periods_s, default=np.inf)
+    most = max(map(len, filled))
+    instants_s = min(
+        (own for own in filled if len(own) >= 0.98 * most),
+        key=lambda own: sum(float(np.median(_nearest(own, other)[1])) for other in filled),
+    )
+    for own in sorted(filled, key=len, reverse=True):
+        instants_s = np.union1d(instants_s, own[_nearest(instants_s, own)[1] > reach_s])
+    index = np.full((len(cameras), len(instants_s)), -1)
+    for row, own in zip(index, cameras, strict=True):
+        instant, distance_s = _nearest(instants_s, own)
+        nearest_first = np.argsort(distance_s, kind="stable")
+        taken, first = np.unique(instant[nearest_first], return_index=True)
+        row[taken] = nearest_first[first]
+    return instants_s, index
+
+
+def measure_skew(times_s: Sequence[ArrayLike]) -> Skew | None:
+    """The spread of the frames within an instant. None unless two cameras ever share one."""
+    _, index = group_by_time(times_s)
+    shared = index[:, (index >= 0).sum(axis=0) >= 2]
+    if not shared.size:
+        return None
+    grouped_s = [np.append(own, np.nan)[row] for own, row in zip(times_s, shared, strict=True)]
+    spread_ms = (np.nanmax(grouped_s, axis=0) - np.nanmin(grouped_s, axis=0)) * 1e3
+    return Skew(round(float(np.median(spread_ms)), 3), round(float(spread_ms.max()), 3))
+
+
+def _nearest(grid_s: Times, times_s: Times) -> tuple[NDArray[np.intp], Times]:
+    index = np.searchsorted((grid_s[1:] + grid_s[:-1]) / 2, times_s)
+    return index, np.abs(grid_s[index] - times_s)

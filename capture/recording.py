@@ -1,0 +1,217 @@
+"""One camera's stored frames, from a video or a folder of images. Pictures are streamed, never held."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from capture.errors import BadInputError
+from capture.limits import check_size
+from capture.pictures import Colour, Converter, Picture
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Recording(ABC):
+    name: str
+    path: Path
+    time_s: NDArray[np.float64]
+    """A time per frame, rising."""
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+    @property
+    @abstractmethod
+    def size(self) -> tuple[int, int]:
+        """Width and height of the pictures that `frames` yields, so after any rotation tag."""
+
+    @property
+    def timed(self) -> bool:
+        """False for images, whose `time_s` only counts frames at a made-up 30 Hz."""
+        return True
+
+    def frames(
+        self, colour: Colour = "bgr", only: Iterable[int] | None = None
+    ) -> Iterator[tuple[int, Picture]]:
+        """Index and picture of every frame, or of those in `only`, in rising order.
+
+        A damaged frame is left out with a warning; the frames after it keep their indices.
+        """
+        wanted = np.full(len(self), only is None)
+        if only is not None:
+            indices = np.fromiter(only, dtype=np.int64)
+            wanted[indices[(indices >= 0) & (indices < len(self))]] = True
+        missing = int(wanted.sum())
+        if not missing:
+            return
+        for frame in self._pictures(colour, wanted):
+            yield frame
+            missing -= 1
+            if not missing:
+                return
+        log.warning("%s: %d damaged frames could not be decoded and are left out.", self.path, missing)
+
+    def audio(self, rate_hz: int = 16_000, seconds: float | None = None) -> NDArray[np.float32] | None:
+        """The sound as mono samples, the first at the first frame's time; None if there is no track."""
+        return None
+
+    @abstractmethod
+    def _pictures(self, colour: Colour, wanted: NDArray[np.bool_]) -> Iterator[tuple[int, Picture]]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Video(Recording):
+    frame_of_packet: NDArray[np.int64]
+    """For each packet in the file's order, its frame's index; -1 if it only serves to decode others."""
+    reordered_blindly: bool = False
+    """The file doesn't say when its packets are shown, so frames can only be counted as they come out."""
+
+    @cached_property
+    def rotation_deg(self) -> int:
+        """Counter-clockwise. FFmpeg tells it only with a decoded frame."""
+        with open_video(self.path) as container:
+            stream = container.streams.video[0]
+            frames = (frame for packet in container.demux(stream) for frame in _decode(stream, packet))
+            return next((frame.rotation for frame in frames), 0)
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        with open_video(self.path) as container:
+            codec = container.streams.video[0].codec_context
+            return (codec.height, codec.width) if self.rotation_deg % 180 else (codec.width, codec.height)
+
+    def _pictures(self, colour: Colour, wanted: NDArray[np.bool_]) -> Iterator[tuple[int, Picture]]:
+        convert = Converter()
+        last = -1
+        for count, frame in enumerate(self._decoded(wanted)):
+            index = count if self.reordered_blindly or frame.pts is None else frame.pts
+            if last < index < len(self) and wanted[index]:
+                last = index
+                yield index, convert(frame, colour, frame.rotation)
+
+    def _decoded(self, wanted: NDArray[np.bool_]) -> Iterator[av.VideoFrame]:
+        with open_video(self.path) as container:
+            stream = container.streams.video[0]
+            stream.thread_type = "AUTO"
+            skippable = stream.codec_context.codec.intra_only and not self.reordered_blindly
+            for index, packet in zip(self.frame_of_packet, video_packets(container), strict=False):
+                if skippable and (index < 0 or not wanted[index]):
+                    continue
+                # The decoder hands a packet's pts to its frame, so the index survives reordering and damage.
+                packet.pts = int(index)
+                yield from _decode(stream, packet)
+            yield from _decode(stream, None)
+
+    def audio(self, rate_hz: int = 16_000, seconds: float | None = None) -> NDArray[np.float32] | None:
+        with open_video(self.path) as container:
+            if not container.streams.audio:
+                return None
+            video = container.streams.video[0]
+            origin_s = float((video.start_time or 0) * (video.time_base or 0))
+            resampler = av.AudioResampler("flt", "mono", rate_hz)
+            chunks: list[NDArray[np.generic]] = []
+            late_s = None
+            try:
+                for frame in container.decode(container.streams.audio[0]):
+                    at_s = (frame.time or 0.0) - origin_s
+                    late_s = at_s if late_s is None else late_s
+                    if seconds is not None and at_s > seconds:
+                        break
+                    chunks += [part.to_ndarray()[0] for part in resampler.resample(frame)]
+                chunks += [part.to_ndarray()[0] for part in resampler.resample(None)]
+            except av.FFmpegError as error:
+                log.warning("%s: the sound is damaged (%s); using its start.", self.path, error.strerror)
+        if not chunks:
+            return None
+        late = round((late_s or 0.0) * rate_hz)
+        samples = np.concatenate([np.zeros(max(late, 0)), *chunks], dtype=np.float32)
+        return samples[max(-late, 0) :][: None if seconds is None else round(seconds * rate_hz)]
+
+
+@dataclass(frozen=True, eq=False)
+class Images(Recording):
+    files: tuple[Path, ...]
+
+    @property
+    def timed(self) -> bool:
+        return False
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        for _, picture in self.frames("grey"):
+            return picture.shape[1], picture.shape[0]
+        raise BadInputError(f"None of the images in {self.path} can be read. Check that they open.")
+
+    def _pictures(self, colour: Colour, wanted: NDArray[np.bool_]) -> Iterator[tuple[int, Picture]]:
+        import cv2
+
+        flag = {"grey": cv2.IMREAD_GRAYSCALE, "rgb": cv2.IMREAD_COLOR_RGB, "bgr": cv2.IMREAD_COLOR}[colour]
+        for index in np.flatnonzero(wanted).tolist():
+            # cv2.imread can't open every path on Windows.
+            encoded = np.fromfile(self.files[index], np.uint8)
+            picture = cv2.imdecode(encoded, flag) if encoded.size else None
+            if picture is not None:
+                check_size(self.files[index], picture.shape[1], picture.shape[0])
+                yield index, np.asarray(picture, np.uint8)
+
+
+def open_video(path: Path) -> av.container.InputContainer:
+    try:
+        # Absolute, so that FFmpeg never takes a name with a colon for a protocol.
+        container = av.open(str(path.absolute()), metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise BadInputError(
+            f"{path} can't be read as a video ({error.strerror}). Copy it again, or move it out of the trial."
+        ) from error
+    if not container.streams.video or container.streams.video[0].codec_context is None:
+        container.close()
+        raise BadInputError(f"{path} holds no video that can be decoded. Move it out of the trial.")
+    return container
+
+
+def video_packets(container: av.container.InputContainer) -> Iterator["av.Packet[av.VideoStream]"]:
+    """The packets up to the file's end, or up to where it is cut."""
+    try:
+        yield from (packet for packet in container.demux(container.streams.video[0]) if packet.size)
+    except av.FFmpegError as error:
+        log.warning("%s is damaged (%s); reading up to there.", container.name, error.strerror)
+
+
+def _decode(stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
+    try:
+        return stream.codec_context.decode(packet)
+    except av.FFmpegError:
+        return []
+
+
+def scan_video(name: str, path: Path) -> Video:
+    """Index a video without decoding it. Times are its own, from 0."""
+    with open_video(path) as container:
+        stream = container.streams.video[0]
+        check_size(path, stream.codec_context.width, stream.codec_context.height)
+        tick_s, rate_hz = float(stream.time_base or 0), float(stream.guessed_rate or 30)
+        # AVI keeps only the order of decoding.
+        blind = container.format.name == "avi" and bool(stream.codec_context.has_b_frames)
+        packets = [(np.nan if p.pts is None else p.pts, p.is_discard) for p in video_packets(container)]
+    pts, hidden = np.array(packets, dtype=np.float64).reshape(-1, 2).T
+    shown = np.flatnonzero(hidden == 0)
+    if not len(shown):
+        raise BadInputError(f"{path} holds no frames. Copy it again, or move it out of the trial.")
+    blind = blind or bool(np.isnan(pts[shown]).any())
+    order = shown if blind else shown[np.argsort(pts[shown], kind="stable")]
+    frame_of_packet = np.full(len(pts), -1)
+    frame_of_packet[order] = np.arange(len(order))
+    time_s = (pts[order] - pts[order[0]]) * tick_s
+    even_s = np.arange(len(order)) / rate_hz
+    # Matroska rounds to milliseconds, which would put jitter on a steady 60 Hz.
+    if blind or (np.diff(time_s) <= 0).any() or np.abs(time_s - even_s).max() <= min(tick_s, 1e-3):
+        time_s = even_s
+    return Video(name, path, time_s, frame_of_packet, blind)

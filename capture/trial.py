@@ -1,0 +1,179 @@
+"""Opening a trial: any folder with a video or an image folder per camera, or one that we recorded."""
+
+import logging
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from capture.errors import BadInputError
+from capture.limits import check_count
+from capture.manifest import Manifest, read_manifest
+from capture.recording import Images, Recording, Video, scan_video
+from capture.stamps import has_our_header, last_number, read_caliscope_times_s, read_times_ns
+
+log = logging.getLogger(__name__)
+
+VIDEO_SUFFIXES = {
+    ".avi",
+    ".m2ts",
+    ".m4v",
+    ".mkv",
+    ".mov",
+    ".mp4",
+    ".mpeg",
+    ".mpg",
+    ".mts",
+    ".ts",
+    ".webm",
+    ".wmv",
+}
+IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+_IMAGE_RATE_HZ = 30.0
+
+
+@dataclass(frozen=True)
+class Trial:
+    path: Path
+    recordings: dict[str, Recording]
+    shared_clock: bool
+    """All times were measured on one clock. If not, each recording's are its own, from 0."""
+    manifest: Manifest | None = None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.manifest.labels if self.manifest else {}
+
+
+def find_recordings(path: str | Path) -> dict[str, Path]:
+    """Each camera's video or image folder, by name, without opening any. Empty if there are none."""
+    path = Path(path)
+    if path.is_file():
+        return {path.stem: path} if path.suffix.lower() in VIDEO_SUFFIXES else {}
+    nested = [entry for entry in _entries(path) if entry.name.lower() == "videos"]
+    for folder in (*nested, path):
+        found = _files(folder, VIDEO_SUFFIXES) or [
+            entry
+            for entry in _entries(folder)
+            if entry.name.lower() != "results" and _files(entry, IMAGE_SUFFIXES)
+        ]
+        if found:
+            return _by_name(found)
+    return {path.resolve().name: path} if _files(path, IMAGE_SUFFIXES) else {}
+
+
+def open_trial(path: str | Path) -> Trial:
+    """Index a trial's recordings. One that was cut short by a crash opens like any other."""
+    path = Path(path)
+    if not path.exists():
+        raise BadInputError(f"{path} does not exist. Check the path.")
+    found = find_recordings(path)
+    if not found:
+        raise BadInputError(
+            f"{path} holds no recordings. A trial has a video or a folder of images per camera, "
+            "directly or under videos/."
+        )
+    check_count(len(found))
+    first = next(iter(found.values()))
+    home = first.absolute().parent
+    manifest = read_manifest(home.parent if home.name.lower() == "videos" else home)
+    if first.is_dir():
+        return Trial(path, _open_images(found), False, manifest)
+    if (manifest and manifest.cameras) or any(has_our_header(v.with_suffix(".csv")) for v in found.values()):
+        return Trial(path, _open_ours(found, manifest), manifest is None or manifest.shared_clock, manifest)
+    videos = {name: scan_video(name, video) for name, video in found.items()}
+    stamped = _with_caliscope_times(videos, home / "timestamps.csv")
+    return Trial(path, dict(stamped or videos), bool(stamped), manifest)
+
+
+def _entries(folder: Path) -> list[Path]:
+    """What is not hidden, with cam2 before cam10."""
+    try:
+        entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return sorted(entries, key=lambda e: re.sub(r"[0-9]+", lambda n: n[0].zfill(24), e.name.lower()))
+
+
+def _files(folder: Path, suffixes: set[str]) -> list[Path]:
+    return [entry for entry in _entries(folder) if entry.suffix.lower() in suffixes and not entry.is_dir()]
+
+
+def _by_name(paths: list[Path]) -> dict[str, Path]:
+    named: dict[str, Path] = {}
+    for path in paths:
+        name = path.name if path.is_dir() else path.stem
+        if named.setdefault(name, path) != path:
+            raise BadInputError(f"{named[name]} and {path.name} are both camera {name}. Move one away.")
+    return named
+
+
+def _open_images(folders: dict[str, Path]) -> dict[str, Recording]:
+    files = {name: tuple(_files(folder, IMAGE_SUFFIXES)) for name, folder in folders.items()}
+    numbers = {name: [last_number(file.stem) or 0 for file in files[name]] for name in files}
+    every = sorted({number for own in numbers.values() for number in own})
+    fullest = max((set(own) for own in numbers.values()), key=len)
+    # Where the cameras number their images alike, one that was deleted must not shift those after it.
+    numbered_alike = all(
+        own == sorted(set(own)) and 2 * len(fullest.intersection(own)) > len(own) for own in numbers.values()
+    )
+    places = {
+        name: np.searchsorted(every, own) if numbered_alike else np.arange(len(own))
+        for name, own in numbers.items()
+    }
+    return {name: Images(name, folders[name], places[name] / _IMAGE_RATE_HZ, files[name]) for name in files}
+
+
+def _open_ours(videos: dict[str, Path], manifest: Manifest | None) -> dict[str, Recording]:
+    """Row n belongs to packet n. After a crash one file is the longer, and its excess is ignored."""
+    paired = {}
+    for name, path in videos.items():
+        table = path.with_suffix(".csv")
+        if not table.is_file():
+            raise BadInputError(f"{table} is missing, and it holds the times of {path.name}. Restore it.")
+        times_ns = read_times_ns(table)
+        try:
+            video = scan_video(name, path)
+        except BadInputError:
+            if manifest and manifest.ended == "complete":
+                raise
+            log.warning("%s has no frames: the recording was cut before its first one.", path)
+            continue
+        count = min(len(times_ns), len(video.frame_of_packet))
+        if manifest and manifest.ended == "complete" and len(times_ns) != len(video.frame_of_packet):
+            log.warning(
+                "%s and its CSV differ in length, as if copied in part. Using %d frames.", path, count
+            )
+        if count:
+            paired[name] = video, times_ns[:count]
+    if not paired:
+        raise BadInputError(f"{next(iter(videos.values())).parent} holds no frames. Record the trial again.")
+    first_ns = min(int(times_ns.min()) for _, times_ns in paired.values())
+    started_ns = manifest.started_ns if manifest and manifest.cameras else first_ns
+    recordings: dict[str, Recording] = {}
+    for name, (video, times_ns) in paired.items():
+        # Packets from before the start are only there to decode the first frames.
+        shown = np.flatnonzero(times_ns >= started_ns)
+        order = shown[np.argsort(times_ns[shown], kind="stable")]
+        frame_of_packet = np.full(len(times_ns), -1)
+        frame_of_packet[order] = np.arange(len(order))
+        recordings[name] = Video(name, video.path, (times_ns[order] - started_ns) / 1e9, frame_of_packet)
+    return recordings
+
+
+def _with_caliscope_times(videos: dict[str, Video], table: Path) -> dict[str, Video]:
+    times_s = read_caliscope_times_s(table) if table.is_file() else {}
+    if not times_s:
+        return {}
+    stamped = {}
+    for name, video in videos.items():
+        number = last_number(name)
+        own_s = np.empty(0) if number is None else times_s.get(number, np.empty(0))
+        if len(own_s) != len(video):
+            raise BadInputError(
+                f"{table} has {len(own_s)} times for {video.path.name}, which has {len(video)} frames. "
+                "Restore the table that belongs to these videos, or move it away to use their own times."
+            )
+        stamped[name] = replace(video, time_s=own_s)
+    return stamped

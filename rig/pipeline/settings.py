@@ -1,0 +1,70 @@
+"""`rig.toml`: a lab's standing choices, which flags override. docs/settings.md describes each."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec.structs import replace
+
+from capture.camera import Mode
+from capture.limits import MAX_CAMERAS, MAX_SETTINGS_BYTES
+from rig.errors import InputError
+
+VERSION = 1
+FILE_NAME = "rig.toml"
+
+
+class BoardSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    square_mm: Annotated[float, msgspec.Meta(gt=0, le=10_000)] | None = None
+    squares: str | None = None
+    """As `--board` takes it: "7x5"."""
+
+
+class CaptureSettings(Mode, frozen=True, kw_only=True):
+    """The mode here is that of every camera that doesn't give its own."""
+
+    cams: Annotated[int, msgspec.Meta(ge=1, le=MAX_CAMERAS)] | None = None
+    listen: str | None = None
+    trials: str = "trials"
+
+
+class CameraSettings(Mode, frozen=True, kw_only=True):
+    source: str
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    version: int = VERSION
+    calibration: str | None = None
+    model: str | None = None
+    device: str | None = None
+    board: BoardSettings = BoardSettings()
+    capture: CaptureSettings = CaptureSettings()
+    cameras: dict[str, CameraSettings] = {}
+
+    @property
+    def calibration_path(self) -> Path:
+        """Where the lab's calibration is kept, whether or not there is one yet."""
+        return Path(self.calibration or "calibration.toml").expanduser()
+
+
+def load_settings(folder: Path = Path()) -> Settings:
+    """The settings in a folder, by default the working one; the defaults if it has no `rig.toml`."""
+    path = folder / FILE_NAME
+    if not path.is_file():
+        return Settings()
+    if path.stat().st_size > MAX_SETTINGS_BYTES:
+        raise InputError(f"{path} is past the limit of 16 MiB for settings. `rig init` writes a new one.")
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if isinstance(version := table.get("version"), int) and version > VERSION:
+            raise InputError(
+                f"{path} has format version {version}, and this program knows {VERSION}. Update surround-rig."
+            )
+        settings = msgspec.convert(table, Settings)
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, msgspec.ValidationError) as error:
+        cause = str(error).replace("`$.", "`")
+        raise InputError(f"{path}: {cause}. Correct it; docs/settings.md lists the settings.") from error
+    if settings.calibration is None:
+        return settings
+    return replace(settings, calibration=str(folder / settings.calibration_path))
