@@ -17,7 +17,7 @@ class Lens:
     """
 
     size: tuple[int, int]
-    """Width and height in pixels."""
+    """Width and height in pixels; (0, 0) from a file that doesn't say."""
     matrix: Floats
     distortions: Floats
     fisheye: bool = False
@@ -33,8 +33,8 @@ class Lens:
         Past it two directions share a pixel, so neither `project` nor `rays` answers there.
         """
         radial = self.distortions if self.fisheye else self.distortions[[0, 1, 4]]
-        slope = np.polynomial.Polynomial([1.0, *(radial * (3, 5, 7, 9)[: len(radial)])])
-        folds = [root.real for root in slope.trim(1e-14).roots() if root.imag == 0 and root.real > 0]
+        roots = np.roots([*(radial * (3, 5, 7, 9)[: len(radial)])[::-1], 1.0])
+        folds = roots.real[(roots.imag == 0) & (roots.real > 0)]
         return float(min([np.pi if self.fisheye else 1e3, *np.sqrt(folds)]))
 
     def project(self, points: ArrayLike) -> Floats:

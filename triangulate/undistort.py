@@ -30,7 +30,7 @@ def turned_rays(lens: _Model, pixels: Floats, rotation: Floats, out: Floats | No
     invert = _fisheye if lens.fisheye else _pinhole
     inputs = (pixels.reshape(-1, 2), lens.matrix, lens.distortions, rotation)
     # One array type for every caller, so that numba compiles each loop once.
-    flat, matrix, terms, turn = (np.require(array, np.float64, "CW") for array in inputs)
+    flat, matrix, terms, turn = (np.require(array, np.float64, ["C", "W"]) for array in inputs)
     invert(flat, matrix, terms, lens.reach, turn, rays.reshape(-1, 3))
     return rays
 

@@ -46,7 +46,7 @@ def pose(angles_deg: Mapping[str, ArrayLike]) -> Floats:
 
 
 def exercise(time_s: Floats) -> Floats:
-    """(frame, joint, 3) on the floor: a squat with the arms forward, then the arms raised sideways, in 4 s."""
+    """(frame, joint, 3) on the floor: in 4 s, a squat with arms forward, then arms raised sideways."""
     effort = np.sin(np.pi * time_s / 2) ** 2
     squat, lift = effort * (time_s % 4 < 2), effort * (time_s % 4 >= 2)
     angles: dict[str, ArrayLike] = {"trunk_flexion": 30 * squat}

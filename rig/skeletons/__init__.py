@@ -1,0 +1,15 @@
+"""Skeletons as data: which point is which joint, under the names that every stage uses."""
+
+from rig.skeletons.names import BONES, LIMB_JOINTS, bones_among, canonical_names, mirror_order
+from rig.skeletons.skeleton import Skeleton, built_in_skeletons, load_skeleton
+
+__all__ = [
+    "BONES",
+    "LIMB_JOINTS",
+    "Skeleton",
+    "bones_among",
+    "built_in_skeletons",
+    "canonical_names",
+    "load_skeleton",
+    "mirror_order",
+]

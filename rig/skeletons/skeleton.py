@@ -1,0 +1,66 @@
+"""Skeleton files: ours, which lie beside this module, and users' own."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from rig.errors import InputError
+
+_MOST_BYTES = 16 * 2**20
+
+
+class Skeleton(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What a skeleton's TOML holds."""
+
+    joints: tuple[str, ...] = ()
+    """The points in order, for files that don't name them."""
+    labels: dict[str, str] = {}
+    """A file's own label -> the joint that it is."""
+    version: Literal[1] = 1
+    name: str = ""
+
+    def rename(self, labels: Sequence[str]) -> tuple[str, ...]:
+        """Apply `labels`, whatever the letter case, with or without a `Subject:` in front."""
+        joints = {label.casefold(): joint for label, joint in self.labels.items()}
+        return tuple(joints.get(label.rpartition(":")[2].strip().casefold(), label) for label in labels)
+
+
+@cache
+def built_in_skeletons() -> dict[str, Skeleton]:
+    return {path.stem: _read(path) for path in sorted(Path(__file__).parent.glob("*.toml"))}
+
+
+def load_skeleton(name_or_path: str | Path) -> Skeleton:
+    """One of ours by name (`BODY_25B` and `body-25b` are the same), or the TOML file at a path."""
+    for name, skeleton in built_in_skeletons().items():
+        if _bare(name) == _bare(str(name_or_path)):
+            return skeleton
+    if not Path(name_or_path).is_file():
+        raise InputError(
+            f"There is no skeleton '{name_or_path}'. Give --skeleton one of "
+            f"{', '.join(built_in_skeletons())}, or the path of your own TOML file."
+        )
+    return _read(Path(name_or_path))
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name).casefold()
+
+
+def _read(path: Path) -> Skeleton:
+    if path.stat().st_size > _MOST_BYTES:
+        raise InputError(f"{path} is over the limit of 16 MiB for a settings file. Is it the skeleton?")
+    try:
+        skeleton = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Skeleton)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{path} is not a skeleton: {error}. "
+            'Save it as UTF-8 with a line such as joints = ["nose", "left_shoulder"].'
+        ) from error
+    if twice := sorted({joint for joint in skeleton.joints if skeleton.joints.count(joint) > 1}):
+        raise InputError(f"{path} lists {', '.join(twice)} more than once. Give each point its own name.")
+    return msgspec.structs.replace(skeleton, name=path.stem)
