@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from capture.errors import BadInputError, CaptureError
 from rig.cli import angles, calibrate, capture, replay, score
 from rig.cli.terminal import log_to_terminal
 from rig.errors import InputError, RigError
@@ -37,8 +38,8 @@ def main() -> None:
     """Run the command. Exit 0 is success, 1 a failed job or check, 2 bad usage or input."""
     try:
         app(prog_name="rig")
-    except RigError as error:
-        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    except (RigError, CaptureError) as error:
+        _fail(str(error), 2 if isinstance(error, InputError | BadInputError) else 1)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         _fail(f"{where}{error.strerror or error}. Check the path, its permissions and the free space.", 1)

@@ -1,0 +1,99 @@
+"""Anipose's TOML: ours, FreeMoCap's and, with its own habits, Pose2Sim's."""
+
+import base64
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rig.formats.calibration.stored import Fields, File, Stored, rotation_vector
+from rig.formats.toml_text import toml_text
+from rig.units import axis_name
+from triangulate import Camera, Floats, Rig
+
+FORMAT_VERSION = 1
+
+
+def recognises(file: File) -> bool:
+    return any(
+        isinstance(table, dict) and {"matrix", "size"} & table.keys() for table in file.tables.values()
+    )
+
+
+def read(file: File) -> Stored:
+    tables = {key: table for key, table in file.tables.items() if isinstance(table, dict)}
+    metadata = tables.pop("metadata", {})
+    if metadata.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        file.refuse(f"its format version is {metadata['format_version']}, so it needs a newer surround-rig")
+    entries = []
+    for key, table in tables.items():
+        fields = Fields(file, str(table.get("name", key)), table)
+        lens = fields.lens(fields.size("size"), "matrix", "distortions")
+        entries.append(fields.entry(lens, "rotation", "translation"))
+    if "unit" not in metadata and all(_is_pose2sim(key, table) for key, table in tables.items()):
+        return Stored(entries, "m", "z", metadata=metadata)
+    unit, up = (str(metadata[key]) if key in metadata else None for key in ("unit", "up"))
+    covariance = (
+        _unpacked(file, metadata.pop("covariance"), len(entries)) if "covariance" in metadata else None
+    )
+    return Stored(entries, unit, up, covariance, metadata)
+
+
+def text(rig: Rig, metadata: Mapping[str, Any] | None = None) -> str:
+    digits = len(str(len(rig)))
+    ours = {
+        "format_version": FORMAT_VERSION,
+        "unit": "m",
+        "up": axis_name(rig.up),
+        "covariance": None if rig.covariance is None else _packed(rig.covariance),
+    }
+    cameras = {f"cam_{i:0{digits}}": camera_table(camera) for i, camera in enumerate(rig)}
+    return toml_text({**cameras, "metadata": {**(metadata or {}), **ours}})
+
+
+def pose2sim_text(rig: Rig) -> str:
+    tables = {}
+    for camera in rig:
+        table = tables[camera.name] = camera_table(camera)
+        table["size"] = [float(side) for side in camera.lens.size]
+        if not camera.lens.distortions[4:].any():
+            table["distortions"] = camera.lens.distortions[:4]
+    # Without `unit`, a reader takes the file for Z up, as Pose2Sim does.
+    doubt = {} if axis_name(rig.up) == "z" else {"unit": "m", "up": axis_name(rig.up)}
+    return toml_text({**tables, "metadata": {"adjusted": False, **doubt}})
+
+
+def camera_table(camera: Camera) -> dict[str, Any]:
+    return {
+        "name": camera.name,
+        "size": camera.lens.size,
+        "matrix": camera.lens.matrix.astype(float),
+        "distortions": camera.lens.distortions.astype(float),
+        "rotation": rotation_vector(camera.rotation),
+        "translation": camera.translation_m.astype(float),
+        "fisheye": camera.lens.fisheye,
+    }
+
+
+def _is_pose2sim(key: str, table: Mapping[str, Any]) -> bool:
+    four_terms = np.size(table["distortions"]) == 4 and not table.get("fisheye")
+    return table.get("name") == key and (four_terms or isinstance(table["size"][0], float))
+
+
+def _packed(covariance: Floats) -> str:
+    """The lower triangle, row by row, as little-endian doubles: as text, 64 cameras would pass 16 MiB."""
+    return base64.b64encode(covariance[np.tril_indices(len(covariance))].astype("<f8").tobytes()).decode()
+
+
+def _unpacked(file: File, packed: Any, cameras: int) -> Floats:
+    try:
+        lower = np.frombuffer(base64.b64decode(packed, validate=True), "<f8")
+    except (TypeError, ValueError):
+        lower = np.empty(0)
+    side = math.isqrt(2 * len(lower))
+    if not side or side * (side + 1) != 2 * len(lower) or side % cameras or not np.isfinite(lower).all():
+        file.refuse(f"`covariance` of [metadata] does not fit its {cameras} cameras; delete that line")
+    covariance = np.zeros((side, side))
+    covariance[np.tril_indices(side)] = lower
+    return covariance + np.tril(covariance, -1).T

@@ -1,0 +1,91 @@
+"""OpenCV `FileStorage` YAML: EasyMocap's `intri.yml` and `extri.yml`, both in one file, or a single lens."""
+
+from typing import Any
+
+import cv2
+
+from rig.formats.calibration.stored import Entry, Fields, File, Stored, rotation_vector
+from rig.units import axis_name
+from triangulate import Rig
+
+_OTHER_HALF = {"intri": "extri", "extri": "intri"}
+
+
+def recognises(file: File) -> bool:
+    return file.text.startswith("%YAML")
+
+
+def read(file: File) -> Stored:
+    values = _values(file)
+    if "camera_matrix" in values:
+        return Stored([_single_lens(file, values)])
+    other = file.path.with_stem(_OTHER_HALF.get(file.path.stem, file.path.stem))
+    if other != file.path and other.is_file():
+        values = _values(File(other)) | values
+    if not isinstance(values.get("names"), list):
+        file.refuse("it has neither a list of `names` nor a `camera_matrix`")
+    # Its keys can't hold every name, so our own files list the real ones beside them.
+    keys = [key for key in values["names"] if key != "none"]
+    names = dict(zip(keys, values.get("camera_names") or (), strict=False))
+    entries = [_entry(file, key, names.get(key, key), values) for key in keys]
+    unit, up = (str(values[key]) if key in values else None for key in ("unit", "up"))
+    return Stored(entries, unit, up)
+
+
+def text(rig: Rig) -> str:
+    storage = cv2.FileStorage(".yml", cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
+    plain = all(name.isascii() and name.replace("_", "").replace("-", "").isalnum() for name in rig.names)
+    keys = list(rig.names) if plain else [str(i) for i in range(len(rig))]
+    for list_key, names in {"names": keys, **({} if plain else {"camera_names": list(rig.names)})}.items():
+        storage.startWriteStruct(list_key, cv2.FILE_NODE_SEQ)
+        for name in names:
+            storage.write("", name)
+        storage.endWriteStruct()
+    storage.write("unit", "m")
+    if up := axis_name(rig.up):
+        storage.write("up", up)
+    for key, camera in zip(keys, rig, strict=True):
+        storage.write(f"W_{key}", camera.lens.size[0])
+        storage.write(f"H_{key}", camera.lens.size[1])
+        storage.write(f"fisheye_{key}", int(camera.lens.fisheye))
+        storage.write(f"K_{key}", camera.lens.matrix)
+        storage.write(f"dist_{key}", camera.lens.distortions[None])
+        storage.write(f"R_{key}", rotation_vector(camera.rotation)[:, None])
+        storage.write(f"Rot_{key}", camera.rotation)
+        storage.write(f"T_{key}", camera.translation_m[:, None])
+    return storage.releaseAndGetString()
+
+
+def _entry(file: File, key: str, name: str, values: dict[str, Any]) -> Entry:
+    size = values.get(f"W_{key}", 0), values.get(f"H_{key}", 0)
+    fields = Fields(file, name, values | {"fisheye": values.get(f"fisheye_{key}", False), "W, H": size})
+    lens = fields.lens(
+        (0, 0) if size in ((0, 0), (-1, -1)) else fields.size("W, H"), f"K_{key}", f"dist_{key}"
+    )
+    return fields.entry(lens, f"R_{key}" if f"R_{key}" in values else f"Rot_{key}", f"T_{key}")
+
+
+def _single_lens(file: File, values: dict[str, Any]) -> Entry:
+    key = "image_width, image_height"
+    fields = Fields(file, file.path.stem, values | {key: [values.get(side) for side in key.split(", ")]})
+    return Entry(fields.camera, fields.lens(fields.size(key), "camera_matrix", "distortion_coefficients"))
+
+
+def _values(file: File) -> dict[str, Any]:
+    try:
+        storage = cv2.FileStorage(file.text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+        root = storage.root()
+        return {key: _value(root.getNode(key)) for key in root.keys()}  # noqa: SIM118 - not a dict
+    except (cv2.error, SystemError):
+        file.refuse("it is cut short or is not OpenCV's YAML")
+
+
+def _value(node: cv2.FileNode) -> Any:
+    if node.isSeq():
+        items = [node.at(i) for i in range(node.size())]
+        return [item.string() if item.isString() else f"{item.real():.0f}" for item in items]
+    if node.isMap():
+        # Read number by number, so that a matrix with one missing is refused by its name.
+        data = node.getNode("data")
+        return [data.at(i).real() for i in range(data.size())]
+    return node.string() if node.isString() else node.real()

@@ -1,0 +1,23 @@
+"""CMU Panoptic Studio's JSON."""
+
+import json
+
+from rig.formats.calibration.stored import Fields, File, Stored
+
+
+def recognises(file: File) -> bool:
+    return file.text.startswith("{")
+
+
+def read(file: File) -> Stored:
+    try:
+        cameras = json.loads(file.text).get("cameras")
+    except (ValueError, RecursionError) as error:
+        file.refuse(f"it is cut short or is not valid JSON: {error}")
+    if not isinstance(cameras, list) or not all(isinstance(camera, dict) for camera in cameras):
+        file.refuse("it has no list of `cameras`")
+    entries = []
+    for place, camera in enumerate(cameras):
+        fields = Fields(file, str(camera.get("name", place)), camera)
+        entries.append(fields.entry(fields.lens(fields.size("resolution"), "K", "distCoef"), "R", "t"))
+    return Stored(entries, "cm", "-y")

@@ -1,0 +1,153 @@
+"""What every calibration format is read into, and the checks that each field passes on the way."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NoReturn
+from xml.etree import ElementTree
+
+import cv2
+import numpy as np
+
+from rig.errors import InputError
+from triangulate import Floats, Lens
+
+MOST_BYTES = 16 * 2**20
+MOST_PIXELS_A_SIDE = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One camera of a file. The translation is in the file's unit; a lens-only entry has no pose."""
+
+    name: str
+    lens: Lens
+    rotation: Floats | None = None
+    translation: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    entries: list[Entry]
+    unit: str | None = None
+    up: str | None = None
+    covariance: Floats | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+class File:
+    """A calibration file's content, parsed when a format first asks for it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not path.is_file():
+            raise InputError(f"There is no calibration at {path}. Check the path, or run `rig calibrate`.")
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{path} is over the limit of 16 MiB for a calibration. Is it the right file?")
+        self.content = path.read_bytes()
+
+    def refuse(self, cause: str) -> NoReturn:
+        raise InputError(
+            f"{self.path}: {cause}. Mend the file, or export it again from the tool that made it."
+        )
+
+    @cached_property
+    def text(self) -> str:
+        try:
+            return self.content.decode("utf-8-sig").lstrip()
+        except UnicodeDecodeError:
+            self.refuse("it is neither UTF-8 text nor a calibration in another form that we know")
+
+    @cached_property
+    def tables(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.content.decode("utf-8-sig"))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            self.refuse(f"it is cut short or is not valid TOML: {error}{self._place_in_toml(error)}")
+
+    @cached_property
+    def xml(self) -> ElementTree.Element:
+        try:
+            return ElementTree.fromstring(self.text)
+        except ElementTree.ParseError as error:
+            self.refuse(f"it is cut short or is not valid XML: {error}")
+
+    def _place_in_toml(self, error: Exception) -> str:
+        line = str(error).partition("(at line ")[2].partition(",")[0]
+        before = self.content.decode("utf-8-sig").splitlines()[: int(line) if line else None]
+        tables = [text.strip() for text in before if text.startswith("[") and "," not in text]
+        keys = [text.partition("=")[0].strip() for text in before if "=" in text]
+        return f", at or after `{keys[-1][:40]}` of {tables[-1][:80]}" if tables and keys else ""
+
+
+@dataclass(frozen=True)
+class Fields:
+    """One camera's values as a file gave them. A bad one is refused by file, camera and field."""
+
+    file: File
+    camera: str
+    values: Mapping[str, Any]
+
+    def refuse(self, key: str, cause: str) -> NoReturn:
+        self.file.refuse(f"camera {self.camera}: `{key}` {cause}")
+
+    def numbers(self, key: str, *counts: int) -> Floats:
+        """The field as a flat array of one of these lengths."""
+        if (value := self.values.get(key)) is None:
+            self.refuse(key, "is missing")
+        try:
+            numbers = np.array(value.split() if isinstance(value, str) else value, dtype=np.float64).ravel()
+        except (TypeError, ValueError, OverflowError):
+            self.refuse(key, "is not a complete set of numbers")
+        if len(numbers) not in counts:
+            self.refuse(key, f"has {len(numbers)} numbers, not {' or '.join(map(str, counts))}")
+        if not (np.abs(numbers) < 1e12).all():
+            self.refuse(key, "holds a number that is not finite, or absurdly large")
+        return numbers
+
+    def number(self, key: str) -> float:
+        return float(self.numbers(key, 1)[0])
+
+    def size(self, key: str) -> tuple[int, int]:
+        width, height = self.numbers(key, 2)
+        if not (min(width, height) >= 1 and max(width, height) <= MOST_PIXELS_A_SIDE):
+            self.refuse(key, f"is {width:g}×{height:g}; the limit is 1 to {MOST_PIXELS_A_SIDE} px a side")
+        return round(width), round(height)
+
+    def lens(self, size: tuple[int, int], matrix_key: str, distortions_key: str) -> Lens:
+        matrix = self.numbers(matrix_key, 9).reshape(3, 3)
+        if min(matrix[0, 0], matrix[1, 1]) <= 0 or not np.allclose(matrix[2], (0, 0, 1)):
+            self.refuse(matrix_key, "must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]] with fx and fy above 0")
+        fisheye = self.values.get("fisheye", False)
+        if fisheye not in (True, False):
+            self.refuse("fisheye", "must be true or false")
+        terms, count = self.numbers(distortions_key, 4, 5, 8, 12, 14), 4 if fisheye else 5
+        if terms[count:].any():
+            self.refuse(distortions_key, f"uses more than the {count} terms that this lens model has")
+        return Lens(size, matrix, np.append(terms, 0)[:count], bool(fisheye))
+
+    def rotation(self, key: str) -> Floats:
+        """From a Rodrigues vector, or from a matrix, which is then made exactly orthonormal."""
+        numbers = self.numbers(key, 3, 9)
+        if len(numbers) == 3:
+            return np.asarray(cv2.Rodrigues(numbers)[0], dtype=np.float64)
+        matrix = numbers.reshape(3, 3)
+        if not np.allclose(matrix @ matrix.T, np.eye(3), atol=2e-3) or np.linalg.det(matrix) < 0:
+            self.refuse(key, "is not a rotation")
+        left, _, right = np.linalg.svd(matrix)
+        return np.asarray(left @ right)
+
+    def entry(self, lens: Lens, rotation_key: str, translation_key: str) -> Entry:
+        """With its pose, unless both of the pose's fields are absent."""
+        if self.values.get(rotation_key) is None and self.values.get(translation_key) is None:
+            return Entry(self.camera, lens)
+        return Entry(self.camera, lens, self.rotation(rotation_key), self.numbers(translation_key, 3))
+
+
+def rotation_vector(rotation: Floats) -> Floats:
+    # OpenCV's own conversion loses digits near half a turn, which is where half of a surround rig lies.
+    from scipy.spatial.transform import Rotation
+
+    return np.asarray(Rotation.from_matrix(rotation).as_rotvec())

@@ -1,0 +1,76 @@
+"""The video cameras of a Vicon `.xcp`."""
+
+import logging
+from dataclasses import replace
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from rig.formats.calibration.stored import Entry, Fields, File, Stored
+from triangulate import Floats, Lens
+
+log = logging.getLogger(__name__)
+
+
+def recognises(file: File) -> bool:
+    return file.xml.tag == "Cameras"
+
+
+def read(file: File) -> Stored:
+    cameras = [
+        (camera, key_frame)
+        for camera in file.xml.iterfind("Camera")
+        if camera.get("ISDV", "0") != "0" or "video" in camera.get("TYPE", "").casefold()
+        if (key_frame := camera.find("KeyFrames/KeyFrame")) is not None
+    ]
+    return Stored([_entry(file, *camera) for camera in cameras], "mm", "z")
+
+
+def _entry(file: File, camera: Element, key_frame: Element) -> Entry:
+    from scipy.spatial.transform import Rotation
+
+    values = camera.attrib | key_frame.attrib
+    values["VICON_RADIAL2"] = values.get("VICON_RADIAL2", "").removeprefix("Vicon3Parameter")
+    fields = Fields(file, camera.get("DEVICEID", "without a DEVICEID"), values)
+    focal, aspect = fields.number("FOCAL_LENGTH"), fields.number("PIXEL_ASPECT_RATIO")
+    if min(focal, aspect) <= 0:
+        fields.refuse("FOCAL_LENGTH", "and `PIXEL_ASPECT_RATIO` must be above 0")
+    cx, cy = fields.numbers("PRINCIPAL_POINT", 2)
+    matrix = np.array([[focal, 0, cx], [0, focal / aspect, cy], [0, 0, 1]])
+    radial = fields.numbers("VICON_RADIAL", 2) if "VICON_RADIAL" in values else None
+    if radial is None or values["VICON_RADIAL2"]:
+        radial = fields.numbers("VICON_RADIAL2", 4, 5)[2:]
+    lens, misses_px = _refitted(Lens(fields.size("SENSOR_SIZE"), matrix, np.zeros(5)), radial)
+    log.info(
+        "Camera %s: Vicon's distortion refitted to OpenCV's %s model, to %.2f px RMS and %.2f px at worst.",
+        *(fields.camera, "fisheye" if lens.fisheye else "five-term", np.sqrt(np.mean(misses_px**2))),
+        misses_px.max(),
+    )
+    quaternion = fields.numbers("ORIENTATION", 4)
+    if abs(np.linalg.norm(quaternion) - 1) > 1e-3:
+        fields.refuse("ORIENTATION", "is not a unit quaternion")
+    rotation = Rotation.from_quat(quaternion).as_matrix()
+    return Entry(fields.camera, lens, rotation, -rotation @ fields.numbers("POSITION", 3))
+
+
+def _refitted(pinhole: Lens, radial: Floats) -> tuple[Lens, Floats]:
+    """Vicon's polynomial takes a picture's radius in pixels to the corrected one; OpenCV's go the other way.
+
+    The five-term model is kept if it comes within a pixel everywhere, or does better than the fisheye's.
+    """
+    focal = pinhole.matrix[0, 0]
+    grid = np.stack(np.meshgrid(*(np.linspace(0, side - 1, 40) for side in pinhole.size)), axis=-1)
+    seen_px = focal * np.linalg.norm((grid - pinhole.matrix[:2, 2]) / pinhole.matrix.diagonal()[:2], axis=-1)
+    seen_px = seen_px.ravel()
+    corrected = seen_px / focal * np.polynomial.polynomial.polyval(seen_px**2, [1, *radial])
+
+    def fit(radius: Floats, terms: int) -> tuple[Floats, Floats]:
+        powers = radius[:, None] ** np.arange(3, 2 * terms + 2, 2)
+        k = np.linalg.lstsq(powers, seen_px / focal - radius)[0]
+        return k, np.abs(focal * (radius + powers @ k) - seen_px)
+
+    (k1, k2, k3), misses_px = fit(corrected, 3)
+    fisheye_terms, fisheye_misses_px = fit(np.arctan(corrected), 4)
+    if misses_px.max() <= max(1, fisheye_misses_px.max()):
+        return replace(pinhole, distortions=np.array([k1, k2, 0, 0, k3])), misses_px
+    return replace(pinhole, distortions=fisheye_terms, fisheye=True), fisheye_misses_px
