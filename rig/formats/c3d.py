@@ -1,0 +1,95 @@
+"""C3D: the motion labs' binary file of points, Z up. Vicon keeps its model's angles among the points."""
+
+import struct
+from dataclasses import replace
+from pathlib import Path
+
+import ezc3d
+import numpy as np
+
+from rig.errors import InputError
+from rig.formats.markers import NO_VERTICAL, Z_UP, Markers, mean_rate_hz, stood_up
+from rig.motion import Points
+
+MAX_FRAMES = 65_535
+"""The header counts frames in 16 bits, and programs disagree on how to go past that."""
+
+_MODEL_OUTPUTS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
+_OUR_GROUP = "SURROUND_RIG"
+
+
+def read_c3d(path: Path) -> Markers:
+    """The points alone, without the angles, forces and the like that pose as points."""
+    everything, outputs = _read(path)
+    return _only(everything, [label not in outputs for label in everything.labels])
+
+
+def read_c3d_angles(path: Path) -> Markers:
+    """A model's angles, each a triple of degrees under a label such as `LKneeAngles`."""
+    everything, _ = _read(path)
+    return _only(everything, [label.endswith("Angles") for label in everything.labels])
+
+
+def write_c3d(path: Path, points: Points) -> bool:
+    """Write in mm, or return False for a trial that is too long for the format."""
+    rate_hz = mean_rate_hz(points.time_s)
+    # C3D has a rate and no times, so a lost frame must keep its place as a gap.
+    ticks = np.cumsum(np.round(np.diff(points.time_s, prepend=np.nan) * rate_hz).clip(1)[1:]).astype(int)
+    ticks = np.concatenate([[0], ticks])
+    if ticks[-1] >= MAX_FRAMES:
+        return False
+    data = np.full((3, len(points.joints), ticks[-1] + 1), np.nan)
+    data[:, :, ticks] = 1000 * stood_up(points, Z_UP).T
+    file = ezc3d.c3d()
+    for name, value in (("RATE", [rate_hz]), ("UNITS", ["mm"]), ("LABELS", list(points.joints))):
+        file["parameters"]["POINT"][name]["value"] = value
+    if points.up is None:
+        file.add_parameter(_OUR_GROUP, "NOTE", NO_VERTICAL)
+    file["data"]["points"] = data
+    file.write(str(path))
+    return True
+
+
+def _read(path: Path) -> tuple[Markers, set[str]]:
+    _check_whole(path)
+    try:
+        file = ezc3d.c3d(str(path))
+    except (OSError, ValueError, RuntimeError, IndexError, MemoryError) as error:
+        raise InputError(f"{path} can't be read as C3D ({error}). Export it again.") from None
+    point, xyz = file["parameters"]["POINT"], file["data"]["points"][:3].T.copy()
+    labels = [label for name in sorted(point) if name.startswith("LABELS") for label in point[name]["value"]]
+    rate_hz = float(file["header"]["points"]["frame_rate"])
+    if xyz.size == 0 or len(labels) < xyz.shape[1] or not rate_hz > 0:
+        raise InputError(f"{path} holds no labelled points, or no frame rate. Export it again with them.")
+    xyz[file["data"]["meta_points"]["residuals"][0].T < 0] = np.nan
+    markers = Markers(
+        tuple(labels[: xyz.shape[1]]),
+        (file["header"]["points"]["first_frame"] + np.arange(len(xyz))) / rate_hz,
+        xyz,
+        "".join(point["UNITS"]["value"][:1]).strip().casefold() or None,
+        None if _OUR_GROUP in file["parameters"] else Z_UP,
+    )
+    return markers, {label for name in _MODEL_OUTPUTS if name in point for label in point[name]["value"]}
+
+
+def _check_whole(path: Path) -> None:
+    """ezc3d takes a cut file for a shorter trial, or never returns from it."""
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Check the path.")
+    with path.open("rb") as file:
+        header = file.read(512)
+        if len(header) < 512 or header[1] != 0x50:
+            raise InputError(f"{path} is not a C3D file. Check that it is the file you meant.")
+        file.seek(512 * max(header[0] - 1, 0) + 3)
+        processor = file.read(1)
+    order = ">" if processor == b"\x56" else "<"
+    points, analogs, first, last, _, scale, block = struct.unpack_from(f"{order}5HfH", header, 2)
+    # Only Intel's floats can be read here; for the others, assume the smaller, integer samples.
+    sample = 4 if processor == b"\x54" and scale < 0 else 2
+    if path.stat().st_size < 512 * (block - 1) + (last - first + 1) * (4 * points + analogs) * sample:
+        raise InputError(f"{path} is shorter than its header says: it was cut short. Copy it again.")
+
+
+def _only(markers: Markers, keep: list[bool]) -> Markers:
+    labels = tuple(label for label, kept in zip(markers.labels, keep, strict=True) if kept)
+    return replace(markers, labels=labels, xyz=markers.xyz[:, np.flatnonzero(keep)])

@@ -1,0 +1,61 @@
+"""What the files of 3D points have in common."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rig.errors import InputError
+from rig.motion import Points
+from triangulate import Floats
+
+METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+Y_UP, Z_UP = np.eye(3)[1:]
+NO_VERTICAL = "vertical unknown"
+"""Stands in a file whose format implies a vertical that we did not know, so that reading it assumes none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Markers:
+    """Points as a file holds them, under its own labels, unit and clock."""
+
+    labels: tuple[str, ...]
+    time_s: Floats
+    xyz: Floats
+    """(frame, label, 3), NaN in gaps."""
+    unit: str | None
+    up: Floats | None
+
+
+def checked_times(time_s: Floats, lines: list[int], path: Path) -> Floats:
+    """The times of a file's rows, which must all be there and rise."""
+    bad = np.isnan(time_s) | (np.diff(time_s, prepend=-np.inf) <= 0)
+    if bad.any():
+        raise InputError(
+            f"{path}, line {lines[int(bad.argmax())]}: the time is missing, or no later than the row before. "
+            "Correct or remove that row."
+        )
+    return time_s
+
+
+def mean_rate_hz(time_s: Floats) -> float:
+    """The frame rate, undisturbed by lost frames or by times that were rounded."""
+    if len(time_s) < 2:
+        return 1.0
+    steps = np.diff(time_s)
+    return float(np.round(steps / np.median(steps)).clip(1).sum() / steps.sum())
+
+
+def stood_up(points: Points, up: Floats) -> Floats:
+    """The points after the smallest turn that takes their vertical, if it is known, to `up`."""
+    if points.up is None:
+        return points.xyz_m
+    from scipy.spatial.transform import Rotation
+
+    return np.asarray(points.xyz_m @ Rotation.align_vectors(up, points.up)[0].as_matrix().T)
+
+
+def rows_text(values: Floats, formats: list[str], separator: str, gap: str) -> str:
+    """Lines of numbers. One format call a row is several times as fast as pandas' writer."""
+    line = separator.join(formats) + "\n"
+    return "".join(line % tuple(row) for row in values.tolist()).replace("nan", gap)

@@ -1,0 +1,46 @@
+"""MOT: OpenSim's table of angles through time."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rig.errors import InputError
+from rig.formats.markers import checked_times, rows_text
+from rig.formats.tables import cells_of, key, numbers, read_text
+
+
+def read_mot(path: Path) -> pd.DataFrame:
+    """`time_s`, then the file's own columns, in degrees."""
+    lines = read_text(path).splitlines()
+    keys = [key(line) for line in lines[:200]]
+    if "endheader" not in keys:
+        raise InputError(f"{path} has no endheader line, so it is not a MOT file. Export it again.")
+    start = keys.index("endheader") + 1
+    cells = cells_of((number, line.split()) for number, line in enumerate(lines[start:], start=start + 1))
+    if len(cells) < 2 or key(cells.iloc[0].iloc[0]) != "time":
+        raise InputError(f"{path} has no table that starts with a time column. Export it again.")
+    if (short := (cells == "").any(axis="columns")).any():
+        raise InputError(f"{path}, line {short.idxmax()}: too few values for the table. Export it again.")
+    rows = cells.iloc[1:].set_axis(list(cells.iloc[0]), axis="columns")
+    values = numbers(rows, path)
+    angles = np.degrees(values[:, 1:]) if "indegrees_no" in keys[:start] else values[:, 1:]
+    time_s = checked_times(values[:, 0], list(rows.index), path)
+    return pd.DataFrame(np.column_stack([time_s, angles]), columns=["time_s", *rows.columns[1:]])
+
+
+def write_mot(path: Path, angles: pd.DataFrame, remarks: Sequence[str] = ()) -> None:
+    """`angles` is `time_s`, then degrees."""
+    header = [
+        "Joint angles",
+        "version=1",
+        f"nRows={len(angles)}",
+        f"nColumns={angles.shape[1]}",
+        "inDegrees=yes",
+        *remarks,
+        "endheader",
+        "\t".join(["time", *angles.columns[1:]]),
+    ]
+    body = rows_text(angles.to_numpy(), ["%.6f", *["%.3f"] * (angles.shape[1] - 1)], "\t", gap="nan")
+    path.write_text("\n".join(header) + "\n" + body, encoding="utf-8", newline="\n")

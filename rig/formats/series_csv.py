@@ -1,0 +1,61 @@
+"""CSV or Excel tables with a row for each frame: angles, or points as `NAME_x`, `NAME_y`, `NAME_z`."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rig.errors import InputError
+from rig.formats.markers import METRES_PER, Markers, checked_times, rows_text
+from rig.formats.tables import as_text, key, numbers, read_table
+from triangulate import Floats
+
+_SECONDS_PER = dict.fromkeys(("time_s", "time", "t", "t_s", "time_sec", "time_seconds", "seconds"), 1.0)
+_SECONDS_PER["time_ms"] = 0.001
+_FRAME_COLUMNS = ("frame", "frames", "fnum", "frame_number")
+_COORDINATE = re.compile(r"(.+?)[\s_.:-]+([xyz])(?:[\s_(\[]+(m|cm|mm)[)\]]?)?", re.IGNORECASE)
+
+
+def read_series(path: Path, fps: float | None = None) -> tuple[Floats, pd.DataFrame]:
+    """The times, and the table's other columns as text. `fps` serves a table that has only frame numbers."""
+    clocks = (*_SECONDS_PER, *_FRAME_COLUMNS)
+    table = read_table(path, lambda keys: sum(map(bool, keys)) > 1 and bool({*keys} & {*clocks}), "time_s")
+    named = {key(name): name for name in table.columns}
+    clock = next(name for name in clocks if name in named)
+    if clock in _SECONDS_PER:
+        scale = _SECONDS_PER[clock]
+    elif fps is not None and fps > 0:
+        scale = 1 / fps
+    else:
+        raise InputError(f"{path} has frame numbers but no time_s column. Give the frame rate with --fps.")
+    time_s = checked_times(numbers(table[[named[clock]]], path)[:, 0] * scale, list(table.index), path)
+    return time_s, table.drop(columns=[name for spelt, name in named.items() if spelt in clocks])
+
+
+def read_points_csv(path: Path, fps: float | None = None) -> Markers:
+    time_s, table = read_series(path, fps)
+    labels: dict[str, str] = {}
+    columns, units = {}, set()
+    for name in table.columns:
+        if found := _COORDINATE.fullmatch(name):
+            label = labels.setdefault(key(found[1]), found[1].removeprefix("'"))
+            columns[label, found[2].lower()] = name
+            units.add((found[3] or "").lower())
+    wanted = [(label, axis) for label in labels.values() for axis in "xyz"]
+    if missing := [pair for pair in wanted if pair not in columns]:
+        raise InputError(f"{path} has no column {'_'.join(missing[0])}. Each point needs x, y and z.")
+    if not labels:
+        raise InputError(f"{path} has no columns of points. Name them as in left_knee_x, left_knee_y.")
+    if len(units) > 1:
+        raise InputError(f"{path} gives its columns different units. Save them all in one.")
+    xyz = numbers(table[[columns[pair] for pair in wanted]], path).reshape(len(table), -1, 3)
+    return Markers(tuple(labels.values()), time_s, xyz, next(iter(units & METRES_PER.keys()), None), None)
+
+
+def write_series(path: Path, table: pd.DataFrame, decimals: int) -> None:
+    """`time_s`, then numbers, with an empty cell for NaN."""
+    header = pd.DataFrame(columns=[as_text(name) for name in table.columns])
+    formats = ["%.6f", *[f"%.{decimals}f"] * (table.shape[1] - 1)]
+    body = rows_text(table.to_numpy(np.float64), formats, ",", gap="")
+    path.write_text(header.to_csv(index=False, lineterminator="\n") + body, encoding="utf-8", newline="\n")

@@ -1,0 +1,139 @@
+"""Tables as people save them: CSV with any usual separator, or Excel; and the CSV that we write.
+
+A table is a DataFrame of stripped text whose index is each row's line in the file, for messages.
+"""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rig.errors import InputError
+from triangulate import Floats
+
+_BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "–", "—")
+
+
+def read_text(path: Path) -> str:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Check the path.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx.") from None
+
+
+def read_cells(path: Path) -> pd.DataFrame:
+    """Every row that holds anything, headers and titles too. Of a workbook, the first such sheet."""
+    rows = _workbook_rows(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _text_rows(path)
+    cells = cells_of(rows)
+    if cells.empty:
+        raise InputError(f"{path} is empty. Check that it is the file you meant.")
+    return cells.loc[:, (cells != "").any()]
+
+
+def cells_of(rows: Iterable[tuple[int, Sequence[str]]]) -> pd.DataFrame:
+    """A table from (line, cells) pairs, without the empty rows."""
+    kept = {line: row for line, raw in rows if any(row := [cell.strip() for cell in raw])}
+    return pd.DataFrame(list(kept.values()), index=list(kept), dtype=object).fillna("")
+
+
+def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> pd.DataFrame:
+    """The rows under the first one that `is_header`, with its cells as column names.
+
+    `is_header` is given a row's cells as `key` spells them. `wanted` describes the header, for the error.
+    """
+    cells = read_cells(path)
+    for position, row in enumerate(cells.head(50).to_numpy().tolist()):
+        keys = [key(cell) for cell in row]
+        if is_header(keys):
+            named = [name for name in keys if name]
+            if twice := sorted({name for name in named if named.count(name) > 1}):
+                raise InputError(f"{path} has two columns named {twice[0]}. Rename or remove one.")
+            table = cells.iloc[position + 1 :].set_axis(row, axis="columns")
+            if table.empty:
+                raise InputError(f"{path} has no rows under its header. Check that it was saved whole.")
+            return table.loc[:, [bool(name) for name in keys]]
+    raise InputError(f"{path} has no header row with {wanted}. Add one, or check that it is the right file.")
+
+
+def key(name: str) -> str:
+    """One spelling for `Knee Flexion (L)`, `knee-flexion-l` and `knee_flexion_l`."""
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+def numbers(cells: pd.DataFrame, path: Path) -> Floats:
+    """(row, column) values, NaN where blank. A decimal comma is read as a point, unless both are in use."""
+    text = cells.to_numpy(dtype=object)
+    values = np.empty(text.shape)
+    with_comma, with_point = None, False
+    for column, series in enumerate(text.T):
+        try:
+            values[:, column] = np.where(series == "", "nan", series).astype(np.float64)
+        except ValueError:
+            for row, cell in enumerate(series):
+                try:
+                    values[row, column] = _number(cell)
+                except ValueError:
+                    raise InputError(
+                        f"{path}, line {cells.index[row]}: {cell!r} in column {cells.columns[column]} is "
+                        "not a number. Correct it, or leave the cell empty."
+                    ) from None
+                if with_comma is None and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
+                    with_comma = (cells.index[row], cell)
+        with_point = with_point or "." in "".join(series)
+    if with_comma and with_point:
+        raise InputError(
+            f"{path}, line {with_comma[0]}: the comma in {with_comma[1]!r} could mark decimals or thousands, "
+            "since other cells have a point. Save the numbers without thousands separators."
+        )
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a user's text as a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Numbers as they are, so round them first; NaN as an empty cell; text as text."""
+    safe = table.rename(columns=as_text)
+    for name in safe.select_dtypes(exclude="number"):
+        safe[name] = safe[name].map({v: as_text(v) if isinstance(v, str) else v for v in safe[name].unique()})
+    safe.to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
+
+
+def _number(cell: str) -> float:
+    if cell.casefold() in _BLANKS:
+        return np.nan
+    return float(cell.replace(",", ".").replace("−", "-").removesuffix("°"))
+
+
+def _text_rows(path: Path) -> list[tuple[int, Sequence[str]]]:
+    text = re.sub(r"\Asep=.", "", read_text(path))
+    lines = [line for line in text[:200_000].splitlines()[:50] if line.strip()]
+    # Commas come last, since a file with another separator may have them in every number.
+    separator = next((mark for mark in "\t;|" if 2 * sum(mark in line for line in lines) > len(lines)), ",")
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    try:
+        return [(reader.line_num, row) for row in reader]
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}. Save it again as CSV.") from None
+
+
+def _workbook_rows(path: Path) -> list[tuple[int, Sequence[str]]]:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Check the path.")
+    try:
+        sheets = pd.read_excel(
+            path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl"
+        )
+    except (zipfile.BadZipFile, KeyError, ValueError):
+        raise InputError(f"{path} is not a whole Excel workbook. Save it again as .xlsx or CSV.") from None
+    sheet = next((sheet for sheet in sheets.values() if not sheet.empty), pd.DataFrame())
+    return list(enumerate(sheet.to_numpy().tolist(), start=1))

@@ -1,0 +1,68 @@
+"""TRC: marker paths as tab-separated text, Y up, as OpenSim and Pose2Sim keep them."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from rig.errors import InputError
+from rig.formats.markers import NO_VERTICAL, Y_UP, Markers, checked_times, mean_rate_hz, rows_text, stood_up
+from rig.formats.tables import cells_of, key, numbers, read_text
+from rig.motion import Points
+
+
+def read_trc(path: Path) -> Markers:
+    text = read_text(path)
+    lines = text.splitlines()
+    cells = cells_of((number, line.split("\t")) for number, line in enumerate(lines, start=1))
+    head = cells.head(20).to_numpy().tolist()
+    starts = [key(row[0]) for row in head]
+    if "frame" not in starts or "datarate" not in starts[: starts.index("frame")]:
+        raise InputError(
+            f"{path} lacks the tab-separated DataRate and Frame# rows of a TRC file. Export it again."
+        )
+    at, names = starts.index("datarate"), starts.index("frame")
+    header = dict(zip(map(key, head[at]), head[at + 1], strict=True))
+    labels = tuple(label for label in head[names][2:] if label)
+    width = 2 + 3 * len(labels)
+    rows = cells.iloc[names + 2 :]
+    if rows.empty or not labels:
+        raise InputError(f"{path} holds no frames or no markers. Export it again.")
+    if (rows.iloc[:, width:] != "").any(axis=None):
+        raise InputError(f"{path} has more columns than its {len(labels)} markers fill. Export it again.")
+    promised = int(header["numframes"]) if header.get("numframes", "").isdecimal() else 0
+    # Pose2Sim has counted one frame too many. A last line without its end may have lost digits.
+    cut_short = not text.endswith("\n") and lines[-1].count("\t") < width - 1
+    if len(rows) < promised - 1 or cut_short:
+        raise InputError(
+            f"{path} stops at frame {len(rows)} of {promised}: it was cut short. Copy or export it again, "
+            "or correct NumFrames if you trimmed it."
+        )
+    values = numbers(rows.reindex(columns=range(1, width), fill_value=""), path)
+    return Markers(
+        labels,
+        checked_times(values[:, 0], list(rows.index), path),
+        values[:, 1:].reshape(len(rows), -1, 3),
+        header.get("units", "").casefold() or None,
+        None if NO_VERTICAL in lines[0] else Y_UP,
+    )
+
+
+def write_trc(path: Path, points: Points) -> None:
+    frames, count = points.xyz_m.shape[:2]
+    rate = f"{mean_rate_hz(points.time_s):.6g}"
+    labels = [re.sub(r"\s+|^[=+\-@]", "_", joint) for joint in points.joints]
+    header = [
+        f"PathFileType\t4\t(X/Y/Z)\t{path.name}" + (f" ({NO_VERTICAL})" if points.up is None else ""),
+        "DataRate\tCameraRate\tNumFrames\tNumMarkers\tUnits\tOrigDataRate\tOrigDataStartFrame\tOrigNumFrames",
+        f"{rate}\t{rate}\t{frames}\t{count}\tm\t{rate}\t1\t{frames}",
+        "Frame#\tTime\t" + "".join(f"{label}\t\t\t" for label in labels),
+        "\t\t" + "".join(f"X{n}\tY{n}\tZ{n}\t" for n in range(1, count + 1)),
+        "",
+    ]
+    values = np.column_stack(
+        [np.arange(frames) + 1, points.time_s, stood_up(points, Y_UP).reshape(frames, -1)]
+    )
+    # OpenSim's reader drops a row's last cell if it is empty, so each row ends in a tab.
+    body = rows_text(values, ["%d", *["%.6f"] * (1 + 3 * count), ""], "\t", gap="")
+    path.write_text("\n".join(header) + "\n" + body, encoding="utf-8", newline="\n")

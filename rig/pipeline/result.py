@@ -1,0 +1,156 @@
+"""From a person's points to a `Result`: angles, their summary, and what produced them."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rig.angles import ANGLES, COLUMNS, Readings, joint_angles
+from rig.angles.neutral import neutral_offsets
+from rig.angles.picture import Picture
+from rig.angles.summary import summarise, totals
+from rig.errors import InputError
+from rig.motion import Points, Reason
+from triangulate import Floats
+
+FORMAT_VERSION = 1
+
+_SD_OF_VIEWS = (
+    "Each SD comes from the scatter of the keypoints, the geometry of the rays and, where the calibration "
+    "has one, its covariance. It leaves out the detector's bias."
+)
+_SD_OF_JITTER = (
+    "Each SD comes from the points' jitter between frames alone. It leaves out the detector's bias, and "
+    "whatever was smoothed away before."
+)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a result came from. All of it goes into `summary.json`, so it holds no clock time."""
+
+    name: str = "trial"
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """`subject`, `movement` and `side`, where known."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    """Each input's name and its hash."""
+    checks_mm: Mapping[str, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    """Sentences for the reader: a camera left out, an offset found, a unit assumed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One person's trial, measured. The DataFrames are the CSV files of the same names."""
+
+    time_s: Floats
+    readings: Readings = field(repr=False)
+    summary: dict[str, Any] = field(repr=False)
+    source: Points | Picture = field(repr=False)
+    """What the angles were read from."""
+    folder: Path | None = None
+    """Where it was written, if it was."""
+
+    @cached_property
+    def angles(self) -> pd.DataFrame:
+        return self._table(self.readings.degrees.round(3) + 0.0, COLUMNS)
+
+    @cached_property
+    def angles_sd(self) -> pd.DataFrame:
+        return self._table(self.readings.sd_deg.round(3), COLUMNS)
+
+    @cached_property
+    def refusals(self) -> pd.DataFrame:
+        """The reason wherever `angles` is NaN, and NaN wherever it is not."""
+        names = np.array([reason.name.lower() if reason else np.nan for reason in Reason], dtype=object)
+        return self._table(names[self.readings.reasons], COLUMNS)
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """In metres. One camera gives no depth, so its table has only `time_s`."""
+        if isinstance(self.source, Picture):
+            return self._table(np.empty((len(self.time_s), 0)), ())
+        columns = tuple(f"{joint}_{axis}" for joint in self.source.joints for axis in "xyz")
+        return self._table(self.source.xyz_m.reshape(len(self.time_s), -1).round(6) + 0.0, columns)
+
+    def _table(self, values: Any, columns: tuple[str, ...]) -> pd.DataFrame:
+        times = pd.DataFrame({"time_s": self.time_s.round(6)})
+        return pd.concat([times, pd.DataFrame(values, columns=list(columns))], axis="columns")
+
+
+def measure(points: Points, provenance: Provenance | None = None, neutral: Result | None = None) -> Result:
+    """Every angle of one person's 3D points. `neutral` is a standing trial to take zero from."""
+    facts = {
+        "method": "3d",
+        "cameras": list(points.views.rig.names) if points.views else [],
+        "up": None if points.up is None else points.up.tolist(),
+        "view": None,
+        "sd_basis": _SD_OF_VIEWS if points.views else _SD_OF_JITTER,
+    }
+    return _result(points.time_s, joint_angles(points), points, facts, provenance or Provenance(), neutral)
+
+
+def vertical(axis: str) -> Floats | None:
+    """What `--up` means: `z`, `-y` and the like, or `none`."""
+    name = axis.strip().lower().removeprefix("+")
+    if name == "none":
+        return None
+    if name.removeprefix("-") not in ("x", "y", "z"):
+        raise InputError(f"--up {axis} names no axis. Give x, y, z, -x, -y, -z or none.")
+    return np.asarray(np.eye(3)["xyz".index(name[-1])] * (-1 if name[0] == "-" else 1) + 0.0)
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _result(
+    time_s: Floats,
+    readings: Readings,
+    source: Points | Picture,
+    facts: dict[str, Any],
+    provenance: Provenance,
+    neutral: Result | None,
+) -> Result:
+    zero = None
+    if neutral is not None:
+        if neutral.summary["method"] != facts["method"] or neutral.summary["neutral"]:
+            raise InputError(
+                f"{neutral.summary['name']} can't give this trial its zero: measure both the same way (in "
+                "3D, or with one camera), and the standing trial without --neutral."
+            )
+        offsets = neutral_offsets(neutral.readings, neutral.summary["name"])
+        readings = replace(readings, degrees=readings.degrees - [offsets.get(c, 0.0) for c in COLUMNS])
+        zero = {"trial": neutral.summary["name"], "inputs": neutral.summary["inputs"], "offsets_deg": offsets}
+    angles = summarise(readings)
+    summary = {
+        "format_version": FORMAT_VERSION,
+        "name": provenance.name,
+        "labels": dict(provenance.labels),
+        "frames": len(time_s),
+        "duration_s": round(float(time_s[-1]), 6),
+        **facts,
+        "checks_mm": {k: round(float(v), 3) for k, v in provenance.checks_mm.items() if np.isfinite(v)},
+        "notes": list(provenance.notes),
+        "neutral": zero,
+        "angles": angles,
+        "totals": totals(angles),
+        "caveats": [angle.caveat for angle in ANGLES if angle.caveat] + ["This is not a medical device."],
+        "settings": dict(provenance.settings),
+        "inputs": dict(provenance.inputs),
+        "versions": dict(_versions()),
+    }
+    return Result(time_s, readings, summary, source)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in ("surround-rig", "numpy", "scipy")}

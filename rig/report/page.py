@@ -1,0 +1,61 @@
+"""What every page shares: escaping, one stylesheet, and plots that need no network."""
+
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+LEFT_COLOUR, RIGHT_COLOUR, INK_COLOUR = "#1f6fb5", "#c8551b", "#2b3a42"
+"""Blue and orange stay apart for most colour-blind readers."""
+
+
+def render(template: str, **context: Any) -> str:
+    """Fill a file of `templates/`. A whole page extends `base.html`. All text is escaped unless `Markup`."""
+    return _environment().get_template(template).render(**context)
+
+
+def figure(data: list[dict[str, Any]], layout: dict[str, Any], height_px: int = 320) -> Markup:
+    """A plot, from plotly's traces and layout as plain dicts; NumPy arrays and NaN are fine.
+
+    The page must `{% set plots = true %}`. Plotly reads tags in its labels: pass users' text through `label`.
+    """
+    from plotly.io.json import to_json_plotly
+
+    spec = to_json_plotly({"data": data, "layout": layout})
+    return Markup('<div class="plot" style="height:{}px" data-figure="{}"></div>').format(height_px, spec)
+
+
+def label(text: str) -> str:
+    """A user's text as plotly will show it, letter for letter."""
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _number(value: float | None, decimals: int = 1, unit: str = "") -> str:
+    if value is None or value != value:
+        return "–"
+    return f"{round(value, decimals) + 0.0:.{decimals}f}{unit}".replace("-", "−")
+
+
+@cache
+def _asset(name: str) -> Markup:
+    folder = (
+        files("plotly") / "package_data" if name == "plotly.min.js" else files("rig.report") / "templates"
+    )
+    return Markup((folder / name).read_text(encoding="utf-8"))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("rig.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"asset": _asset, "figure": figure, "version": version("surround-rig")}
+    environment.filters["number"] = _number
+    return environment

@@ -1,0 +1,30 @@
+// One look for every plot, and the drawing of those that `figure` placed in the page.
+const AXIS = { gridcolor: "#e9edef", zerolinecolor: "#aab4b9", automargin: true, title: { standoff: 6 } };
+const TEMPLATE = {
+  layout: {
+    font: { family: "system-ui, sans-serif", size: 12, color: "#2b3a42" },
+    colorway: ["#1f6fb5", "#c8551b", "#2e8b6a", "#8556a8", "#a8841a", "#2b3a42"],
+    margin: { l: 44, r: 12, t: 28, b: 32 },
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+    paper_bgcolor: "rgba(0,0,0,0)",
+    plot_bgcolor: "rgba(0,0,0,0)",
+    xaxis: AXIS,
+    yaxis: AXIS,
+  },
+};
+const PLOT_CONFIG = { displayModeBar: false, responsive: true, showTips: false };
+
+for (const element of document.querySelectorAll("[data-figure]")) {
+  const { data, layout } = JSON.parse(element.dataset.figure);
+  Plotly.newPlot(element, data, { template: TEMPLATE, ...layout }, PLOT_CONFIG);
+}
+
+// Plotly hears of no resize when a page is printed, so a plot is made to scale like a picture.
+addEventListener("beforeprint", () => {
+  for (const svg of document.querySelectorAll(".plot .main-svg")) {
+    svg.setAttribute("viewBox", `0 0 ${svg.getAttribute("width")} ${svg.getAttribute("height")}`);
+  }
+});
+addEventListener("afterprint", () => {
+  for (const svg of document.querySelectorAll(".plot .main-svg")) svg.removeAttribute("viewBox");
+});

@@ -1,0 +1,42 @@
+"""Results as plain text for the terminal."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rig.angles.catalogue import ANGLES, HIP_FLEXION_CAVEAT
+
+
+def table_text(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def summary_text(summary: dict[str, Any]) -> str:
+    """A trial's range of motion, with its notes and any offsets that `--neutral` took off."""
+    rows = [["Range of motion", "Left", "Right"]]
+    for angle in ANGLES:
+        if any(summary["angles"][column]["measured_share"] for column in angle.columns):
+            cells = [_extent(summary["angles"][column]) for column in angle.columns]
+            rows.append([angle.title, *cells, ""][:3])
+    lines = [table_text(rows) if len(rows) > 1 else "No angle could be measured; the report says why."]
+    if "*" in lines[0]:
+        lines.append("* Peak not seen: the readings stop at a refusal there.")
+    if any(row[0] == "Hip flexion" for row in rows):
+        lines.append(HIP_FLEXION_CAVEAT)
+    if summary["neutral"]:
+        offsets = ", ".join(
+            f"{name} {value:+.1f}°" for name, value in summary["neutral"]["offsets_deg"].items()
+        )
+        lines.append(f"Offsets taken off, from {summary['neutral']['trial']}: {offsets}")
+    return "\n".join([*lines, *summary["notes"]])
+
+
+def _extent(figures: dict[str, Any]) -> str:
+    if figures["range_deg"] is None:
+        return "not measured"
+    least, greatest = (
+        f"{round(figures[f'{end}_deg'])}°{'' if figures[f'{end}_seen'] else '*'}"
+        for end in ("least", "greatest")
+    )
+    refused = 1 - figures["measured_share"]
+    return f"{least} to {greatest}" + (f" ({refused:.0%} refused)" if refused >= 0.005 else "")
