@@ -10,6 +10,20 @@ from triangulate import Floats, Rig
 
 Reasons = NDArray[np.uint8]
 
+MOST_PEOPLE = 32
+"""In one picture."""
+
+
+def rate_of(time_s: Floats) -> float:
+    """Frames a second, whatever the jitter and the dropped frames; 0 with fewer than two frames."""
+    if len(time_s) < 2:
+        return 0.0
+    steps_s = np.diff(time_s)
+    usual_s = np.median(steps_s)
+    # Only a clear gap counts as more than one period: jitter makes a long step, then a short one.
+    periods = np.where(steps_s > 1.75 * usual_s, np.rint(steps_s / usual_s), 1)
+    return float(periods.sum() / steps_s.sum())
+
 
 class Reason(IntEnum):
     """Why a point or an angle has no value. Files hold the name in lower case."""

@@ -73,7 +73,10 @@ def draw_board(picture: Picture, camera: Camera, rotation: Floats, translation_m
     directions = cv2.resize(_directions(camera)[top:bottom, left:right], None, fx=2, fy=2)
     texels = cv2.perspectiveTransform(directions, np.linalg.inv(camera_from_texel))
     fine = cv2.resize(patch[..., 0], None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-    cv2.remap(texture, texels, np.empty(0), cv2.INTER_LINEAR, fine, cv2.BORDER_TRANSPARENT)
+    column, row = cv2.split(texels)
+    printed = cv2.remap(texture, column, row, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    on_board = (column > 0) & (row > 0) & (column < texture.shape[1]) & (row < texture.shape[0])
+    np.copyto(fine, printed, where=on_board)
     soft = cv2.GaussianBlur(fine, (0, 0), 1.0)
     patch[:] = cv2.cvtColor(cv2.resize(soft, patch.shape[1::-1]), cv2.COLOR_GRAY2BGR)
 

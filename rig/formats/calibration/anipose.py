@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rig.errors import InputError
 from rig.formats.calibration.stored import Fields, File, Stored, rotation_vector
 from rig.formats.toml_text import toml_text
 from rig.units import axis_name
@@ -55,6 +56,10 @@ def text(rig: Rig, metadata: Mapping[str, Any] | None = None) -> str:
 def pose2sim_text(rig: Rig) -> str:
     tables = {}
     for camera in rig:
+        if camera.lens.fisheye:
+            raise InputError(
+                f"{camera.name} has a fisheye lens, which Pose2Sim would misread. Use --to anipose."
+            )
         table = tables[camera.name] = camera_table(camera)
         table["size"] = [float(side) for side in camera.lens.size]
         if not camera.lens.distortions[4:].any():

@@ -42,9 +42,8 @@ def _entry(file: File, camera: Element, key_frame: Element) -> Entry:
         radial = fields.numbers("VICON_RADIAL2", 4, 5)[2:]
     lens, misses_px = _refitted(Lens(fields.size("SENSOR_SIZE"), matrix, np.zeros(5)), radial)
     log.info(
-        "Camera %s: Vicon's distortion refitted to OpenCV's %s model, to %.2f px RMS and %.2f px at worst.",
-        *(fields.camera, "fisheye" if lens.fisheye else "five-term", np.sqrt(np.mean(misses_px**2))),
-        misses_px.max(),
+        "Camera %s: Vicon's distortion refitted to OpenCV's model, to %.1f px RMS and %.1f px in a corner.",
+        *(fields.camera, np.sqrt(np.mean(misses_px**2)), misses_px.max()),
     )
     quaternion = fields.numbers("ORIENTATION", 4)
     if abs(np.linalg.norm(quaternion) - 1) > 1e-3:
@@ -54,23 +53,12 @@ def _entry(file: File, camera: Element, key_frame: Element) -> Entry:
 
 
 def _refitted(pinhole: Lens, radial: Floats) -> tuple[Lens, Floats]:
-    """Vicon's polynomial takes a picture's radius in pixels to the corrected one; OpenCV's go the other way.
-
-    The five-term model is kept if it comes within a pixel everywhere, or does better than the fisheye's.
-    """
-    focal = pinhole.matrix[0, 0]
+    """Vicon's polynomial takes a radius in the picture to the corrected one; OpenCV's goes the other way."""
+    focal = pinhole.matrix.diagonal()[:2]
     grid = np.stack(np.meshgrid(*(np.linspace(0, side - 1, 40) for side in pinhole.size)), axis=-1)
-    seen_px = focal * np.linalg.norm((grid - pinhole.matrix[:2, 2]) / pinhole.matrix.diagonal()[:2], axis=-1)
-    seen_px = seen_px.ravel()
-    corrected = seen_px / focal * np.polynomial.polynomial.polyval(seen_px**2, [1, *radial])
-
-    def fit(radius: Floats, terms: int) -> tuple[Floats, Floats]:
-        powers = radius[:, None] ** np.arange(3, 2 * terms + 2, 2)
-        k = np.linalg.lstsq(powers, seen_px / focal - radius)[0]
-        return k, np.abs(focal * (radius + powers @ k) - seen_px)
-
-    (k1, k2, k3), misses_px = fit(corrected, 3)
-    fisheye_terms, fisheye_misses_px = fit(np.arctan(corrected), 4)
-    if misses_px.max() <= max(1, fisheye_misses_px.max()):
-        return replace(pinhole, distortions=np.array([k1, k2, 0, 0, k3])), misses_px
-    return replace(pinhole, distortions=fisheye_terms, fisheye=True), fisheye_misses_px
+    seen = np.linalg.norm((grid - pinhole.matrix[:2, 2]) / focal, axis=-1).ravel()
+    corrected = seen * np.polynomial.polynomial.polyval((focal[0] * seen) ** 2, [1, *radial])
+    powers = corrected[:, None] ** np.array([3, 5, 7])
+    k1, k2, k3 = terms = np.linalg.lstsq(powers, seen - corrected)[0]
+    misses_px = focal[0] * np.abs(corrected + powers @ terms - seen)
+    return replace(pinhole, distortions=np.array([k1, k2, 0, 0, k3])), misses_px

@@ -1,0 +1,111 @@
+"""From everyone that the cameras saw to the people in the room, and which of them are inside the rig."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rig.motion import Keypoints, rate_of
+from rig.people.linking import Bodies, joined, tracks_of
+from rig.people.matching import match_views
+from rig.skeletons import LIMB_JOINTS, mirror_order
+from triangulate import Bools, Floats, Ints, Rig
+
+_LONGEST_GAP_S = 0.5
+# Anyone seen for less than this, and for less than this share of the best-seen person's time, is a ghost.
+_LEAST_S = 1.0
+_LEAST_SHARE = 0.3
+# Of the cameras' distance from the spot that they aim at.
+_INSIDE = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    frames: Ints
+    """(seen,): the frames that two cameras or more saw this person in."""
+    rows: Ints
+    """(seen, camera): the person's row in each camera's keypoints, or -1."""
+    place_m: Floats
+    """Where the person mostly was."""
+    inside: bool
+
+    def pixels(self, keypoints: Sequence[Keypoints]) -> Floats:
+        """(camera, frame, joint, 2), NaN = unseen."""
+        pixels = np.full((len(keypoints), len(keypoints[0].time_s), len(keypoints[0].joints), 2), np.nan)
+        for own, seen, rows in zip(pixels, keypoints, self.rows.T, strict=True):
+            own[self.frames[rows >= 0]] = seen.pixels[rows[rows >= 0]]
+        return pixels
+
+
+def find_people(rig: Rig, keypoints: Sequence[Keypoints]) -> list[Person]:
+    """From keypoints at common instants. Those inside the rig come first, the nearest its middle leading."""
+    names, time_s = keypoints[0].joints, keypoints[0].time_s
+    joints = [i for i, name in enumerate(names) if name in LIMB_JOINTS]
+    if len(joints) < 6:
+        if all(len(np.unique(seen.frame)) == len(seen.frame) for seen in keypoints):
+            return [_the_only_one(rig, keypoints)]
+        joints = list(range(len(names)))
+    frame, rows = match_views(rig, keypoints, joints)
+    # A row of NaN at the end is what row -1 then picks.
+    padded = (np.vstack([seen.pixels[:, joints], np.full((1, len(joints), 2), np.nan)]) for seen in keypoints)
+    places_m = rig.triangulate([pixels[own] for pixels, own in zip(padded, rows.T, strict=True)])
+    placed = np.isfinite(places_m).any(axis=(1, 2))
+    frame, rows, places_m = frame[placed], rows[placed], places_m[placed]
+    if not len(frame):
+        return []
+    bodies = Bodies(time_s, frame, places_m, mirror_order([names[joint] for joint in joints]))
+    centres_m = np.nanmean(places_m, axis=1)
+    middle_m = middle_of(rig)
+    inside = _inside(rig, centres_m, middle_m)
+    rate_hz = rate_of(time_s)
+    tracks = tracks_of(bodies, max(_LONGEST_GAP_S, 2 / (rate_hz or 1)))
+    people = []
+    least = min(_LEAST_S * rate_hz, _LEAST_SHARE * max(map(len, tracks)))
+    for wanted in (True, False):
+        kind = [t for t in tracks if (inside[t].sum() >= min(_LEAST_S * rate_hz, len(t) / 2)) == wanted]
+        # Whoever is lost inside the rig and turns up there again is the same person, however long after.
+        lasting = joined(bodies, [track for track in kind if len(track) >= least / 4], np.inf)
+        found = [
+            Person(frame[track], rows[track], np.median(centres_m[track], axis=0), wanted)
+            for track in _without_doubles(bodies, lasting)
+            if len(track) >= least
+        ]
+        people += sorted(found, key=lambda person: float(np.linalg.norm(person.place_m - middle_m)))
+    return people
+
+
+def middle_of(rig: Rig) -> Floats:
+    """The spot that the cameras aim at; for cameras that look the same way, the middle of the cameras."""
+    axes = np.array([camera.rotation[2] for camera in rig])
+    across = np.eye(3) - axes[:, :, None] * axes[:, None] + 1e-3 * np.eye(3)
+    return np.asarray(np.linalg.solve(across.sum(axis=0), np.einsum("cij,cj->i", across, rig.positions_m)))
+
+
+def _inside(rig: Rig, centres_m: Floats, middle_m: Floats) -> Bools:
+    """In every camera's picture, or near the spot that they aim at."""
+    radius_m = np.median(np.linalg.norm(rig.positions_m - middle_m, axis=-1))
+    in_pictures = [np.isfinite(camera.lens.crop(camera.project(centres_m))[:, 0]) for camera in rig]
+    near = np.linalg.norm(centres_m - middle_m, axis=-1) < _INSIDE * radius_m
+    return np.asarray(near | np.all(in_pictures, axis=0))
+
+
+def _without_doubles(bodies: Bodies, tracks: list[Ints]) -> list[Ints]:
+    """Two tracks in one place are one person, whose views fell into two groups."""
+    kept: list[Ints] = []
+    for track in sorted(tracks, key=len, reverse=True):
+        for i, other in enumerate(kept):
+            _, here, there = np.intersect1d(bodies.frame[track], bodies.frame[other], return_indices=True)
+            if len(here) and np.median(bodies.apart(track[here], other[there])) < 0.1:
+                kept[i] = np.union1d(other, np.delete(track, here))
+                break
+        else:
+            kept.append(track)
+    return kept
+
+
+def _the_only_one(rig: Rig, keypoints: Sequence[Keypoints]) -> Person:
+    """An animal or an object that its tracker found once a frame has no bystanders, and any size or speed."""
+    rows = np.full((len(keypoints[0].time_s), len(rig)), -1)
+    for own, seen in zip(rows.T, keypoints, strict=True):
+        own[seen.frame] = np.arange(len(seen.frame))
+    return Person(np.arange(len(rows)), rows, middle_of(rig), inside=True)

@@ -1,0 +1,105 @@
+"""Following people from frame to frame, in a picture or in the world, by where their joints are."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from triangulate import Floats, Ints
+
+# In body sizes: how far the joints may seem to jump through noise alone, and move in a second.
+_JUMP = 0.2
+_SPEED = 3.0
+# Two tracks may hand over with this much overlap: a detector sees some people twice for a moment.
+_OVERLAP_S = 0.25
+_CHUNK = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Bodies:
+    """A row for each body in each frame, in order of frame."""
+
+    time_s: Floats
+    """(frame,)"""
+    frame: Ints
+    """(row,)"""
+    places: Floats
+    """(row, joint, 2 or 3), NaN = unseen."""
+    mirror: list[int]
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """(row,): the diagonal of the box around the joints."""
+        return np.asarray(
+            np.linalg.norm(np.fmax.reduce(self.places, 1) - np.fmin.reduce(self.places, 1), axis=-1)
+        )
+
+    def apart(self, a: Ints, b: Ints) -> Floats:
+        """The mean distance between these rows' joints, whichever way round their sides are, in body sizes."""
+        first, second = self.places[a], self.places[b]
+        distances = np.fmin(
+            *(np.linalg.norm(first - other, axis=-1) for other in (second, second[:, self.mirror]))
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mean = np.nansum(distances, axis=1) / np.isfinite(distances).sum(axis=1)
+            return np.nan_to_num(mean / np.maximum(self.sizes[a], self.sizes[b]), nan=np.inf, posinf=np.inf)
+
+    def within_reach(self, a: Ints, b: Ints) -> Floats:
+        """`apart`, or infinity where nobody could have moved so far in the time."""
+        seconds = np.abs(self.time_s[self.frame[b]] - self.time_s[self.frame[a]])
+        distances = self.apart(a, b)
+        return np.where(distances < _JUMP + _SPEED * seconds, distances, np.inf)
+
+
+def rows_in(frame: Ints, wanted: Ints) -> tuple[Ints, Ints]:
+    """Every row whose `frame` is one of `wanted`: for each, its place in `wanted`, and the row."""
+    first = np.searchsorted(frame, wanted)
+    counts = np.searchsorted(frame, wanted, side="right") - first
+    places = np.repeat(np.arange(len(wanted)), counts)
+    return places, first[places] + np.arange(len(places)) - (np.cumsum(counts) - counts)[places]
+
+
+def successors(bodies: Bodies) -> Ints:
+    """(row,): the row of the same body in the next frame, or -1. Each is the other's nearest."""
+    a, b = rows_in(bodies.frame, bodies.frame + 1)
+    chunks = (slice(start, start + _CHUNK) for start in range(0, len(a) + 1, _CHUNK))
+    distances = np.concatenate([bodies.within_reach(a[chunk], b[chunk]) for chunk in chunks])
+    order = np.argsort(distances, kind="stable")[: np.isfinite(distances).sum()]
+    mutual = np.intersect1d(*(order[np.unique(side[order], return_index=True)[1]] for side in (a, b)))
+    following = np.full(len(bodies.frame), -1)
+    following[a[mutual]] = b[mutual]
+    return following
+
+
+def tracks_of(bodies: Bodies, longest_gap_s: float) -> list[Ints]:
+    """Each body's rows, in order of first appearance, joined across gaps up to this long."""
+    following = successors(bodies).tolist()
+    unbroken = []
+    for first in np.setdiff1d(np.arange(len(following)), following).tolist():
+        rows = [first]
+        while following[rows[-1]] >= 0:
+            rows.append(following[rows[-1]])
+        unbroken.append(np.array(rows))
+    return joined(bodies, unbroken, longest_gap_s)
+
+
+def joined(bodies: Bodies, tracks: list[Ints], longest_gap_s: float) -> list[Ints]:
+    """Continue each track with the later one that starts nearest to where it ended."""
+    times_s = bodies.time_s[bodies.frame]
+    whole: list[list[Ints]] = []
+    waiting: list[list[Ints]] = []
+    for track in sorted(tracks, key=lambda rows: (bodies.frame[rows[0]], -len(rows))):
+        start_s = times_s[track[0]]
+        waiting = [parts for parts in waiting if start_s - times_s[parts[-1][-1]] <= longest_gap_s]
+        ends = np.array([parts[-1][-1] for parts in waiting], np.int64)
+        distances = bodies.within_reach(ends, np.full_like(ends, track[0]))
+        overlaps_s = times_s[ends] - start_s
+        distances[(overlaps_s > _OVERLAP_S) | ((overlaps_s >= 0) & (distances > _JUMP / 2))] = np.inf
+        if np.isfinite(distances).any():
+            nearest = int(np.argmin(distances))
+            if len(rest := track[times_s[track] > times_s[ends[nearest]]]):
+                waiting[nearest].append(rest)
+        else:
+            whole.append([track])
+            waiting.append(whole[-1])
+    return [np.concatenate(parts) for parts in whole]

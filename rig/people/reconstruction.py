@@ -1,0 +1,65 @@
+"""One person's pixels to points: views that disagree are dropped, and the rest count the same."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rig.motion import Points, Reason, Views, rate_of
+from rig.people.sides import mend_sides
+from rig.smoothing import DEFAULT_CUTOFF_HZ, smooth
+from triangulate import Bools, Floats, Rig
+
+LEAST_RAY_ANGLE_DEG = 10.0
+"""Between two rays this near parallel, a point's error along them is eight times its error across."""
+
+# A view is dropped when its ray misses by this many times the trial's median miss...
+_TOLERANCE = 3.5
+# ...but never for less than this share of the body's size, and always for more than this.
+_LEAST_TOLERANCE = 0.015
+_MOST_TOLERANCE = 0.08
+_SAMPLE_FRAMES = 500
+
+
+def reconstruct(
+    rig: Rig, pixels: Floats, time_s: Floats, joints: Sequence[str], cutoff_hz: float = DEFAULT_CUTOFF_HZ
+) -> Points:
+    """(camera, frame, joint, 2) at evenly spaced instants, NaN = unseen -> smoothed points, gaps and all."""
+    pixels, _ = mend_sides(rig, pixels, joints)
+    unseen = np.isnan(pixels[..., 0]).all(axis=0)
+    tolerance_m = _tolerance_m(rig, pixels[:, :: max(1, len(time_s) // _SAMPLE_FRAMES)])
+    pixels[~rig.agreeing_views(pixels, tolerance_m)] = np.nan
+    xyz_m = rig.triangulate(pixels)
+    weak = _too_parallel(rig, xyz_m, np.isfinite(pixels[..., 0]))
+    reasons = np.select(
+        [unseen, np.isnan(xyz_m[..., 0]), weak],
+        [Reason.MISSING_KEYPOINT, Reason.TOO_FEW_VIEWS, Reason.WEAK_GEOMETRY],
+        Reason.MEASURED,
+    ).astype(np.uint8)
+    xyz_m[weak] = pixels[:, weak] = np.nan
+    smoothed_m = smooth(xyz_m, rate_of(time_s), cutoff_hz)
+    views = Views(rig, pixels, xyz_m, cutoff_hz)
+    return Points(tuple(joints), time_s - time_s[0], smoothed_m, reasons, rig.up, views)
+
+
+def _tolerance_m(rig: Rig, pixels: Floats) -> float:
+    """How far a ray may miss, from the scatter of this trial's own keypoints and the size of its subject."""
+    xyz_m = rig.triangulate(pixels)
+    if not (placed := np.isfinite(xyz_m).any(axis=(1, 2))).any():
+        return 0.0
+    xyz_m, offsets_m = xyz_m[placed], xyz_m[placed] - rig.positions_m[:, None, None]
+    miss_m = np.nanmedian(np.linalg.norm(np.cross(offsets_m, rig.rays(pixels[:, placed])), axis=-1))
+    size_m = np.median(np.linalg.norm(np.nanmax(xyz_m, axis=1) - np.nanmin(xyz_m, axis=1), axis=-1))
+    size_m = max(size_m, 0.15 * np.nanmedian(np.linalg.norm(offsets_m, axis=-1)))
+    return float(np.clip(_TOLERANCE * miss_m, _LEAST_TOLERANCE * size_m, _MOST_TOLERANCE * size_m))
+
+
+def _too_parallel(rig: Rig, xyz_m: Floats, used: Bools) -> Bools:
+    """Where every used ray lies within the least angle of the first one's line, facing it or not."""
+    first_m = xyz_m - rig.positions_m[used.argmax(axis=0)]
+    first_m /= np.linalg.norm(first_m, axis=-1, keepdims=True)
+    parallel = np.isfinite(xyz_m[..., 0])
+    for position_m, in_use in zip(rig.positions_m, used, strict=True):
+        ray_m = xyz_m - position_m
+        cosine = np.abs(np.einsum("...k,...k", ray_m, first_m)) / np.linalg.norm(ray_m, axis=-1)
+        parallel &= ~in_use | (cosine > np.cos(np.radians(LEAST_RAY_ANGLE_DEG)))
+    return np.asarray(parallel)

@@ -1,0 +1,118 @@
+"""Finding a pose model's weights: by name, from Hugging Face, or in a folder."""
+
+import hashlib
+import logging
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from rig.errors import InputError, RigError
+from rig.pose.model import PoseModel
+
+log = logging.getLogger(__name__)
+
+DEFAULT_MODEL = "rtmpose"
+COLOURED_JOINTS = "coloured-joints"
+
+_SDK = "rtmposev1/onnx_sdk/"
+_YOLOX_M = "Tau-J/RTMPose", _SDK + "yolox_m_8xb8-300e_humanart-c2c7a14a.zip"
+_YOLOX_TINY = "Tau-J/RTMPose", _SDK + "yolox_tiny_8xb8-300e_humanart-6f3252f9.zip"
+
+
+def _halpe(size: str, tag: str) -> tuple[str, str]:
+    return "Tau-J/RTMPose", f"{_SDK}rtmpose-{size}_simcc-body7_pt-body7-halpe26_700e-{tag}.zip"
+
+
+# A detector, then a pose network: each a repository and a file in it.
+PUBLISHED = {
+    "rtmpose": (_YOLOX_M, _halpe("m", "256x192-4d3e73dd_20230605")),
+    "rtmpose-s": (_YOLOX_TINY, _halpe("s", "256x192-7f134165_20230605")),
+    "rtmpose-x": (_YOLOX_M, _halpe("x", "384x288-7fb6e239_20230606")),
+    "blazepose": (
+        ("opencv/person_detection_mediapipe", "person_detection_mediapipe_2023mar.onnx"),
+        ("opencv/pose_estimation_mediapipe", "pose_estimation_mediapipe_2023mar.onnx"),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Weights:
+    name: str
+    files: tuple[Path, ...] = ()
+
+    def digest(self) -> str:
+        """Of the files' content, so the same wherever they lie."""
+        return "+".join(sorted(hashlib.sha256(path.read_bytes()).hexdigest() for path in self.files))
+
+    def load(self, device: str = "auto") -> PoseModel:
+        from rig.pose.blazepose import BlazePose
+        from rig.pose.coloured import ColouredJoints
+        from rig.pose.network import Network
+        from rig.pose.rtmpose import RTMPose
+
+        if not self.files:
+            return ColouredJoints()
+        networks = [Network(str(path), _graph(path), device) for path in self.files]
+        # The graphs say what they are: only RTMPose's input is not square, and BlazePose's are 224 and 256.
+        first, second = sorted(
+            networks, key=lambda network: (network.size[0] != network.size[1], network.size)
+        )
+        if first.size[0] == first.size[1] and second.size[0] < second.size[1]:
+            return RTMPose(first, second)
+        if (first.size, second.size) == ((224, 224), (256, 256)):
+            return BlazePose(first, second)
+        raise InputError(f"{self.name} holds neither RTMPose with YOLOX nor BlazePose. See docs/models.md.")
+
+
+def find_weights(model: str | Path) -> Weights:
+    """A published model's files, fetched on first use, or the two in a folder."""
+    name = str(model).casefold()
+    if name == COLOURED_JOINTS:
+        return Weights(name)
+    if Path(model).is_dir():
+        return _in_folder(Path(model))
+    if name not in PUBLISHED:
+        names = ", ".join([*PUBLISHED, COLOURED_JOINTS])
+        raise InputError(f"--model {model} is neither a folder nor a model's name. The names are {names}.")
+    return Weights(name, tuple(_fetched(name, *file) for file in PUBLISHED[name]))
+
+
+def _in_folder(folder: Path) -> Weights:
+    visible = [path for path in sorted(folder.rglob("*")) if not path.name.startswith(".")]
+    graphs, zips = ([path for path in visible if path.suffix.lower() == end] for end in (".onnx", ".zip"))
+    files = next((files for files in (graphs, zips, graphs + zips) if len(files) == 2), None)
+    if files is None:
+        raise InputError(
+            f"{folder} holds {len(graphs)} .onnx and {len(zips)} .zip files. It needs exactly two networks, "
+            "a person detector and a pose network. docs/models.md lists them."
+        )
+    return Weights(folder.resolve().name, tuple(files))
+
+
+def _fetched(name: str, repository: str, file: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(repository, file), str):
+        return Path(cached)
+    log.info("Fetching %s from Hugging Face; this happens once.", Path(file).name)
+    try:
+        return Path(hf_hub_download(repository, file))
+    except Exception as error:  # the hub's, its HTTP library's and its transfer library's share no base
+        links = "".join(
+            f"\n  https://huggingface.co/{repo}/resolve/main/{path}" for repo, path in PUBLISHED[name]
+        )
+        raise RigError(
+            f"{name} could not be fetched from Hugging Face ({type(error).__name__}). On a machine with "
+            f"internet, download{links}\nPut both, as they are, in a folder of their own, and run again "
+            "with --model FOLDER."
+        ) from error
+
+
+def _graph(path: Path) -> bytes:
+    if path.suffix.lower() != ".zip":
+        return path.read_bytes()
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.read(next(name for name in archive.namelist() if name.endswith("end2end.onnx")))
+    except (zipfile.BadZipFile, StopIteration) as error:
+        raise InputError(f"{path} is damaged, or holds no end2end.onnx. Download it again.") from error

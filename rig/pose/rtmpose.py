@@ -1,0 +1,81 @@
+"""RTMPose, with YOLOX to find the people, as MMDeploy exports them."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from rig.errors import InputError
+from rig.pose.model import Picture, Region, Sighting, turning
+from rig.pose.network import Network
+from rig.skeletons import load_skeleton
+from triangulate import Floats
+
+_SKELETONS = {26: "halpe-26", 17: "coco-17"}
+_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
+_DEVIATION = np.array([58.395, 57.12, 57.375], np.float32)
+_LETTERBOX = 114
+_LEAST_SCORE = 0.3
+_MARGIN = 1.25
+# Joints lie inside the outline that the detector's boxes, and so the training crops, enclose.
+_OUTLINE = 1.15
+
+
+class RTMPose:
+    def __init__(self, detector: Network, pose: Network) -> None:
+        self._detector, self._pose = detector, pose
+        self.device = pose.device
+        outputs = pose(np.zeros((1, *pose.size[::-1], 3), np.float32))
+        count = outputs[0].shape[1] if [output.ndim for output in outputs] == [3, 3] else 0
+        if count not in _SKELETONS:
+            shapes = ", ".join(str(output.shape[1:]) for output in outputs)
+            raise InputError(
+                f"The outputs {shapes} are not RTMPose's for 26 or 17 joints. See docs/models.md."
+            )
+        self.joints = load_skeleton(_SKELETONS[count]).joints
+
+    def detect(self, picture: Picture, tilt_rad: float) -> list[Region]:
+        centre = np.array(picture.shape[1::-1]) / 2
+        width, height = np.rint(np.abs(turning(tilt_rad)) @ (2 * centre)).astype(int).tolist()
+        whole = Region(centre, height, tilt_rad)
+        upright = whole.crop(picture, (width, height), _LETTERBOX) if tilt_rad else picture
+        scale = min(self._detector.size[0] / width, self._detector.size[1] / height)
+        small = cv2.resize(upright, (int(width * scale), int(height * scale)))
+        boxed = np.full((1, *self._detector.size[::-1], 3), _LETTERBOX, np.float32)
+        boxed[0, : small.shape[0], : small.shape[1]] = small
+        outputs = self._detector(boxed, singly=True)
+        found = next((output[0] for output in outputs if output.ndim == 3 and output.shape[2] == 5), None)
+        if found is None:
+            raise InputError("This YOLOX export doesn't give final boxes and scores. See docs/models.md.")
+        best_first = found[np.argsort(-found[:, 4], kind="stable")].astype(np.float64)
+        corners = best_first[best_first[:, 4] > _LEAST_SCORE, :4].reshape(-1, 2, 2) / scale
+        return [
+            self._region(whole.to_picture(box.mean(axis=0), (width, height)), box[1] - box[0], tilt_rad)
+            for box in corners
+        ]
+
+    def estimate(self, crops: Sequence[tuple[Picture, Region]]) -> list[Sighting | None]:
+        size = self._pose.size
+        batch = np.stack(
+            [cv2.cvtColor(region.crop(picture, size), cv2.COLOR_BGR2RGB) for picture, region in crops]
+        )
+        # One vector of scores along x, which is the shorter, and one along y, at two bins a pixel.
+        vectors = sorted(self._pose((batch - _MEAN) / _DEVIATION), key=lambda vector: vector.shape[-1])
+        points = np.stack([vector.argmax(axis=-1) / 2 for vector in vectors], axis=-1)
+        seen = np.minimum(*(vector.max(axis=-1) for vector in vectors)) > _LEAST_SCORE
+        points[~seen] = np.nan
+        return [self._sighting(region, own) for (_, region), own in zip(crops, points, strict=True)]
+
+    def _sighting(self, region: Region, points: Floats) -> Sighting | None:
+        # The network answers for any crop, an empty one too; only its scores tell.
+        if np.isfinite(points[:, 0]).sum() < len(points) / 3:
+            return None
+        size = self._pose.size
+        low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+        sides_px = _OUTLINE * (high - low) * region.height_px / size[1]
+        following = self._region(region.to_picture((low + high) / 2, size), sides_px, region.tilt_rad)
+        return Sighting(region.to_picture(points, size), following)
+
+    def _region(self, centre_px: Floats, sides_px: Floats, tilt_rad: float) -> Region:
+        width, height = self._pose.size
+        return Region(centre_px, _MARGIN * max(sides_px[1], sides_px[0] * height / width), tilt_rad)
