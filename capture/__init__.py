@@ -6,13 +6,18 @@ from typing import TYPE_CHECKING, Any
 from capture.errors import BadInputError, CaptureError
 
 if TYPE_CHECKING:
+    from capture.camera import Camera, Mode
     from capture.grouping import group_by_time
     from capture.recording import Recording
+    from capture.session import Capture
     from capture.trial import Trial, find_recordings, open_trial
 
 __all__ = [
     "BadInputError",
+    "Camera",
+    "Capture",
     "CaptureError",
+    "Mode",
     "Recording",
     "Trial",
     "find_recordings",
@@ -22,6 +27,9 @@ __all__ = [
 
 # Loaded on first use: a daemon starts sooner, and so does any program that only wants the errors.
 _HOMES = {
+    "Camera": "camera",
+    "Capture": "session",
+    "Mode": "camera",
     "Recording": "recording",
     "Trial": "trial",
     "find_recordings": "trial",

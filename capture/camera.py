@@ -22,6 +22,12 @@ class Mode(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     trigger: str | None = None
     """The input line of a Basler camera that starts each exposure, such as Line1."""
 
+    def as_text(self) -> dict[str, str]:
+        """What is asked for, spelt as the sources spell what they grant."""
+        asked = {field: getattr(self, field) for field in Mode.__struct_fields__}
+        asked["size"] = self.size and "{}x{}".format(*self.size)
+        return {field: str(value) for field, value in asked.items() if value is not None}
+
     def over(self, base: "Mode") -> "Mode":
         """This mode, with `base` filling in what it leaves open."""
         own = {field: getattr(self, field) for field in Mode.__struct_fields__}
@@ -56,7 +62,7 @@ def name_from(text: str) -> str:
 
 
 def without_secrets(source: str) -> str:
-    """A source fit to be shown or stored. Cameras take passwords before the host, in the query or the path."""
+    """A source fit to be shown. Cameras take passwords before the host, in the query or in the path."""
     scheme, found, rest = source.partition("://")
     if not found:
         return source

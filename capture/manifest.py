@@ -63,6 +63,7 @@ class Manifest(msgspec.Struct, frozen=True):
     version: int = VERSION
     started: str = ""
     started_ns: int = 0
+    stopped_ns: int | None = None
     ended: str = "interrupted"
     shared_clock: bool = True
     labels: dict[str, str] = {}

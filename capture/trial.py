@@ -151,10 +151,11 @@ def _open_ours(videos: dict[str, Path], manifest: Manifest | None) -> dict[str, 
         raise BadInputError(f"{next(iter(videos.values())).parent} holds no frames. Record the trial again.")
     first_ns = min(int(times_ns.min()) for _, times_ns in paired.values())
     started_ns = manifest.started_ns if manifest and manifest.cameras else first_ns
+    stopped_ns = (manifest.stopped_ns if manifest else None) or np.iinfo(np.int64).max
     recordings: dict[str, Recording] = {}
     for name, (video, times_ns) in paired.items():
-        # Packets from before the start are only there to decode the first frames.
-        shown = np.flatnonzero(times_ns >= started_ns)
+        # Packets from before the start or after the stop are only there to decode the frames between.
+        shown = np.flatnonzero((times_ns >= started_ns) & (times_ns < stopped_ns))
         order = shown[np.argsort(times_ns[shown], kind="stable")]
         frame_of_packet = np.full(len(times_ns), -1)
         frame_of_packet[order] = np.arange(len(order))

@@ -1,0 +1,244 @@
+"""What the coordinator knows of one camera, across connections, daemon restarts and trials."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Literal
+
+import av
+
+from capture import wire
+from capture.clock import ClockEstimator
+from capture.doors import Peer
+from capture.manifest import CameraRecord, ClockFit
+from capture.numbering import Pace
+from capture.track import Track
+from capture.video_writer import StampedFrame
+
+State = Literal["joining", "ready", "streaming", "stalled", "camera_lost", "daemon_lost", "ended"]
+
+_PROBES_TO_JOIN = 16
+_RECENT_NS = 250_000_000
+_MAX_GROUP_BYTES = 32 << 20
+_LATE_FRAME_NS = 1_500_000_000
+
+
+@dataclass(frozen=True)
+class CameraStatus:
+    name: str
+    source: str
+    host: str
+    asked: dict[str, str]
+    stream: wire.Stream
+    state: State
+    problem: str
+    rate_hz: float
+    bytes_per_s: float
+    stored: int
+    lost: int
+    """In the current trial, or else the last."""
+    waiting: int
+    """Frames that the daemon has and the coordinator doesn't yet."""
+    clock: ClockFit
+
+
+class Channel:
+    def __init__(self, hello: wire.Hello, peer: Peer, at_ns: int) -> None:
+        self.tracks: list[Track] = []
+        self.shown: Track | None = None
+        self.last_ns: int | None = None
+        """The time of the newest frame."""
+        self.times_ns: deque[int] = deque(maxlen=32)
+        self.zero_ns = 0
+        """The coordinator's time at a played source's stamp 0."""
+        self.local = peer.door.local
+        self._groups: deque[list[StampedFrame]] = deque()
+        self._group_bytes = self._frames = self._bytes = self._next_in_trials = 0
+        self._counts: deque[tuple[int, int, int]] = deque(maxlen=21)
+        self._pace = Pace(hello.stream.rate_hz)
+        self._decoded_ns = 0
+        self._begin_run(hello, at_ns)
+        self.connect(hello, peer, at_ns)
+
+    def _begin_run(self, hello: wire.Hello, at_ns: int) -> None:
+        self.hello = hello
+        self._clock, self.fit = ClockEstimator(), ClockFit()
+        self._echo = wire.Echo(0, 0, 0, 0)
+        self._base: int | None = None
+        self._arrived_ns = at_ns
+        self.received = self.acknowledged = 0
+        self.started = False
+
+    def connect(self, hello: wire.Hello, peer: Peer, at_ns: int) -> None:
+        if hello.run != self.hello.run:
+            self._begin_run(hello, at_ns)
+        self.peer: Peer | None = peer
+        self.heard_ns = at_ns
+        self._probes = 0
+        self.welcomed = False
+
+    @property
+    def clock_known(self) -> bool:
+        return self._probes >= _PROBES_TO_JOIN
+
+    def welcome(self, at_ns: int) -> None:
+        self.refit()
+        self.welcomed = self.started = True
+        self._arrived_ns = at_ns
+
+    def on_echo(self, echo: wire.Echo, at_ns: int) -> None:
+        if not echo.sent_ns <= at_ns or echo.replied_ns < echo.received_ns:
+            raise wire.ProtocolError("its echo ran backwards in time")
+        self._clock.add(echo.sent_ns, echo.received_ns, echo.replied_ns, at_ns)
+        self._echo = echo
+        self._probes += 1
+
+    def refit(self) -> None:
+        # Processes on one machine share the clock, and then the exact answer is better than the estimate.
+        same = self.local and self._clock.allows_same_clock()
+        self.fit = ClockFit() if same else self._clock.refit()
+
+    def on_frame(self, header: wire.Frame, payload: memoryview, at_ns: int) -> None:
+        if header.sequence < self.received:
+            return
+        played = self.hello.stream.played
+        time_ns = self.zero_ns + header.stamp_ns if played else self.fit.coordinator_ns(header.stamp_ns)
+        if not played and time_ns > at_ns + 5 * 10**9:
+            raise wire.ProtocolError("its stamps are not on the clock with which it answers probes")
+        decoded_ns = time_ns - header.lead_ns
+        missing, reason = header.sequence - self.received, header.gap or "unknown"
+        if self._base is None:
+            # A new daemon counts from 0 again, while the trial's numbers go on.
+            away = 0 if self.last_ns is None else self._pace.frames_within(decoded_ns - self.last_ns)
+            self._base = self._next_in_trials + away
+            if away:
+                missing, reason = missing + away, "daemon_lost"
+        elif not missing:
+            self._pace.add(decoded_ns - self._decoded_ns)
+        frame = StampedFrame(self._base + header.sequence, time_ns, header.stamp_ns, header.keyframe, payload)
+        self._remember(frame)
+        try:
+            for track in self.tracks:
+                if track.done:
+                    continue
+                if missing:
+                    after_ns = self.last_ns or decoded_ns - round((missing + 1) * self._pace.period_ns)
+                    track.note_gap(after_ns, decoded_ns, missing, reason)
+                if decoded_ns >= track.span.stop_ns:
+                    track.finish()
+                else:
+                    track.write(frame, self._groups[-1] if self._groups else [])
+        except av.FFmpegError as error:
+            # Its row is written, so nothing more may follow in this track.
+            self.abandon(track, at_ns, "bad_frame")
+            raise wire.ProtocolError(f"its frames are not {self.hello.stream.codec}") from error
+        self.received, self._next_in_trials = header.sequence + 1, frame.sequence + 1
+        self.last_ns, self._decoded_ns = max(time_ns, self.last_ns or time_ns), decoded_ns
+        self._arrived_ns = at_ns
+
+    def _remember(self, frame: StampedFrame) -> None:
+        """Keep the last moments, from a keyframe on: for the preview, and for a trial to begin with."""
+        self._frames += 1
+        self._bytes += len(frame.payload)
+        self.times_ns.append(frame.time_ns)
+        groups = self._groups
+        if frame.keyframe:
+            groups.append([])
+            self._group_bytes = 0
+        self._group_bytes += len(frame.payload)
+        if not frame.keyframe and self._group_bytes > _MAX_GROUP_BYTES:
+            groups.clear()
+        if groups:
+            groups[-1].append(frame)
+        while len(groups) > 8 or (len(groups) > 1 and groups[1][0].time_ns < frame.time_ns - _RECENT_NS):
+            groups.popleft()
+
+    def recent(self) -> list[StampedFrame]:
+        return [frame for group in self._groups for frame in group]
+
+    def ack(self) -> wire.Ack:
+        held = [t.writer.held_from for t in self.tracks if t.writer and t.writer.held_from is not None]
+        self.acknowledged = self.received
+        stored = max(min(held) - self._base, 0) if held and self._base is not None else self.received
+        return wire.Ack(self.received, stored, bool(self.tracks))
+
+    def tick(self, at_ns: int) -> None:
+        self._counts.append((at_ns, self._frames, self._bytes))
+        drained = self._echo.next_sequence <= self.received
+        for track in self.tracks:
+            if drained and self._echo.ended and not self._echo.problem:
+                track.finish()
+            elif drained and self._echo.ended and self.hello.stream.played:
+                self.abandon(track, max(at_ns, self.last_ns or 0), "camera_lost")
+            elif (
+                drained
+                and not self.hello.stream.played
+                and self._echo.sent_ns > track.span.stop_ns + _LATE_FRAME_NS
+            ):
+                self.abandon(track, at_ns, "camera_lost" if self._echo.problem else "camera_stalled")
+        self.tracks = [track for track in self.tracks if not track.done]
+
+    def abandon(self, track: Track, at_ns: int, reason: str) -> None:
+        """Close a track that is short of its last frames, and put them on record."""
+        if track.done:
+            return
+        period_ns = round(self._pace.period_ns)
+        after_ns = self.last_ns or track.span.start_ns - period_ns
+        missing = (min(at_ns, track.span.stop_ns) - after_ns) // period_ns
+        if missing > 0:
+            track.note_gap(after_ns, after_ns + (missing + 1) * period_ns, missing, reason)
+        track.finish()
+
+    def connected(self, at_ns: int) -> bool:
+        return self.peer is not None and at_ns - self.heard_ns < wire.SILENCE_NS // 2
+
+    def state(self, at_ns: int) -> State:
+        if self._echo.ended and not self._echo.problem and self._echo.next_sequence <= self.received:
+            return "ended"
+        if not self.connected(at_ns):
+            return "daemon_lost"
+        if self._echo.problem:
+            return "camera_lost"
+        if not self.welcomed:
+            return "ready" if self.clock_known else "joining"
+        if at_ns - self._arrived_ns > max(10**9, 4 * self._pace.period_ns):
+            return "stalled"
+        return "streaming" if self.received else "joining"
+
+    def status(self, at_ns: int) -> CameraStatus:
+        # From the first frame on, so that the wait for it doesn't read as a low rate.
+        then_ns, frames, size = next((count for count in self._counts if count[1]), (at_ns, 0, 0))
+        elapsed_s = (at_ns - then_ns) / 1e9
+        per_s = 1 / elapsed_s if elapsed_s > 0.2 else 0.0
+        return CameraStatus(
+            self.hello.name,
+            self.hello.source,
+            self.hello.host,
+            self.hello.asked,
+            self.hello.stream,
+            self.state(at_ns),
+            self._echo.problem,
+            rate_hz=(self._frames - frames) * per_s,
+            bytes_per_s=(self._bytes - size) * per_s,
+            stored=self.shown.stored if self.shown else 0,
+            lost=self.shown.lost if self.shown else 0,
+            waiting=max(self._echo.next_sequence - self.received, 0),
+            clock=self.fit,
+        )
+
+    def record(self, track: Track) -> CameraRecord:
+        hello, stream = self.hello, self.hello.stream
+        return CameraRecord(
+            hello.name,
+            hello.source,
+            hello.host,
+            stream.codec,
+            stream.size,
+            round(stream.rate_hz or 1e9 / self._pace.period_ns, 4),
+            stream.stamps,
+            track.stored,
+            track.lost,
+            hello.asked,
+            stream.granted,
+            self.fit,
+            list(track.gaps),
+        )

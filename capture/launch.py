@@ -1,0 +1,48 @@
+"""A daemon as the coordinator's child process: `python -m capture.launch`, with its job on stdin.
+
+On the command line, other users of the machine could read the passwords in the job.
+"""
+
+import math
+import os
+import sys
+import threading
+
+import msgspec
+
+from capture.camera import Camera
+from capture.daemon import Daemon
+from capture.errors import BadInputError, CaptureError
+from capture.sources import Opener, open_source
+from capture.ticket import Ticket
+
+
+class Job(msgspec.Struct, frozen=True):
+    camera: Camera
+    ticket: Ticket
+    paced: bool
+
+
+def main(opener: Opener = open_source) -> None:
+    """An application with sources of its own calls this from its own module, with its `Opener`."""
+    job = msgspec.json.decode(sys.stdin.buffer.readline(), type=Job)
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    status = 0
+    try:
+        Daemon(job.camera, job.ticket, opener, patience_s=math.inf, paced=job.paced).run()
+    except CaptureError as error:
+        print(error, file=sys.stderr, flush=True)
+        status = 2 if isinstance(error, BadInputError) else 1
+    # A thread may be stuck in a camera's driver, and an orderly exit could wait for it.
+    os._exit(status)
+
+
+def _die_with_parent() -> None:
+    """The system closes the pipe however the parent ends, `kill -9` included."""
+    while os.read(sys.stdin.fileno(), 4096):
+        pass
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

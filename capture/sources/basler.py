@@ -1,0 +1,136 @@
+"""Basler cameras, through pypylon."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from capture.camera import Camera, Mode
+from capture.errors import BadInputError, CaptureError
+from capture.limits import check_size
+from capture.sources import Packet, Source
+from capture.sources.stamping import Anchor
+from capture.wire import Stream, now_ns
+
+_NO_BLOCK_ID = 2**64 - 1
+
+
+def _pylon() -> Any:
+    try:
+        from pypylon import pylon
+    except ImportError as error:
+        raise BadInputError(
+            "Basler cameras need pypylon. In the project's folder, run: pip install '.[basler]'"
+        ) from error
+    return pylon
+
+
+def list_baslers() -> dict[str, str]:
+    """The model of each serial number; none if pypylon isn't installed."""
+    try:
+        devices = _pylon().TlFactory.GetInstance().EnumerateDevices()
+    except BadInputError:
+        return {}
+    return {device.GetSerialNumber(): device.GetModelName() for device in devices}
+
+
+@contextmanager
+def open_basler(camera: Camera) -> Iterator[Source]:
+    pylon = _pylon()
+    serial = camera.source.removeprefix("basler:")
+    factory = pylon.TlFactory.GetInstance()
+    found = {info.GetSerialNumber(): info for info in factory.EnumerateDevices()}
+    if serial not in found:
+        raise CaptureError(
+            f"No Basler camera has the serial number {serial!r}. Found: {', '.join(found) or 'none'}."
+        )
+    device = pylon.InstantCamera()
+    try:
+        device.Attach(factory.CreateDevice(found[serial]))
+        device.Open()
+        stream = _configure(device, camera.mode)
+        yield Source(stream, lambda _: _grab(device, stream))
+    except pylon.GenericException as error:
+        cause = str(error).splitlines()[0].split(" : ")[0]
+        raise CaptureError(f"{camera.source}: {cause}. Check its cable and its settings.") from error
+    finally:
+        device.DestroyDevice()
+
+
+def _feature(device: Any, *names: str) -> Any:
+    """The first that this model has: GigE and USB cameras spell several features differently."""
+    from pypylon import genicam
+
+    for name in names:
+        try:
+            node = device.GetNodeMap().GetNode(name)
+        except genicam.GenericException:
+            continue
+        if genicam.IsAvailable(node):
+            return node
+    return None
+
+
+def _configure(device: Any, mode: Mode) -> Stream:
+    if mode.size:
+        for offset, side, pixels in zip(("OffsetX", "OffsetY"), ("Width", "Height"), mode.size, strict=True):
+            _feature(device, offset).SetValue(0)
+            _feature(device, side).SetValue(pixels)
+    exposure = _feature(device, "ExposureTime", "ExposureTimeAbs")
+    if mode.exposure_ms is not None and (automatic := _feature(device, "ExposureAuto")) is not None:
+        automatic.SetValue("Continuous" if mode.exposure_ms == "auto" else "Off")
+    if isinstance(mode.exposure_ms, int | float):
+        exposure.SetValue(mode.exposure_ms * 1000.0)
+    device.TriggerSelector.SetValue("FrameStart")
+    device.TriggerMode.SetValue("On" if mode.trigger else "Off")
+    if mode.trigger:
+        device.TriggerSource.SetValue(mode.trigger)
+        # A rate limit would make the camera ignore some triggers.
+        device.AcquisitionFrameRateEnable.SetValue(False)
+    elif mode.rate_hz:
+        device.AcquisitionFrameRateEnable.SetValue(True)
+        _feature(device, "AcquisitionFrameRate", "AcquisitionFrameRateAbs").SetValue(float(mode.rate_hz))
+    rate = _feature(device, "ResultingFrameRate", "ResultingFrameRateAbs")
+    size = device.Width.GetValue(), device.Height.GetValue()
+    check_size("The Basler camera", *size)
+    granted = {
+        "model": device.GetDeviceInfo().GetModelName(),
+        "format": device.PixelFormat.GetValue(),
+        "exposure_ms": f"{exposure.GetValue() / 1000:g}",
+        "trigger": device.TriggerSource.GetValue() if device.TriggerMode.GetValue() == "On" else "off",
+    }
+    rate_hz = 0.0 if mode.trigger or rate is None else float(rate.GetValue())
+    has_clock = device.GetDeviceInfo().GetDeviceClass() != "BaslerCamEmu"
+    return Stream("mjpeg", size, rate_hz, "camera" if has_clock else "arrival", granted=granted)
+
+
+def _grab(device: Any, stream: Stream) -> Iterator[Packet]:
+    from capture.sources.jpeg import to_jpeg
+
+    pylon = _pylon()
+    converter = pylon.ImageFormatConverter()
+    grey = stream.granted["format"].startswith("Mono")
+    converter.OutputPixelFormat = pylon.PixelType_Mono8 if grey else pylon.PixelType_BGR8packed
+    frequency = _feature(device, "GevTimestampTickFrequency")
+    tick_hz = 10**9 if frequency is None else frequency.GetValue()
+    anchor, last_block, failed = Anchor(), None, 0
+    device.MaxNumBuffer.SetValue(32)
+    device.StartGrabbing(pylon.GrabStrategy_OneByOne)
+    while True:
+        # A triggered camera may rightly be silent for any length of time.
+        result = device.RetrieveResult(1000, pylon.TimeoutHandling_Return)
+        stamp_ns = now_ns()
+        if device.IsCameraDeviceRemoved() or not device.IsGrabbing():
+            raise CaptureError("The Basler camera was disconnected. Check its cable.")
+        if not result.IsValid():
+            continue
+        with result:
+            if not result.GrabSucceeded():
+                failed += 1
+                continue
+            picture, block, ticks = converter.Convert(result).GetArray(), result.BlockID, result.TimeStamp
+        if stream.stamps == "camera":
+            stamp_ns = anchor.place(ticks * 10**9 // tick_hz, stamp_ns)
+        # GigE block numbers wrap at 65535, where only the failed grabs can be counted.
+        skipped = 0 if last_block is None or block == _NO_BLOCK_ID else block - last_block - 1
+        yield Packet(stamp_ns, to_jpeg(picture), missed=max(skipped, failed))
+        last_block, failed = block, 0

@@ -1,0 +1,117 @@
+"""USB and built-in cameras, named by serial number or port: an index changes between boots."""
+
+import errno
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+
+from capture.camera import Camera, Mode
+from capture.errors import BadInputError, CaptureError
+from capture.sources import Source
+from capture.sources.device import Device, Offer
+from capture.sources.ffmpeg import cause_of, live_source
+
+if sys.platform == "win32":
+    from capture.sources import dshow as system
+elif sys.platform == "darwin":
+    from capture.sources import avfoundation as system
+else:
+    from capture.sources import v4l2 as system
+
+_USUAL_PIXELS, _USUAL_HZ = 1920 * 1080, 30.0
+_ADVICE = {
+    errno.ENOSPC: "Its USB bus is full: move it to a port on another controller, or lower the size or rate.",
+    errno.EBUSY: "Another program is using it: close that.",
+    errno.EACCES: "You may not use it: on Linux, join the group `video`.",
+}
+
+
+def list_cameras() -> dict[str, Device]:
+    """By source: `usb:SERIAL`, or `usb:port-…` for cameras that have no serial number or share one."""
+    devices = system.list_devices()
+    serials = [device.serial for device in devices]
+    return {
+        f"usb:{d.serial}" if d.serial and serials.count(d.serial) == 1 else f"usb:port-{d.port}": d
+        for d in devices
+    }
+
+
+def list_offers(device: Device) -> list[Offer]:
+    try:
+        return system.list_offers(device)
+    except OSError as error:
+        raise _refused(device, error.errno, str(error.strerror)) from error
+
+
+def find_camera(source: str) -> tuple[str, Device]:
+    """Takes a lasting source, an index or a device's path; returns the lasting source and the device."""
+    cameras = list_cameras()
+    nodes = {source, f"/dev/video{source}", str(Path(source).resolve())}
+    for place, (lasting, device) in enumerate(cameras.items()):
+        if source == f"usb:port-{device.port}":
+            return source, device
+        if source == lasting or device.node in nodes or (sys.platform == "win32" and source == str(place)):
+            return lasting, device
+    found = ", ".join(f"{lasting} ({device.model})" for lasting, device in cameras.items()) or "none"
+    if source.startswith(("usb:", "/dev/")) or source.isdigit():
+        raise CaptureError(f"{source} is not plugged in. Cameras found: {found}.")
+    raise BadInputError(
+        f"There is no file, folder or camera called {source!r}. A source is a camera from `rig cameras`, an "
+        "rtsp:// or http:// address, basler:SERIAL, sim, a video or a folder of videos."
+    )
+
+
+def choose_offer(offers: list[Offer], mode: Mode) -> tuple[Offer, float | None] | None:
+    """The mode nearest to the one asked for, and its rate. MJPEG, if it is fast enough, spares the bus."""
+    wanted_hz = mode.rate_hz or _USUAL_HZ
+
+    def merit(offer: Offer) -> tuple[bool, float, bool, int]:
+        pixels = offer.size[0] * offer.size[1]
+        reach = min(max(offer.rates_hz, default=wanted_hz) / wanted_hz, 0.99)
+        return pixels <= _USUAL_PIXELS, reach, offer.format == "mjpeg", pixels
+
+    fitting = [offer for offer in offers if mode.size in (None, offer.size)]
+    if not fitting:
+        return None
+    offer = max(fitting, key=merit)
+    return offer, min(offer.rates_hz, key=lambda hz: abs(hz - wanted_hz), default=mode.rate_hz)
+
+
+@contextmanager
+def open_usb(camera: Camera) -> Iterator[Source]:
+    _, device = find_camera(camera.source)
+    offers = list_offers(device)
+    chosen = choose_offer(offers, camera.mode)
+    if chosen is None and offers and camera.mode.size:
+        sizes = ", ".join(f"{width}×{height}" for width, height in sorted({offer.size for offer in offers}))
+        width, height = camera.mode.size
+        raise BadInputError(f"{device.model} has no {width}×{height}. In rig.toml, choose from {sizes}.")
+    size, rate_hz = (chosen[0].size, chosen[1]) if chosen else (camera.mode.size, camera.mode.rate_hz)
+    url, options = system.open_arguments(device, chosen[0].format if chosen else None)
+    if size:
+        options["video_size"] = f"{size[0]}x{size[1]}"
+    if rate_hz:
+        options["framerate"] = f"{rate_hz:g}"
+    granted = {"model": device.model, "usb_port": device.port}
+    if device.bus:
+        granted |= {"usb_bus": device.bus, "usb_mbps": f"{device.speed_mbps:g}"}
+    try:
+        # Windows lets one program at a time have a camera; elsewhere, starting one can reset its controls.
+        if sys.platform == "win32":
+            granted |= system.set_controls(device, camera.mode)
+        with av.open(url, format=system.FORMAT, container_options=options, timeout=(10.0, 4.0)) as container:
+            if sys.platform != "win32":
+                granted |= system.set_controls(device, camera.mode)
+            yield live_source(container, device.model, granted)
+    except av.FFmpegError as error:
+        raise _refused(device, error.errno, cause_of(error)) from error
+    except OSError as error:
+        raise _refused(device, error.errno, str(error.strerror)) from error
+
+
+def _refused(device: Device, number: int | None, cause: str) -> CaptureError:
+    advice = _ADVICE.get(number or 0, f"The system says: {cause}. Plug it in again.")
+    return CaptureError(f"{device.model} at port {device.port} can't be opened. {advice}")

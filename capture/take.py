@@ -1,0 +1,199 @@
+"""A trial while it is recorded: its folder, its manifest and how it ends."""
+
+import errno
+import logging
+import shutil
+import threading
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from capture.channel import Channel
+from capture.errors import BadInputError, CaptureError
+from capture.grouping import measure_skew
+from capture.manifest import FILE_NAME, Manifest, write_manifest
+from capture.stamps import read_times_ns
+from capture.track import NEVER_NS, Span, Track
+from capture.trial import find_recordings
+
+log = logging.getLogger(__name__)
+
+RESERVE_BYTES = 8 << 20
+"""Left free on top of a second of frames, so that the files can be closed in good order."""
+_WAIT_FOR_LOCAL_NS, _WAIT_FOR_REMOTE_NS = 2 * 10**9, 60 * 10**9
+
+
+def check_unused(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise BadInputError(f"{folder} is a file. Give a new folder for the trial.")
+    ours = (FILE_NAME, "videos", "keypoints")
+    if any((folder / name).exists() for name in ours) or find_recordings(folder):
+        raise BadInputError(f"{folder} already holds a trial, which is never replaced. Give a new folder.")
+
+
+def claim_folder(folder: Path, attach: Mapping[str, Path]) -> None:
+    check_unused(folder)
+    if taken := [name for name in attach if (folder / name).exists()]:
+        raise BadInputError(
+            f"{folder} already holds a {taken[0]}, which is never replaced. Give a new folder."
+        )
+    try:
+        # Of two captures that race for one folder, this fails for the second.
+        (folder / "videos").mkdir(parents=True)
+        for name, path in attach.items():
+            shutil.copyfile(path, folder / name)
+    except OSError as error:
+        raise CaptureError(
+            f"Can't start a trial in {folder}: {error.strerror}. Check the path and the free space."
+        ) from error
+
+
+class Take:
+    """Frames are written by the coordinator's thread. What can wait on the disk has a thread of its own."""
+
+    def __init__(
+        self,
+        folder: Path,
+        labels: Mapping[str, str],
+        channels: list[Channel],
+        span: Span,
+        due_ns: int,
+        lock: threading.RLock,
+        on_finished: Callable[["Take"], None] | None,
+    ) -> None:
+        self.folder, self.span = folder, span
+        self.failure = ""
+        """Why the trial ended early, in words for the user."""
+        self._due_ns = due_ns
+        """When the stop is reached by the coordinator's clock, which a played source may lag."""
+        self._lock, self._on_finished = lock, on_finished
+        self._tracks = {
+            channel: Track(folder / "videos", channel.hello.name, channel.hello.stream, span)
+            for channel in channels
+        }
+        streams = [channel.hello.stream for channel in channels]
+        self.manifest = Manifest(
+            started=datetime.now().astimezone().isoformat(timespec="seconds"),
+            started_ns=span.start_ns,
+            shared_clock=all(s.stamps == "recorded" for s in streams) or not any(s.played for s in streams),
+            labels=dict(labels),
+        )
+        self._ended = "complete"
+        self._closed, self._finished = threading.Event(), threading.Event()
+        try:
+            self._save()
+        except OSError as error:
+            raise CaptureError(f"Can't write to {folder}: {error.strerror}. Use another disk.") from error
+        for channel, track in self._tracks.items():
+            channel.tracks.append(track)
+            channel.shown = track
+        threading.Thread(target=self._keep, name=f"take {folder.name}", daemon=True).start()
+
+    @property
+    def finished(self) -> bool:
+        return self._finished.is_set()
+
+    @property
+    def closed(self) -> bool:
+        """No more frames go in."""
+        return self._closed.is_set()
+
+    def awaited(self) -> list[str]:
+        """The cameras whose last frames have not come."""
+        return [channel.hello.name for channel, track in self._tracks.items() if not track.done]
+
+    def wait(self, timeout_s: float | None = None) -> bool:
+        """True once everything is on the disk and `manifest` is final."""
+        return self._finished.wait(timeout_s)
+
+    def stop(self, stop_ns: int, at_ns: int) -> None:
+        self.span.stop_ns, self._due_ns = min(self.span.stop_ns, stop_ns), min(self._due_ns, at_ns)
+
+    def abandon(self, stop_ns: int, reason: str) -> None:
+        """End at once, counting what has not arrived as lost."""
+        self.span.stop_ns = min(self.span.stop_ns, stop_ns)
+        for channel, track in self._tracks.items():
+            channel.abandon(track, stop_ns, reason)
+        self._closed.set()
+
+    def tick(self, at_ns: int, trial_now_ns: int) -> None:
+        for channel, track in self._tracks.items():
+            patience_ns = _WAIT_FOR_LOCAL_NS if channel.local else _WAIT_FOR_REMOTE_NS
+            if at_ns > max(self._due_ns, channel.heard_ns) + patience_ns:
+                channel.abandon(track, self.span.stop_ns, "daemon_lost")
+        failure = next((track.failure for track in self._tracks.values() if track.failure), None)
+        if failure or (failure := self._disk_failure(at_ns)):
+            self._fail(failure)
+            self.abandon(trial_now_ns, self._ended)
+        if not self.awaited():
+            self._closed.set()
+
+    def _disk_failure(self, at_ns: int) -> OSError | None:
+        bytes_per_s = sum(channel.status(at_ns).bytes_per_s for channel in self._tracks)
+        try:
+            full = shutil.disk_usage(self.folder).free < RESERVE_BYTES + min(bytes_per_s, 256 << 20)
+        except FileNotFoundError:
+            return None  # The folder was moved, and the open files went with it.
+        except OSError as error:
+            return error
+        return OSError(errno.ENOSPC, "The disk is full") if full and self.awaited() else None
+
+    def _fail(self, error: OSError) -> None:
+        if not self.failure:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            self._ended = "disk_full" if full else "write_failed"
+            cause = "The disk is full" if full else f"Writing failed ({error.strerror})"
+            self.failure = (
+                f"{cause}, so {self.folder} ended early. What was recorded until then is intact. "
+                "Free some space or use another disk, then record again."
+            )
+
+    def _keep(self) -> None:
+        try:
+            while not self._closed.wait(1):
+                self._attempt(self._sync)
+                self._attempt(self._save)
+            self._attempt(self._sync)
+            self._attempt(self._conclude)
+        finally:
+            for track in self._tracks.values():
+                if track.writer:
+                    track.writer.close()
+            try:
+                if self._on_finished:
+                    self._on_finished(self)
+            finally:
+                self._finished.set()
+
+    def _attempt(self, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except OSError as error:
+            # While frames can still be written they are; the manifest of a second ago serves.
+            log.debug("%s: %s", self.folder, error)
+            if self.closed:
+                self._fail(error)
+
+    def _sync(self) -> None:
+        for track in self._tracks.values():
+            if track.writer:
+                track.writer.sync()
+
+    def _save(self) -> None:
+        with self._lock:
+            cameras = [channel.record(track) for channel, track in self._tracks.items()]
+            stopped_ns = None if self.span.stop_ns == NEVER_NS else self.span.stop_ns
+        self.manifest = replace(self.manifest, cameras=cameras, stopped_ns=stopped_ns)
+        write_manifest(self.folder, self.manifest)
+
+    def _conclude(self) -> None:
+        times_s = []
+        for table in sorted((self.folder / "videos").glob("*.csv")):
+            times_ns = read_times_ns(table)
+            within = (times_ns >= self.span.start_ns) & (times_ns < self.span.stop_ns)
+            times_s.append(sorted((times_ns[within] - self.span.start_ns) / 1e9))
+        skew = measure_skew(times_s) if self.manifest.shared_clock else None
+        self.manifest = replace(self.manifest, ended=self._ended, skew=skew)
+        self._save()
