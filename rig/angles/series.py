@@ -21,7 +21,7 @@ def joint_angles(points: Points) -> Readings:
     reasons[(reasons == Reason.MEASURED) & weak] = Reason.WEAK_GEOMETRY
     degrees[reasons != Reason.MEASURED] = np.nan
     for column, series, why in zip(COLUMNS, degrees.T, reasons.T, strict=True):
-        _mend_seam(column, series, why)
+        mend_seam(column, series, why)
     return Readings(degrees, reasons, np.where(np.isnan(degrees), np.nan, sd_deg))
 
 
@@ -60,8 +60,8 @@ def gated_angles(
     return np.where(reasons == Reason.MEASURED, degrees, np.nan), reasons
 
 
-def _mend_seam(column: str, degrees: Floats, reasons: Reasons) -> None:
-    """In place, for one column."""
+def mend_seam(column: str, degrees: Floats, reasons: Reasons) -> None:
+    """Take the jumps of 360° out of one column, in place."""
     seen = np.flatnonzero(np.isfinite(degrees))
     if column == "pelvis_rotation":
         degrees[seen] = np.unwrap(degrees[seen] - degrees[seen[:1]], period=360)

@@ -79,7 +79,7 @@ def smoothing_gain(present: Bools, time_s: Floats, cutoff_hz: float) -> Floats:
 
 
 def frame_rate_hz(time_s: Floats) -> float:
-    return float(1 / np.median(np.diff(time_s)))
+    return float(1 / np.median(np.diff(time_s))) if len(time_s) > 1 else 1.0
 
 
 def _keypoint_variances(views: Views, used: list[int], time_s: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """From a person's points to a `Result`: angles, their summary, and what produced them."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -13,11 +13,13 @@ import pandas as pd
 
 from rig.angles import ANGLES, COLUMNS, Readings, joint_angles
 from rig.angles.neutral import neutral_offsets
+from rig.angles.one_camera import picture_angles
 from rig.angles.picture import Picture
 from rig.angles.summary import summarise, totals
 from rig.errors import InputError
 from rig.motion import Points, Reason
-from triangulate import Floats
+from rig.smoothing import DEFAULT_CUTOFF_HZ
+from triangulate import Camera, Floats
 
 FORMAT_VERSION = 1
 
@@ -28,6 +30,10 @@ _SD_OF_VIEWS = (
 _SD_OF_JITTER = (
     "Each SD comes from the points' jitter between frames alone. It leaves out the detector's bias, and "
     "whatever was smoothed away before."
+)
+_SD_OF_PICTURE = (
+    "Each SD comes from the keypoints' jitter alone. It leaves out the detector's bias and the error of "
+    "reading a 3D movement in a flat picture, which is usually far larger."
 )
 
 
@@ -95,6 +101,45 @@ def measure(points: Points, provenance: Provenance | None = None, neutral: Resul
         "sd_basis": _SD_OF_VIEWS if points.views else _SD_OF_JITTER,
     }
     return _result(points.time_s, joint_angles(points), points, facts, provenance or Provenance(), neutral)
+
+
+def measure_one_camera(
+    pixels: Floats,
+    time_s: Floats,
+    joints: Sequence[str],
+    size: tuple[int, int] | None = None,
+    camera: Camera | None = None,
+    provenance: Provenance | None = None,
+    neutral: Result | None = None,
+    cutoff_hz: float = DEFAULT_CUTOFF_HZ,
+) -> Result:
+    """Flexion angles in the picture, from one person's unsmoothed (frame, joint, 2) keypoints, NaN = unseen.
+
+    A point outside a picture of this `size` is the detector's guess, and is dropped. With a calibrated
+    `camera`, the lens's distortion is taken out.
+    """
+    seen = np.isfinite(pixels)
+    if size is not None:
+        seen &= (pixels >= -0.5) & (pixels <= np.subtract(size, 0.5))
+    pixels = np.where(seen.all(axis=-1, keepdims=True), pixels, np.nan)
+    if camera is not None:
+        rays = camera.lens.rays(pixels)
+        depth = np.where(rays[..., 2:] > 0, rays[..., 2:], np.nan)
+        pixels = camera.lens.focal_px * rays[..., :2] / depth + camera.lens.matrix[:2, 2]
+    readings, picture = picture_angles(pixels, time_s, tuple(joints), cutoff_hz)
+    obliquity = picture.obliquity_deg[np.isfinite(picture.obliquity_deg)]
+    facts = {
+        "method": "one_camera",
+        "cameras": [camera.name] if camera else [],
+        "up": None,
+        "view": {
+            "median_obliquity_deg": round(float(np.median(obliquity)), 1) if len(obliquity) else None,
+            "facing_right_share": round(float(np.mean(picture.facing > 0)), 4),
+            "facing_left_share": round(float(np.mean(picture.facing < 0)), 4),
+        },
+        "sd_basis": _SD_OF_PICTURE,
+    }
+    return _result(time_s - time_s[0], readings, picture, facts, provenance or Provenance(), neutral)
 
 
 def vertical(axis: str) -> Floats | None:

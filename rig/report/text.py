@@ -23,6 +23,8 @@ def summary_text(summary: dict[str, Any]) -> str:
         lines.append("* Peak not seen: the readings stop at a refusal there.")
     if any(row[0] == "Hip flexion" for row in rows):
         lines.append(HIP_FLEXION_CAVEAT)
+    if summary["view"] and (obliquity := summary["view"]["median_obliquity_deg"]) is not None:
+        lines.append(f"One camera, at a median obliquity of {obliquity:.0f}° (0° is side-on, 90° face-on).")
     if summary["neutral"]:
         offsets = ", ".join(
             f"{name} {value:+.1f}°" for name, value in summary["neutral"]["offsets_deg"].items()
