@@ -89,7 +89,7 @@ class Rig:
         from triangulate.undistort import turned_rays
 
         views = self._checked(pixels)
-        flat, origins = views.reshape(len(self), -1, 2), self.positions_m
+        flat, origins = views.reshape(len(self), views[0].size // 2, 2), self.positions_m
         points = np.empty((flat.shape[1], 3))
         for start in range(0, len(points), _CHUNK):
             chunk = flat[:, start : start + _CHUNK]
@@ -104,7 +104,7 @@ class Rig:
         from triangulate.intersect import agreeing_views
 
         rays = self.rays(pixels)
-        chosen = agreeing_views(self.positions_m, rays.reshape(len(self), -1, 3), float(tolerance_m))
+        chosen = agreeing_views(self.positions_m, rays.reshape(len(self), rays[0].size // 3, 3), float(tolerance_m))
         return chosen.reshape(rays.shape[:-1])
 
     def _checked(self, pixels: ArrayLike) -> Floats:

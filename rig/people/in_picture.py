@@ -9,7 +9,6 @@ from rig.people.linking import Bodies, rows_in, successors, tracks_of
 from rig.skeletons import mirror_order
 from triangulate import Floats, Ints
 
-_LONGEST_GAP_S = 2.0
 # In frame periods: an instant this near a frame is that frame, and frames this far apart have a gap between.
 _SAME_INSTANT = 0.05
 _GAP = 1.75
@@ -21,8 +20,7 @@ def people_in_picture(keypoints: Keypoints, most: int) -> list[tuple[float, Floa
     The pixels are (frame, joint, 2).
     """
     bodies = _bodies(keypoints)
-    alone = len(np.unique(keypoints.frame)) == len(keypoints.frame) > 0
-    tracks = [np.arange(len(keypoints.frame))] if alone else tracks_of(bodies, _LONGEST_GAP_S)
+    tracks = [np.arange(len(keypoints.frame))] if _lone_speck(keypoints) else tracks_of(bodies, np.inf)
     ranked = sorted(((float(np.nansum(bodies.sizes[rows])), rows) for rows in tracks), key=lambda t: -t[0])
     people = []
     for prominence, rows in ranked[:most]:
@@ -61,11 +59,15 @@ def at_instants(keypoints: Keypoints, instants_s: Floats) -> Keypoints:
 
 
 def _followers(keypoints: Keypoints) -> Ints:
-    if keypoints.pixels.shape[1] < 3 and len(np.unique(keypoints.frame)) == len(keypoints.frame):
-        # A point or two have no size to judge a jump by.
+    if _lone_speck(keypoints):
         adjacent = np.append(np.diff(keypoints.frame) == 1, False)
         return np.where(adjacent, np.arange(len(adjacent)) + 1, -1)
     return successors(_bodies(keypoints))
+
+
+def _lone_speck(keypoints: Keypoints) -> bool:
+    """A few points have no size to judge a jump by; found once a frame, they need no following."""
+    return len(keypoints.joints) < 4 and 0 < len(np.unique(keypoints.frame)) == len(keypoints.frame)
 
 
 def _bodies(keypoints: Keypoints) -> Bodies:

@@ -35,14 +35,14 @@ class Bodies:
         )
 
     def apart(self, a: Ints, b: Ints) -> Floats:
-        """The mean distance between these rows' joints, whichever way round their sides are, in body sizes."""
+        """The mean distance between these rows' joints, in body sizes, with sides swapped or not."""
         first, second = self.places[a], self.places[b]
-        distances = np.fmin(
-            *(np.linalg.norm(first - other, axis=-1) for other in (second, second[:, self.mirror]))
-        )
+        straight = np.linalg.norm(first - second, axis=-1)
+        distances = np.fmin(straight, np.linalg.norm(first - second[:, self.mirror], axis=-1))
         with np.errstate(divide="ignore", invalid="ignore"):
             mean = np.nansum(distances, axis=1) / np.isfinite(distances).sum(axis=1)
-            return np.nan_to_num(mean / np.maximum(self.sizes[a], self.sizes[b]), nan=np.inf, posinf=np.inf)
+            relative = mean / np.maximum(self.sizes[a], self.sizes[b])
+        return np.where(np.isfinite(relative), relative, np.inf)
 
     def within_reach(self, a: Ints, b: Ints) -> Floats:
         """`apart`, or infinity where nobody could have moved so far in the time."""
@@ -65,7 +65,8 @@ def successors(bodies: Bodies) -> Ints:
     chunks = (slice(start, start + _CHUNK) for start in range(0, len(a) + 1, _CHUNK))
     distances = np.concatenate([bodies.within_reach(a[chunk], b[chunk]) for chunk in chunks])
     order = np.argsort(distances, kind="stable")[: np.isfinite(distances).sum()]
-    mutual = np.intersect1d(*(order[np.unique(side[order], return_index=True)[1]] for side in (a, b)))
+    for_a, for_b = (order[np.unique(side[order], return_index=True)[1]] for side in (a, b))
+    mutual = np.intersect1d(for_a, for_b)
     following = np.full(len(bodies.frame), -1)
     following[a[mutual]] = b[mutual]
     return following

@@ -13,7 +13,7 @@ LEAST_RAY_ANGLE_DEG = 10.0
 """Between two rays this near parallel, a point's error along them is eight times its error across."""
 
 # A view is dropped when its ray misses by this many times the trial's median miss...
-_TOLERANCE = 3.5
+_TOLERANCE = 2.5
 # ...but never for less than this share of the body's size, and always for more than this.
 _LEAST_TOLERANCE = 0.015
 _MOST_TOLERANCE = 0.08
@@ -27,9 +27,13 @@ def reconstruct(
     pixels, _ = mend_sides(rig, pixels, joints)
     unseen = np.isnan(pixels[..., 0]).all(axis=0)
     tolerance_m = _tolerance_m(rig, pixels[:, :: max(1, len(time_s) // _SAMPLE_FRAMES)])
-    pixels[~rig.agreeing_views(pixels, tolerance_m)] = np.nan
+    used = rig.agreeing_views(pixels, tolerance_m)
+    # Dropping a view of several costs little; dropping a whole point takes a clearer disagreement.
+    disputed = ~used.any(axis=0) & ~unseen
+    used[:, disputed] = rig.agreeing_views(pixels[:, disputed], 2 * tolerance_m)
+    pixels[~used] = np.nan
     xyz_m = rig.triangulate(pixels)
-    weak = _too_parallel(rig, xyz_m, np.isfinite(pixels[..., 0]))
+    weak = _too_parallel(rig, xyz_m, used)
     reasons = np.select(
         [unseen, np.isnan(xyz_m[..., 0]), weak],
         [Reason.MISSING_KEYPOINT, Reason.TOO_FEW_VIEWS, Reason.WEAK_GEOMETRY],

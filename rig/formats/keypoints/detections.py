@@ -1,0 +1,40 @@
+"""What every keypoint format is read into."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rig.errors import InputError
+from rig.motion import MOST_PEOPLE
+from triangulate import Floats, Ints
+
+LEAST_CONFIDENCE = 0.3
+"""Under this, a detector is guessing at a joint that it can't see. Above it, every view counts the same."""
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """One camera's file: a row for each body in each frame, as in `Keypoints`, but with no times yet."""
+
+    labels: tuple[str, ...] | None
+    """None where the format doesn't name its points."""
+    numbers: Ints
+    """(frame,): the file's own frame numbers, rising."""
+    frame: Ints
+    pixels: Floats
+
+
+def from_dense(path: Path, labels: tuple[str, ...], numbers: Ints, pixels: Floats) -> Detections:
+    """From (frame, body, joint, 2), with NaN for the bodies that a frame doesn't have."""
+    pixels = np.where((np.abs(pixels) < 1e6).all(axis=-1, keepdims=True), pixels, np.nan)
+    present = np.isfinite(pixels).any(axis=(2, 3))
+    check_crowd(path, int(present.sum(axis=1).max(initial=0)))
+    return Detections(labels, numbers, np.nonzero(present)[0], pixels[present])
+
+
+def check_crowd(path: Path, count: int) -> None:
+    if count > MOST_PEOPLE:
+        raise InputError(
+            f"{path} has {count} people in a frame, over the limit of {MOST_PEOPLE}. Keep fewer."
+        )

@@ -1,0 +1,45 @@
+"""SLEAP's analysis HDF5."""
+
+from pathlib import Path
+
+import numpy as np
+
+from rig.errors import InputError
+from rig.formats.keypoints.detections import Detections, from_dense
+
+# Compressed, a file can declare far more than it holds.
+_MOST_VALUES = 2**29
+
+
+def recognises(path: Path) -> bool:
+    return path.suffix.lower() in (".h5", ".hdf5") and path.is_file() and "3d" not in path.stem.lower()
+
+
+def camera_name(path: Path) -> str:
+    return path.stem.removesuffix(".analysis")
+
+
+def files(path: Path) -> list[Path]:
+    return [path]
+
+
+def read(path: Path) -> Detections:
+    import h5py
+
+    try:
+        with h5py.File(path) as file:
+            if "tracks" not in file or "node_names" not in file:
+                raise InputError(
+                    f"{path} is not SLEAP's analysis file. From SLEAP, use Export Analysis HDF5. DeepLabCut's "
+                    "H5 holds pickles, which we don't run: export it with `analyze_videos_converth5_to_csv`."
+                )
+            labels, shape = tuple(file["node_names"].asstr()), file["tracks"].shape
+            if len(shape) != 4 or shape[1:3] != (2, len(labels)) or not 0 < np.prod(shape) <= _MOST_VALUES:
+                raise InputError(
+                    f"{path}: `tracks` is {shape}, not (track, 2, {len(labels)}, frame) of at most "
+                    f"{_MOST_VALUES:,} values. Export it again from SLEAP, without empty tracks."
+                )
+            tracks = np.asarray(file["tracks"], np.float64)
+    except (OSError, TypeError, AttributeError, KeyError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not a whole HDF5 file ({error}). Export it again from SLEAP.") from error
+    return from_dense(path, labels, np.arange(shape[3]), tracks.transpose(3, 0, 2, 1))

@@ -1,0 +1,162 @@
+"""Bringing cameras that were started separately into step, and choosing the instants to measure at."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rig.errors import InputError
+from rig.motion import Keypoints, rate_of
+from rig.people.in_picture import people_in_picture
+from rig.people.lag import Match, Pair, Signal
+from rig.skeletons import LIMB_JOINTS, mirror_order
+from triangulate import Camera, Floats, Rig
+
+# Views that disagree on more of the movement than this have not been matched.
+_WORST_COST = 0.5
+# A lag whose cost is within this factor of the best one's fits as well.
+_AS_GOOD = 1.3
+_WORTH_A_FRACTION = 0.95
+_PARTNERS = 3
+_PEOPLE = 2
+# Joints that stray less than this from their usual place, in body sizes, are standing still.
+_STILL = 0.015
+
+
+@dataclass(frozen=True)
+class Offset:
+    seconds: float
+    """How much later than the others this camera started: what to add to its times."""
+    source: str
+    """`reference`, `given`, `motion`, `sound`, or `assumed` where nothing could tell and nothing moved."""
+
+
+def find_offsets(
+    rig: Rig,
+    keypoints: Sequence[Keypoints],
+    given_s: Mapping[str, float],
+    by_sound: Callable[[str, str], float | None] = lambda first, second: None,
+) -> dict[str, Offset]:
+    """Each camera's offset. `given_s` are counted from the first camera that has none given.
+
+    `by_sound` tells the second camera's lag behind the first, if it can, where the movement can't.
+    """
+    seen = dict(zip(rig.names, keypoints, strict=True))
+    signals = {camera.name: _signals(camera, seen[camera.name]) for camera in rig}
+    rate_hz = max(rate_of(own.time_s) for own in keypoints)
+    offsets = {name: Offset(seconds, "given") for name, seconds in given_s.items()}
+    waiting = sorted((name for name in seen if name not in offsets), key=lambda name: not signals[name])
+    if waiting:
+        offsets[waiting.pop(0)] = Offset(0.0, "reference")
+    for name in waiting:
+        partners = [other for other, offset in offsets.items() if offset.source != "assumed"][-_PARTNERS:]
+        pairs = [
+            (offsets[other].seconds, *best)
+            for other in partners
+            if (best := _best_pair(signals[other], signals[name], rate_hz))
+        ]
+        together_s = next((offsets[o].seconds for o in offsets if _same_length(seen[o], seen[name])), None)
+        fitting = _fitting(pairs, together_s, rate_hz)
+        heard = (offsets[o].seconds + lag for o in partners if (lag := by_sound(o, name)) is not None)
+        if len(fitting) == 1:
+            offsets[name] = Offset(fitting[0], "motion")
+        elif (heard_s := next(heard, None)) is not None:
+            offsets[name] = Offset(heard_s, "sound")
+        elif not fitting and (together_s is not None or not signals[name] or _is_still(seen[name])):
+            offsets[name] = Offset(together_s or 0.0, "assumed")
+        else:
+            raise InputError(_unclear(name, fitting, next(iter(seen.keys() - waiting - given_s.keys()))))
+    return {name: offsets[name] for name in seen}
+
+
+def common_instants(times_s: Sequence[Floats]) -> Floats:
+    """Evenly spaced, at the usual camera's rate and on its frames, for as long as two cameras recorded."""
+    filled = [own for own in times_s if len(own)]
+    rate_hz = sorted(map(rate_of, filled))[len(filled) // 2]
+    reference_s = max((own for own in filled if abs(rate_of(own) - rate_hz) <= 1e-6 * rate_hz), key=len)
+    if not rate_hz:
+        return reference_s[:1]
+    second = min(1, len(filled) - 1)
+    span_s = sorted(own[0] for own in filled)[second], sorted(own[-1] for own in filled)[-1 - second]
+    first, last = np.rint((np.array(span_s) - reference_s[0]) * rate_hz).astype(int)
+    if not 0 <= last - first <= 100 * sum(map(len, filled)):
+        raise InputError(
+            "The cameras' times hardly overlap, or lie far apart. Check that they are of one take, and any "
+            "--offset or --fps."
+        )
+    return np.asarray(reference_s[0] + np.arange(first, last + 1) / rate_hz)
+
+
+def _signals(camera: Camera, keypoints: Keypoints) -> list[Signal]:
+    """Of the people who stand out in this picture. Who is who across cameras isn't known yet."""
+    joints = [i for i, name in enumerate(keypoints.joints) if name in LIMB_JOINTS]
+    joints = joints if len(joints) >= 6 else list(range(len(keypoints.joints)))
+    mirror = mirror_order([keypoints.joints[joint] for joint in joints])
+    people = people_in_picture(keypoints, _PEOPLE) if len(keypoints.time_s) > 4 else []
+    rays = [camera.rays(pixels[:, joints]) for prominence, pixels in people if prominence >= people[0][0] / 5]
+    return [Signal(camera, keypoints.time_s, own, mirror) for own in rays if np.isfinite(own).any()]
+
+
+def _best_pair(
+    firsts: list[Signal], seconds: list[Signal], rate_hz: float
+) -> tuple[Pair, list[Match]] | None:
+    pairs = (Pair(first, second, rate_hz) for first in firsts for second in seconds)
+    matched = [(pair, matches) for pair in pairs if (matches := pair.matches(most=3))]
+    return min(matched, key=lambda found: found[1][0].cost, default=None)
+
+
+def _fitting(
+    pairs: list[tuple[float, Pair, list[Match]]], together_s: float | None, rate_hz: float
+) -> list[float]:
+    """The distinct offsets that fit about as well as the best, judged by all partners that match at all."""
+    pairs = [found for found in pairs if found[2][0].cost < _WORST_COST]
+    if not pairs:
+        return []
+
+    def cost(offset_s: float) -> float:
+        return float(np.mean([pair.cost_at(offset_s - start_s) for start_s, pair, _ in pairs]))
+
+    tried = {start_s + match.lag_s for start_s, _, matches in pairs for match in matches}
+    ranked = sorted((cost(offset_s), offset_s) for offset_s in tried)
+    limit = _AS_GOOD * ranked[0][0] + 0.01
+    # Recordings of one length that agree as they are were started together, even if the movement repeats.
+    if together_s is not None and cost(together_s) <= limit:
+        return [together_s]
+    fitting: list[float] = []
+    for own_cost, offset_s in ranked:
+        # Two that fit are one answer unless something between them fits worse.
+        between = (
+            offset_s + share * (other - offset_s) for other in fitting[:1] for share in (0.25, 0.5, 0.75)
+        )
+        apart = all(abs(offset_s - other) > 2 / rate_hz for other in fitting)
+        if own_cost <= limit and apart and (not fitting or any(cost(at) > limit for at in between)):
+            fitting.append(offset_s)
+    if len(fitting) != 1:
+        return fitting
+    # Whole frames first, since cameras on one trigger differ by nothing else; a fraction must earn its place.
+    whole_s = (round((fitting[0] - pairs[0][0]) * rate_hz) + np.arange(-2, 3)) / rate_hz + pairs[0][0]
+    best_s = min(whole_s, key=cost)
+    finer_s = min(best_s + np.arange(-4, 5) / 8 / rate_hz, key=cost)
+    return [float(finer_s if cost(finer_s) < _WORTH_A_FRACTION * cost(best_s) else best_s)]
+
+
+def _same_length(a: Keypoints, b: Keypoints) -> bool:
+    return len(a.time_s) == len(b.time_s) and bool(np.allclose(a.time_s, b.time_s, rtol=1e-3, atol=1e-3))
+
+
+def _is_still(keypoints: Keypoints) -> bool:
+    _, pixels = people_in_picture(keypoints, 1)[0]
+    pixels = pixels[:, np.isfinite(pixels).any(axis=(0, 2))]
+    usual = np.nanmedian(pixels, axis=0)
+    strays = np.nanmedian(np.linalg.norm(pixels - usual, axis=-1), axis=0)
+    return bool(np.percentile(strays, 90) <= _STILL * np.linalg.norm(np.ptp(usual, axis=0)))
+
+
+def _unclear(name: str, fitting: list[float], reference: str) -> str:
+    cause = "its movement matches no other camera's at any offset. Check that it is of the same take"
+    if fitting:
+        cause = f"the movement repeats, and {' or '.join(f'{s:+.3f}' for s in sorted(fitting))} s fit alike"
+    return (
+        f"{name} can't be brought into step: {cause}. Give --offset {name}=SECONDS, how much later than "
+        f"{reference} it started, or --offset 0 if all started together."
+    )
