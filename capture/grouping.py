@@ -52,6 +52,19 @@ def measure_skew(times_s: Sequence[ArrayLike]) -> Skew | None:
     return Skew(round(float(np.median(spread_ms)), 3), round(float(spread_ms.max()), 3))
 
 
+def measure_offsets_s(times_s: Sequence[Sequence[float]]) -> list[float | None]:
+    """How long after the first camera's nearest frame each one's come; None where they don't overlap."""
+    if not times_s:
+        return []
+    first_s = np.asarray(times_s[0])
+    offsets_s: list[float | None] = []
+    for own_s in map(np.asarray, times_s):
+        within_s = own_s[(own_s >= first_s[0]) & (own_s <= first_s[-1])]
+        late_s = np.sort(within_s - first_s[_nearest(first_s, within_s)[0]])
+        offsets_s.append(float(late_s[len(late_s) // 2]) if len(late_s) else None)
+    return offsets_s
+
+
 def _nearest(grid_s: Times, times_s: Times) -> tuple[NDArray[np.intp], Times]:
     index = np.searchsorted((grid_s[1:] + grid_s[:-1]) / 2, times_s)
     return index, np.abs(grid_s[index] - times_s)

@@ -12,7 +12,7 @@ import msgspec
 
 from capture.camera import Camera
 from capture.daemon import Daemon
-from capture.errors import BadInputError, CaptureError
+from capture.errors import CaptureError
 from capture.sources import Opener, open_source
 from capture.ticket import Ticket
 
@@ -30,9 +30,9 @@ def main(opener: Opener = open_source) -> None:
     status = 0
     try:
         Daemon(job.camera, job.ticket, opener, patience_s=math.inf, paced=job.paced).run()
-    except CaptureError as error:
+    except (CaptureError, ValueError) as error:
         print(error, file=sys.stderr, flush=True)
-        status = 2 if isinstance(error, BadInputError) else 1
+        status = 2 if isinstance(error, ValueError) else 1
     # A thread may be stuck in a camera's driver, and an orderly exit could wait for it.
     os._exit(status)
 

@@ -12,10 +12,9 @@ from capture.channel import CameraStatus, Channel
 from capture.children import Child
 from capture.coordinator import Coordinator
 from capture.errors import BadInputError, CaptureError
-from capture.grouping import measure_skew
+from capture.grouping import measure_offsets_s
 from capture.launch import Job
 from capture.limits import check_count
-from capture.manifest import Skew
 from capture.pictures import Colour
 from capture.preview import Preview, View
 from capture.take import Take, claim_folder
@@ -158,11 +157,15 @@ class Capture:
         with self._coordinator.lock:
             return [channel.status(now_ns()) for channel in self._channels()]
 
-    def skew(self) -> Skew | None:
-        """Over the last few frames."""
+    def offsets_ms(self) -> dict[str, float]:
+        """How much later than the first camera's each one's frames have been, over the last few."""
         with self._coordinator.lock:
-            times_s = [sorted(time_ns / 1e9 for time_ns in c.times_ns) for c in self._channels()]
-        return measure_skew(times_s)
+            streaming = [c for c in self._channels() if c.state(now_ns()) == "streaming"]
+            times_s = {c.hello.name: sorted(time_ns / 1e9 for time_ns in c.times_ns) for c in streaming}
+        offsets_s = measure_offsets_s(list(times_s.values()))
+        return {
+            name: 1e3 * own_s for name, own_s in zip(times_s, offsets_s, strict=True) if own_s is not None
+        }
 
     def views(self, colour: Colour = "bgr") -> dict[str, View | None]:
         """Each camera's picture nearest the latest instant that all have reached; None if it has none."""

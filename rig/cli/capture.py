@@ -1,3 +1,171 @@
+"""`rig capture`, `rig daemon`, and the commands that get a lab ready for them."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
 import typer
+from typer import Option
+
+from rig.errors import InputError, RigError
 
 app = typer.Typer()
+log = logging.getLogger(__name__)
+
+_SOURCES = "a camera from `rig cameras`, an rtsp:// or http:// address, basler:SERIAL, sim, sim:board"
+Cams = Annotated[int | None, Option(min=1, help="How many cameras there must be.")]
+Sources = Annotated[
+    list[str] | None,
+    Option("--source", help=f"Repeat for each: {_SOURCES}, or a folder of videos. NAME=SOURCE names it."),
+]
+
+
+@app.command()
+def capture(
+    cams: Cams = None,
+    sources: Sources = None,
+    seconds: Annotated[float | None, Option(help="End each trial after this long.")] = None,
+    out: Annotated[Path | None, Option(help="The trial's folder; by default a dated one in trials/.")] = None,
+    subject: Annotated[str | None, Option(help="Label: who is recorded.")] = None,
+    movement: Annotated[str | None, Option(help="Label: what they do.")] = None,
+    side: Annotated[str | None, Option(help="Label: left or right.")] = None,
+    listen: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Admit other machines' daemons at this HOST or HOST:PORT.")
+    ] = None,
+    wait: Annotated[bool, Option("--wait", help="Open the cameras, and record only on Space.")] = False,
+    live: Annotated[bool, Option("--live", help="Show angles as they happen.")] = False,
+    calibration: Annotated[Path | None, Option(help="By default calibration.toml, if it exists.")] = None,
+    model: Annotated[str | None, Option(help="The pose model's name or folder.")] = None,
+    process: Annotated[bool, Option(help="With a calibration, replay each trial in the background.")] = True,
+) -> None:
+    """Record trials from all cameras. Space stops one and starts the next; Ctrl-C ends."""
+    from capture.take import Take, check_unused
+    from rig.cli.capture_keys import has_keyboard, keys
+    from rig.cli.capture_loop import run_trials, wait_for_cameras, wait_for_processing
+    from rig.pipeline import recording
+    from rig.pipeline.recording_jobs import ReplayQueue
+    from rig.pipeline.recording_watch import watching
+    from rig.pipeline.settings import load_settings
+
+    settings = load_settings()
+    calibration = recording.calibration_in_force(calibration, settings)
+    if live and not calibration:
+        raise InputError("--live needs a calibration. Run `rig calibrate` first, or give --calibration.")
+    if wait and not has_keyboard():
+        raise InputError("--wait needs a terminal to press Space in. Leave it out, and use --seconds.")
+    if seconds is not None and not 0 < seconds < 1e9:
+        raise InputError(f"A trial can't last {seconds:g} seconds. Give --seconds a positive number.")
+    if out:
+        check_unused(out)
+    labels = {
+        key: text for key, text in {"subject": subject, "movement": movement, "side": side}.items() if text
+    }
+    disk = out or Path(settings.capture.trials).expanduser()
+    queue = ReplayQueue(model)
+
+    def finished(take: Take) -> None:
+        if process and calibration and not take.failure:
+            queue.add(take.folder)
+
+    def start() -> Take:
+        if out:
+            folder = recording.unused_folder(out) if running.takes else out
+        else:
+            folder = recording.dated_folder(disk, labels)
+        return running.start_trial(folder, labels, seconds, recording.attachments(calibration))
+
+    with keys() as read_key:
+        try:
+            with recording.open_capture(
+                sources or (), cams, settings, listen=listen, on_finished=finished
+            ) as running:
+                wait_for_cameras(running, read_key)
+                recording.raise_faults(recording.preflight(running, disk, seconds))
+                with watching(running, calibration, live, model or settings.model) as watch:
+                    run_trials(running, start, read_key, watch, disk, wait)
+            wait_for_processing(queue, read_key)
+        finally:
+            queue.cancel()
+    if failures := [take.failure for take in running.takes if take.failure]:
+        raise RigError("\n".join(failures))
+
+
+@app.command()
+def daemon(
+    source: Annotated[str, Option(help=f"One of: {_SOURCES}, or a video.")],
+    join: Annotated[
+        str, Option(metavar="TICKET", envvar="RIG_TICKET", help="From the line that `rig capture` printed.")
+    ],
+    name: Annotated[str | None, Option(help="The camera's name in trials and in the calibration.")] = None,
+    spill: Annotated[Path | None, Option(help="The folder that holds frames during an outage.")] = None,
+    patience: Annotated[float, Option(min=1, help="The longest outage to sit out, in seconds.")] = 600,
+) -> None:
+    """Run one camera for a `rig capture --listen` on another machine."""
+    import signal
+
+    from capture.daemon import Daemon
+    from capture.ticket import Ticket
+    from rig.pipeline.recording_daemon import open_any
+    from rig.pipeline.recording_sources import one_camera
+    from rig.pipeline.settings import load_settings
+
+    ticket = Ticket.from_text(join)
+    camera = one_camera(source, name, load_settings())
+    running = Daemon(camera, ticket, open_any, spill_folder=spill, patience_s=patience)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        running.run()
+        log.info("The capture has ended.")
+    except KeyboardInterrupt:
+        log.info("Stopped.")
+    finally:
+        if folder := running.rescue(Path()):
+            log.warning("The frames that never reached the trial are kept in %s.", folder)
+
+
+@app.command()
+def init() -> None:
+    """Write rig.toml here, naming the cameras that are plugged in."""
+    from rig.pipeline.recording_setup import write_settings
+
+    cameras = write_settings(Path())
+    print(f"Wrote rig.toml with {len(cameras) or 'no'} camera{'s' * (len(cameras) != 1)}.")
+    for name, source in cameras.items():
+        print(f"  {name}: {source}")
+    print("Edit it, then run `rig doctor`.")
+
+
+@app.command()
+def cameras() -> None:
+    """List this machine's cameras and their modes."""
+    from capture import CaptureError
+    from capture.sources import usb
+    from capture.sources.basler import list_baslers
+
+    devices, baslers = usb.list_cameras(), list_baslers()
+    for source, device in devices.items():
+        bus = f", USB bus {device.bus} at {device.speed_mbps:g} Mbit/s" if device.bus else ""
+        print(f"{source}\n  {device.model}, {device.node}{bus}")
+        try:
+            for format, (width, height), rates_hz in usb.list_offers(device):
+                print(f"  {format:8} {width:>5}×{height:<5} {', '.join(f'{hz:g}' for hz in rates_hz)} fps")
+        except CaptureError as error:
+            print(f"  {error}")
+    for serial, model in baslers.items():
+        print(f"basler:{serial}\n  {model}")
+    if not devices and not baslers:
+        print("No cameras are plugged in. A network camera is given by its address, with --source.")
+
+
+@app.command()
+def doctor(cams: Cams = None, sources: Sources = None) -> None:
+    """Check the cameras, the disk, the calibration, the model and the GPU."""
+    from rig.pipeline.recording_setup import examine
+    from rig.pipeline.settings import load_settings
+
+    faults = 0
+    for subject, finding in examine(sources or (), cams, load_settings()):
+        faults += finding.level == "fault"
+        print(f"{finding.level:8} {subject:12} " + finding.text.replace("\n", "\n" + " " * 22), flush=True)
+    if faults:
+        raise RigError(f"Found {faults} fault{'s' * (faults > 1)}. Put that right before a recording.")

@@ -1,0 +1,133 @@
+"""What the terminal shows of a running capture."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from capture import Capture
+from capture.channel import CameraStatus
+from capture.preflight import seconds_left
+from capture.take import Take
+
+_ALARM = "bold white on red"
+_STATES = {
+    "joining": ("joining", "yellow"),
+    "ready": ("ready", "green"),
+    "streaming": ("ok", "green"),
+    "stalled": ("STALLED", _ALARM),
+    "camera_lost": ("CAMERA LOST", _ALARM),
+    "daemon_lost": ("UNREACHABLE", _ALARM),
+    "ended": ("ended", "dim"),
+}
+_ANGLES = (
+    "shoulder_flexion",
+    "shoulder_abduction",
+    "elbow_flexion",
+    "hip_flexion",
+    "hip_abduction",
+    "knee_flexion",
+)
+
+
+def screen(
+    capture: Capture,
+    folder: Path,
+    angles: Mapping[str, float | str] | None,
+    notices: Sequence[str],
+    help: str,
+) -> RenderableType:
+    cameras = capture.status()
+    parts: list[RenderableType] = [_headline(capture), _camera_table(cameras, capture.offsets_ms())]
+    parts += [Text(f"{camera.name}: {camera.problem}", "red") for camera in cameras if camera.problem]
+    parts.append(Text(_disk(cameras, folder)))
+    if angles is not None:
+        parts.append(_angle_table(angles))
+    return Group(*parts, *(Text(notice, "bold yellow") for notice in notices), Text(help, "dim"))
+
+
+def status_line(capture: Capture, angles: Mapping[str, float | str] | None) -> str:
+    """For a log file."""
+    cameras = "; ".join(
+        f"{c.name} {_STATES[c.state][0]}, {c.rate_hz:.0f} fps, {c.lost} lost" for c in capture.status()
+    )
+    shown = {f"{angle}_{side}" for angle in _ANGLES for side in "lr"}
+    measured = ", ".join(
+        f"{name} {_reading(value)}" for name, value in (angles or {}).items() if name in shown
+    )
+    return f"{_headline(capture).plain.strip()}: {cameras}" + (f"\n  {measured}" if measured else "")
+
+
+def summary(take: Take) -> list[str]:
+    cameras, skew = take.manifest.cameras, take.manifest.skew
+    stored, lost = sum(c.frames_stored for c in cameras), sum(c.frames_lost for c in cameras)
+    apart = f", frames {skew.median_ms:.1f} ms apart (at most {skew.max_ms:.1f})" if skew else ""
+    return [
+        f"{take.folder}: {stored:,} frames from {len(cameras)} camera{'s' * (len(cameras) > 1)}, "
+        f"{lost:,} lost{apart}",
+        *(
+            f"  {c.name} lost {gap.frames:,} from {gap.from_s:.1f} to {gap.to_s:.1f} s: {gap.reason}"
+            for c in cameras
+            for gap in c.gaps[:5]
+        ),
+    ]
+
+
+def _headline(capture: Capture) -> Text:
+    if take := capture.recording:
+        minutes, seconds = divmod(int(capture.elapsed_s(take)), 60)
+        return Text.assemble((" RECORDING ", _ALARM), f" {minutes}:{seconds:02}  {take.folder}")
+    if awaited := [name for take in capture.takes if not take.closed for name in take.awaited()]:
+        return Text.assemble(
+            (" STOPPED ", "reverse"), f" waiting for the last frames of {', '.join(awaited)}"
+        )
+    return Text(" NOT RECORDING ", "reverse")
+
+
+def _camera_table(cameras: Sequence[CameraStatus], offsets_ms: Mapping[str, float]) -> Table:
+    table = Table("Camera", "State", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    remote = any(camera.clock.uncertainty_ns for camera in cameras)
+    for heading in ("Rate", "Stored", "Lost", "Waiting", "Skew", *["Clock"] * remote):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for camera in cameras:
+        table.add_row(
+            Text(camera.name),
+            Text(*_STATES[camera.state]),
+            f"{camera.rate_hz:.1f}",
+            f"{camera.stored:,}",
+            Text(f"{camera.lost:,}", "bold red" if camera.lost else ""),
+            f"{camera.waiting:,}",
+            f"{offsets_ms[camera.name]:+.1f} ms" if camera.name in offsets_ms else "",
+            *[f"±{camera.clock.uncertainty_ns / 1e6:.2f} ms"] * remote,
+        )
+    return table
+
+
+def _disk(cameras: Sequence[CameraStatus], folder: Path) -> str:
+    bytes_per_s = sum(camera.bytes_per_s for camera in cameras)
+    if not bytes_per_s:
+        return ""
+    try:
+        left_s = seconds_left(folder, bytes_per_s)
+    except OSError as error:
+        return f"Disk: {error.strerror}"
+    left = f"{left_s / 3600:,.0f} h" if left_s > 36_000 else f"{left_s / 60:.0f} min"
+    return f"Disk: {left if left_s > 120 else f'{left_s:.0f} s'} left at {bytes_per_s / 1e6:.1f} MB/s"
+
+
+def _angle_table(angles: Mapping[str, float | str]) -> Table:
+    table = Table("Live angle", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for heading in ("Left", "Right"):
+        table.add_column(heading, justify="right", min_width=17)
+    for angle in _ANGLES:
+        readings = [angles.get(f"{angle}_{side}", "") for side in "lr"]
+        label = angle.replace("_", " ") + " (thigh to trunk)" * (angle == "hip_flexion")
+        table.add_row(label, *(Text(_reading(r), "dim" if isinstance(r, str) else "bold") for r in readings))
+    return table
+
+
+def _reading(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{round(value)}°"

@@ -1,0 +1,77 @@
+"""Finished trials, replayed one at a time in a process that yields to the recording."""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+log = logging.getLogger(__name__)
+
+_WINDOWS_FLAGS = getattr(subprocess, "IDLE_PRIORITY_CLASS", 0) | getattr(
+    subprocess, "CREATE_NEW_PROCESS_GROUP", 0
+)
+
+
+def yield_to_recording(task_id: int) -> None:
+    """Give a process, or on Linux a thread, the lowest priority. What it starts inherits that."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, task_id, 19)
+
+
+class ReplayQueue:
+    def __init__(self, model: str | None = None) -> None:
+        self._options = ["--model", model] if model else []
+        self._worker = ThreadPoolExecutor(1, "replay")
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[str] | None = None
+        self._cancelled = False
+        self.jobs: dict[Path, Future[bool]] = {}
+        """Each trial's, which tells whether it has results."""
+
+    def add(self, trial: Path) -> None:
+        with self._lock:
+            if not self._cancelled:
+                self.jobs = {**self.jobs, trial: self._worker.submit(self._replay, trial)}
+
+    def pending(self) -> list[Path]:
+        return [trial for trial, job in self.jobs.items() if not job.done()]
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._cancelled = True
+            if self._process:
+                self._process.terminate()
+        self._worker.shutdown()
+
+    def _replay(self, trial: Path) -> bool:
+        with self._lock:
+            if self._cancelled:
+                return False
+            process = self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "rig", "replay", str(trial.absolute()), *self._options],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+                env={**os.environ, "PYTHONIOENCODING": "utf-8"},
+                # Linux shares the processor out by session before it looks at priorities: stay in ours.
+                process_group=None if sys.platform == "win32" else 0,
+                creationflags=_WINDOWS_FLAGS,
+            )
+        yield_to_recording(process.pid)
+        said = process.communicate()[1]
+        if process.returncode == 0:
+            for line in said.splitlines():
+                if line.startswith("Warning: "):
+                    log.warning("%s: %s", trial.name, line.removeprefix("Warning: "))
+            log.info("Processed: %s", trial / "results" / "report.html")
+        elif not self._cancelled:
+            cause = said.rpartition("Error: ")[2].strip()[-1000:]
+            log.warning("%s is recorded, but `rig replay` could not process it: %s", trial, cause)
+        return process.returncode == 0
