@@ -6,6 +6,7 @@ Every measure is taken against the body, never the picture's edges, so a camera 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -116,7 +117,7 @@ def _fold(turn: Floats) -> Floats:
     return np.sign(turn) * np.interp(abs(turn), (15, 45), (0, 1))
 
 
-def _running(values: Floats, window_s: float, rate_hz: float, statistic: str) -> Floats:
+def _running(values: Floats, window_s: float, rate_hz: float, statistic: Literal["mean", "median"]) -> Floats:
     """Over a centred window, passing over gaps."""
     window = pd.Series(values).rolling(2 * int(window_s * rate_hz / 2) + 1, center=True, min_periods=1)
     return np.asarray(window.aggregate(statistic), dtype=np.float64)

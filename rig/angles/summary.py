@@ -9,9 +9,8 @@ from rig.angles.catalogue import COLUMNS, SIDES, Readings
 from rig.motion import Reason, Reasons
 from triangulate import Floats
 
-TOTALS = {"hip_total_arc": "hip_rotation", "shoulder_total_rom": "shoulder_rotation"}
+TOTALS = {"hip_rotation": "Hip Total ARC", "shoulder_rotation": "Shoulder Total ROM"}
 """Internal plus external rotation. Each end is read with a large bias, so these are for screening only."""
-TOTAL_TITLES = {"hip_total_arc": "Hip Total ARC", "shoulder_total_rom": "Shoulder Total ROM"}
 
 # A reading beside a refusal that is this near to the extreme may have been on its way further.
 _PEAK_MARGIN_DEG = 1.0
@@ -29,18 +28,22 @@ def summarise(readings: Readings) -> dict[str, dict[str, Any]]:
 def totals(angles: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
     """The `totals` table of `summary.json`, from its `angles` table."""
     return {
-        f"{total}_{side}": {
+        total_key(title, side): {
             "degrees": angles[f"{rotation}_{side}"]["range_deg"],
             "text": angles[f"{rotation}_{side}"]["range_text"],
             "peaks_seen": all(angles[f"{rotation}_{side}"][end] for end in ("least_seen", "greatest_seen")),
             "use": "screening only",
         }
-        for total, rotation in TOTALS.items()
+        for rotation, title in TOTALS.items()
         for side in SIDES
     }
 
 
-def degrees_text(value: float | None, seen: bool = True, bound: str = "at least") -> str:
+def total_key(title: str, side: str) -> str:
+    return f"{title.lower().replace(' ', '_')}_{side}"
+
+
+def _degrees_text(value: float | None, seen: bool = True, bound: str = "at least") -> str:
     if value is None:
         return "not measured"
     return f"{round(value)}°" if seen else f"{bound} {round(value)}°, peak not seen"
@@ -64,9 +67,9 @@ def _extremes(degrees: Floats) -> dict[str, Any]:
         "range_deg": extent,
         "least_seen": least_seen,
         "greatest_seen": greatest_seen,
-        "least_text": degrees_text(least, least_seen, "at most"),
-        "greatest_text": degrees_text(greatest, greatest_seen),
-        "range_text": degrees_text(extent, least_seen and greatest_seen),
+        "least_text": _degrees_text(least, least_seen, "at most"),
+        "greatest_text": _degrees_text(greatest, greatest_seen),
+        "range_text": _degrees_text(extent, least_seen and greatest_seen),
     }
 
 

@@ -1,11 +1,17 @@
 """The commands that start from points or from results."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from rig.cli.terminal import progress_bars
+from rig.errors import InputError
+
 app = typer.Typer()
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 
 @app.command()
@@ -37,3 +43,119 @@ def angles(
     )
     print(summary_text(result.summary))
     print(f"Report: {out / 'report.html'}")
+
+
+@app.command()
+def visit(
+    trials: Annotated[list[Path], typer.Argument(help="One person's replayed trials, or their results.")],
+    previous: Annotated[
+        list[Path] | None, typer.Option(help="An earlier visit's folder, or each of its trials.")
+    ] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(help="TRIAL=MOVEMENT:SIDE, for a trial that lacks its labels.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The sheet's folder; by default a new one here.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """One person's labelled trials as one range-of-motion sheet."""
+    from rig.pipeline.visit import visit, write_visit
+    from rig.report.visit import visit_text
+
+    if any("=" not in text for text in label or ()):
+        raise InputError("--label takes TRIAL=MOVEMENT:SIDE, such as trial-03=knee-flexion:left.")
+    if out and any(path.resolve().is_relative_to(out.resolve()) for path in previous or ()):
+        raise InputError(f"--out {out} would replace the previous visit. Give it a new folder.")
+    labels = {text.rpartition("=")[0]: text.rpartition("=")[2] for text in label or ()}
+    content = visit(trials, previous or (), labels)
+    print(json.dumps(content, indent=2) if as_json else visit_text(content))
+    if out or not as_json:
+        typer.echo(f"Sheet: {write_visit(content, out) / 'visit.html'}", err=as_json)
+
+
+@app.command()
+def compare(
+    measured: Annotated[Path, typer.Argument(help="A results folder, or a file of angles or points.")],
+    reference: Annotated[Path, typer.Argument(help="CSV, Excel, MOT, Plug-in Gait C3D, TRC or results.")],
+    remove_offset: Annotated[
+        bool, typer.Option("--remove-offset", help="Also give the figures without each angle's bias.")
+    ] = False,
+    remove_lag: Annotated[
+        bool, typer.Option("--remove-lag", help="Also give them at the best shift in time, up to 2 s.")
+    ] = False,
+    flip: Annotated[list[str] | None, typer.Option(help="Also give them with this angle's sign turned.")] = None,
+    zero_times: Annotated[
+        bool, typer.Option("--zero-times", help="Count each file's time from its first row.")
+    ] = False,
+    fps: Annotated[float | None, typer.Option(help="The rate of a CSV that has only frame numbers.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The page of plots; by default agreement.html.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Agreement of measured angles and points with a reference."""
+    from rig.pipeline.compare import compare
+    from rig.pipeline.staging import write_page
+    from rig.report.agreement import agreement_text
+
+    comparison = compare(
+        measured,
+        reference,
+        remove_offset=remove_offset,
+        remove_lag=remove_lag,
+        flip=flip or (),
+        zero_times=zero_times,
+        fps=fps,
+    )
+    print(json.dumps(comparison.summary, indent=2) if as_json else agreement_text(comparison.summary))
+    if out or not as_json:
+        page = out if out and out.suffix else (out or Path()) / "agreement.html"
+        write_page(page, comparison.page())
+        typer.echo(f"Plots: {page}", err=as_json)
+
+
+@app.command()
+def reliability(
+    table: Annotated[Path, typer.Argument(help="CSV or Excel: people, their visits and the values.")],
+    as_json: AsJson = False,
+) -> None:
+    """ICC, SEM and MDC95 from a table of repeated visits."""
+    from rig.agreement.retest import ICC_FORM
+    from rig.formats.tables import json_ready
+    from rig.pipeline.reliability import table_reliability
+    from rig.report.agreement import reliability_text
+
+    figures, notes = table_reliability(table)
+    content = {"icc_form": ICC_FORM, "measures": json_ready(figures.to_dict("records")), "notes": notes}
+    print(json.dumps(content, indent=2) if as_json else reliability_text(figures, notes))
+
+
+@app.command()
+def plan(
+    trial: Annotated[Path | None, typer.Argument(help="A recorded trial, to try subsets of its cameras.")] = None,
+    calibration: Annotated[Path | None, typer.Option(help="The rig to judge, or the trial's.")] = None,
+    cams: Annotated[int | None, typer.Option(help="Cameras in an imagined rig; 6 by default.")] = None,
+    radius_m: Annotated[
+        float | None, typer.Option("--radius-m", "--radius", help="Their distance; 3 by default.")
+    ] = None,
+    arc_deg: Annotated[
+        float | None, typer.Option("--arc-deg", "--arc", help="The arc that they span; 360 by default.")
+    ] = None,
+    noise_px: Annotated[float, typer.Option(help="The simulated keypoints' scatter.")] = 3.0,
+    skeleton: Annotated[str | None, typer.Option(help="As for `rig replay`.")] = None,
+    model: Annotated[str | None, typer.Option(help="As for `rig replay`.")] = None,
+    fps: Annotated[float | None, typer.Option(help="As for `rig replay`.")] = None,
+    person: Annotated[int | None, typer.Option(help="As for `rig replay`.")] = None,
+    unit: Annotated[str | None, typer.Option(help="The calibration's unit: m, cm or mm.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """What a camera layout can and can't measure, before it is built."""
+    from rig.formats.calibration import read_calibration
+    from rig.pipeline.plan import layout, plan
+    from rig.report.plan import plan_text
+
+    shape = {"count": cams, "radius_m": radius_m, "arc_deg": arc_deg}
+    given = {name: value for name, value in shape.items() if value is not None}
+    if given and (trial or calibration):
+        raise InputError("--cams, --radius-m and --arc-deg describe an imagined rig. Give them alone.")
+    with progress_bars() as progress:
+        rig = read_calibration(calibration, unit) if calibration else layout(**given)  # type: ignore[arg-type]
+        content = plan(rig, noise_px, progress)
+    print(json.dumps(content, indent=2) if as_json else plan_text(content))

@@ -9,6 +9,7 @@ import re
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -106,6 +107,17 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     for name in safe.select_dtypes(exclude="number"):
         safe[name] = safe[name].map({v: as_text(v) if isinstance(v, str) else v for v in safe[name].unique()})
     safe.to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
+
+
+def json_ready(content: Any) -> Any:
+    """Nested figures with NaN as None, which JSON has, and without their meaningless digits."""
+    if isinstance(content, dict):
+        return {name: json_ready(value) for name, value in content.items()}
+    if isinstance(content, list | tuple):
+        return [json_ready(value) for value in content]
+    if isinstance(content, float):
+        return round(float(content), 4) + 0.0 if np.isfinite(content) else None
+    return content
 
 
 def _number(cell: str) -> float:

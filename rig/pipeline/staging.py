@@ -60,6 +60,15 @@ def staged_folder(folder: Path) -> Iterator[Path]:
         shutil.rmtree(stage, ignore_errors=True)
 
 
+def write_page(path: Path, html: str) -> None:
+    """Write a page that stands alone. It may replace an earlier one of its kind, and nothing else."""
+    kind = html[html.index('<p class="kind">') :].partition("\n")[0].encode()
+    if path.exists() and not (path.is_file() and kind in path.read_bytes()):
+        raise InputError(f"{path} exists and is not a page of this kind, so it was left alone. Change --out.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(html, encoding="utf-8", newline="\n")
+
+
 def _swap(stage: Path, folder: Path) -> None:
     if not folder.exists():
         stage.rename(folder)

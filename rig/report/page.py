@@ -8,6 +8,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from rig.report.text import number
+
 LEFT_COLOUR, RIGHT_COLOUR, INK_COLOUR = "#1f6fb5", "#c8551b", "#2b3a42"
 """Blue and orange stay apart for most colour-blind readers."""
 
@@ -33,12 +35,6 @@ def label(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def _number(value: float | None, decimals: int = 1, unit: str = "") -> str:
-    if value is None or value != value:
-        return "–"
-    return f"{round(value, decimals) + 0.0:.{decimals}f}{unit}".replace("-", "−")
-
-
 @cache
 def _asset(name: str) -> Markup:
     folder = (
@@ -57,5 +53,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"asset": _asset, "figure": figure, "version": version("surround-rig")}
-    environment.filters["number"] = _number
+    environment.filters["number"] = lambda *figure: number(*figure).replace("-", "−")
     return environment

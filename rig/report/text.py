@@ -6,6 +6,13 @@ from typing import Any
 from rig.angles.catalogue import ANGLES, HIP_FLEXION_CAVEAT
 
 
+def number(value: float | None, decimals: int = 1, unit: str = "") -> str:
+    """A figure for a table, with a dash for none."""
+    if value is None or value != value:
+        return "–"
+    return f"{round(value, decimals) + 0.0:.{decimals}f}{unit}"
+
+
 def table_text(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from rig.agreement.known import KNOWN_ERROR, KNOWN_ERROR_BASIS
 from rig.angles.catalogue import ANGLES, COLUMNS, EXPLANATIONS, Readings
-from rig.angles.summary import TOTAL_TITLES
+from rig.angles.summary import TOTALS, total_key
 from rig.motion import Reason
 from rig.report.page import render
 from rig.report.scene import Scene, packed, scene_data
@@ -37,7 +37,7 @@ def trial_page(
         "columns": {c: _curve(readings, COLUMNS.index(c), stride) for a in curves for c in a.columns},
         "scene": scene_data(scene, stride),
     }
-    totals = {title: [summary["totals"][f"{name}_{s}"] for s in "lr"] for name, title in TOTAL_TITLES.items()}
+    totals = {title: [summary["totals"][total_key(title, s)] for s in "lr"] for title in TOTALS.values()}
     ends = [f[end] for f in figures.values() for end in ("least_deg", "greatest_deg") if f[end] is not None]
     low, high = max(min([0, *ends]), -180), min(max([90, *ends]), 270)
     return render(

@@ -1,0 +1,123 @@
+"""How far one set of angles or points lies from another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from triangulate import Floats
+
+_SAME_INSTANT_S = 1e-4
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Of measured minus reference, in degrees. A figure that too few pairs can't give is NaN."""
+
+    n: int
+    coverage: float
+    """The share of the reference's readings that have a measured one beside them."""
+    mae: float
+    rmse: float
+    bias: float
+    loa_low: float
+    loa_high: float
+    """Bland and Altman's 95% limits of agreement."""
+    r: float
+
+
+def agreement(measured: Floats, reference: Floats) -> Agreement:
+    """Of two series at the same instants, NaN where either has no reading."""
+    both = np.isfinite(measured) & np.isfinite(reference)
+    errors = difference_deg(measured[both], reference[both])
+    coverage = float(both.sum() / max(np.isfinite(reference).sum(), 1))
+    if len(errors) == 0:
+        return Agreement(0, coverage, *[np.nan] * 6)
+    bias = float(errors.mean())
+    reach = 1.96 * float(errors.std(ddof=1)) if len(errors) > 1 else np.nan
+    mae, rmse = float(abs(errors).mean()), float(np.sqrt((errors**2).mean()))
+    r = correlation(measured, reference)
+    return Agreement(len(errors), coverage, mae, rmse, bias, bias - reach, bias + reach, r)
+
+
+def difference_deg(measured: Floats, reference: Floats) -> Floats:
+    """The short way round, since another tool may write 190° as -170°."""
+    return (measured - reference + 180) % 360 - 180
+
+
+def correlation(a: Floats, b: Floats) -> float:
+    both = np.isfinite(a) & np.isfinite(b)
+    if both.sum() < 3 or min(np.ptp(a[both]), np.ptp(b[both])) < 1e-9:
+        return np.nan
+    return float(np.corrcoef(a[both], b[both])[0, 1])
+
+
+def resampled(values: Floats, time_s: Floats, at_s: Floats, period: float | None = None) -> Floats:
+    """(frame, ...) interpolated to other instants; NaN outside it, in its gaps and where rows are missing.
+
+    With a `period`, as of angles, the way between two readings is the short one.
+    """
+    after = np.searchsorted(time_s, at_s - _SAME_INSTANT_S).clip(max=len(time_s) - 1)
+    before = np.where(time_s[after] <= at_s + _SAME_INSTANT_S, after, after - 1).clip(min=0)
+    span_s = time_s[after] - time_s[before]
+    usual_s = np.median(np.diff(time_s)) if len(time_s) > 1 else 0
+    share = (at_s - time_s[before]) / np.where(span_s > 0, span_s, np.inf)
+    outside = (at_s < time_s[0] - _SAME_INSTANT_S) | (at_s > time_s[-1] + _SAME_INSTANT_S)
+    share[outside | (span_s > 2.5 * usual_s)] = np.nan
+    step = values[after] - values[before]
+    if period is not None:
+        step = (step + period / 2) % period - period / 2
+    return np.asarray(values[before] + share.reshape(-1, *[1] * (values.ndim - 1)) * step)
+
+
+def best_lag_s(measured: Floats, measured_s: Floats, reference: Floats, reference_s: Floats) -> float:
+    """How late the (frame, angle) measurements run: the shift, within 2 s, at which they agree best.
+
+    Each angle's own offset is set aside, and the two must still overlap by half.
+    """
+    from scipy.optimize import minimize_scalar
+
+    thinning = max(len(measured_s) // 3000, 1)
+    measured, measured_s = measured[::thinning], measured_s[::thinning]
+
+    def errors_at(lag_s: float) -> np.ma.MaskedArray:
+        shifted = resampled(reference, reference_s, measured_s - lag_s, period=360)
+        return np.ma.MaskedArray(errors := difference_deg(measured, shifted), np.isnan(errors))
+
+    lags_s = np.linspace(-2, 2, 201)
+    enough = max(errors_at(lag_s).count() for lag_s in lags_s[::10]) / 2
+
+    def cost(lag_s: float) -> float:
+        errors = errors_at(lag_s)
+        # The last term settles a tie, as in a cyclic movement, for the smaller lag.
+        return float(errors.var(axis=0).mean()) + 1e-3 * abs(lag_s) if errors.count() > enough else 1e12
+
+    coarse_s = min(lags_s, key=cost)
+    return float(minimize_scalar(cost, bounds=(coarse_s - 0.02, coarse_s + 0.02), method="bounded").x)
+
+
+def point_errors(measured: Floats, reference: Floats) -> tuple[Floats, Floats, Floats]:
+    """(frame, joint, 3) twice -> (frame, joint) distances, three ways.
+
+    As they lie (MPJPE); after one rigid fit of the whole trial; and after fitting each frame's position,
+    turn and scale (PA-MPJPE).
+    """
+    whole = _fitted(measured.reshape(1, -1, 3), reference.reshape(1, -1, 3), scaled=False)
+    raw, rigid, procrustes = (
+        np.linalg.norm(points - reference, axis=-1)
+        for points in (measured, whole.reshape(measured.shape), _fitted(measured, reference, scaled=True))
+    )
+    return raw, rigid, procrustes
+
+
+def _fitted(points: Floats, targets: Floats, scaled: bool) -> Floats:
+    """Umeyama's fit of each (point, 3) set to its target, never a mirror image; NaN with under four pairs."""
+    both = np.isfinite(points + targets).all(axis=-1, keepdims=True)
+    count = both.sum(axis=1, keepdims=True)
+    centre, target_centre = (np.where(both, x, 0).sum(1, keepdims=True) / count.clip(1) for x in (points, targets))
+    a, b = np.where(both, points - centre, 0), np.where(both, targets - target_centre, 0)
+    u, singular, vt = np.linalg.svd(a.transpose(0, 2, 1) @ b)
+    handedness = np.sign(np.linalg.det(u @ vt))
+    u[..., 2] *= handedness[:, None]
+    singular[:, 2] *= handedness
+    scale = singular.sum(axis=1) / (a**2).sum(axis=(1, 2)).clip(1e-30) if scaled else np.ones(len(a))
+    return np.where(both & (count >= 4), scale[:, None, None] * a @ u @ vt + target_centre, np.nan)

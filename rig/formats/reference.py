@@ -1,0 +1,86 @@
+"""Other tools' angles, under our names: from CSV or Excel, OpenSim's MOT, or a Plug-in Gait C3D."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from rig.angles import COLUMNS
+from rig.errors import InputError
+from rig.formats.c3d import read_c3d_angles
+from rig.formats.mot import read_mot
+from rig.formats.series_csv import read_series
+from rig.formats.tables import key, numbers
+
+_SAME = {
+    "knee_angle": "knee_flexion",
+    "ankle_angle": "ankle_dorsiflexion",
+    "subtalar_angle": "ankle_inversion",
+    "elbow_flex": "elbow_flexion",
+    "arm_flex": "shoulder_flexion",
+    "arm_rot": "shoulder_rotation",
+    "pelvis_list": "pelvis_obliquity",
+}
+# Only a name that says so turns a sign round. `knee_angle` is negative in some of OpenSim's models and
+# positive in others, so it is left as it is.
+_OPPOSITE = {
+    "hip_adduction": "hip_abduction",
+    "arm_add": "shoulder_abduction",
+    "shoulder_adduction": "shoulder_abduction",
+    "ankle_plantarflexion": "ankle_dorsiflexion",
+    "knee_varus": "knee_valgus",
+}
+_PLUG_IN_GAIT = {
+    "Hip": ("hip_flexion", "hip_adduction", "hip_rotation"),
+    "Knee": ("knee_flexion",),
+    "Ankle": ("ankle_dorsiflexion",),
+    "Shoulder": ("shoulder_flexion", "shoulder_abduction", "shoulder_rotation"),
+    "Elbow": ("elbow_flexion",),
+}
+
+
+def read_angles(path: Path, fps: float | None = None) -> tuple[pd.DataFrame, list[str]]:
+    """`time_s` and whichever of our angles the file has, perhaps none; and a note on each sign converted."""
+    if path.suffix.lower() == ".c3d":
+        table = _plug_in_gait(path)
+    elif path.suffix.lower() in (".mot", ".sto"):
+        table = read_mot(path)
+        # OpenSim's own pelvis_rotation shares our name, but turns the other way from the laboratory's axis.
+        table = table.drop(columns=["pelvis_rotation"] if "pelvis_list" in table else [], errors="ignore")
+    else:
+        time_s, cells = read_series(path, fps)
+        known = list(_our_names(list(cells.columns), path))
+        table = pd.DataFrame(numbers(cells[known], path), columns=known).assign(time_s=time_s)
+    names = _our_names(list(table.columns), path)
+    angles = {"time_s": table["time_s"]} | {ours: sign * table[name] for name, (ours, sign) in names.items()}
+    turned = ", ".join(name for name, (_, sign) in names.items() if sign < 0)
+    notes = [f"In {path.name}, {turned} count the opposite way by name, and were negated."] if turned else []
+    return pd.DataFrame(angles), notes
+
+
+def _our_names(names: Sequence[str], path: Path) -> dict[str, tuple[str, float]]:
+    """Each name that we know -> our column, and the sign between them."""
+    found: dict[str, tuple[str, float]] = {}
+    for name in names:
+        words = [word for word in key(name).split("_") if word not in ("deg", "degrees")]
+        side = "".join(f"_{word[0]}" for word in words if word in ("l", "r", "left", "right"))
+        bare = "_".join(word for word in words if word not in ("l", "r", "left", "right"))
+        column = (_SAME | _OPPOSITE).get(bare, bare) + side
+        if column in (ours for ours, _ in found.values()):
+            raise InputError(f"{path} has {name} and another column that both mean {column}. Remove one.")
+        if column in COLUMNS:
+            found[name] = column, -1.0 if bare in _OPPOSITE else 1.0
+    return found
+
+
+def _plug_in_gait(path: Path) -> pd.DataFrame:
+    angles = read_c3d_angles(path)
+    columns = {"time_s": angles.time_s - angles.time_s[0]}
+    for index, label in enumerate(angles.labels):
+        if found := re.fullmatch(r"(?:.*:)?([LR])(\w+)Angles", label):
+            for axis, name in enumerate(_PLUG_IN_GAIT.get(found[2], ())):
+                if (column := f"{name}_{found[1].lower()}") in columns:
+                    raise InputError(f"{path} holds two people's angles. Export one person's alone.")
+                columns[column] = angles.xyz[:, index, axis]
+    return pd.DataFrame(columns)

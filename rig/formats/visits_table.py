@@ -1,0 +1,102 @@
+"""A clinic's table of repeated visits, in whichever shape it was kept, as one value a row."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from rig.errors import InputError
+from rig.formats.tables import key, numbers, read_table
+
+# In order of preference, where a table has several.
+_SUBJECT = [
+    f"{who}{how}"
+    for who in ("subject", "patient", "participant", "person", "client")
+    for how in ("_id", "_no", "_number", "_code", "")
+] + ["id", "name", "target"]
+_DATE = ["date", "visit_date"]
+_VISIT = [
+    f"{when}{how}"
+    for when in ("visit", "session", "occasion", "timepoint", "time_point", "day", "week")
+    for how in ("", "_no", "_number", "_id")
+] + [*_DATE, "trial", "rater", "judge"]
+_MEASURE = ["measure", "measurement", "movement", "joint", "variable", "angle"]
+_SIDES = {"l": "left", "left": "left", "lt": "left", "r": "right", "right": "right", "rt": "right"}
+_VISIT_IN_NAME = re.compile(
+    r"(?:^|_)((?:visit|session|day|week|trial|test|time|rater|judge|v|t|s)_?\d+|re_?test|test)(?=_|$)"
+)
+_UNIT_WORDS = ("value", "result", "score", "deg", "degrees")
+
+
+def read_visits(path: Path) -> tuple[pd.DataFrame, list[str]]:
+    """Rows of `measure`, `side`, `subject`, `visit` and `value`; and notes on how the table was read.
+
+    Visits, measures and sides may each be in a column of their own, or in the names of the value columns.
+    """
+    table = read_table(path, _is_header, "a column named subject (or patient, participant, id)")
+    table = table.rename(columns=key)
+    subject = next(name for name in _SUBJECT if name in table)
+    visit = next((name for name in _VISIT if name in table), None)
+    measures = [name for name in table.columns if name in _MEASURE and not _is_numeric(table[name])]
+    others = [name for name in table.columns if name not in (*_SUBJECT, *_VISIT, *measures, "side")]
+    columns = [name for name in others if _is_numeric(table[name]) and (visit or _VISIT_IN_NAME.search(name))]
+    if not columns:
+        raise InputError(
+            f"{path} shows no repeated measurements. Give it a visit column beside the values, or a column "
+            "of values for each visit (visit 1, visit 2)."
+        )
+    notes = [f"Columns passed over: {', '.join(n for n in others if n not in columns)}."] * (others != columns)
+    # Merged cells, and people who write a name once for several rows, leave the cells below empty.
+    labels = table[[subject, *measures, *([visit] if visit else [])]].replace("", None).ffill()
+    if labels.isna().any(axis=None):
+        raise InputError(f"{path}, line {table.index[0]}: the subject, visit or measure is empty. Fill it in.")
+    people = labels[subject].str.casefold()
+    visits = _visit_names(labels[visit], people, visit in _DATE, notes) if visit else None
+    parts = []
+    for name, values in zip(columns, numbers(table[columns], path).T, strict=True):
+        found = None if visit else _VISIT_IN_NAME.search(name)
+        rest = name.replace(found[1], " ", 1) if found else name
+        side = table["side"] if "side" in table else ""
+        words = (labels[measures].apply(" ".join, axis="columns") if measures else "") + f" {rest} " + side
+        named = pd.Series(words, index=table.index).map(_measure_and_side)
+        part = pd.DataFrame(named.tolist(), index=table.index, columns=["measure", "side"])
+        parts.append(part.assign(subject=people, visit=found[1] if found else visits, value=values))
+    tidy = pd.concat(parts).dropna(subset="value")
+    twice = tidy[tidy.duplicated(["measure", "side", "subject", "visit"])]
+    if len(twice):
+        row = twice.iloc[0]
+        raise InputError(
+            f"{path}, line {twice.index[0]}: {row['subject']} already has a {row['measure']} for visit "
+            f"{row['visit']}. Keep one value a visit, such as the mean, or add a side or measure column."
+        )
+    return tidy.reset_index(drop=True), notes
+
+
+def _is_header(keys: list[str]) -> bool:
+    return sum(map(bool, keys)) > 2 and any(name in _SUBJECT for name in keys)
+
+
+def _is_numeric(cells: "pd.Series[str]") -> bool:
+    """Mostly, so that one mistyped number is an error and doesn't hide its whole column."""
+    filled = cells[cells != ""]
+    return bool(2 * filled.str.fullmatch(r"[-−+]?[\d.,]+(e[-+]?\d+)?\s*°?", case=False).sum() > len(filled))
+
+
+def _visit_names(
+    cells: "pd.Series[str]", people: "pd.Series[str]", dated: bool, notes: list[str]
+) -> "pd.Series[str]":
+    """People come on different days, so a date counts as that person's first, second or third visit."""
+    if not dated and not cells.str.match(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}").all():
+        return cells.map(key)
+    if cells.str.match(r"\d{4}-\d\d-\d\d").all():
+        order = cells.str[:10].rank(method="dense")
+    else:
+        notes.append("Each person's visits were taken in the order of the rows, not of the dates.")
+        order = pd.Series(pd.factorize(people + "\n" + cells)[0], index=cells.index)
+    return order.groupby(people).rank(method="dense").astype(int).astype(str)
+
+
+def _measure_and_side(text: str) -> tuple[str, str]:
+    words = key(text).split("_")
+    side = next((_SIDES[word] for word in words if word in _SIDES), "")
+    return "_".join(word for word in words if word not in (*_SIDES, *_UNIT_WORDS)) or "value", side

@@ -1,0 +1,43 @@
+"""`rig reliability`: how repeatable a clinic's own measurements are."""
+
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from rig.agreement.retest import reliability
+from rig.errors import InputError
+from rig.formats.visits_table import read_visits
+
+_FEW_SUBJECTS = 10
+
+
+def table_reliability(table: str | PathLike[str]) -> tuple[pd.DataFrame, list[str]]:
+    """A row of ICC, SEM and MDC95 for each measure and side, and notes on what was left out."""
+    tidy, notes = read_visits(Path(table))
+    rows = []
+    for (measure, side), values in tidy.groupby(["measure", "side"]):
+        name = f"{measure} {side}".strip()
+        grid = values.pivot_table(index="subject", columns="visit", values="value")
+        block = _fullest_block(grid)
+        if min(block.shape) < 2:
+            notes.append(f"{name}: left out, since fewer than two people were measured twice.")
+            continue
+        if len(rare := grid.columns.difference(block.columns)):
+            notes.append(f"{name}: visits that too few came to were left out: {', '.join(rare)}.")
+        if len(absent := grid.index.difference(block.index)):
+            notes.append(f"{name}: people who missed a visit were left out: {', '.join(absent)}.")
+        rows.append({"measure": measure, "side": side, **asdict(reliability(block.to_numpy()))})
+    if not rows:
+        raise InputError(f"{table} needs at least two people who were each measured at two visits.")
+    if any(row["subjects"] < _FEW_SUBJECTS for row in rows):
+        notes.append(f"With under {_FEW_SUBJECTS} people these figures are rough: see the ICC's interval.")
+    return pd.DataFrame(rows), notes
+
+
+def _fullest_block(grid: pd.DataFrame) -> pd.DataFrame:
+    """The largest block with no gaps, so that one person's third visit doesn't cost everyone else."""
+    visits = grid.count().sort_values(ascending=False, kind="stable").index
+    blocks = [grid[visits[:count]].dropna() for count in range(len(visits), 1, -1)]
+    return max(blocks, key=lambda block: block.size * (len(block) > 1), default=grid)

@@ -1,0 +1,93 @@
+"""`rig visit`: one person's trials as one sheet."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from itertools import count
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from rig.angles.visit import sheet, tested
+from rig.errors import InputError
+from rig.formats.tables import write_csv
+from rig.pipeline.results_folder import read_summary, write_json
+from rig.pipeline.staging import staged_folder
+from rig.report.visit import visit_page, visit_table
+
+_VERSION = 1
+
+
+def visit(
+    trials: Sequence[str | PathLike[str]],
+    previous: Sequence[str | PathLike[str]] = (),
+    labels: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
+    """The content of `visit.json`, from trials that have results, or from their results folders.
+
+    `previous` is an earlier visit's folder, or its trials. `labels` maps a trial's name to `MOVEMENT:SIDE`.
+    """
+    labels = labels or {}
+    summaries = [read_summary(Path(trial)) for trial in trials]
+    before = _previous([Path(path) for path in previous], labels)
+    names = [trial["name"] for trial in (*summaries, *(before["trials"] if before else ()))]
+    if unknown := sorted(labels.keys() - set(names)):
+        raise InputError(f"--label names {unknown[0]}, which is none of the trials: {', '.join(names)}.")
+    return _visit(summaries, labels, before)
+
+
+def write_visit(content: dict[str, Any], folder: Path | None = None) -> Path:
+    """Write a visit's folder. The default is a new one each time, since the last is next time's `previous`."""
+    if folder is None:
+        stem = re.sub(r"\W+", "-", f"visit {content['subject']}").strip("-")[:60]
+        folder = next(path for n in count(1) if not (path := Path(stem + f"-{n}" * (n > 1))).exists())
+    elif folder.is_dir() and any(folder.iterdir()) and not (folder / "visit.json").is_file():
+        raise InputError(f"{folder} holds something other than a visit, so it was left alone. Change --out.")
+    with staged_folder(folder) as stage:
+        write_json(stage / "visit.json", content)
+        write_csv(stage / "visit.csv", visit_table(content))
+        (stage / "visit.html").write_text(visit_page(content), encoding="utf-8", newline="\n")
+    return folder
+
+
+def _visit(
+    summaries: list[dict[str, Any]], labels: Mapping[str, str], before: dict[str, Any] | None
+) -> dict[str, Any]:
+    named = [summary["labels"].get("subject") for summary in summaries] + [before and before["subject"]]
+    subjects = list({name.strip().casefold(): name for name in reversed(named) if name}.values())
+    if len(subjects) > 1:
+        raise InputError(f"These trials are of {' and '.join(sorted(subjects))}. A visit is one person's.")
+    trials, tests = [], []
+    for summary in summaries:
+        movement, _, side = labels.get(summary["name"], "").partition(":")
+        movement, side = (movement or summary["labels"].get("movement", ""), side or summary["labels"].get("side", ""))
+        tests.append(tested(summary, movement, side))
+        kept = {name: summary[name] for name in ("name", "method", "neutral", "inputs")}
+        trials.append({**kept, "movement": movement, "side": side})
+    return {
+        "format_version": _VERSION,
+        "subject": subjects[0] if subjects else "",
+        "previous": before and before["name"],
+        "rows": sheet(tests, before["rows"] if before else ()),
+        "trials": trials,
+        "notes": [f"{summary['name']}: {note}" for summary in summaries for note in summary["notes"]],
+    }
+
+
+def _previous(paths: list[Path], labels: Mapping[str, str]) -> dict[str, Any] | None:
+    if not paths:
+        return None
+    file = paths[0] if paths[0].suffix == ".json" else paths[0] / "visit.json"
+    name = ", ".join(map(str, paths))
+    if len(paths) > 1 or not file.is_file():
+        return {**_visit([read_summary(path) for path in paths], labels, None), "name": name}
+    try:
+        content = json.loads(file.read_text(encoding="utf-8"))
+        newer = content["format_version"] > _VERSION
+        # A row that this sheet only carried over belongs to the visit before it.
+        rows = [r for r in content["rows"] if any(s["status"] != "not tested" for s in r["sides"].values())]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{file} is not a visit, or is damaged. Give --previous its trials instead.") from None
+    if newer:
+        raise InputError(f"{file} was written by a newer surround-rig. Upgrade to read it.")
+    return {**content, "rows": rows, "name": name}

@@ -1,0 +1,82 @@
+"""A visit's sheet, for the terminal, a spreadsheet and print."""
+
+from typing import Any
+
+import pandas as pd
+
+from rig.angles.catalogue import ANGLES
+from rig.angles.summary import TOTALS
+from rig.angles.visit import ASYMMETRY_FLAG_DEG, ASYMMETRY_FLAG_SHARE
+from rig.report.page import render
+from rig.report.text import table_text
+
+_RULE = (
+    f"Asymmetry is the difference in range, flagged past both {ASYMMETRY_FLAG_DEG:.0f}° and "
+    f"{ASYMMETRY_FLAG_SHARE:.0%}. It and any change are given only between ranges that were tested, seen "
+    "whole and measured the same way."
+)
+_CHANGE = "A change may be noise unless it passes your own MDC95, which `rig reliability` gives."
+
+
+def visit_text(visit: dict[str, Any]) -> str:
+    rows = [["Movement", "Angle", "Left", "Right", "Asymmetry"]]
+    for line in _lines(visit):
+        sides = ["; ".join(filter(None, cell)) for cell in line["cells"]]
+        rows.append([line["movement"], line["angle"], *[*sides, ""][:2], line["asymmetry"]])
+    return "\n".join([table_text(rows), "", *_remarks(visit)])
+
+
+def visit_page(visit: dict[str, Any]) -> str:
+    return render("visit.html", visit=visit, lines=_lines(visit), remarks=_remarks(visit))
+
+
+def visit_table(visit: dict[str, Any]) -> pd.DataFrame:
+    """A row for each movement, angle and side."""
+    kept = "status", "least_deg", "greatest_deg", "range_deg", "least_seen", "greatest_seen", "change_deg", "trial"
+    return pd.DataFrame(
+        {"subject": visit["subject"], "movement": row["movement"], "angle": row["angle"], "side": side}
+        | {name: figures.get(name) for name in kept}
+        | {"screening_only": row["screening_only"]}
+        for row in visit["rows"]
+        for side, figures in row["sides"].items()
+    )
+
+
+def _lines(visit: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {
+            "movement": row["movement"].replace("_", " ").capitalize(),
+            "angle": TOTALS.get(row["angle"], row["angle"].replace("_", " ").capitalize()),
+            "cells": [_cell(figures) for figures in row["sides"].values()],
+            "asymmetry": _asymmetry(row),
+            "flagged": bool(row["asymmetry"] and row["asymmetry"]["flagged"]),
+        }
+        for row in visit["rows"]
+    ]
+
+
+def _cell(figures: dict[str, Any]) -> tuple[str, str, str]:
+    """The range, its two ends or why there are none, and the previous visit's."""
+    ends = before = ""
+    if figures["status"] == "measured":
+        ends = f"{round(figures['least_deg'])}° to {round(figures['greatest_deg'])}°"
+    elif figures["status"] == "not measured":
+        ends = ", ".join(figures["refused_share"])
+    if previous := figures.get("previous"):
+        change = "" if figures["change_deg"] is None else f" ({round(figures['change_deg']):+d}°)"
+        before = f"before: {previous.get('range_text', previous['status'])}{change}"
+    return figures.get("range_text", figures["status"]), ends, before
+
+
+def _asymmetry(row: dict[str, Any]) -> str:
+    if not row["asymmetry"]:
+        return "screening only" if row["screening_only"] else ""
+    difference = round(row["asymmetry"]["left_minus_right_deg"])
+    words = f"{'left' if difference < 0 else 'right'} {abs(difference)}° less" if difference else "even"
+    return words + (", flagged" if row["asymmetry"]["flagged"] else "")
+
+
+def _remarks(visit: dict[str, Any]) -> list[str]:
+    shown = {row["angle"] for row in visit["rows"]}
+    caveats = [angle.caveat for angle in ANGLES if angle.caveat and angle.name in shown]
+    return [*visit["notes"], _RULE, *[_CHANGE] * bool(visit["previous"]), *caveats]
