@@ -104,7 +104,9 @@ class Rig:
         from triangulate.intersect import agreeing_views
 
         rays = self.rays(pixels)
-        chosen = agreeing_views(self.positions_m, rays.reshape(len(self), rays[0].size // 3, 3), float(tolerance_m))
+        chosen = agreeing_views(
+            self.positions_m, rays.reshape(len(self), rays[0].size // 3, 3), float(tolerance_m)
+        )
         return chosen.reshape(rays.shape[:-1])
 
     def _checked(self, pixels: ArrayLike) -> Floats:

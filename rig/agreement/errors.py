@@ -113,7 +113,9 @@ def _fitted(points: Floats, targets: Floats, scaled: bool) -> Floats:
     """Umeyama's fit of each (point, 3) set to its target, never a mirror image; NaN with under four pairs."""
     both = np.isfinite(points + targets).all(axis=-1, keepdims=True)
     count = both.sum(axis=1, keepdims=True)
-    centre, target_centre = (np.where(both, x, 0).sum(1, keepdims=True) / count.clip(1) for x in (points, targets))
+    centre, target_centre = (
+        np.where(both, x, 0).sum(1, keepdims=True) / count.clip(1) for x in (points, targets)
+    )
     a, b = np.where(both, points - centre, 0), np.where(both, targets - target_centre, 0)
     u, singular, vt = np.linalg.svd(a.transpose(0, 2, 1) @ b)
     handedness = np.sign(np.linalg.det(u @ vt))

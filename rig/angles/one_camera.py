@@ -9,9 +9,9 @@ from rig.angles.catalogue import COLUMNS, SIDES, Readings
 from rig.angles.picture import SEGMENTS, Flat, Picture
 from rig.angles.series import mend_seam
 from rig.angles.spatial import FLEXION_TOP_DEG
-from rig.angles.uncertainty import frame_rate_hz, jitter_variance, smoothing_gain
+from rig.angles.uncertainty import jitter_variance, smoothing_gain
 from rig.angles.vectors import wrapped_deg
-from rig.motion import Reason
+from rig.motion import Reason, rate_of
 from rig.smoothing import smooth
 from triangulate import Bools, Floats
 
@@ -47,7 +47,7 @@ def picture_angles(
     pixels: Floats, time_s: Floats, joints: tuple[str, ...], cutoff_hz: float
 ) -> tuple[Readings, Picture]:
     """One person's unsmoothed (frame, joint, 2) keypoints -> their angles, and how they stood."""
-    rate_hz = frame_rate_hz(time_s)
+    rate_hz = rate_of(time_s)
     smoothed = smooth(pixels, rate_hz, cutoff_hz)
     pose = picture.flat_pose(smoothed, joints)
     variance = jitter_variance(pixels) * smoothing_gain(np.isfinite(pixels[..., 0]), time_s, cutoff_hz)

@@ -11,7 +11,7 @@ from scipy.ndimage import distance_transform_cdt
 from rig.angles.catalogue import COLUMNS, needed_joints
 from rig.angles.spatial import pose_angles
 from rig.angles.vectors import wrapped_deg
-from rig.motion import Points, Views
+from rig.motion import Points, Views, rate_of
 from rig.smoothing import smooth
 from triangulate import Bools, Floats, Rig
 
@@ -70,16 +70,12 @@ def smoothing_gain(present: Bools, time_s: Floats, cutoff_hz: float) -> Floats:
     """(frame, joint): the share of white noise's variance that smoothing leaves, up to 1 beside a gap."""
     if len(time_s) < 3 or cutoff_hz <= 0:
         return np.ones(present.shape)
-    rate_hz = frame_rate_hz(time_s)
+    rate_hz = rate_of(time_s)
     reach = min(int(2 * rate_hz / cutoff_hz) + 2, 200)
     gains = (smooth(np.eye(2 * reach + 1), rate_hz, cutoff_hz) ** 2).sum(axis=1)
     along_time = np.array([[0, 1, 0]] * 3)
     depth = distance_transform_cdt(np.pad(present, ((1, 1), (0, 0))), metric=along_time)[1:-1]
     return np.asarray(gains[np.clip(depth - 1, 0, reach)])
-
-
-def frame_rate_hz(time_s: Floats) -> float:
-    return float(1 / np.median(np.diff(time_s))) if len(time_s) > 1 else 1.0
 
 
 def _keypoint_variances(views: Views, used: list[int], time_s: Floats) -> Floats:

@@ -82,7 +82,9 @@ def compare(
     remove_lag: Annotated[
         bool, typer.Option("--remove-lag", help="Also give them at the best shift in time, up to 2 s.")
     ] = False,
-    flip: Annotated[list[str] | None, typer.Option(help="Also give them with this angle's sign turned.")] = None,
+    flip: Annotated[
+        list[str] | None, typer.Option(help="Also give them with this angle's sign turned.")
+    ] = None,
     zero_times: Annotated[
         bool, typer.Option("--zero-times", help="Count each file's time from its first row.")
     ] = False,
@@ -129,7 +131,9 @@ def reliability(
 
 @app.command()
 def plan(
-    trial: Annotated[Path | None, typer.Argument(help="A recorded trial, to try subsets of its cameras.")] = None,
+    trial: Annotated[
+        Path | None, typer.Argument(help="A recorded trial, to try subsets of its cameras.")
+    ] = None,
     calibration: Annotated[Path | None, typer.Option(help="The rig to judge, or the trial's.")] = None,
     cams: Annotated[int | None, typer.Option(help="Cameras in an imagined rig; 6 by default.")] = None,
     radius_m: Annotated[

@@ -8,8 +8,8 @@ import ezc3d
 import numpy as np
 
 from rig.errors import InputError
-from rig.formats.markers import NO_VERTICAL, Z_UP, Markers, mean_rate_hz, stood_up
-from rig.motion import Points
+from rig.formats.markers import NO_VERTICAL, Z_UP, Markers, stood_up
+from rig.motion import Points, rate_of
 
 MAX_FRAMES = 65_535
 """The header counts frames in 16 bits, and programs disagree on how to go past that."""
@@ -32,10 +32,10 @@ def read_c3d_angles(path: Path) -> Markers:
 
 def write_c3d(path: Path, points: Points) -> bool:
     """Write in mm, or return False for a trial that is too long for the format."""
-    rate_hz = mean_rate_hz(points.time_s)
+    rate_hz = rate_of(points.time_s) or 1.0
     # C3D has a rate and no times, so a lost frame must keep its place as a gap.
-    ticks = np.cumsum(np.round(np.diff(points.time_s, prepend=np.nan) * rate_hz).clip(1)[1:]).astype(int)
-    ticks = np.concatenate([[0], ticks])
+    periods = np.diff(points.time_s, prepend=points.time_s[0]) * rate_hz
+    ticks = np.cumsum(np.where(periods > 1.75, np.rint(periods), 1)).astype(int) - 1
     if ticks[-1] >= MAX_FRAMES:
         return False
     data = np.full((3, len(points.joints), ticks[-1] + 1), np.nan)

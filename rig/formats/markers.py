@@ -38,14 +38,6 @@ def checked_times(time_s: Floats, lines: list[int], path: Path) -> Floats:
     return time_s
 
 
-def mean_rate_hz(time_s: Floats) -> float:
-    """The frame rate, undisturbed by lost frames or by times that were rounded."""
-    if len(time_s) < 2:
-        return 1.0
-    steps = np.diff(time_s)
-    return float(np.round(steps / np.median(steps)).clip(1).sum() / steps.sum())
-
-
 def stood_up(points: Points, up: Floats) -> Floats:
     """The points after the smallest turn that takes their vertical, if it is known, to `up`."""
     if points.up is None:

@@ -20,7 +20,6 @@ _SAME = {
     "elbow_flex": "elbow_flexion",
     "arm_flex": "shoulder_flexion",
     "arm_rot": "shoulder_rotation",
-    "pelvis_list": "pelvis_obliquity",
 }
 # Only a name that says so turns a sign round. `knee_angle` is negative in some of OpenSim's models and
 # positive in others, so it is left as it is.
@@ -46,8 +45,8 @@ def read_angles(path: Path, fps: float | None = None) -> tuple[pd.DataFrame, lis
         table = _plug_in_gait(path)
     elif path.suffix.lower() in (".mot", ".sto"):
         table = read_mot(path)
-        # OpenSim's own pelvis_rotation shares our name, but turns the other way from the laboratory's axis.
-        table = table.drop(columns=["pelvis_rotation"] if "pelvis_list" in table else [], errors="ignore")
+        # OpenSim's pelvis angles share our names, but are Euler angles about the laboratory's axes.
+        table = table.filter(regex="^(?!pelvis)") if "pelvis_list" in table else table
     else:
         time_s, cells = read_series(path, fps)
         known = list(_our_names(list(cells.columns), path))

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from rig.errors import InputError
-from rig.formats.markers import NO_VERTICAL, Y_UP, Markers, checked_times, mean_rate_hz, rows_text, stood_up
+from rig.formats.markers import NO_VERTICAL, Y_UP, Markers, checked_times, rows_text, stood_up
 from rig.formats.tables import cells_of, key, numbers, read_text
-from rig.motion import Points
+from rig.motion import Points, rate_of
 
 
 def read_trc(path: Path) -> Markers:
@@ -50,7 +50,7 @@ def read_trc(path: Path) -> Markers:
 
 def write_trc(path: Path, points: Points) -> None:
     frames, count = points.xyz_m.shape[:2]
-    rate = f"{mean_rate_hz(points.time_s):.6g}"
+    rate = f"{rate_of(points.time_s) or 1.0:.6g}"
     labels = [re.sub(r"\s+|^[=+\-@]", "_", joint) for joint in points.joints]
     header = [
         f"PathFileType\t4\t(X/Y/Z)\t{path.name}" + (f" ({NO_VERTICAL})" if points.up is None else ""),

@@ -45,18 +45,22 @@ def read_visits(path: Path) -> tuple[pd.DataFrame, list[str]]:
             f"{path} shows no repeated measurements. Give it a visit column beside the values, or a column "
             "of values for each visit (visit 1, visit 2)."
         )
-    notes = [f"Columns passed over: {', '.join(n for n in others if n not in columns)}."] * (others != columns)
+    notes = [f"Columns passed over: {', '.join(n for n in others if n not in columns)}."] * (
+        others != columns
+    )
     # Merged cells, and people who write a name once for several rows, leave the cells below empty.
     labels = table[[subject, *measures, *([visit] if visit else [])]].replace("", None).ffill()
     if labels.isna().any(axis=None):
-        raise InputError(f"{path}, line {table.index[0]}: the subject, visit or measure is empty. Fill it in.")
+        raise InputError(
+            f"{path}, line {table.index[0]}: the subject, visit or measure is empty. Fill it in."
+        )
     people = labels[subject].str.casefold()
     visits = _visit_names(labels[visit], people, visit in _DATE, notes) if visit else None
     parts = []
     for name, values in zip(columns, numbers(table[columns], path).T, strict=True):
         found = None if visit else _VISIT_IN_NAME.search(name)
         rest = name.replace(found[1], " ", 1) if found else name
-        side = table["side"] if "side" in table else ""
+        side = table.get("side", "")
         words = (labels[measures].apply(" ".join, axis="columns") if measures else "") + f" {rest} " + side
         named = pd.Series(words, index=table.index).map(_measure_and_side)
         part = pd.DataFrame(named.tolist(), index=table.index, columns=["measure", "side"])

@@ -164,7 +164,9 @@ def _point_figures(ours: Points | None, theirs: Points | None, notes: list[str])
     reference = resampled(reference, theirs.time_s, ours.time_s)
     if not np.isfinite(measured + reference).any():
         return None
-    raw, rigid, procrustes = (pd.DataFrame(1000 * e, columns=joints) for e in point_errors(measured, reference))
+    raw, rigid, procrustes = (
+        pd.DataFrame(1000 * e, columns=joints) for e in point_errors(measured, reference)
+    )
     return {
         "n": int(raw.count().sum()),
         "coverage": raw.count().sum() / np.isfinite(reference[..., 0]).sum(),

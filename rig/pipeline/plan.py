@@ -97,7 +97,7 @@ def _losses(pairs: Sequence[tuple[Readings, Readings]]) -> dict[str, dict[str, A
                 "mae_deg": pd.Series(errors[own]).mean(),
                 "p95_deg": pd.Series(errors[own]).quantile(0.95),
                 "refused_share": 1 - counts[0] / counts.sum(),
-                "main_reason": Reason(1 + counts[1:].argmax()).name.lower() if counts[1:].any() else None,
+                "main_reason": Reason(1 + int(counts[1:].argmax())).name.lower() if counts[1:].any() else None,
             }
     return losses
 
@@ -142,6 +142,8 @@ def _placed(figure_m: Floats, rig: Rig, turn_deg: float) -> Floats:
     weights = across + 1e-3 * np.eye(3)
     aim_m = np.linalg.solve(weights.sum(axis=0), np.einsum("cij,cj->i", weights, rig.positions_m + 3 * axes))
     towards = rig.positions_m.mean(axis=0) - aim_m + 1e-3 * (rig.positions_m[0] - aim_m)
-    world_from_body = Rotation.align_vectors([_vertical(rig), towards], [UP, (1, 0, 0)], weights=[np.inf, 1])[0]
+    world_from_body = Rotation.align_vectors([_vertical(rig), towards], [UP, (1, 0, 0)], weights=[np.inf, 1])[
+        0
+    ]
     turned = world_from_body * Rotation.from_euler("z", turn_deg, degrees=True)
     return np.asarray((figure_m - UP) @ turned.as_matrix().T + aim_m)

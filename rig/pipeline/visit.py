@@ -37,7 +37,7 @@ def visit(
 
 
 def write_visit(content: dict[str, Any], folder: Path | None = None) -> Path:
-    """Write a visit's folder. The default is a new one each time, since the last is next time's `previous`."""
+    """Write a visit's folder. By default a new one, since the last is next time's `previous`."""
     if folder is None:
         stem = re.sub(r"\W+", "-", f"visit {content['subject']}").strip("-")[:60]
         folder = next(path for n in count(1) if not (path := Path(stem + f"-{n}" * (n > 1))).exists())
@@ -60,7 +60,10 @@ def _visit(
     trials, tests = [], []
     for summary in summaries:
         movement, _, side = labels.get(summary["name"], "").partition(":")
-        movement, side = (movement or summary["labels"].get("movement", ""), side or summary["labels"].get("side", ""))
+        movement, side = (
+            movement or summary["labels"].get("movement", ""),
+            side or summary["labels"].get("side", ""),
+        )
         tests.append(tested(summary, movement, side))
         kept = {name: summary[name] for name in ("name", "method", "neutral", "inputs")}
         trials.append({**kept, "movement": movement, "side": side})
@@ -87,7 +90,9 @@ def _previous(paths: list[Path], labels: Mapping[str, str]) -> dict[str, Any] | 
         # A row that this sheet only carried over belongs to the visit before it.
         rows = [r for r in content["rows"] if any(s["status"] != "not tested" for s in r["sides"].values())]
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{file} is not a visit, or is damaged. Give --previous its trials instead.") from None
+        raise InputError(
+            f"{file} is not a visit, or is damaged. Give --previous its trials instead."
+        ) from None
     if newer:
         raise InputError(f"{file} was written by a newer surround-rig. Upgrade to read it.")
     return {**content, "rows": rows, "name": name}

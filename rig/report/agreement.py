@@ -56,7 +56,9 @@ def _tables(summary: dict[str, Any]) -> list[tuple[str, list[list[str]]]]:
         errors = (number(points[name]) for name in ("mpjpe_mm", "rigid_mpjpe_mm", "pa_mpjpe_mm"))
         tables.append(("Points, in mm", [header, [str(points["n"]), f"{points['coverage']:.0%}", *errors]]))
     if adjusted := summary["adjusted"]:
-        done = [f"the reference's sign flipped for {', '.join(adjusted['flipped'])}"] * bool(adjusted["flipped"])
+        done = [f"the reference's sign flipped for {', '.join(adjusted['flipped'])}"] * bool(
+            adjusted["flipped"]
+        )
         if adjusted["lag_s"] is not None:
             done.append(f"a lag of {adjusted['lag_s']:+.3f} s removed (positive: the measurement is late)")
         rows = _angle_rows(adjusted["angles"])
@@ -101,8 +103,20 @@ def _plots(
         "marker": {"color": colour, "size": 4, "opacity": 0.5},
     }
     levels = [
-        {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": {"width": 1, "dash": dash}}
-        for y, dash in ((figures["bias"], "solid"), (figures["loa_low"], "dash"), (figures["loa_high"], "dash"))
+        {
+            "type": "line",
+            "xref": "paper",
+            "x0": 0,
+            "x1": 1,
+            "y0": y,
+            "y1": y,
+            "line": {"width": 1, "dash": dash},
+        }
+        for y, dash in (
+            (figures["bias"], "solid"),
+            (figures["loa_low"], "dash"),
+            (figures["loa_high"], "dash"),
+        )
         if y is not None
     ]
     return (

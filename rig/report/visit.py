@@ -32,7 +32,16 @@ def visit_page(visit: dict[str, Any]) -> str:
 
 def visit_table(visit: dict[str, Any]) -> pd.DataFrame:
     """A row for each movement, angle and side."""
-    kept = "status", "least_deg", "greatest_deg", "range_deg", "least_seen", "greatest_seen", "change_deg", "trial"
+    kept = (
+        "status",
+        "least_deg",
+        "greatest_deg",
+        "range_deg",
+        "least_seen",
+        "greatest_seen",
+        "change_deg",
+        "trial",
+    )
     return pd.DataFrame(
         {"subject": visit["subject"], "movement": row["movement"], "angle": row["angle"], "side": side}
         | {name: figures.get(name) for name in kept}
