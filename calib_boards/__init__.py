@@ -1,1 +1,7 @@
 """Describe, print, detect and identify calibration boards."""
+
+from calib_boards.board import Board, BoardError
+from calib_boards.detection import Detection, detect, follow
+from calib_boards.identification import UnsettledError, identify
+
+__all__ = ["Board", "BoardError", "Detection", "UnsettledError", "detect", "follow", "identify"]

@@ -3,5 +3,17 @@
 from triangulate.arrays import Bools, Floats, Ints
 from triangulate.lens import Lens
 from triangulate.rig import Camera, Rig
+from triangulate.uncertainty import calibration_modes, noise_covariance
+from triangulate.views import BoardViews
 
-__all__ = ["Bools", "Camera", "Floats", "Ints", "Lens", "Rig"]
+__all__ = [
+    "BoardViews",
+    "Bools",
+    "Camera",
+    "Floats",
+    "Ints",
+    "Lens",
+    "Rig",
+    "calibration_modes",
+    "noise_covariance",
+]

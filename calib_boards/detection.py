@@ -1,0 +1,112 @@
+"""A known board's corners in pictures."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from calib_boards.board import Board, Floats, Picture
+from calib_boards.chessboard import find_chessboard
+from calib_boards.corners import local_maps, refine
+from calib_boards.markers import OUTLINE, Markers, find_markers, on_one_board
+
+_FEWEST_CORNERS = 4
+_EASY_SQUARE_PX = 40
+"""Markers are read best, and no slower than need be, at about this size of square."""
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    pixels: Floats
+    """(corner, 2) in the order of `Board.corners`; NaN where a corner was not found."""
+    mirrored: bool = False
+    """The pattern was seen mirrored: the back of a double-sided board, or a camera that mirrors."""
+
+    @property
+    def count(self) -> int:
+        return int(np.isfinite(self.pixels[:, 0]).sum())
+
+    def square_px(self, board: Board) -> float:
+        """The side of a square in the picture, along the board's less foreshortened direction."""
+        grid = self.pixels.reshape(board.rows - 1, board.columns - 1, 2)
+        sides = [np.linalg.norm(np.diff(grid, axis=axis), axis=-1) for axis in (0, 1)]
+        return max((float(np.nanmean(side)) for side in sides if np.isfinite(side).any()), default=25.0)
+
+
+def detect(picture: Picture, board: Board) -> Detection | None:
+    """Search one grey picture as hard as is useful."""
+    if board.dictionary is None:
+        pixels = find_chessboard(picture, board)
+        return None if pixels is None else Detection(pixels)
+    for zoom in zooms(picture):
+        if found := _search(picture, board, zoom, thorough=True):
+            return found
+    return None
+
+
+def follow(pictures: Iterable[Picture], board: Board, search_every: int = 16) -> Iterator[Detection | None]:
+    """Detect in consecutive frames of one camera: several times faster than `detect` on each.
+
+    The board is looked for where it last was, then by a quick look at the whole picture. Only one frame in
+    `search_every` gets the full search, which finds small and dim boards.
+    """
+    last = None
+    for index, picture in enumerate(pictures):
+        if board.dictionary is None:
+            last = detect(picture, board)
+        else:
+            last = last and _search_near(picture, board, last)
+            last = last or _search(picture, board, min(1.0, 1280 / max(picture.shape)))
+            if last is None and index % search_every == 0:
+                last = detect(picture, board)
+        yield last
+
+
+def zooms(picture: Picture) -> list[float]:
+    """The scales at which to look for markers of unknown size, the likeliest first."""
+    side = max(picture.shape)
+    return [zoom for zoom in (0.5, 1.0, 2.0, 4.0) if zoom == 1 or 900 <= side * zoom <= 3900]
+
+
+def _search_near(picture: Picture, board: Board, last: Detection) -> Detection | None:
+    square_px = last.square_px(board)
+    low = np.maximum(np.nanmin(last.pixels, axis=0) - 2.5 * square_px, 0).astype(int)
+    high = (np.nanmax(last.pixels, axis=0) + 2.5 * square_px).astype(int) + 1
+    zoom = 2.0 ** round(float(np.log2(_EASY_SQUARE_PX / square_px)))
+    markers = _markers(picture[low[1] : high[1], low[0] : high[0]], board, min(zoom, 4.0), False)
+    return corners_from(picture, board, replace(markers, pixels=markers.pixels + low))
+
+
+def _search(picture: Picture, board: Board, zoom: float, thorough: bool = False) -> Detection | None:
+    return corners_from(picture, board, _markers(picture, board, zoom, thorough))
+
+
+def _markers(picture: Picture, board: Board, zoom: float, thorough: bool) -> Markers:
+    assert board.dictionary is not None
+    centres = board.marker_centres
+    shown = ~picture if board.inverted else picture
+    ((_, *sides),) = find_markers(shown, [(board.dictionary, len(centres))], zoom, thorough)
+    return max((on_one_board(side, centres, board.marker_ratio) for side in sides), key=len)
+
+
+def corners_from(picture: Picture, board: Board, markers: Markers) -> Detection | None:
+    """Spread out from the markers that were read, so that a corner needs no readable marker beside it."""
+    if len(markers) < 2:
+        return None
+    marker_places = (board.marker_centres[markers.ids, None] + board.marker_ratio * OUTLINE).reshape(-1, 2)
+    light_top_left = (board.corners.sum(axis=1) + board.starts_with_marker + board.inverted) % 2 == 1
+    pixels = np.full_like(board.corners, np.nan)
+    found = np.zeros(len(pixels), bool)
+    tried = found.copy()
+    while True:
+        anchors = np.concatenate([marker_places, board.corners[found]])
+        near = np.abs(board.corners[:, None] - anchors).max(axis=-1).min(axis=1) < 1.5
+        if not (fresh := near & ~tried).any():
+            break
+        anchor_pixels = np.concatenate([markers.pixels.reshape(-1, 2), pixels[found]])
+        maps = local_maps(board.corners[fresh], anchors, anchor_pixels)
+        settled, contrast = refine(picture, maps, max((1 - board.marker_ratio) / 2, 0.09))
+        settled[(contrast > 0) != light_top_left[fresh]] = np.nan
+        pixels[fresh], tried = settled, tried | fresh
+        found = np.isfinite(pixels[:, 0])
+    return Detection(pixels, markers.mirrored) if found.sum() >= _FEWEST_CORNERS else None

@@ -1,0 +1,103 @@
+"""ArUco markers in a picture, and which of them lie as a board's would."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from calib_boards.board import Floats, Picture, marker_bits
+
+OUTLINE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+"""A marker's corners about its centre, in the order of `Markers.pixels`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Markers:
+    ids: NDArray[np.int64]
+    pixels: Floats
+    """(marker, 4, 2): the corners printed top left, top right, bottom right and bottom left."""
+    mirrored: bool
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def only(self, chosen: NDArray[np.bool_]) -> "Markers":
+        return Markers(self.ids[chosen], self.pixels[chosen], self.mirrored)
+
+
+def find_markers(
+    picture: Picture, dictionaries: list[tuple[str, int | None]], zoom: float, thorough: bool
+) -> list[tuple[str, Markers, Markers]]:
+    """For each dictionary, cut to so many markers: its name, those seen as printed, those seen mirrored."""
+    settings = cv2.aruco.DetectorParameters()
+    if zoom != 1:
+        method = cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR
+        picture = np.asarray(cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=method))
+    if not thorough:
+        settings.adaptiveThreshWinSizeMin = settings.adaptiveThreshWinSizeMax = 13
+    settings.minMarkerPerimeterRate = 40 / max(picture.shape)
+    settings.polygonalApproxAccuracyRate = 0.05
+    # At the default, a marker is merged with the outline of the square that holds it, and lost.
+    settings.minMarkerDistanceRate = 0.03
+    codes = [way for name, count in dictionaries for way in _both_ways(name, count)]
+    quads, ids, _, which = cv2.aruco.ArucoDetector(codes, settings).detectMarkersMultiDict(picture)
+    pixels = (np.reshape(np.array(quads, np.float64), (-1, 4, 2)) + 0.5) / zoom - 0.5
+    numbers, code = (np.ravel(values if len(quads) else []).astype(np.int64) for values in (ids, which))
+    return [
+        (
+            name,
+            Markers(numbers, pixels, False).only(code == 2 * index),
+            Markers(numbers, pixels[:, [1, 0, 3, 2]], True).only(code == 2 * index + 1),
+        )
+        for index, (name, _) in enumerate(dictionaries)
+    ]
+
+
+@cache
+def _both_ways(dictionary: str, count: int | None) -> list[cv2.aruco.Dictionary]:
+    known = cv2.aruco.getPredefinedDictionary(getattr(cv2.aruco, dictionary))
+    bits = marker_bits(dictionary, count)
+    return [
+        cv2.aruco.Dictionary(
+            np.concatenate([cv2.aruco.Dictionary.getByteListFromBits(marker.copy()) for marker in markers]),
+            known.markerSize,
+            known.maxCorrectionBits,
+        )
+        for markers in (bits, bits[:, :, ::-1])
+    ]
+
+
+def steps_between(markers: Markers) -> Floats:
+    """(marker, marker, 2): how far across and down the second lies from the first, in marker sides.
+
+    NaN where the two are not turned and sized alike.
+    """
+    axes = markers.pixels.transpose(0, 2, 1) @ OUTLINE
+    shared = (axes[:, None] + axes[None]) / 2
+    alike = np.abs(axes[:, None] - shared).sum(axis=(2, 3)) < 0.25 * np.abs(shared).sum(axis=(2, 3))
+    alike &= np.abs(np.linalg.det(shared)) > 1
+    shared[~alike] = np.eye(2)
+    centres = markers.pixels.mean(axis=1)
+    steps = np.linalg.solve(shared, (centres[None] - centres[:, None])[..., None])[..., 0]
+    return np.where(alike[..., None], steps, np.nan)
+
+
+def neighbours(steps: Floats, centres: Floats, marker_ratio: float) -> NDArray[np.bool_]:
+    """(marker, marker): pairs that are close on the board, at `centres`, and lie so in the picture."""
+    expected = centres[None] - centres[:, None]
+    apart = np.linalg.norm(expected, axis=-1)
+    miss = np.linalg.norm(steps * marker_ratio - expected, axis=-1)
+    return np.asarray((apart > 0) & (apart < 3.2) & (miss < 0.25 * apart))
+
+
+def on_one_board(markers: Markers, centres: Floats, marker_ratio: float) -> Markers:
+    """The largest group of neighbours. This drops misread markers, and a second board or a reflection."""
+    if len(markers) < 2:
+        return markers
+    linked = neighbours(steps_between(markers), centres[markers.ids], marker_ratio)
+    group = np.arange(len(markers)) == linked.sum(axis=1).argmax()
+    while (grown := group | linked[group].any(axis=0)).sum() > group.sum():
+        group = grown
+    return markers.only(group)

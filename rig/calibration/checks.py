@@ -1,0 +1,111 @@
+"""The figures that a verdict rests on, as they are stored with a calibration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from calib_boards import Detection
+from rig.calibration import room
+from rig.calibration.held_out import rms
+from rig.calibration.solve import Solution
+from triangulate import Floats, parameters
+
+
+@dataclass(frozen=True)
+class CameraChecks:
+    name: str
+    views: int
+    shared_views: int
+    """Those in which another camera saw the board too."""
+    coverage: float
+    """The share of the picture's cells that the board visited."""
+    unvisited: str
+    """In words, the parts of the picture that it missed most."""
+    square_px: float
+    distance_m: float
+    left_out_mm: float
+    focal_sd: float
+    """As a share of the focal length. NaN where the solver gives no covariance."""
+    lens_given: bool
+    late_s: float
+    """How far its pictures ran behind the first camera's, beyond what their times said."""
+
+
+@dataclass(frozen=True)
+class Checks:
+    """Errors are RMS, in millimetres, and NaN where they don't apply."""
+
+    held_out_frames: int
+    held_out_mm: float
+    """Board shape: corners triangulated in the held-out frames, against a rigid board."""
+    left_out_mm: float
+    """The worst camera's miss of the board as the others place it, in the held-out frames."""
+    halves_mm: float
+    expected_mm: float
+    """Through the room, from the covariance."""
+    expected_at_board_mm: float
+    distance_m: float
+    """From camera to board. Limits are in proportion to it, so they suit a mouse's box and a gym alike."""
+    azimuth_gap_deg: float
+    azimuth_gap_between: tuple[str, ...]
+    cameras: tuple[CameraChecks, ...]
+
+
+def checks_of(solution: Solution) -> Checks:
+    scene, views, rig = solution.scene, solution.views, solution.rig
+    distances = room.board_distances_m(scene, views)
+    expected = at_board = gap = np.nan
+    between: list[str] = []
+    if len(rig) > 1:
+        space, board = room.shared_space(scene, views), room.board_space(scene, views)
+        gap, *between = room.azimuth_gap(rig, np.median(scene.world_from_board[:, :3, 3], axis=0))
+        if rig.covariance is not None:
+            expected, at_board = (1e3 * rms(part.expected_error_m(rig)) for part in (space, board))
+    return Checks(
+        solution.held_out.frames,
+        solution.held_out.shape_mm,
+        float(np.fmax.reduce(solution.held_out.left_out_mm)),
+        solution.halves_mm,
+        expected,
+        at_board,
+        float(np.median(distances)),
+        gap,
+        tuple(between),
+        tuple(_camera_checks(solution, index, float(distances[index])) for index in range(len(rig))),
+    )
+
+
+def _camera_checks(solution: Solution, index: int, distance_m: float) -> CameraChecks:
+    camera, views, covariance = solution.rig.cameras[index], solution.views, solution.rig.covariance
+    own = np.flatnonzero(views.camera == index)
+    cells = room.cells(views.pixels[own], camera.lens.size)
+    focal = index * parameters.COUNT + parameters.LENS.start
+    sample = views.pixels[own[:: max(1, len(own) // 20)]]
+    return CameraChecks(
+        camera.name,
+        len(own),
+        int((views.company[own] >= 2).sum()),
+        float((cells > 0).mean()),
+        unvisited(cells),
+        float(np.median([Detection(pixels).square_px(solution.footage.board) for pixels in sample])),
+        distance_m,
+        float(solution.held_out.left_out_mm[index]),
+        np.nan
+        if covariance is None
+        else float(np.sqrt(abs(covariance[focal, focal])) / camera.lens.focal_px),
+        bool(solution.lens_given[index]),
+        float(solution.started_late_s[index] + solution.scene.timing_s[index, 0]),
+    )
+
+
+def unvisited(cells: Floats) -> str:
+    """The sides of a picture that are least covered, as in "left and bottom"."""
+    third = room.GRID // 3
+    sides = {
+        "left": cells[:, :third],
+        "right": cells[:, -third:],
+        "top": cells[:third],
+        "bottom": cells[-third:],
+    }
+    shares = {side: (part > 0).mean() for side, part in sides.items()}
+    return " and ".join(sorted(shares, key=lambda side: shares[side])[:2])

@@ -1,0 +1,80 @@
+"""The floor and the origin, from a board that lies on the ground."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rig.errors import RigError
+from triangulate import BoardViews, Bools, Floats, Rig
+from triangulate.rigid import carry, fit_motion, in_new_world, motion
+from triangulate.scene import Scene
+
+_STILL_PX = 2.5
+_FEWEST_STILL_FRAMES = 5
+_STILL_FOR_S = 0.9
+_HOW = "Lay the board flat on the floor where two cameras see it, and leave it for two seconds."
+
+
+def still_spells(views: BoardViews) -> list[Bools]:
+    """(view,) masks of the stretches in which the board lay still, the latest first."""
+    spell = np.zeros(len(views), np.int64)
+    since: dict[int, int] = {}
+    for index, camera in enumerate(views.camera):
+        anchor = views.pixels[since.setdefault(camera, index)]
+        steps = np.abs(views.pixels[index] - anchor).max(axis=-1)
+        if not (np.isfinite(steps).any() and np.nanmedian(steps) < _STILL_PX):
+            since[camera] = index
+        spell[index] = since[camera]
+    spells: list[Bools] = []
+    for first in np.flatnonzero(np.bincount(spell) >= _FEWEST_STILL_FRAMES)[::-1]:
+        own = np.flatnonzero(spell == first)
+        if not np.ptp(views.time_s[own]) < _STILL_FOR_S:
+            spells.append((views.frame >= views.frame[own[0]]) & (views.frame <= views.frame[own[-1]]))
+    return spells
+
+
+def lies_still(views: BoardViews) -> bool:
+    """The recording is of a board at rest, not of one being waved."""
+    spells = still_spells(views)
+    few = views.pose.max() < _FEWEST_STILL_FRAMES
+    return bool(few or (spells and np.any(spells, axis=0).mean() > 0.6) or views.novelty.mean() < 0.5)
+
+
+def world_from_floor(scene: Scene, views: BoardViews) -> Floats:
+    """Axes with z up and the origin under the middle of the board, where it last lay on the ground."""
+    spells = still_spells(views) or ([np.ones(len(views), bool)] if lies_still(views) else [])
+    if not spells:
+        raise RigError(f"The board never lies still, so it shows no floor. {_HOW}")
+    size_m = np.ptp(views.corners_m)
+    for spell in spells:
+        best = spell & (views.company >= min(2, views.company[spell].max()))
+        corners = np.median(
+            carry(scene.world_from_board[np.unique(views.pose[best])], views.corners_m), axis=0
+        )
+        board = fit_motion(views.corners_m, corners)
+        face_down = views.back[best].mean() > 0.5
+        axes = np.diag([1.0, 1, 1] if face_down else [1.0, -1, -1])
+        floor = board @ motion(axes, np.array([0, 0, 0 if face_down else scene.thickness_m]))
+        from_world = np.asarray(np.linalg.inv(floor), np.float64)
+        heights = carry(from_world, scene.rig.positions_m)[:, 2]
+        lowest = np.percentile(carry(from_world, scene.world_from_board[:, :3, 3])[:, 2], 2)
+        if heights.min() > 0 and lowest > -0.1 * size_m and not _stands_upright(scene.rig, floor[:3, 2]):
+            return np.asarray(floor)
+    raise RigError(
+        "Where the board lies still it is not on the floor: it stands upright, or a camera or the board "
+        f"itself would be underground. {_HOW}"
+    )
+
+
+def on_floor(rig: Rig, world_from_floor: Floats) -> Rig:
+    return replace(in_new_world(rig, world_from_floor), up=np.array([0.0, 0.0, 1.0]))
+
+
+def _stands_upright(rig: Rig, normal: Floats) -> bool:
+    """Cameras are mounted level or on their sides, so one of a picture's edges is nearly horizontal.
+
+    That leaves a board that faces the cameras squarely, as on a wall: then they all look straight at it.
+    """
+    rotations = np.array([camera.rotation for camera in rig]) @ normal
+    level = np.abs(rotations[:, :2]).min(axis=1) < np.sin(np.radians(25))
+    return bool(level.mean() <= 0.5 and (rotations[:, 2] > -0.7).any())

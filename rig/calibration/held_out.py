@@ -1,0 +1,91 @@
+"""Errors in millimetres, on frames that the solver never saw."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from triangulate import BoardViews, Bools, Floats, Ints
+from triangulate.planar import with_boards
+from triangulate.rigid import misses_after_alignment, nudge
+from triangulate.scene import Scene
+
+_LONGEST_BLOCK = 30
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    frames: int
+    shape_mm: float
+    """RMS of triangulated corners against a rigid board. NaN if no two cameras saw one face together."""
+    left_out_mm: Floats
+    """(camera,): RMS by which its rays miss the board that the other cameras place. NaN = never tested."""
+
+
+def blocks(views: BoardViews) -> Ints:
+    """(view,): a number for each run of frames. Neighbours are near copies, so they stay together."""
+    telling = np.unique(views.frame[views.company >= min(2, views.company.max())])
+    length = np.clip(len(telling) // 16, 1, _LONGEST_BLOCK)
+    return np.asarray(np.searchsorted(telling, views.frame) // length)
+
+
+def held_out_views(views: BoardViews) -> Bools:
+    """Every fourth block, from the third."""
+    return np.asarray(blocks(views) % 4 == 2)
+
+
+def measure(scene: Scene, views: BoardViews, chosen: Bools) -> HeldOut:
+    """How well the scene's cameras do on the `chosen` views."""
+    # Corrected before the choice, since a corner's speed comes from the frames around it.
+    still = replace(views, pixels=scene.pixels_in_step(views), time_s=np.full(len(views), np.nan))
+    views = still.only(chosen & (views.company >= min(2, len(scene.rig))))
+    left_out = np.full(len(scene.rig), np.nan)
+    if not len(views):
+        return HeldOut(0, np.nan, left_out)
+    scene = with_boards(scene, views)
+    misses = left_out_misses_m(scene, views)
+    for camera in np.unique(views.camera):
+        own = views.camera == camera
+        # One other camera places the board poorly in depth, so such frames count only for want of better.
+        well_placed = own & (views.company >= 3)
+        left_out[camera] = rms(misses[well_placed if well_placed.sum() >= 3 else own])
+    return HeldOut(len(scene.world_from_board), 1e3 * rms(shape_misses_m(scene, views)), 1e3 * left_out)
+
+
+def shape_misses_m(scene: Scene, views: BoardViews) -> Floats:
+    """(frame, corner of either face): triangulated corners against the rigid board that fits them best."""
+    count = len(views.corners_m)
+    pixels = np.full((len(scene.rig), views.pose.max() + 1, 2, count, 2), np.nan)
+    pixels[views.camera, views.pose, views.back.astype(int)] = views.pixels
+    points = scene.rig.triangulate(pixels).reshape(-1, 2 * count, 3)
+    points = points[np.isfinite(points[..., 0]).sum(axis=1) >= min(6, count)]
+    board = np.concatenate([views.corners_m, views.corners_m + np.array([0, 0, scene.thickness_m])])
+    return misses_after_alignment(np.broadcast_to(board, points.shape), points)
+
+
+def left_out_misses_m(scene: Scene, views: BoardViews) -> Floats:
+    """(view, corner): from each ray to its corner, on the board as the frame's other views place it.
+
+    A view with no company is measured against its own best pose.
+    """
+    normal = scene.normal_equations(views, views.seen.astype(np.float64))
+    alone = (views.company == 1)[:, None]
+    others = views.sum_by_pose(normal.board)[views.pose] - normal.board * ~alone[..., None]
+    pull = views.sum_by_pose(normal.mixed[:, -1])[views.pose] - normal.mixed[:, -1] * ~alone
+    steps = np.linalg.solve(others + 1e-9 * np.eye(6), pull[..., None])[..., 0]
+    placed = replace(scene, world_from_board=scene.world_from_board[views.pose] @ nudge(steps))
+    return ray_misses_m(placed, views.each_alone())
+
+
+def ray_misses_m(scene: Scene, views: BoardViews) -> Floats:
+    """(view, corner): from each ray to the scene's corner."""
+    offsets = scene.corners_m(views) - scene.rig.positions_m[views.camera, None]
+    rays = np.empty_like(offsets)
+    for index, camera in enumerate(scene.rig):
+        rays[views.camera == index] = camera.rays(views.pixels[views.camera == index])
+    return np.asarray(np.linalg.norm(np.cross(rays, offsets), axis=-1))
+
+
+def rms(values: Floats) -> float:
+    """Of those that are not NaN."""
+    known = values[np.isfinite(values)]
+    return float(np.sqrt(np.mean(known**2))) if known.size else np.nan

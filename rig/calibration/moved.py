@@ -1,0 +1,108 @@
+"""Which cameras have moved since they were calibrated, from a person's keypoints alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from triangulate import Floats, Rig
+from triangulate.intersect import meet
+
+_MOST_POINTS = 3000
+_FEWEST_POINTS = 40
+_LEAST_TURN_DEG = 1.6
+"""Pose networks place joints differently from different sides, which alone can look like a turn of 1°."""
+_LEAST_SHARE_OF_BODY = 0.03
+"""Close to a camera the same few centimetres of bias make a larger angle."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    moved: Mapping[str, float]
+    """By name, roughly how many degrees each is off. Where only two are left to disagree, both are named."""
+    unchecked: tuple[str, ...] = ()
+    """Cameras that shared too little with the others to be judged."""
+
+
+def moved_by_person(rig: Rig, pixels: ArrayLike) -> Findings:
+    """`pixels` is (camera, frame, joint, 2) of one person, NaN = unseen, in the order of the rig.
+
+    A moved camera's rays all miss the body to the same side, while a network's errors scatter. So each
+    camera is judged by its median miss of the joints as the others place them.
+    """
+    views = np.asarray(pixels, dtype=np.float64)
+    shared = np.flatnonzero((np.isfinite(views[..., 0]).sum(axis=0) >= 2).any(axis=1))
+    frames = shared[:: max(1, len(shared) * views.shape[2] // _MOST_POINTS)]
+    rays, origins = rig.rays(views[:, frames]), rig.positions_m
+    seen = np.isfinite(rays[..., 0])
+    enough = (seen & (seen.sum(axis=0) >= 2)).sum(axis=(1, 2)) >= _FEWEST_POINTS
+    left = np.flatnonzero(enough).tolist()
+    moved: dict[str, float] = {}
+    while len(left) >= 2:
+        apart = _pair_misses(origins, rays, left)
+        if len(left) == 2:
+            if apart[left[0], left[1]] > 1.5 * _limit_deg(origins[left[0]], _joints(origins, rays, left)):
+                moved |= {rig.names[camera]: float(apart[left[0], left[1]]) for camera in left}
+            break
+        turns = {camera: _turn_deg(origins, rays, camera, left) for camera in left}
+        suspects = [camera for camera, (turn, limit) in turns.items() if turn > limit]
+        if not suspects:
+            break
+        # A moved camera shifts the joints, and so makes the innocent look off too; but only without it do
+        # the others agree.
+        worst = min(suspects, key=lambda camera: _discord(origins, rays, [c for c in left if c != camera]))
+        moved[rig.names[worst]] = turns[worst][0]
+        left.remove(worst)
+    return Findings(moved, tuple(name for name, judged in zip(rig.names, enough, strict=True) if not judged))
+
+
+def _joints(origins: Floats, rays: Floats, cameras: list[int]) -> Floats:
+    """(frame, joint, 3) from these cameras' rays."""
+    points = np.empty((rays[0].size // 3, 3))
+    meet(origins[cameras], rays[cameras].reshape(len(cameras), -1, 3), points)
+    return points.reshape(rays.shape[1:])
+
+
+def _misses(origin: Floats, rays: Floats, joints: Floats) -> Floats:
+    """(point, 3): the small turn that would put each ray on its joint."""
+    towards = (joints - origin) / np.linalg.norm(joints - origin, axis=-1, keepdims=True)
+    misses = (towards - rays).reshape(-1, 3)
+    return np.asarray(misses[np.isfinite(misses[:, 0])])
+
+
+def _turn_deg(origins: Floats, rays: Floats, camera: int, left: list[int]) -> tuple[float, float]:
+    """How far the camera is off to one side, and how far it may be."""
+    joints = _joints(origins, rays, [other for other in left if other != camera])
+    misses = _misses(origins[camera], rays[camera], joints)
+    if len(misses) < _FEWEST_POINTS:
+        return 0.0, np.inf
+    middle = np.median(misses, axis=0)
+    scatter = np.median(np.linalg.norm(misses - middle, axis=1))
+    limit = max(_limit_deg(origins[camera], joints), float(np.degrees(min(scatter, 0.1))))
+    return float(np.degrees(np.linalg.norm(middle))), limit
+
+
+def _limit_deg(origin: Floats, joints: Floats) -> float:
+    whole = joints[np.isfinite(joints[..., 0]).sum(axis=1) >= 2]
+    if not len(whole):
+        return np.inf
+    size = np.median(np.linalg.norm(np.nanmax(whole, axis=1) - np.nanmin(whole, axis=1), axis=-1))
+    distance = np.nanmedian(np.linalg.norm(whole - origin, axis=-1))
+    return max(_LEAST_TURN_DEG, float(np.degrees(_LEAST_SHARE_OF_BODY * size / distance)))
+
+
+def _discord(origins: Floats, rays: Floats, cameras: list[int]) -> float:
+    """The mean over these cameras of the median angle by which each misses their common joints."""
+    joints = _joints(origins, rays, cameras)
+    misses = [np.linalg.norm(_misses(origins[camera], rays[camera], joints), axis=1) for camera in cameras]
+    return float(np.degrees(np.mean([np.median(own) for own in misses if len(own)] or [np.inf])))
+
+
+def _pair_misses(origins: Floats, rays: Floats, cameras: list[int]) -> Floats:
+    """(camera, camera): the median angle by which two cameras' rays pass each other."""
+    apart = np.zeros((len(origins), len(origins)))
+    for a, b in combinations(cameras, 2):
+        apart[a, b] = apart[b, a] = 2 * _discord(origins, rays, [a, b])
+    return apart

@@ -1,0 +1,123 @@
+"""A rig from footage of a board, with the evidence of how right it is."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rig.calibration import held_out, room
+from rig.calibration.held_out import HeldOut, rms
+from rig.calibration.start import start
+from rig.calibration.tracks import Footage
+from rig.progress import Progress, silent
+from triangulate import BoardViews, Bools, Floats, Lens, Rig
+from triangulate.bundle import adjust, everything_free
+from triangulate.parameters import LENS
+from triangulate.planar import with_boards
+from triangulate.scene import THICKNESS, Scene
+from triangulate.uncertainty import anchored
+
+log = logging.getLogger(__name__)
+
+OtherSolver = Callable[[Scene, BoardViews, Bools], Rig]
+"""Cameras from views; the flags say whose lens is given and must be kept."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    footage: Footage
+    scene: Scene
+    """Fitted to every frame. Its rig has the covariance."""
+    views: BoardViews
+    held_out: HeldOut
+    """Of the same fit, made without the frames that it was tested on."""
+    halves_mm: float
+    """RMS through the room between calibrations from the two halves of the recording."""
+    started_late_s: Floats
+    lens_given: Bools
+
+    @property
+    def rig(self) -> Rig:
+        return self.scene.rig
+
+
+def solve(
+    footage: Footage,
+    fisheye: bool = False,
+    lenses: Mapping[str, Lens] | None = None,
+    other_solver: OtherSolver | None = None,
+    progress: Progress = silent,
+) -> Solution:
+    """Fit four times: to each half of the recording, to all but the held-out frames, and to everything."""
+    progress("Solving", 0, 4)
+    first = start(footage, fisheye, lenses or {})
+    views, given = first.views, np.array([name in (lenses or {}) for name in footage.names])
+    free = everything_free(first.scene.rig, views)
+    free[given, LENS] = False
+    free[:, THICKNESS] &= footage.thickness_m is None
+    every, held = np.ones(len(views), bool), held_out.held_out_views(views)
+
+    def fit(scene: Scene, chosen: Bools, overconfidence: float = 1.0) -> Scene:
+        scene, part = scene.only(views, chosen)
+        if other_solver:
+            return with_boards(Scene.of(other_solver(scene, part, given), scene.thickness_m), part)
+        done = adjust(scene, part, free, overconfidence)
+        log.debug(
+            "Solver's objective (reprojection error, not an accuracy): %.3f px RMS on %d views, %s in %d "
+            "steps",
+            done.objective_px,
+            len(part),
+            "converged" if done.converged else "stopped",
+            done.iterations,
+        )
+        return done.scene
+
+    scene = fit(first.scene, every)
+    progress("Solving", 1, 4)
+    in_first_half = _first_half(views, len(scene.rig))
+    halves = fit(scene, in_first_half).rig, fit(scene, ~in_first_half).rig
+    halves_m, overconfidence = _compare_halves(scene, views, *halves)
+    log.debug("The halves differ %.1f times as much as their covariances say.", np.sqrt(overconfidence))
+    progress("Solving", 3, 4)
+    tested = held_out.measure(fit(scene, ~held, overconfidence), views, held)
+    if other_solver is None:
+        scene = fit(scene, every, overconfidence)
+        if len(scene.rig) > 1:
+            where = room.board_space(scene, views)
+            scene = replace(scene, rig=anchored(scene.rig, where.points_m, where.used))
+    progress("Solving", 4, 4)
+    return Solution(footage, scene, views, tested, 1e3 * halves_m, first.started_late_s, given)
+
+
+def _first_half(views: BoardViews, cameras: int) -> Bools:
+    """Early against late, which differ the most; alternate blocks if some camera is rare in either."""
+    telling = views.company >= min(2, cameras)
+    block = held_out.blocks(views)
+    for chosen in (views.frame < np.median(views.frame[telling]), block % 2 == 0):
+        counts = np.array(
+            [np.bincount(views.camera[telling & part], minlength=cameras) for part in (chosen, ~chosen)]
+        )
+        if (counts >= 0.2 * counts.sum(axis=0)).all():
+            break
+    return np.asarray(chosen)
+
+
+def _compare_halves(scene: Scene, views: BoardViews, first: Rig, second: Rig) -> tuple[float, float]:
+    """Their RMS disagreement in metres, and by what factor its square exceeds what they claim.
+
+    Real errors are shared between corners and frames (a bowed board, a rolling shutter), so a covariance
+    that counts every corner as independent promises too much.
+    """
+    if len(scene.rig) == 1:
+        angle = room.lens_disagreement_rad(first.cameras[0].lens, second.cameras[0].lens)
+        return angle * float(room.board_distances_m(scene, views)[0]), 1.0
+    apart_m, ratios = [], [1.0]
+    for space in room.shared_space(scene, views), room.board_space(scene, views):
+        apart_m.append(rms(space.disagreement_m(scene.rig, first, second)))
+        if first.covariance is not None and second.covariance is not None:
+            both = replace(scene.rig, covariance=first.covariance + second.covariance)
+            ratios.append(
+                apart_m[-1] / rms(space.expected_error_m(anchored(both, space.points_m, space.used)))
+            )
+    return apart_m[0], min(float(np.nanmax(ratios)), 100) ** 2

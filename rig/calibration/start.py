@@ -1,0 +1,61 @@
+"""From sightings to a first rig, refusing footage that can't give one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from rig.calibration.faces import check_faces
+from rig.calibration.in_step import in_step
+from rig.calibration.tracks import Footage
+from rig.errors import RigError
+from triangulate import BoardViews, Camera, Floats, Lens, Rig
+from triangulate.planar import first_lens, poses_in_cameras, with_boards
+from triangulate.pose_graph import FEWEST_SHARED_FRAMES, groups, links, place_cameras
+from triangulate.scene import Scene
+
+FEWEST_VIEWS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    scene: Scene
+    views: BoardViews
+    started_late_s: Floats
+    """(camera,): by how much recordings that were started by hand had to be shifted."""
+
+
+def start(footage: Footage, fisheye: bool, known_lenses: Mapping[str, Lens]) -> Start:
+    names = footage.names
+    alone = [replace(footage, tracks=(track,)).views() for track in footage.tracks]
+    if blind := [
+        f"{name} ({len(own)})" for name, own in zip(names, alone, strict=True) if len(own) < FEWEST_VIEWS
+    ]:
+        raise RigError(
+            f"The board was read in too few frames of {', '.join(blind)}; a camera needs at least "
+            f"{FEWEST_VIEWS}, and does well with 30. Hold it facing that camera, near enough for a square to "
+            "span 25 px or more, and move it slowly. To do without the camera, move its recording away."
+        )
+    lenses = [
+        known_lenses.get(track.name) or first_lens(own, track.size, fisheye)
+        for track, own in zip(footage.tracks, alone, strict=True)
+    ]
+    footage, late_s = in_step(footage, lenses)
+    views = footage.views()
+    camera_from_board = poses_in_cameras(lenses, views)
+    check_faces(names, views, camera_from_board, footage.thickness_m is not None)
+    found = links(views, camera_from_board)
+    main, *apart = groups(len(names), [(link.first, link.second) for link in found])
+    if apart:
+        lost = ", ".join(names[camera] for group in apart for camera in group)
+        raise RigError(
+            f"{lost} never saw the board together with {', '.join(names[camera] for camera in main)} (it "
+            f"takes {FEWEST_SHARED_FRAMES} frames), and so can't be placed. Film again, holding the board "
+            f"where {names[apart[0][0]]} and its nearest neighbour both see its face: between them, turned "
+            "half way. Cameras that face each other need a double-sided board."
+        )
+    poses = place_cameras(len(names), found)
+    cameras = (
+        Camera(name, lens, pose[:3, :3], pose[:3, 3])
+        for name, lens, pose in zip(names, lenses, poses, strict=True)
+    )
+    scene = Scene.of(Rig(tuple(cameras)), footage.thickness_m or 0.0)
+    return Start(with_boards(scene, views, camera_from_board), views, late_s)

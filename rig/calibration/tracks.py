@@ -1,0 +1,78 @@
+"""Each camera's sightings of the board, and their grouping into frames."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from calib_boards import Board, Detection
+from capture import group_by_time
+from triangulate import BoardViews, Bools, Floats, Ints
+from triangulate.planar import fixes_a_pose
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    name: str
+    size: tuple[int, int]
+    time_s: Floats
+    """Of every frame that was searched, rising."""
+    found: Ints
+    """(sighting,): places in `time_s`, rising."""
+    pixels: Floats
+    """(sighting, corner, 2); NaN = unseen."""
+    mirrored: Bools
+    timed: bool = True
+    """False for photographs, whose times only give their order."""
+
+    def only(self, chosen: Bools) -> "Track":
+        return replace(
+            self, found=self.found[chosen], pixels=self.pixels[chosen], mirrored=self.mirrored[chosen]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Footage:
+    """All that a calibration needs of a recording."""
+
+    board: Board
+    square_m: float
+    tracks: tuple[Track, ...]
+    shared_clock: bool = True
+    """If not, the recordings may have been started by hand."""
+    thickness_m: float | None = None
+    """Between the faces of a double-sided board; None where it was not measured."""
+
+    @property
+    def names(self) -> list[str]:
+        return [track.name for track in self.tracks]
+
+    def views(self) -> BoardViews:
+        """The sightings that fix the board's pose, with those nearest in time sharing a frame."""
+        corners_m = self.board.corners_m(self.square_m)
+        _, index = group_by_time([track.time_s for track in self.tracks])
+        columns = []
+        for camera, track in enumerate(self.tracks):
+            frame_of = np.full(len(track.time_s) + 1, -1)
+            frame_of[index[camera]] = np.arange(index.shape[1])
+            time_s = track.time_s[track.found] if track.timed else np.full(len(track.found), np.nan)
+            cameras = np.full(len(track.found), camera)
+            columns.append((cameras, frame_of[track.found], track.pixels, track.mirrored, time_s))
+        views = BoardViews(corners_m, *(np.concatenate(column) for column in zip(*columns, strict=True)))
+        usable = np.flatnonzero((views.frame >= 0) & fixes_a_pose(corners_m, views.seen))
+        return views.only(usable[np.argsort(views.frame[usable], kind="stable")])
+
+
+def track_of(
+    name: str,
+    size: tuple[int, int],
+    time_s: Floats,
+    found: Mapping[int, Detection],
+    board: Board,
+    timed: bool = True,
+) -> Track:
+    """`found` is keyed by place in `time_s`."""
+    places = sorted(found)
+    pixels = np.array([found[place].pixels for place in places]).reshape(-1, len(board.corners), 2)
+    mirrored = np.array([found[place].mirrored for place in places], bool)
+    return Track(name, size, time_s, np.array(places, np.int64), pixels, mirrored, timed)

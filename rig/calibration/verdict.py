@@ -1,0 +1,151 @@
+"""Whether a calibration can be used, in plain words."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from calib_boards.unreadable import READABLE_SQUARE_PX
+from rig.calibration.checks import CameraChecks, Checks
+from rig.errors import InputError
+from triangulate import Rig
+
+Outcome = Literal["good", "limited", "failed"]
+HEADLINES: dict[Outcome, str] = {
+    "good": "Good",
+    "limited": "Usable only where the board was",
+    "failed": "Failed",
+}
+
+# Millimetres of error for each metre between camera and board.
+_SHAPE_FAILS, _LEFT_OUT_FAILS, _AT_BOARD_FAILS = 2.5, 10.0, 10.0
+_EXPECTED_IS_GOOD, _HALVES_ARE_GOOD = 2.0, 4.0
+
+ENOUGH_COVERAGE = 0.33
+ENOUGH_SHARED_VIEWS = 12
+_FOCAL_SD_FAILS = 0.05
+_LATE_ENOUGH_TO_SAY_S = 0.02
+
+
+@dataclass(frozen=True)
+class Tape:
+    """A distance between two cameras' lenses, measured by hand."""
+
+    first: str
+    second: str
+    metres: float
+
+    def check_against(self, names: list[str]) -> None:
+        if {self.first, self.second} - set(names) or self.first == self.second:
+            raise InputError(f"--tape needs two different cameras of these: {', '.join(names)}.")
+        if not 0.01 < self.metres < 100:
+            raise InputError(f"--tape takes metres, so {self.metres:g} can't be right. Give it as in 5.62.")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    problems: tuple[str, ...]
+    """What is wrong, each with what to do about it."""
+    notes: tuple[str, ...]
+
+    @property
+    def headline(self) -> str:
+        return HEADLINES[self.outcome]
+
+
+def judge(checks: Checks, rig: Rig, square_m: float, tape: Tape | None = None) -> Verdict:
+    failures, limits = _failures(checks), _limits(checks)
+    notes = [
+        f"{camera.name} ran {abs(camera.late_s) * 1e3:.0f} ms out of step with {rig.names[0]}. That was "
+        "allowed for here, but would blur a fast movement in a trial."
+        for camera in checks.cameras
+        if abs(camera.late_s) > _LATE_ENOUGH_TO_SAY_S
+    ]
+    if len(rig) > 1:
+        scale, agrees = _scale(rig, square_m, tape)
+        (notes if agrees else failures).insert(0, scale)
+    outcome: Outcome = "failed" if failures else "limited" if limits else "good"
+    return Verdict(outcome, tuple(failures or limits), tuple(notes))
+
+
+def _failures(checks: Checks) -> list[str]:
+    if not checks.held_out_frames:
+        return ["There are too few frames to keep any back for a test. Film the board for longer."]
+    found = []
+    if vague := [camera.name for camera in checks.cameras if camera.focal_sd > _FOCAL_SD_FAILS]:
+        found.append(
+            f"The focal length of {', '.join(vague)} is not determined. Move the board about, and tilt it by "
+            "30° or so each way; or give known lenses with --intrinsics."
+        )
+    worst = max(checks.cameras, key=lambda camera: np.nan_to_num(camera.left_out_mm / camera.distance_m))
+    if (
+        worst.left_out_mm > _LEFT_OUT_FAILS * worst.distance_m
+        or checks.held_out_mm > _SHAPE_FAILS * checks.distance_m
+    ):
+        found.append(
+            f"The cameras disagree about the board in the held-out frames, {worst.name} the most "
+            f"({worst.left_out_mm:.1f} mm). Check that no camera moved, zoomed or stabilised its picture, "
+            "that the videos are of one take, and that the board is flat; then film again, more slowly. A "
+            "very wide lens needs --lens fisheye."
+        )
+    elif checks.expected_at_board_mm > _AT_BOARD_FAILS * checks.distance_m:
+        found.append(
+            f"Even where the board was, the error may be {checks.expected_at_board_mm:.0f} mm. Film for "
+            "longer, moving and tilting the board where several cameras see it."
+        )
+    return found
+
+
+def _limits(checks: Checks) -> list[str]:
+    found = [problem for camera in checks.cameras if (problem := _weakness(camera, len(checks.cameras)))]
+    if checks.expected_mm > _EXPECTED_IS_GOOD * checks.distance_m or not (
+        checks.halves_mm <= _HALVES_ARE_GOOD * checks.distance_m
+    ):
+        found.append(
+            f"Away from the board the error may reach {np.fmax(checks.expected_mm, checks.halves_mm):.1f} "
+            "mm. Carry it through all of the space that you will measure in, high and low, near and far, "
+            "tilting it as you go."
+        )
+    return found
+
+
+def _weakness(camera: CameraChecks, cameras: int) -> str | None:
+    small = ""
+    if camera.square_px < 0.8 * READABLE_SQUARE_PX:
+        small = (
+            f" Its squares are only {camera.square_px:.0f} px there: come closer, or print a larger board."
+        )
+    if cameras > 1 and (camera.shared_views < ENOUGH_SHARED_VIEWS or np.isnan(camera.left_out_mm)):
+        return (
+            f"{camera.name} is weakly tied to the others, by {camera.shared_views} frames. Hold the board "
+            f"between it and its neighbours for longer, turned so that both see its face.{small}"
+        )
+    if camera.coverage < ENOUGH_COVERAGE and not camera.lens_given:
+        return (
+            f"The board visited {camera.coverage:.0%} of {camera.name}'s picture. Film it closer to that "
+            f"camera, and at the {camera.unvisited} of its picture.{small}"
+        )
+    return None
+
+
+def _scale(rig: Rig, square_m: float, tape: Tape | None) -> tuple[str, bool]:
+    positions = rig.positions_m
+    if tape is None:
+        apart = np.linalg.norm(positions[:, None] - positions, axis=-1)
+        a, b = np.unravel_index(apart.argmax(), apart.shape)
+        return (
+            f"Every length rests on the square size that was typed, {square_m * 1e3:g} mm. If that is right, "
+            f"{rig.names[a]} and {rig.names[b]} are {apart.max():.2f} m apart; check with a tape measure and "
+            f"--tape {rig.names[a]} {rig.names[b]} METRES."
+        ), True
+    found_m = float(np.linalg.norm(rig[tape.first].position_m - rig[tape.second].position_m))
+    both = f"{tape.first} to {tape.second} is {found_m:.3f} m here and {tape.metres:g} m by the tape"
+    # A tape can't reach the optical centre, which lies somewhere inside each lens.
+    if abs(found_m - tape.metres) <= 0.02 + 0.005 * tape.metres:
+        return f"The scale is confirmed: {both}.", True
+    return (
+        f"The scale is wrong: {both}. The tape would be right with squares of "
+        f"{square_m * 1e3 * tape.metres / found_m:.1f} mm, not {square_m * 1e3:g}. Measure across several "
+        "squares, as printers often shrink a page, and measure from lens to lens."
+    ), False

@@ -1,0 +1,222 @@
+"""From a trial's recordings to the board's corners, on all cores."""
+
+import logging
+import math
+import os
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from pathlib import Path
+
+import cv2
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import capture
+from calib_boards import Board, BoardError, Detection, follow, identify
+from calib_boards.board import Picture
+from calib_boards.chessboard import has_one_way_up
+from rig.calibration import appearance
+from rig.calibration.tracks import Footage, track_of
+from rig.errors import InputError
+from rig.progress import Progress, silent
+
+log = logging.getLogger(__name__)
+
+_BATCH = 24
+"""Frames that one worker follows the board through. Fixed, so that results don't depend on the cores."""
+_FRAMES_BEFORE_THINNING = 900
+_THINNED_RATE_HZ = 15
+_BACKGROUND_PICTURES = 7
+
+
+@dataclass(frozen=True)
+class BoardFacts:
+    """What the user says of the board. The rest is read from the pictures."""
+
+    square_mm: float
+    squares: str | None = None
+    """Across, then down, as in "7x5"."""
+    chessboard: bool = False
+    thickness_mm: float | None = None
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.square_mm <= 2000:
+            raise InputError(
+                f"--square-mm is the side of one square in millimetres, 1 to 2000, not {self.square_mm:g}."
+            )
+        if self.thickness_mm is not None and not 0 <= self.thickness_mm <= 200:
+            raise InputError(f"--thickness-mm must be 0 to 200, not {self.thickness_mm:g}.")
+        if self.size is None and self.chessboard:
+            raise InputError(
+                "A plain chessboard doesn't tell its size. Count its squares, as in --board 9x6."
+            )
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        return None if self.squares is None else parse_squares(self.squares)
+
+    @property
+    def thickness_m(self) -> float | None:
+        return None if self.thickness_mm is None else self.thickness_mm / 1e3
+
+    def plain_board(self, cameras: int) -> Board:
+        assert self.size is not None
+        board = Board(*self.size, dictionary=None)
+        if cameras > 1 and not has_one_way_up(board):
+            raise InputError(
+                f"A {board} looks the same upside down, so cameras can't agree on its corners. Use one with "
+                "an odd and an even side, such as 9x6, or a ChArUco board from `rig board print`."
+            )
+        return board
+
+
+def parse_squares(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*([0-9]{1,4})\s*[xX×*,]\s*([0-9]{1,4})\s*", text)):
+        raise InputError(f"--board counts squares across, then down, as in 7x5; {text!r} is not that.")
+    with board_errors():
+        board = Board(int(match[1]), int(match[2]))
+    return board.columns, board.rows
+
+
+@contextmanager
+def board_errors() -> Iterator[None]:
+    try:
+        yield
+    except (BoardError, capture.BadInputError) as error:
+        raise InputError(str(error)) from error
+
+
+@contextmanager
+def one_thread_each() -> Iterator[None]:
+    """Our threads share out the work. The libraries' own would fight them, and vary the order of sums."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        cv2.setNumThreads(threads)
+
+
+def identify_board(path: str | Path, size: tuple[int, int] | None = None) -> Board:
+    """The ChArUco board in a trial, a video, a folder of pictures or one picture."""
+    path = Path(path)
+    with board_errors():
+        if path.is_file() and not capture.find_recordings(path):
+            picture = (
+                cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE)
+                if path.stat().st_size
+                else None
+            )
+            if picture is None:
+                raise InputError(f"{path} is not a picture or a video. Give one, or a folder of them.")
+            return identify([np.asarray(picture, np.uint8)], size)
+        return identify(_samples(list(capture.open_trial(path).recordings.values())), size)
+
+
+def board_in(recordings: Sequence[capture.Recording], facts: BoardFacts) -> Board:
+    with board_errors():
+        board = (
+            facts.plain_board(len(recordings))
+            if facts.chessboard
+            else identify(_samples(recordings), facts.size)
+        )
+    log.info("Board: %s, %g mm squares", board, facts.square_mm)
+    return board
+
+
+def read_footage(
+    trial: capture.Trial, facts: BoardFacts, progress: Progress = silent
+) -> tuple[Footage, dict[str, list[Picture]]]:
+    """The board's corners in every camera, and a few small pictures from each for its background."""
+    recordings = list(trial.recordings.values())
+    board = board_in(recordings, facts)
+    searches = [_Search(recording, board) for recording in recordings]
+    turns = zip_longest(*([search] * math.ceil(len(search.frames) / _BATCH) for search in searches))
+    done, total = 0, sum(len(search.frames) for search in searches)
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
+    try:
+        with board_errors():
+            for count in pool.map(_Search.advance, [search for turn in turns for search in turn if search]):
+                done += count
+                progress("Finding the board", done, total)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    tracks = tuple(
+        track_of(
+            recording.name,
+            recording.size,
+            recording.time_s[search.frames],
+            search.found,
+            board,
+            recording.timed,
+        )
+        for recording, search in zip(recordings, searches, strict=True)
+    )
+    if facts.chessboard and not any(len(track.found) for track in tracks):
+        raise InputError(
+            f"No {board} was found. --board counts squares, not inner corners: {board.columns}x{board.rows} "
+            f"corners make --board {board.columns + 1}x{board.rows + 1}. All of a chessboard must be in view."
+        )
+    backgrounds = {
+        recording.name: [search.pictures[place] for place in sorted(search.pictures)]
+        for recording, search in zip(recordings, searches, strict=True)
+    }
+    return Footage(board, facts.square_mm / 1e3, tracks, trial.shared_clock, facts.thickness_m), backgrounds
+
+
+class _Search:
+    """One recording, decoded in order and searched a batch at a time by whichever worker is free."""
+
+    def __init__(self, recording: capture.Recording, board: Board) -> None:
+        self.frames = _thinned(recording)
+        self.found: dict[int, Detection] = {}
+        self.pictures: dict[int, Picture] = {}
+        self._recording, self._board, self._lock = recording, board, threading.Lock()
+        self._stream = recording.frames("grey", self.frames.tolist())
+        self._shape = recording.size[::-1]
+        self._kept = set(np.linspace(0, len(self.frames) - 1, _BACKGROUND_PICTURES).astype(int).tolist())
+
+    def advance(self) -> int:
+        with self._lock:
+            batch = list(islice(self._stream, _BATCH))
+        for index, picture in batch:
+            if picture.shape != self._shape:
+                raise InputError(
+                    f"Picture {index + 1} of {self._recording.path} is "
+                    f"{picture.shape[1]}×{picture.shape[0]}, unlike the first. A calibration holds for one "
+                    "size and orientation: move the odd ones away."
+                )
+        detections = follow(
+            (picture for _, picture in batch), self._board, _BATCH if self._recording.timed else 1
+        )
+        for (index, picture), detection in zip(batch, detections, strict=True):
+            place = int(np.searchsorted(self.frames, index))
+            if detection:
+                self.found[place] = detection
+            if place in self._kept:
+                self.pictures[place] = appearance.small(picture)
+        return len(batch)
+
+
+def _thinned(recording: capture.Recording) -> np.typing.NDArray[np.int64]:
+    """Every frame of a short recording; of a long one, those nearest to the ticks of a slower clock."""
+    time_s = recording.time_s
+    if not recording.timed or len(time_s) <= _FRAMES_BEFORE_THINNING:
+        return np.arange(len(time_s))
+    ticks_s = (
+        np.arange(math.ceil(time_s[0] * _THINNED_RATE_HZ), time_s[-1] * _THINNED_RATE_HZ) / _THINNED_RATE_HZ
+    )
+    return np.unique(np.searchsorted((time_s[1:] + time_s[:-1]) / 2, ticks_s))
+
+
+def _samples(recordings: Sequence[capture.Recording]) -> Iterator[Picture]:
+    """A few dozen pictures from each camera, taking turns, and decoded only as they are asked for."""
+    each = max(12, 160 // len(recordings))
+    streams = [one.frames("grey", range(0, len(one), max(1, len(one) // each))) for one in recordings]
+    return (frame[1] for turn in zip_longest(*streams) for frame in turn if frame)

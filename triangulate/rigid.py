@@ -1,0 +1,76 @@
+"""Rigid motions as (..., 4, 4) matrices, named `a_from_b`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from triangulate.arrays import Floats
+from triangulate.rig import Camera, Rig
+
+
+def motion(rotation: Floats, translation: Floats) -> Floats:
+    matrix = np.zeros((*rotation.shape[:-2], 4, 4))
+    matrix[..., :3, :3], matrix[..., :3, 3], matrix[..., 3, 3] = rotation, translation, 1
+    return matrix
+
+
+def carry(a_from_b: Floats, points: Floats) -> Floats:
+    """(..., point, 3) in b -> (..., point, 3) in a."""
+    return points @ a_from_b[..., :3, :3].mT + a_from_b[..., None, :3, 3]
+
+
+def cross_matrix(vectors: Floats) -> Floats:
+    """(..., 3) -> (..., 3, 3) such that `cross_matrix(a) @ b` is a × b."""
+    return np.cross(np.eye(3), vectors[..., None, :])
+
+
+def nudge(steps: Floats) -> Floats:
+    """(..., 6): a rotation vector, then a translation -> the motion."""
+    angle = np.linalg.norm(steps[..., :3], axis=-1)[..., None, None]
+    cross = cross_matrix(steps[..., :3])
+    turn = np.eye(3) + np.sinc(angle / np.pi) * cross + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
+    return motion(turn, steps[..., 3:])
+
+
+def adjoint(a_from_b: Floats) -> Floats:
+    """(..., 6, 6): turns a small `nudge` in b's axes into the same in a's."""
+    rotation = a_from_b[..., :3, :3]
+    matrix = np.zeros((*rotation.shape[:-2], 6, 6))
+    matrix[..., :3, :3] = matrix[..., 3:, 3:] = rotation
+    matrix[..., 3:, :3] = cross_matrix(a_from_b[..., :3, 3]) @ rotation
+    return matrix
+
+
+def nearest_rotation(matrices: Floats) -> Floats:
+    left, _, right = np.linalg.svd(matrices)
+    left[..., 2] *= np.linalg.det(left @ right)[..., None]
+    return np.asarray(left @ right)
+
+
+def fit_motion(source: Floats, target: Floats) -> Floats:
+    """`target_from_source` that brings (..., point, 3) closest together, ignoring points that are NaN."""
+    both = np.isfinite(source + target).all(axis=-1, keepdims=True)
+    source, target = np.where(both, source, 0), np.where(both, target, 0)
+    count = np.maximum(both.sum(axis=-2, keepdims=True), 1)
+    source_mean, target_mean = (points.sum(axis=-2, keepdims=True) / count for points in (source, target))
+    rotation = nearest_rotation(((target - target_mean) * both).mT @ (source - source_mean))
+    return motion(rotation, (target_mean - source_mean @ rotation.mT)[..., 0, :])
+
+
+def misses_after_alignment(source: Floats, target: Floats) -> Floats:
+    """(..., point): the distances that no rigid motion takes away."""
+    return np.asarray(np.linalg.norm(carry(fit_motion(source, target), source) - target, axis=-1))
+
+
+def camera_from_world(camera: Camera) -> Floats:
+    return motion(camera.rotation, camera.translation_m)
+
+
+def placed(camera: Camera, camera_from_world: Floats) -> Camera:
+    return replace(camera, rotation=camera_from_world[:3, :3], translation_m=camera_from_world[:3, 3])
+
+
+def in_new_world(rig: Rig, old_from_new: Floats) -> Rig:
+    """The same cameras in other axes. The covariance is in the cameras' own axes, so it stands."""
+    cameras = tuple(placed(camera, camera_from_world(camera) @ old_from_new) for camera in rig)
+    return replace(rig, cameras=cameras, up=None if rig.up is None else rig.up @ old_from_new[:3, :3])
