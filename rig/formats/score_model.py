@@ -1,0 +1,79 @@
+"""A score model on disk: a zip of `model.json` and NumPy arrays. Nothing in it is ever unpickled."""
+
+import io
+import zipfile
+import zlib
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from rig.errors import InputError
+from rig.exercises.learners import NAMES
+from rig.exercises.likeness import Likeness
+from rig.exercises.model import Card, Model
+
+VERSION = 1
+LARGEST_BYTES = 2**30
+_CARD = "model.json"
+
+
+def check_model_path(path: Path) -> None:
+    """Raise unless a model may be written here. Call it before training, so as to fail at once."""
+    if path.exists() and not (zipfile.is_zipfile(path) and zipfile.Path(path, _CARD).is_file()):
+        raise InputError(
+            f"{path} exists and is not a score model, so it was left alone. Give --out a new file."
+        )
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def write_model(model: Model, path: Path) -> None:
+    check_model_path(path)
+    card = {"format_version": VERSION, **msgspec.to_builtins(model.card)}
+    arrays = model.parameters | {
+        f"likeness/{name}": np.asarray(value) for name, value in vars(model.likeness).items()
+    }
+    partial = path.with_name(f".{path.name}.partial")
+    with zipfile.ZipFile(partial, "w") as archive:
+        # A ZipInfo carries no clock time, so the same training gives the same bytes.
+        archive.writestr(zipfile.ZipInfo(_CARD), msgspec.json.format(msgspec.json.encode(card)))
+        for name, array in arrays.items():
+            np.save(stream := io.BytesIO(), array, allow_pickle=False)
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), stream.getvalue(), zipfile.ZIP_DEFLATED)
+    partial.replace(path)
+
+
+def read_model(path: Path) -> Model:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Give a model that `rig score train` wrote.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > LARGEST_BYTES:
+                raise ValueError("it unpacks to over the limit of 1 GiB")
+            table = msgspec.json.decode(archive.read(_CARD))
+            if table["format_version"] > VERSION:
+                raise InputError(f"{path} was written by a newer surround-rig. Upgrade to use it.")
+            arrays = {
+                name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+                for name in archive.namelist()
+                if name.endswith(".npy")
+            }
+        card = msgspec.convert(table, Card)
+        if card.model not in NAMES:
+            raise ValueError(f"it is of an unknown kind, {card.model}")
+        centre, precision, limit = (
+            arrays.pop(f"likeness/{name}") for name in ("centre", "precision", "limit")
+        )
+        return Model(card, arrays, Likeness(centre, precision, float(limit)))
+    except InputError:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        TypeError,
+        ValueError,
+        msgspec.MsgspecError,
+    ) as error:
+        raise InputError(f"{path} is damaged, or not a score model ({error}). Train it again.") from None
