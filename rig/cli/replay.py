@@ -1,3 +1,162 @@
+"""`rig replay`: one trial, or a study of many."""
+
+import logging
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from rig.cli.terminal import progress_bars
+from rig.errors import RigError
+
+if TYPE_CHECKING:
+    from rig.pipeline.study import Job
+
 app = typer.Typer()
+log = logging.getLogger(__name__)
+
+
+def _flag(panel: str, text: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **limits)
+
+
+@app.command()
+def replay(
+    trials: Annotated[list[Path], typer.Argument(help="Trials, folders of trials, or one video.")],
+    calibration: Annotated[
+        Path | None, typer.Option(help="Ours or another tool's; else the nearest.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Where results go; by default TRIAL/results.")] = None,
+    overlay: Annotated[
+        bool, typer.Option("--overlay", help="Also a video with the skeleton drawn on.")
+    ] = False,
+    model: Annotated[str | None, _flag("Input", "rtmpose (the default), blazepose… or a folder.")] = None,
+    device: Annotated[str | None, _flag("Input", "auto, cpu or cuda.")] = None,
+    source: Annotated[str | None, _flag("Input", "videos or keypoints, if it has both.", "--from")] = None,
+    skeleton: Annotated[str | None, _flag("Input", "Of the keypoints: body-25b… or a TOML file.")] = None,
+    fps: Annotated[float | None, _flag("Input", "The rate of keypoints or images.")] = None,
+    camera: Annotated[str | None, _flag("Cameras", "Image-plane angles from this camera alone.")] = None,
+    pairs: Annotated[
+        list[str] | None, _flag("Cameras", "RECORDING=CAMERA, where names differ.", "--map")
+    ] = None,
+    offset: Annotated[
+        list[str] | None, _flag("Cameras", "CAMERA=SECONDS it started late; 0: in step.")
+    ] = None,
+    unit: Annotated[str | None, _flag("Cameras", "The calibration's: m, cm or mm.")] = None,
+    up: Annotated[str | None, _flag("Cameras", "The vertical: x, y, z, -y… or none.")] = None,
+    person: Annotated[int | None, _flag("Measuring", "Whom to measure, where it has to ask.")] = None,
+    people: Annotated[int, _flag("Measuring", "Measure this many, each into a folder.")] = 1,
+    cutoff: Annotated[float | None, _flag("Measuring", "Of the smoothing, in Hz: 6, or 0 for none.")] = None,
+    neutral: Annotated[Path | None, _flag("Measuring", "A standing trial to take zero from.")] = None,
+    subject: Annotated[str | None, _flag("Labels", "Who moved.")] = None,
+    movement: Annotated[str | None, _flag("Labels", "What was tested.")] = None,
+    side: Annotated[str | None, _flag("Labels", "left, right or both.")] = None,
+    dry_run: Annotated[bool, _flag("Studies", "List what would be done.", "--dry-run")] = False,
+    redo: Annotated[bool, _flag("Studies", "Replace results that were made otherwise.", "--redo")] = False,
+    jobs: Annotated[int, _flag("Studies", "Trials at once; 0 for one a core.", min=0)] = 1,
+    scheduler: Annotated[str | None, _flag("Studies", "A Dask scheduler's address.")] = None,
+) -> None:
+    """Recorded videos or keypoints to 3D points, angles and a report."""
+    from rig.pipeline.pairing import parse_map
+    from rig.pipeline.replay_options import ReplayOptions, parse_offsets
+    from rig.pipeline.settings import load_settings
+    from rig.pipeline.study import Job, describe, find_study, jobs_of
+    from rig.smoothing import DEFAULT_CUTOFF_HZ
+
+    lab = load_settings()
+    options = ReplayOptions(
+        calibration=calibration and calibration.absolute(),
+        model=_absolute(model),
+        device=device or lab.device or "auto",
+        source=source,
+        skeleton=_absolute(skeleton),
+        person=person,
+        people=people,
+        camera=camera,
+        map=parse_map(pairs or []),
+        offsets_s=parse_offsets(offset or []),
+        fps=fps,
+        unit=unit,
+        up=up,
+        cutoff_hz=DEFAULT_CUTOFF_HZ if cutoff is None else cutoff,
+        neutral=neutral and neutral.absolute(),
+        overlay=overlay,
+        labels={k: v for k, v in (("subject", subject), ("movement", movement), ("side", side)) if v},
+        default_model=_absolute(lab.model),
+        default_calibration=lab.calibration_path.absolute() if lab.calibration else None,
+    )
+    root, found = find_study(trials)
+    if len(found) == 1:
+        work = [Job(found[0].name, found[0], options, (out or found[0].results).absolute(), redo=True)]
+    else:
+        work = jobs_of(root, found, options, out, redo)
+    if dry_run:
+        _list([describe(job) for job in work])
+    elif len(work) == 1 and scheduler is None:
+        _one_trial(work[0])
+    else:
+        _study(
+            work, (out or root / "results") if len(work) > 1 else None, jobs or os.cpu_count() or 1, scheduler
+        )
+
+
+def _absolute(name_or_path: str | None) -> str | None:
+    return (
+        str(Path(name_or_path).absolute()) if name_or_path and Path(name_or_path).exists() else name_or_path
+    )
+
+
+def _list(descriptions: list[dict[str, str]]) -> None:
+    for description in descriptions:
+        print(description["trial"])
+        for name, text in list(description.items())[1:]:
+            print(f"  {name + ':':<13}{text}")
+    if problems := sum("problem" in description for description in descriptions):
+        raise RigError(f"{problems} of {len(descriptions)} trials can't be replayed as they are; see above.")
+
+
+def _one_trial(job: "Job") -> None:
+    from rig.pipeline.replay import differences, result_folders, run_plan
+    from rig.pipeline.replay_plan import plan_replay
+    from rig.pipeline.results_folder import read_summary
+    from rig.report.text import summary_text
+
+    plan = plan_replay(job.trial, job.options)
+    changed = differences(plan, job.out)
+    if changed == []:
+        log.info("The results are up to date.")
+    else:
+        with progress_bars() as progress:
+            run_plan(plan, job.out, progress)
+    if changed:
+        log.warning("The earlier results there, made with another %s, were replaced.", ", ".join(changed))
+    for folder in result_folders(job.out):
+        print(summary_text(read_summary(folder)))
+        print(f"Report: {folder / 'report.html'}")
+
+
+def _study(work: list["Job"], folder: Path | None, processes: int, scheduler: str | None) -> None:
+    from collections import Counter
+
+    from rig.pipeline.study_files import INDEX, TABLE, check_writable, write_study
+    from rig.pipeline.workers import run_jobs
+
+    if folder is not None:
+        check_writable(folder)
+    outcomes = []
+    width = max(len(job.name) for job in work)
+    with progress_bars() as progress:
+        progress("Trials", 0, len(work))
+        for outcome in run_jobs(work, processes, scheduler):
+            outcomes.append(outcome)
+            progress("Trials", len(outcomes), len(work))
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.job.name):
+        print(f"{outcome.job.name:<{width}}  {outcome.status:<7}  {outcome.message}".rstrip())
+    counts = Counter(outcome.status for outcome in outcomes)
+    print(", ".join(f"{counts[status]} {status}" for status in ("done", "skipped", "failed")))
+    if folder is not None:
+        write_study(folder, outcomes)
+        print(f"Table: {folder / TABLE}\nIndex: {folder / INDEX}")
+    if counts["failed"]:
+        raise RigError(f"{counts['failed']} of {len(work)} trials failed; the list above says why.")

@@ -29,12 +29,11 @@ class Person:
     """Where the person mostly was."""
     inside: bool
 
-    def pixels(self, keypoints: Sequence[Keypoints]) -> Floats:
-        """(camera, frame, joint, 2), NaN = unseen."""
-        pixels = np.full((len(keypoints), len(keypoints[0].time_s), len(keypoints[0].joints), 2), np.nan)
-        for own, seen, rows in zip(pixels, keypoints, self.rows.T, strict=True):
-            own[self.frames[rows >= 0]] = seen.pixels[rows[rows >= 0]]
-        return pixels
+    def pixels(self, keypoints: Sequence[Keypoints], frames: Sequence[int] | None = None) -> Floats:
+        """(camera, frame, joint, 2), NaN = unseen: in every frame, or in those given."""
+        rows = np.full((len(keypoints[0].time_s), len(keypoints)), -1)
+        rows[self.frames] = self.rows
+        return _picked(keypoints, rows if frames is None else rows[list(frames)])
 
 
 def find_people(rig: Rig, keypoints: Sequence[Keypoints]) -> list[Person]:
@@ -46,9 +45,7 @@ def find_people(rig: Rig, keypoints: Sequence[Keypoints]) -> list[Person]:
             return [_the_only_one(rig, keypoints)]
         joints = list(range(len(names)))
     frame, rows = match_views(rig, keypoints, joints)
-    # A row of NaN at the end is what row -1 then picks.
-    padded = (np.vstack([seen.pixels[:, joints], np.full((1, len(joints), 2), np.nan)]) for seen in keypoints)
-    places_m = rig.triangulate([pixels[own] for pixels, own in zip(padded, rows.T, strict=True)])
+    places_m = rig.triangulate(_picked(keypoints, rows, joints))
     placed = np.isfinite(places_m).any(axis=(1, 2))
     frame, rows, places_m = frame[placed], rows[placed], places_m[placed]
     if not len(frame):
@@ -72,6 +69,15 @@ def find_people(rig: Rig, keypoints: Sequence[Keypoints]) -> list[Person]:
         ]
         people += sorted(found, key=lambda person: float(np.linalg.norm(person.place_m - middle_m)))
     return people
+
+
+def _picked(keypoints: Sequence[Keypoints], rows: Ints, joints: list[int] | None = None) -> Floats:
+    """(body, camera) rows -> (camera, body, joint, 2)."""
+    columns = np.arange(len(keypoints[0].joints)) if joints is None else np.array(joints)
+    pixels = np.full((len(keypoints), len(rows), len(columns), 2), np.nan)
+    for own, seen, wanted in zip(pixels, keypoints, rows.T, strict=True):
+        own[wanted >= 0] = seen.pixels[np.ix_(wanted[wanted >= 0], columns)]
+    return pixels
 
 
 def middle_of(rig: Rig) -> Floats:

@@ -40,9 +40,9 @@ class Pair:
 
     def __init__(self, first: Signal, second: Signal, rate_hz: float) -> None:
         baseline = second.camera.position_m - first.camera.position_m
-        baseline = baseline / max(np.linalg.norm(baseline), 1e-12)
+        baseline = baseline / (np.linalg.norm(baseline) + 1e-12)
         sideways = np.cross(baseline, np.nanmean(first.rays, axis=(0, 1)))
-        sideways /= max(np.linalg.norm(sideways), 1e-12)
+        sideways /= np.linalg.norm(sideways) + 1e-12
         axes = np.array([sideways, np.cross(sideways, baseline)])
         self._times_s = first.time_s, second.time_s
         self._rate_hz = rate_hz
@@ -132,4 +132,5 @@ def _mean(values: Floats) -> Floats:
 
 def _median(values: Floats) -> Floats:
     """Of each column, without its NaN, which sort last. NumPy's own is ten times slower on small arrays."""
-    return np.sort(values, axis=0)[np.isfinite(values).sum(axis=0) // 2, np.arange(values.shape[1])]
+    middles = np.isfinite(values).sum(axis=0) // 2
+    return np.asarray(np.sort(values, axis=0)[middles, np.arange(values.shape[1])])

@@ -31,7 +31,7 @@ def mend_sides(rig: Rig, pixels: Floats, joints: Sequence[str]) -> tuple[Floats,
         both = np.stack([left, mirror[left]])
         sided = pixels[:, :, both]
         swapped = _at_odds(rig, sided)
-        seen = np.isfinite(sided).any(axis=(2, 3, 4))
+        seen = np.asarray(np.isfinite(sided).any(axis=(2, 3, 4)))
         points_m = rig.triangulate(_swap(sided, swapped))
         swapped = (swapped ^ _wrong_way_round(points_m, swapped & seen, seen)) & seen
         mended[:, :, both] = _swap(sided, swapped)

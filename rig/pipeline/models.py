@@ -4,6 +4,7 @@ import hashlib
 import logging
 import zipfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from rig.errors import InputError, RigError
@@ -40,9 +41,11 @@ class Weights:
     name: str
     files: tuple[Path, ...] = ()
 
+    @cached_property
     def digest(self) -> str:
         """Of the files' content, so the same wherever they lie."""
-        return "+".join(sorted(hashlib.sha256(path.read_bytes()).hexdigest() for path in self.files))
+        each = sorted(hashlib.sha256(path.read_bytes()).digest() for path in self.files)
+        return "sha256:" + hashlib.sha256(b"".join(each)).hexdigest()
 
     def load(self, device: str = "auto") -> PoseModel:
         from rig.pose.blazepose import BlazePose

@@ -60,7 +60,6 @@ def pair_cameras(
         )
     if unclear:
         log.warning("The calibration has no camera for %s, so left out.", ", ".join(unclear))
-    log.info("Cameras: %s", ", ".join(a if a == b else f"{a} = {b}" for a, b in pairs.items()))
     return pairs
 
 

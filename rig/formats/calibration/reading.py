@@ -11,7 +11,7 @@ from rig.errors import InputError
 from rig.formats.calibration import anipose, caliscope, opencap, opencv_yaml, panoptic, qualisys, vicon
 from rig.formats.calibration.stored import File, Stored
 from rig.units import axis_vector, metres_per
-from triangulate import Camera, Floats, Lens, Rig
+from triangulate import Camera, Lens, Rig
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +33,7 @@ def read_calibration(path: str | Path, unit: str | None = None) -> Rig:
     `path` may also be a folder with EasyMocap's two files, or an OpenCap session.
     """
     stored = _read(Path(path))
-    posed = [
-        Camera(entry.name, entry.lens, entry.rotation, entry.translation)
-        for entry in stored.entries
-        if entry.rotation is not None and entry.translation is not None
-    ]
+    posed = _posed(stored)
     if not posed:
         raise InputError(
             f"{path} holds lenses but no `rotation` or `translation`. "
@@ -47,7 +43,7 @@ def read_calibration(path: str | Path, unit: str | None = None) -> Rig:
         names = [entry.name for entry in stored.entries if entry.rotation is None]
         log.warning("%s: no `rotation` or `translation` for %s, so left out.", path, ", ".join(names))
     positions = np.array([camera.position_m for camera in posed])
-    metres = metres_per(unit or stored.unit or _unit_by_size(path, positions))
+    metres = metres_per(unit or _unit(path, stored))
     cameras = tuple(Camera(c.name, c.lens, c.rotation, metres * c.translation_m) for c in posed)
     up = None if stored.up is None else axis_vector(stored.up)
     if up is not None and "up" not in stored.metadata and (positions @ up < 0).all():
@@ -67,6 +63,11 @@ def read_metadata(path: str | Path) -> dict[str, Any]:
     return _read(Path(path)).metadata
 
 
+def read_unit(path: str | Path) -> str:
+    """The unit that `read_calibration` takes the file's lengths to be in."""
+    return _unit(path, _read(Path(path)))
+
+
 def _read(path: Path) -> Stored:
     stored = _read_folder(path) if path.is_dir() else _read_file(File(path))
     if not stored.entries:
@@ -79,6 +80,15 @@ def _read(path: Path) -> Stored:
     if uses > 1:
         raise InputError(f"{path}: {uses} cameras have the `name` {name}. Give each its own.")
     return stored
+
+
+def _posed(stored: Stored) -> list[Camera]:
+    """Still in the file's unit."""
+    return [
+        Camera(entry.name, entry.lens, entry.rotation, entry.translation)
+        for entry in stored.entries
+        if entry.rotation is not None and entry.translation is not None
+    ]
 
 
 def _read_file(file: File) -> Stored:
@@ -106,7 +116,10 @@ def _read_folder(folder: Path) -> Stored:
     )
 
 
-def _unit_by_size(path: str | Path, positions: Floats) -> str:
+def _unit(path: str | Path, stored: Stored) -> str:
+    if stored.unit is not None:
+        return stored.unit
+    positions = np.array([camera.position_m for camera in _posed(stored)])
     across = np.linalg.norm(np.ptp(positions, axis=0) if len(positions) > 1 else positions[0])
     unit = "mm" if across > _WIDEST_RIG_M else "m"
     log.info(

@@ -54,8 +54,8 @@ def read(path: Path) -> Detections:
         frames += [frame] * len(found)
         if any(len(row) % 3 or len(row) != len(rows[0]) for row in found):
             raise InputError(
-                f"{file} has a person whose numbers are not {len(rows[0]) // 3} points of x, y and confidence, "
-                "as in the first frame. Export all frames with one model."
+                f"{file} has a person whose numbers are not {len(rows[0]) // 3} points of x, y and "
+                "confidence, as in the first frame. Export all frames with one model."
             )
     values = np.reshape(rows, (len(rows), len(rows[0]) // 3 if rows else 0, 3))
     seen = (values[..., 2:] >= LEAST_CONFIDENCE) & (np.abs(values) < 1e6).all(axis=-1, keepdims=True)

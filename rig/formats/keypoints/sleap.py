@@ -30,8 +30,9 @@ def read(path: Path) -> Detections:
         with h5py.File(path) as file:
             if "tracks" not in file or "node_names" not in file:
                 raise InputError(
-                    f"{path} is not SLEAP's analysis file. From SLEAP, use Export Analysis HDF5. DeepLabCut's "
-                    "H5 holds pickles, which we don't run: export it with `analyze_videos_converth5_to_csv`."
+                    f"{path} is not SLEAP's analysis file. From SLEAP, use Export Analysis HDF5. "
+                    "DeepLabCut's H5 holds pickles, which we don't run: export it as CSV, with "
+                    "`deeplabcut.analyze_videos_converth5_to_csv`."
                 )
             labels, shape = tuple(file["node_names"].asstr()), file["tracks"].shape
             if len(shape) != 4 or shape[1:3] != (2, len(labels)) or not 0 < np.prod(shape) <= _MOST_VALUES:

@@ -1,0 +1,64 @@
+"""Angles as they happen, from the newest picture of each camera, by the stages that replay uses."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from rig.angles import frame_angles
+from rig.errors import InputError
+from rig.formats.calibration import read_calibration
+from rig.motion import Keypoints, Reason
+from rig.people import find_people, reconstruct
+from rig.pipeline.models import DEFAULT_MODEL, find_weights
+from rig.pipeline.pairing import fit_to_pictures, pair_cameras
+from rig.pose.model import Picture
+from rig.pose.tracking import Tracker, tilt_of
+
+
+class LiveAngles:
+    """For a look while recording: unsmoothed, and from frames that need not be of one instant."""
+
+    def __init__(
+        self,
+        calibration: str | Path,
+        names: Sequence[str],
+        sizes: Sequence[tuple[int, int]],
+        model: str | Path | None = None,
+        device: str = "auto",
+    ) -> None:
+        rig = read_calibration(calibration)
+        pairs = pair_cameras(names, rig.names)
+        if len(pairs) < 2:
+            raise InputError("Live angles need two calibrated cameras or more. Run `rig calibrate` first.")
+        self._used = [names.index(name) for name in pairs]
+        self.rig = fit_to_pictures(
+            rig.select(pairs.values()), {pairs[names[i]]: sizes[i] for i in self._used}
+        )
+        network = find_weights(model or DEFAULT_MODEL).load(device)
+        self._tracker = Tracker(network, [tilt_of(camera, self.rig.up) for camera in self.rig])
+        self.joints = network.joints
+        self.xyz_m = np.full((len(self.joints), 3), np.nan)
+        """(joint, 3): the points that the last angles were read from."""
+        self.people_inside = 0
+        """With any number but one, no angle is given."""
+
+    def measure(self, pictures: Sequence[Picture | None]) -> dict[str, float | str]:
+        """BGR pictures in the order of `names` -> each angle in degrees, or why it was refused."""
+        now_s, instant_s = time.monotonic(), np.zeros(1)
+        blocks = [[] if (picture := pictures[i]) is None else [(now_s, picture)] for i in self._used]
+        keypoints = []
+        for frames in self._tracker.step(blocks):
+            pixels = np.reshape(frames[0] if frames else [], (-1, len(self.joints), 2))
+            keypoints.append(Keypoints(self.joints, instant_s, np.zeros(len(pixels), np.int64), pixels))
+        inside = [person for person in find_people(self.rig, keypoints) if person.inside]
+        self.people_inside = len(inside)
+        if len(inside) == 1:
+            self.xyz_m = reconstruct(self.rig, inside[0].pixels(keypoints), instant_s, self.joints).xyz_m[0]
+        else:
+            self.xyz_m = np.full_like(self.xyz_m, np.nan)
+        angles = frame_angles(self.xyz_m, self.joints, self.rig.up)
+        return {
+            name: value.name.lower() if isinstance(value, Reason) else value for name, value in angles.items()
+        }
