@@ -66,6 +66,9 @@ def without_secrets(source: str) -> str:
     scheme, found, rest = source.partition("://")
     if not found:
         return source
-    rest = re.sub(r"(?s)^.*@", "", rest) if not re.search(r"\?.*=.*@", rest) else "***"
+    login, _, rest = rest.rpartition("@")
+    if re.search(r"(?s)[/?].*=", login):
+        # The @ may be inside a password that comes after the host.
+        return f"{scheme}://***"
     rest = re.sub(r"(?s)\?.*", "?***", rest)
     return f"{scheme}://" + re.sub(r"(?is)((?:pass\w*|pwd|token|key|auth)=).*", r"\1***", rest)

@@ -127,7 +127,7 @@ class Channel:
                     track.finish()
                 else:
                     track.write(frame, self._groups[-1] if self._groups else [])
-        except av.FFmpegError as error:
+        except (av.FFmpegError, ValueError) as error:
             # Its row is written, so nothing more may follow in this track.
             self.abandon(track, at_ns, "bad_frame")
             raise wire.ProtocolError(f"its frames are not {self.hello.stream.codec}") from error

@@ -9,36 +9,46 @@ from capture.manifest import Skew
 
 Times = NDArray[np.float64]
 
-# Half a period would do for steady cameras; the rest is room for jitter.
-_REACH_PERIODS = 0.75
+# Past half a period, so that a camera midway between two instants doesn't hop between them as it jitters.
+_REACH_PERIODS = 0.6
 
 
 def group_by_time(times_s: Sequence[ArrayLike]) -> tuple[Times, NDArray[np.int64]]:
     """Rising instants, and each camera's frame at each: an index (camera, instant), -1 where it has none.
 
     The instants are the frames of the fullest camera, or of the most central among equals, and wherever
-    it has a gap those of another. A frame serves one instant at most, its nearest.
+    it has a gap those of another. A frame serves one instant at most.
     """
     cameras = [np.asarray(own, dtype=np.float64) for own in times_s]
     filled = [own for own in cameras if len(own)]
     if not filled:
         return np.empty(0), np.empty((len(cameras), 0), np.int64)
     periods_s = [float(np.median(np.diff(own))) for own in filled if len(own) > 1]
-    reach_s = _REACH_PERIODS * min(periods_s, default=np.inf)
+    period_s = min(periods_s, default=np.inf)
     most = max(map(len, filled))
     instants_s = min(
         (own for own in filled if len(own) >= 0.98 * most),
         key=lambda own: sum(float(np.median(_nearest(own, other)[1])) for other in filled),
     )
     for own in sorted(filled, key=len, reverse=True):
-        instants_s = np.union1d(instants_s, own[_nearest(instants_s, own)[1] > reach_s])
-    index = np.full((len(cameras), len(instants_s)), -1)
-    for row, own in zip(index, cameras, strict=True):
-        instant, distance_s = _nearest(instants_s, own)
-        nearest_first = np.argsort(distance_s, kind="stable")
-        taken, first = np.unique(instant[nearest_first], return_index=True)
-        row[taken] = nearest_first[first]
-    return instants_s, index
+        hole_s = np.diff(instants_s, prepend=-np.inf, append=np.inf)[np.searchsorted(instants_s, own)]
+        apart = (hole_s > 1.5 * period_s) & (_nearest(instants_s, own)[1] > _REACH_PERIODS * period_s)
+        instants_s = np.union1d(instants_s, own[apart])
+    return instants_s, np.array([_assign(instants_s, own, _REACH_PERIODS * period_s) for own in cameras])
+
+
+def _assign(grid_s: Times, own_s: Times, reach_s: float) -> list[int]:
+    instants_s, times_s = [*grid_s.tolist(), np.inf], own_s.tolist()
+    row, last = [-1] * len(grid_s), -1
+    for frame, (time_s, nearest) in enumerate(zip(times_s, _nearest(grid_s, own_s)[0].tolist(), strict=True)):
+        if frame and abs(instants_s[last + 1] - time_s) < reach_s:
+            last += 1
+        elif nearest > last:
+            last = nearest
+        elif abs(instants_s[last] - time_s) >= abs(instants_s[last] - times_s[row[last]]):
+            continue
+        row[last] = frame
+    return row
 
 
 def measure_skew(times_s: Sequence[ArrayLike]) -> Skew | None:

@@ -105,6 +105,8 @@ class Capture:
         """Record until `stop_trial`, for `seconds`, or to the sources' end. `attach` is copied in."""
         if seconds is not None and not 0 < seconds < 1e9:
             raise BadInputError(f"A trial can't last {seconds} seconds. Give a positive number.")
+        if odd := [key for key in labels or {} if not key.isidentifier()]:
+            raise BadInputError(f"{odd[0]!r} can't name a label. Use one word, such as subject.")
         coordinator = self._coordinator
         with coordinator.lock:
             channels = self._channels()

@@ -89,9 +89,8 @@ def _add_stream(muxer: av.container.OutputContainer, stream: Stream) -> None:
     # PyAV takes a codec's parameters without starting an encoder only by way of a template.
     with av.open(io.BytesIO(), "w", format="matroska") as scratch:
         rate = Fraction(stream.rate_hz).limit_denominator(1001) or 30
-        template = scratch.add_stream(stream.codec, rate)
+        template = scratch.add_stream(stream.codec, rate, width=stream.size[0], height=stream.size[1])
         assert isinstance(template, av.VideoStream)
-        template.width, template.height = stream.size
         video = muxer.add_stream_from_template(template, opaque=True)
     video.time_base = _TICK
     video.codec_context.framerate = Fraction(rate)

@@ -19,7 +19,7 @@ now_ns = time.perf_counter_ns
 Ns = Annotated[int, Meta(ge=-(2**61), le=2**61)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Text = Annotated[str, Meta(max_length=1000)]
-Table = Annotated[dict[Text, Text], Meta(max_length=64)]
+Table = Annotated[dict[Annotated[str, Meta(pattern=r"\A[a-z0-9_]{1,40}\Z")], Text], Meta(max_length=64)]
 Side = Annotated[int, Meta(gt=0, le=MAX_SIDE_PX)]
 Codec = Literal["mjpeg", "h264", "hevc", "mpeg4", "mpeg2video", "vp8", "vp9", "av1", "prores", "ffv1"]
 Stamps = Literal["driver", "camera", "arrival", "recorded", "unsynchronised"]

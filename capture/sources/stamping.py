@@ -17,7 +17,7 @@ class Anchor:
     def place(self, own_ns: int, arrival_ns: int) -> int:
         elapsed_ns, self._last_ns = own_ns - self._last_ns, own_ns
         if self._offset_ns is None or elapsed_ns < -_RESTART_NS:
-            self._offset_ns = arrival_ns - own_ns
+            self._offset_ns, elapsed_ns = arrival_ns - own_ns, 0
         # Creeping upward lets the offset follow a camera whose clock runs slow.
         self._offset_ns = min(self._offset_ns + round(elapsed_ns * _MAX_DRIFT), arrival_ns - own_ns)
         return own_ns + self._offset_ns

@@ -47,14 +47,14 @@ def choose_cameras(
     if (listening and count <= (cams or 0)) or (count and cams in (None, count)):
         return cameras
     found = "".join(f"\n  {camera.name}: {without_secrets(camera.source)}" for camera in cameras)
-    asked = f"Asked for {cams} camera{'s' * (cams != 1)} and found" if cams else "Found"
+    asked = (
+        f"Asked for {cams} camera{'s' * (cams != 1)} and found" if cams else "Looked for cameras and found"
+    )
     if cams and count > cams:
         advice = "Choose among them with --source, or keep the right ones in rig.toml (see `rig init`)."
     else:
         advice = "Check the cables with `rig cameras`, name others with --source, or try --source sim."
-    raise InputError(
-        f"{asked} {count or ('none' if cams else 'no cameras')}{':' if count else '.'}{found}\nNothing was recorded. {advice}"
-    )
+    raise InputError(f"{asked} {f'{count}:' if count else 'none.'}{found}\nNothing was recorded. {advice}")
 
 
 def one_camera(source: str, name: str | None, settings: Settings) -> Camera:

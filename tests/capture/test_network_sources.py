@@ -1,0 +1,143 @@
+import base64
+import itertools
+import shutil
+import socket
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import cv2
+import numpy as np
+import pytest
+
+from capture import Camera, Capture, CaptureError, open_trial
+from capture.camera import without_secrets
+from capture.sources import open_source
+from tests.capture.tools import number_in, numbered_picture, packets_of, until, write_video
+
+PASSWORD = "hunter2"
+JPEGS = [cv2.imencode(".jpg", numbered_picture(number))[1].tobytes() for number in range(256)]
+
+
+class Multipart(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if self.headers["Authorization"] != "Basic " + base64.b64encode(f"lab:{PASSWORD}".encode()).decode():
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+            return
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        self.end_headers()
+        with suppress(OSError):
+            for jpeg in itertools.islice(itertools.cycle(JPEGS), 3000):
+                if self.server.down:
+                    return
+                head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
+                self.wfile.write(head.encode() + jpeg + b"\r\n")
+                time.sleep(1 / 40)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def mjpeg_server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Multipart) as server:
+        server.down = False
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.down = True
+        server.shutdown()
+
+
+@pytest.fixture
+def rtsp_url(tmp_path):
+    """MediaMTX, to which FFmpeg publishes H.264 with a keyframe each second."""
+    if not shutil.which("mediamtx"):
+        pytest.skip("needs mediamtx on the PATH")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (tmp_path / "mediamtx.yml").write_text(
+        f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\nrtmp: no\nhls: no\nwebrtc: no\nsrt: no\n"
+        f"authInternalUsers:\n- user: lab\n  pass: {PASSWORD}\n"
+        "  permissions: [action: publish, action: read]\n"
+        "paths:\n  all_others:\n"
+    )
+    url = f"rtsp://lab:{PASSWORD}@127.0.0.1:{port}/side"
+    video = write_video(tmp_path / "source.mp4", 256, gop=32)
+    publish = ["ffmpeg", "-v", "error", "-re", "-stream_loop", "9", "-i", video, "-c", "copy"]
+    log = tmp_path / "mediamtx.log"
+    with log.open("w") as file, subprocess.Popen(["mediamtx"], cwd=tmp_path, stdout=file) as server:
+        try:
+            until(lambda: "[RTSP]" in log.read_text(), 30)
+            with subprocess.Popen(
+                [*publish, "-f", "rtsp", "-rtsp_transport", "tcp", url], stdin=subprocess.DEVNULL
+            ) as camera:
+                try:
+                    until(lambda: "is publishing" in log.read_text(), 30)
+                    yield url
+                finally:
+                    camera.kill()
+        finally:
+            server.kill()
+
+
+def holds_password(folder):
+    return any(PASSWORD.encode() in path.read_bytes() for path in folder.rglob("*.*"))
+
+
+def test_an_mjpeg_stream_is_stored_as_it_came_and_rejoins(tmp_path, mjpeg_server, caplog):
+    url = f"http://lab:{PASSWORD}@127.0.0.1:{mjpeg_server.server_port}/video?pwd={PASSWORD}"
+    with Capture([Camera("web", url)]) as capture:
+        capture.wait_ready()
+        capture.start_trial(tmp_path / "trial")
+        until(lambda: capture.status()[0].stored > 10)
+        mjpeg_server.down = True
+        problem = until(lambda: capture.status()[0].problem)
+        mjpeg_server.down = False
+        until(lambda: capture.status()[0].lost)
+    trial = open_trial(tmp_path / "trial")
+    assert set(packets_of(trial.recordings["web"].path)) <= set(JPEGS)
+    assert "camera_lost" in [gap.reason for gap in trial.manifest.cameras[0].gaps]
+    assert PASSWORD not in problem + caplog.text and not holds_password(trial.path)
+
+
+def test_a_wrong_password_is_named_as_a_cause_and_not_shown(mjpeg_server):
+    camera = Camera("web", f"http://lab:not-{PASSWORD}@127.0.0.1:{mjpeg_server.server_port}/")
+    with pytest.raises(CaptureError, match="401") as raised, open_source(camera):
+        pass
+    assert PASSWORD not in f"{raised.value} {raised.value.__cause__} {camera!r}"
+
+
+def test_an_rtsp_trial_is_whole_from_its_start_though_that_falls_between_keyframes(tmp_path, rtsp_url):
+    with Capture([Camera("side", rtsp_url)]) as capture:
+        capture.wait_ready()
+        until(lambda: capture.views()["side"])
+        time.sleep(0.3)
+        assert capture.start_trial(tmp_path / "trial", seconds=1.5).wait(60)
+    trial = open_trial(tmp_path / "trial")
+    recording, camera = trial.recordings["side"], trial.manifest.cameras[0]
+    numbers = [number_in(picture) for _, picture in recording.frames()]
+    assert (camera.codec, camera.stamps, camera.frames_lost) == ("h264", "camera", 0)
+    assert len(numbers) == len(recording) >= 44 and (np.diff(numbers) % 256 == 1).all()
+    assert np.median(np.diff(recording.time_s)) == pytest.approx(1 / 30, abs=1e-4)
+    assert not holds_password(trial.path)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "rtsp://lab:hunter2@cam/a",
+        "rtsp://lab:p@ss/hunter2#?@cam/a",
+        "http://cam/video.cgi?user=lab&pwd=hunter2",
+        "http://cam/video.cgi?pwd=x@hunter2",
+        "rtsp://cam/user=lab_password=hunter2_channel=1",
+        "rtsp://cam/user=lab&password=x@hunter2&channel=1",
+    ],
+)
+def test_no_form_of_password_is_shown(url):
+    assert PASSWORD not in without_secrets(url)

@@ -1,0 +1,162 @@
+import subprocess
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from capture import BadInputError, find_recordings, open_trial
+from capture.manifest import CameraRecord, Manifest, read_manifest, write_manifest
+from capture.video_writer import StampedFrame, VideoWriter
+from capture.wire import Stream
+from tests.capture.tools import number_in, numbered_picture, packets_of, write_video
+
+
+def only_recording(path):
+    (recording,) = open_trial(path).recordings.values()
+    return recording
+
+
+def ffmpeg(*arguments):
+    subprocess.run(["ffmpeg", "-v", "error", *map(str, arguments)], check=True)
+
+
+def test_cameras_are_found_whatever_the_suffix_case_and_past_hidden_files_and_results(tmp_path):
+    for name in ("Videos/cam10.MP4", "Videos/cam2.mov", "Videos/._cam2.mov", "results/overlay.mp4", "a.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert list(find_recordings(tmp_path)) == ["cam2", "cam10"]
+    assert find_recordings(tmp_path / "absent") == find_recordings(tmp_path / "a.txt") == {}
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.ts"])
+@pytest.mark.parametrize("colour", ["grey", "bgr"])
+def test_reordered_frames_come_with_their_own_index_and_time(tmp_path, name, colour):
+    recording = only_recording(write_video(tmp_path / name, rate=60))
+    assert recording.time_s == pytest.approx(np.arange(20) / 60, abs=1e-6)
+    assert [(i, number_in(p)) for i, p in recording.frames(colour)] == [(i, i) for i in range(20)]
+    assert [(i, number_in(p)) for i, p in recording.frames(colour, [17, 3, -1])] == [(3, 3), (17, 17)]
+
+
+def test_a_variable_rate_keeps_its_times_and_colours_keep_their_order(tmp_path):
+    trial = open_trial(write_video(tmp_path / "a.mp4", 4, ticks=[0, 33, 100, 110]).parent)
+    assert not trial.shared_clock
+    assert trial.recordings["a"].time_s == pytest.approx([0, 0.033, 0.1, 0.11])
+    assert next(trial.recordings["a"].frames("rgb"))[1][80, 8] == pytest.approx([0, 0, 255], abs=8)
+
+
+@pytest.mark.parametrize("rotation", [90, 180, -90])
+def test_a_rotation_tag_turns_pictures_as_ffmpeg_does(tmp_path, rotation):
+    recording = only_recording(write_video(tmp_path / "a.mp4", 2, rotation=rotation))
+    ffmpeg("-i", recording.path, "-frames:v", 1, tmp_path / "a.png")
+    theirs = cv2.imread(tmp_path / "a.png")
+    assert recording.size == theirs.shape[1::-1]
+    assert np.abs(next(recording.frames())[1] - theirs.astype(int)).mean() < 3
+
+
+def test_frames_that_an_edit_list_hides_are_not_frames(tmp_path):
+    ffmpeg("-ss", 0.1, "-i", write_video(tmp_path / "whole.mp4"), "-c", "copy", tmp_path / "trimmed.mp4")
+    recording = only_recording(tmp_path / "trimmed.mp4")
+    assert [number_in(picture) for _, picture in recording.frames()] == list(range(3, 20))
+    assert len(recording) == 17
+
+
+def test_sound_is_aligned_with_the_first_frame(tmp_path):
+    video = write_video(tmp_path / "silent.mp4", 30)
+    click = "aevalsrc='between(t,0.5,0.51)':d=1:s=48000"
+    ffmpeg("-i", video, "-itsoffset", 0.2, "-f", "lavfi", "-i", click, "-c:v", "copy", tmp_path / "a.mp4")
+    assert np.argmax(only_recording(tmp_path / "a.mp4").audio(8000) > 0.4) / 8000 == pytest.approx(
+        0.7, abs=0.002
+    )
+    assert only_recording(video).audio() is None
+
+
+def test_a_deleted_image_does_not_shift_those_after_it(tmp_path):
+    for camera, numbers in {"left": [1, 2, 9, 10], "right": [1, 9, 10]}.items():
+        (tmp_path / camera).mkdir()
+        for number in numbers:
+            cv2.imwrite(tmp_path / camera / f"{camera}{number}.PNG", numbered_picture(number))
+    left, right = open_trial(tmp_path).recordings.values()
+    assert [number_in(picture) for _, picture in left.frames()] == [1, 2, 9, 10]
+    assert list(right.time_s) == list(left.time_s[[0, 2, 3]])
+    assert not right.timed and right.size == (128, 96)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "sync_index,cam_id,frame_time\n1,0,10.5\n1,1,10.0\n2,0,11.5\n2,1,11.25\n",
+        "\ufeffSession 3\r\nCam_ID; Frame_Time\r\n0;10,5\r\n;\r\n1;10\r\n0;11,5\r\n1;11,25",
+    ],
+)
+def test_caliscope_times_put_cameras_on_one_clock(tmp_path, table):
+    for name in ("cam_0.mp4", "cam_1.mp4"):
+        write_video(tmp_path / name, 2)
+    (tmp_path / "timestamps.csv").write_text(table, encoding="utf-8")
+    trial = open_trial(tmp_path)
+    assert trial.shared_clock
+    assert [list(r.time_s) for r in trial.recordings.values()] == [[0.5, 1.5], [0, 1.25]]
+    write_video(tmp_path / "cam_1.mp4", 3)
+    with pytest.raises(BadInputError, match=r"2 times for cam_1\.mp4, which has 3 frames"):
+        open_trial(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({}, "holds no recordings"),
+        ({"a.mp4": "not a video"}, "can't be read as a video"),
+        ({"a.mp4": "", "a.mov": ""}, "both camera a"),
+        ({"a.mp4": "", "trial.toml": "version = 2"}, "format version 2"),
+        ({f"{n}.mp4": "" for n in range(65)}, "limit of 64"),
+    ],
+)
+def test_bad_trials_are_refused_with_the_cause(tmp_path, files, message):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(BadInputError, match=message):
+        open_trial(tmp_path)
+
+
+@pytest.fixture
+def writer(tmp_path):
+    (tmp_path / "videos").mkdir()
+    write_manifest(tmp_path, Manifest(started_ns=10**9, cameras=[CameraRecord("a")]))
+    writer = VideoWriter(tmp_path / "videos", "a", Stream("mjpeg", (128, 96), 10, "driver"), 10**9)
+    yield writer
+    writer.finish()
+    writer.close()
+
+
+def write_frame(writer, number):
+    payload = cv2.imencode(".jpg", numbered_picture(number))[1].tobytes()
+    writer.write(StampedFrame(number, 10**9 + number * 10**8, 0, True, payload))
+
+
+def test_the_writer_claims_exactly_the_frames_that_are_in_the_file(tmp_path, writer):
+    write_frame(writer, 0)
+    for number in range(1, 8):
+        write_frame(writer, number)
+        assert len(packets_of(tmp_path / "videos/a.mkv")) == writer.frames == writer.held_from == number
+
+
+def test_files_cut_anywhere_open_with_each_picture_at_its_time(tmp_path, writer):
+    for number in range(12):
+        write_frame(writer, number)
+    whole = {path: path.read_bytes() for path in (tmp_path / "videos").iterdir()}
+    random = np.random.default_rng(0)
+    for _ in range(30):
+        for path, content in whole.items():
+            path.write_bytes(content[: random.integers(len(content) // 3, len(content))])
+        recording = only_recording(tmp_path)
+        assert len(recording) >= 2
+        assert [number_in(picture) / 10 for _, picture in recording.frames()] == list(recording.time_s)
+
+
+@given(st.text())
+def test_any_label_reads_back_as_it_was_given(tmp_path_factory, label):
+    folder = tmp_path_factory.mktemp("labels")
+    manifest = Manifest(labels={"subject": label}, cameras=[CameraRecord("a", granted={"model": label})])
+    write_manifest(folder, manifest)
+    assert read_manifest(folder) == manifest

@@ -1,0 +1,61 @@
+import csv
+import time
+from fractions import Fraction
+
+import av
+import numpy as np
+
+
+def until(condition, timeout_s=60):
+    """Wait for a state, never for a time: the machine may be busy."""
+    deadline_s = time.monotonic() + timeout_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline_s, "it never came to that"
+        time.sleep(0.02)
+    return found
+
+
+def rows_of(trial, name):
+    """(row, [sequence, time_ns, stamp_ns])"""
+    with (trial / "videos" / f"{name}.csv").open() as file:
+        return np.array([[int(cell) for cell in row] for row in list(csv.reader(file))[1:]])
+
+
+def numbered_picture(number):
+    """Eight stripes that spell a number, over a mark that tells which way is up."""
+    picture = np.zeros((96, 128, 3), np.uint8)
+    picture[:48] = np.repeat(255 * (number >> np.arange(8) & 1), 16)[:, None]
+    picture[48:, :32] = (255, 0, 0)
+    return picture
+
+
+def number_in(picture):
+    stripes = picture[24, 8::16].reshape(8, -1).mean(axis=1) > 128
+    return int(stripes @ (1 << np.arange(8)))
+
+
+def write_video(path, frames=20, codec="libx264", rate=30, ticks=None, rotation=0, gop=8):
+    """`ticks` are times in milliseconds, for a variable rate."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, rate, options={"g": str(gop), "x265-params": "log-level=none"})
+        stream.width, stream.height = 128, 96
+        formats = {"mjpeg": "yuvj420p", "prores": "yuv422p10le", "rawvideo": "bgr24"}
+        stream.pix_fmt = formats.get(codec, "yuv420p")
+        if codec == "libx264":
+            stream.options["x264-params"] = "b-adapt=0:scenecut=0"
+        if ticks is not None:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for number in range(frames):
+            frame = av.VideoFrame.from_ndarray(numbered_picture(number), "bgr24")
+            frame.pts = number if ticks is None else ticks[number]
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def packets_of(path):
+    with av.open(str(path)) as container:
+        return [bytes(packet) for packet in container.demux(video=0) if packet.size]
