@@ -21,13 +21,17 @@ from rig.simulate.rigs import looking_at, surround
 from rig.smoothing import DEFAULT_CUTOFF_HZ
 
 NOISE_PX = 3.0
-RIGS = {f"{count} around": surround(count) for count in (3, 4, 6, 9)} | {"3 on a 40° arc": surround(3, 3.0, 40)}
+RIGS = {f"{count} around": surround(count) for count in (3, 4, 6, 9)} | {
+    "3 on a 40° arc": surround(3, 3.0, 40)
+}
 FLAT_ANGLES = ("knee_flexion", "hip_flexion", "ankle_dorsiflexion", "shoulder_flexion", "elbow_flexion")
 
 
 def against_vicon(data):
     """A row of raw figures for each trial, angle and side that Vicon's files have."""
-    pairs = [(t, t.with_suffix(".vicon.csv")) for t in sorted(data.glob("motion/vicon-range-of-motion/*.trc"))]
+    pairs = [
+        (t, t.with_suffix(".vicon.csv")) for t in sorted(data.glob("motion/vicon-range-of-motion/*.trc"))
+    ]
     pairs += [(c3d, c3d) for c3d in sorted(data.glob("motion/plug-in-gait/*.c3d"))]
     return pd.DataFrame(
         {"set": measured.parent.name, "trial": measured.stem, "angle": ANGLE_OF[column].name, **figures}
@@ -43,7 +47,9 @@ def real_motions(data):
     for path in sorted(data.glob("motion/vicon-range-of-motion/*.trc")):
         points, _ = read_points(path)
         xyz_m = stood_up(points, Z_UP)
-        left, right = (np.nanmean(xyz_m[:, points.joints.index(f"{s}_hip")], axis=0) for s in ("left", "right"))
+        left, right = (
+            np.nanmean(xyz_m[:, points.joints.index(f"{s}_hip")], axis=0) for s in ("left", "right")
+        )
         y = (left - right) * (1, 1, 0) / np.linalg.norm((left - right)[:2])
         xyz_m = (xyz_m - (left + right) * (0.5, 0.5, 0)) @ np.array([np.cross(y, Z_UP), y, Z_UP]).T
         motions.append(replace(points, xyz_m=xyz_m, up=Z_UP))
@@ -55,7 +61,9 @@ def through_rig(motions, rig):
     random, parts = np.random.default_rng(0), defaultdict(list)
     for truth in motions:
         pixels = rig.project(truth.xyz_m)
-        points = reconstruct(rig, pixels + random.normal(0, NOISE_PX, pixels.shape), truth.time_s, truth.joints)
+        points = reconstruct(
+            rig, pixels + random.normal(0, NOISE_PX, pixels.shape), truth.time_s, truth.joints
+        )
         readings = joint_angles(points)
         exact, ungated = (pose_angles(p.xyz_m, truth.joints, Z_UP)[0] for p in (truth, points))
         errors = abs(difference_deg(ungated, exact))
@@ -110,7 +118,9 @@ def _print(title, table):
 
 
 def _errors(figures):
-    return figures.apply(lambda row: "{gated:.1f} / {ungated:.1f} / {refused:.0%}".format(**row), axis="columns")
+    return figures.apply(
+        lambda row: "{gated:.1f} / {ungated:.1f} / {refused:.0%}".format(**row), axis="columns"
+    )
 
 
 def main():

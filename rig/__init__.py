@@ -5,15 +5,18 @@ from typing import Any
 
 # Loaded on first use, so that `rig --help` doesn't wait for NumPy, OpenCV and onnxruntime.
 _HOMES = {
+    "BoardFacts": "rig.pipeline.calibration_footage",
     "InputError": "rig.errors",
     "Result": "rig.pipeline.result",
     "Rig": "triangulate",
     "RigError": "rig.errors",
     "angles_from_file": "rig.pipeline.point_file",
+    "calibrate": "rig.pipeline.calibrate",
     "measure": "rig.pipeline.result",
     "read_calibration": "rig.formats.calibration",
     "read_results": "rig.pipeline.results_folder",
     "reconstruct": "rig.people",
+    "record": "rig.pipeline.recording",
     "replay": "rig.pipeline.replay",
     "replay_people": "rig.pipeline.replay",
     "write_calibration": "rig.formats.calibration",

@@ -1,12 +1,12 @@
 """From everyone that the cameras saw to the people in the room, and which of them are inside the rig."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rig.motion import Keypoints, rate_of
-from rig.people.linking import Bodies, joined, tracks_of
+from rig.people.linking import Bodies, joined, rows_in, tracks_of
 from rig.people.matching import match_views
 from rig.skeletons import LIMB_JOINTS, mirror_order
 from triangulate import Bools, Floats, Ints, Rig
@@ -25,9 +25,14 @@ class Person:
     """(seen,): the frames that two cameras or more saw this person in."""
     rows: Ints
     """(seen, camera): the person's row in each camera's keypoints, or -1."""
-    place_m: Floats
-    """Where the person mostly was."""
+    centres_m: Floats
+    """(seen, 3)"""
     inside: bool
+
+    @property
+    def place_m(self) -> Floats:
+        """Where the person mostly was."""
+        return np.asarray(np.median(self.centres_m, axis=0))
 
     def pixels(self, keypoints: Sequence[Keypoints], frames: Sequence[int] | None = None) -> Floats:
         """(camera, frame, joint, 2), NaN = unseen: in every frame, or in those given."""
@@ -63,12 +68,35 @@ def find_people(rig: Rig, keypoints: Sequence[Keypoints]) -> list[Person]:
         # Whoever is lost inside the rig and turns up there again is the same person, however long after.
         lasting = joined(bodies, [track for track in kind if len(track) >= least / 4], np.inf)
         found = [
-            Person(frame[track], rows[track], np.median(centres_m[track], axis=0), wanted)
+            Person(frame[track], rows[track], centres_m[track], wanted)
             for track in _without_doubles(bodies, lasting)
             if len(track) >= least
         ]
         people += sorted(found, key=lambda person: float(np.linalg.norm(person.place_m - middle_m)))
     return people
+
+
+def with_every_view(
+    rig: Rig, keypoints: Sequence[Keypoints], person: Person, everyone: Sequence[Person]
+) -> Person:
+    """The person, also in the views that matching turned down, as it does those of a camera that has moved.
+
+    Where a camera mostly has no view of them, the nearest sighting that nobody claims stands in.
+    """
+    rows = person.rows.copy()
+    for index, (camera, seen) in enumerate(zip(rig, keypoints, strict=True)):
+        lacking = np.flatnonzero(rows[:, index] < 0)
+        places, offered = rows_in(seen.frame, person.frames[lacking])
+        free = ~np.isin(offered, np.concatenate([other.rows[:, index] for other in everyone]))
+        places, offered = lacking[places[free]], offered[free]
+        # Now and then, it is more likely a bystander while the person is hidden.
+        if len(np.unique(places)) > len(rows) / 2:
+            towards = person.centres_m[places] - camera.position_m
+            towards /= np.linalg.norm(towards, axis=-1, keepdims=True)
+            cosines = np.sum(towards * camera.rays(np.nanmean(seen.pixels[offered], axis=1)), axis=-1)
+            nearest_last = np.argsort(np.nan_to_num(cosines, nan=-1), kind="stable")
+            rows[places[nearest_last], index] = offered[nearest_last]
+    return replace(person, rows=rows)
 
 
 def _picked(keypoints: Sequence[Keypoints], rows: Ints, joints: list[int] | None = None) -> Floats:
@@ -114,4 +142,4 @@ def _the_only_one(rig: Rig, keypoints: Sequence[Keypoints]) -> Person:
     rows = np.full((len(keypoints[0].time_s), len(rig)), -1)
     for own, seen in zip(rows.T, keypoints, strict=True):
         own[seen.frame] = np.arange(len(seen.frame))
-    return Person(np.arange(len(rows)), rows, middle_of(rig), inside=True)
+    return Person(np.arange(len(rows)), rows, np.tile(middle_of(rig), (len(rows), 1)), inside=True)

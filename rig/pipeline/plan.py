@@ -97,7 +97,9 @@ def _losses(pairs: Sequence[tuple[Readings, Readings]]) -> dict[str, dict[str, A
                 "mae_deg": pd.Series(errors[own]).mean(),
                 "p95_deg": pd.Series(errors[own]).quantile(0.95),
                 "refused_share": 1 - counts[0] / counts.sum(),
-                "main_reason": Reason(1 + int(counts[1:].argmax())).name.lower() if counts[1:].any() else None,
+                "main_reason": Reason(1 + int(counts[1:].argmax())).name.lower()
+                if counts[1:].any()
+                else None,
             }
     return losses
 

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from rig.calibration.moved import moved_by_person
 from rig.errors import InputError, RigError
 from rig.motion import Points
-from rig.people import find_people, reconstruct
+from rig.people import Person, find_people, reconstruct
+from rig.people.following import with_every_view
 from rig.people.in_picture import people_in_picture
 from rig.pipeline.in_step import InStep
-from rig.pipeline.moved import cameras_to_leave_out
 from rig.pipeline.replay_options import ReplayOptions
 from rig.skeletons import LIMB_JOINTS
 from triangulate import Floats, Rig
@@ -59,13 +60,7 @@ def subjects_in_picture(seen: InStep, options: ReplayOptions) -> list[Floats]:
 def subjects_in_room(rig: Rig, seen: InStep, options: ReplayOptions) -> tuple[list[Points], list[str]]:
     """The points of each person asked for, and a sentence for each camera that had to be left out."""
     keypoints = list(seen.keypoints.values())
-    people = find_people(rig, keypoints)
-    if not people:
-        counts = ", ".join(f"{name} {len(np.unique(own.frame))}" for name, own in seen.keypoints.items())
-        raise RigError(
-            f"No two cameras agree on anyone. Frames with someone in them: {counts}. If people are there, "
-            "the calibration is not this trial's, a camera has moved, or they are paired wrongly (--map)."
-        )
+    people = _everyone(rig, seen)
     candidates = []
     for person in people:
         views = (person.rows >= 0).sum(axis=1)
@@ -78,8 +73,13 @@ def subjects_in_room(rig: Rig, seen: InStep, options: ReplayOptions) -> tuple[li
         candidates.append(Candidate(f"{place}, {span}", frame, person.pixels(keypoints, [frame])[:, 0]))
     inside = sum(person.inside for person in people)
     chosen = [people[i] for i in _choose(options, candidates, inside, "inside the rig")]
-    left_out = cameras_to_leave_out(rig, keypoints, chosen[0], people)
-    kept = [i for i, name in enumerate(rig.names) if name not in left_out]
+    moved = moved_by_person(rig, with_every_view(rig, keypoints, chosen[0], people).pixels(keypoints)).moved
+    kept = [i for i, name in enumerate(rig.names) if name not in moved]
+    if len(kept) < 2:
+        raise RigError(
+            f"The calibration does not hold for this trial: {', '.join(moved)} disagree, which leaves too "
+            "few cameras. One has moved, or they are paired wrongly (--map). Calibrate again, moving nothing."
+        )
     rest = rig.select(rig.names[i] for i in kept)
     subjects = [
         reconstruct(rest, person.pixels(keypoints)[kept], seen.time_s, seen.joints, options.cutoff_hz)
@@ -87,13 +87,33 @@ def subjects_in_room(rig: Rig, seen: InStep, options: ReplayOptions) -> tuple[li
     ]
     for points in subjects:
         _check_size(points, options)
-    return subjects, list(left_out.values())
+    return subjects, [
+        f"{name} was left out: it has moved by about {degrees:.1f}° since it was calibrated. Calibrate again."
+        for name, degrees in moved.items()
+    ]
+
+
+def best_seen_person(rig: Rig, seen: InStep) -> Floats:
+    """(camera, frame, joint, 2) to check a calibration by. Anyone will do for that."""
+    keypoints, people = list(seen.keypoints.values()), _everyone(rig, seen)
+    person = max(people, key=lambda own: (own.inside, (own.rows >= 0).sum()))
+    return with_every_view(rig, keypoints, person, people).pixels(keypoints)
 
 
 def limb_scatter_mm(points: Points) -> float:
     """The mean over thighs, shanks, upper arms and forearms of their length's SD. A bone's would be 0."""
     scatters_m = [np.std(lengths) for limb in _LIMBS if len(lengths := _lengths_m(points, *limb)) > 1]
     return 1e3 * float(np.mean(scatters_m)) if scatters_m else np.nan
+
+
+def _everyone(rig: Rig, seen: InStep) -> list[Person]:
+    if people := find_people(rig, list(seen.keypoints.values())):
+        return people
+    counts = ", ".join(f"{name} {len(np.unique(own.frame))}" for name, own in seen.keypoints.items())
+    raise RigError(
+        f"No two cameras agree on anyone. Frames with someone in them: {counts}. If people are there, "
+        "the calibration is not this trial's, a camera has moved, or they are paired wrongly (--map)."
+    )
 
 
 def _choose(options: ReplayOptions, candidates: list[Candidate], likely: int, where: str) -> list[int]:

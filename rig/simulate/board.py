@@ -24,3 +24,9 @@ def waved_poses(
         spin = np.array([[np.cos(turn), -np.sin(turn), 0], [np.sin(turn), np.cos(turn), 0], [0, 0, 1]])
         rotations[frame] = looking_at(normal, np.zeros(3)).T @ spin
     return rotations, centres - rotations @ np.array([*size_m, 0]) / 2
+
+
+def pose_on_floor(size_m: tuple[float, float] = (0.84, 0.60)) -> tuple[Floats, Floats]:
+    """World from board, for one that lies face up in the middle of the room."""
+    rotation = np.diag([1.0, -1.0, -1.0])
+    return rotation, -rotation @ np.array([*size_m, 0]) / 2

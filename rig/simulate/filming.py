@@ -6,20 +6,24 @@ from collections.abc import Iterator
 import numpy as np
 
 from rig.errors import InputError
-from rig.simulate.board import waved_poses
+from rig.simulate.board import pose_on_floor, waved_poses
 from rig.simulate.body import exercise
 from rig.simulate.render import Picture, draw_board, draw_figure, draw_room
 from rig.simulate.rigs import surround
 
-_RATES_HZ = {"board": 10.0, "person": 30.0}
+_RATES_HZ = {"board": 10.0, "calibration": 10.0, "person": 30.0}
+_LAID_DOWN_S = 10.8
 
 
 class SimulatedCamera:
-    """Camera `index` of `surround(count)`, filming the waved `board` or the exercising `person`."""
+    """Camera `index` of `surround(count)`, filming a scene.
+
+    In `board` a board is waved; in `calibration` it is then laid on the floor; in `person` one exercises.
+    """
 
     def __init__(self, scene: str, index: int, count: int, frames: int | None = None) -> None:
         if scene not in _RATES_HZ:
-            raise InputError(f"The simulator has no scene '{scene}'. Choose {' or '.join(_RATES_HZ)}.")
+            raise InputError(f"The simulator has no scene '{scene}'. Choose from {', '.join(_RATES_HZ)}.")
         self._scene, self._frames = scene, frames
         self._camera = surround(count).cameras[index]
         self.name = self._camera.name
@@ -29,7 +33,9 @@ class SimulatedCamera:
     def picture_at(self, time_s: float) -> Picture:
         picture = draw_room(self._camera).copy()
         instant = np.array([time_s])
-        if self._scene == "board":
+        if self._scene == "calibration" and time_s >= _LAID_DOWN_S:
+            draw_board(picture, self._camera, *pose_on_floor())
+        elif self._scene != "person":
             rotations, translations = waved_poses(instant)
             draw_board(picture, self._camera, rotations[0], translations[0])
         else:
