@@ -1,7 +1,34 @@
 """What the report tells a reader about each angle's agreement with a reference.
 
-The figures are those of `docs/measured/angles.md`, and a test holds the two together.
+The figures are those of `docs/measured/angles.md`, and a test holds them to the data.
 """
 
-KNOWN_ERROR: dict[str, dict[str, str]] = {"3d": {}, "one_camera": {}}
-KNOWN_ERROR_BASIS = {"3d": "", "one_camera": ""}
+KNOWN_ERROR_DEG = {
+    "3d": {
+        "knee_flexion": 4,
+        "ankle_dorsiflexion": 3,
+        "hip_flexion": 13,
+        "hip_rotation": 9,
+        "shoulder_abduction": 5,
+        "shoulder_rotation": 12,
+    },
+    "one_camera": {
+        "knee_flexion": 2,
+        "hip_flexion": 2,
+        "ankle_dorsiflexion": 5,
+        "shoulder_flexion": 5,
+        "elbow_flexion": 19,
+    },
+}
+"""By the summary's `method`."""
+
+KNOWN_ERROR_BASIS = {
+    "3d": (
+        "The median absolute error against Vicon for five healthy people, starting from marker-based joint "
+        "centres. It measures the definitions only: a pose network's own error comes on top."
+    ),
+    "one_camera": (
+        "The mean absolute error against our 3D angle, for real movements seen by a simulated camera 15° "
+        "from side-on. A pose network's error, and the 3D angle's own against a marker lab, come on top."
+    ),
+}

@@ -3,17 +3,15 @@
 None of this sees an error that every view shares, such as a detector that puts the hip 2 cm too far forward.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
-from scipy.ndimage import distance_transform_cdt
 
 from rig.angles.catalogue import COLUMNS, needed_joints
 from rig.angles.spatial import pose_angles
-from rig.angles.vectors import wrapped_deg
 from rig.motion import Points, Views, rate_of
 from rig.smoothing import smooth
-from triangulate import Bools, Floats, Rig
+from triangulate import Bools, Floats, calibration_modes, noise_covariance
 
 MAX_ELONGATION = 3.0
 """Of a point's error ellipsoid. Cameras all round give under 2; a shallow arc leaves depth far looser."""
@@ -28,29 +26,39 @@ _CHUNK_FRAMES = 256
 def spread(points: Points, measured: Bools) -> tuple[Floats, Bools]:
     """Each reading's SD (frame, column), and the columns that this trial's geometry can't support."""
     used = [index for index, joint in enumerate(points.joints) if joint in _USED]
-    joints, xyz_m = [points.joints[index] for index in used], points.xyz_m[:, used]
-    weak = np.zeros(len(COLUMNS), np.bool_)
-    if not measured.any():
-        return np.full(measured.shape, np.nan), weak
-    if points.views is None:
-        covariance = np.broadcast_to(np.eye(3), (*xyz_m.shape, 3))
-        scatter = np.broadcast_to(jitter_variance(xyz_m), (1, *xyz_m.shape[:2]))
-        variance = _propagate(xyz_m, joints, points.up, covariance, scatter)[0]
-        return np.sqrt(variance if len(xyz_m) > 3 else variance * np.nan), weak
+    variance, weak = np.full(measured.shape, np.nan), np.zeros(len(COLUMNS), np.bool_)
+    if measured.any() and points.views is not None:
+        variance, raw, elongation = _from_views(points, points.views, used)
+        joints = [points.joints[index] for index in used]
+        for index, column in enumerate(COLUMNS):
+            if "rotation" in column and (frames := measured[:, index]).any():
+                own = elongation[frames][:, [joints.index(joint) for joint in needed_joints(column)]]
+                too_long = np.nanmedian(own) > MAX_ELONGATION
+                weak[index] = too_long or np.median(raw[frames, index]) > MAX_TWIST_SD_DEG**2
+    elif measured.any() and len(points.time_s) > 3:
+        jitter_m2 = jitter_variance(points.xyz_m[:, used])
+        for run, slopes in _slopes(points, used):
+            variance[run] = np.einsum("fjac,fjac,j->fc", slopes, slopes, jitter_m2)
+    return np.sqrt(variance), weak
 
-    views = points.views
-    seen = np.isfinite(views.pixels[:, :, used, 0])
-    covariance = _ray_covariance(views.rig, xyz_m, seen)
-    scatter = _keypoint_variances(views, used, points.time_s)
-    raw, smoothed = _propagate(xyz_m, joints, points.up, covariance, scatter)
-    elongation = _elongation(covariance)
-    for index, column in enumerate(COLUMNS):
-        frames = measured[:, index]
-        if "rotation" in column and frames.any():
-            own = elongation[frames][:, [joints.index(joint) for joint in needed_joints(column)]]
-            too_long = np.nanmedian(own) > MAX_ELONGATION
-            weak[index] = too_long or np.median(raw[frames, index]) > MAX_TWIST_SD_DEG**2
-    return np.sqrt(smoothed), weak
+
+def _from_views(points: Points, views: Views, used: list[int]) -> tuple[Floats, Floats, Floats]:
+    """(frame, column) variances after smoothing and before it, and each point's elongation (frame, joint)."""
+    scatter_px2 = _keypoint_variances(views, used, points.time_s)
+    variances = np.empty((2, len(points.time_s), len(COLUMNS)))
+    elongation = np.empty(scatter_px2.shape[1:])
+    for frames, slopes in _slopes(points, used):
+        xyz_m, seen = points.xyz_m[frames, used], np.isfinite(views.pixels[:, frames, used, 0])
+        per_px2 = np.nan_to_num(noise_covariance(views.rig, xyz_m, seen, 1.0))
+        elongation[frames] = _elongation(per_px2)
+        by_joint = (slopes * (per_px2 @ slopes)).sum(axis=2)
+        variances[:, frames] = np.einsum("fjc,sfj->sfc", by_joint, scatter_px2[:, frames])
+        # A calibration's error moves neighbouring joints alike, so it is summed over them before squaring.
+        modes = np.nan_to_num(calibration_modes(views.rig, xyz_m, seen))
+        flat = len(xyz_m), 3 * len(used)
+        shifts = slopes.reshape(*flat, len(COLUMNS)).mT @ modes.reshape(*flat, modes.shape[-1])
+        variances[:, frames] += (shifts**2).sum(axis=-1)
+    return variances[0], variances[1], elongation
 
 
 def jitter_variance(values: Floats) -> Floats:
@@ -73,19 +81,22 @@ def smoothing_gain(present: Bools, time_s: Floats, cutoff_hz: float) -> Floats:
     rate_hz = rate_of(time_s)
     reach = min(int(2 * rate_hz / cutoff_hz) + 2, 200)
     gains = (smooth(np.eye(2 * reach + 1), rate_hz, cutoff_hz) ** 2).sum(axis=1)
-    along_time = np.array([[0, 1, 0]] * 3)
-    depth = distance_transform_cdt(np.pad(present, ((1, 1), (0, 0))), metric=along_time)[1:-1]
+    frame = np.arange(len(present))[:, None]
+    since, until = (
+        frame - np.maximum.accumulate(np.where(run, -1, frame), axis=0) for run in (present, present[::-1])
+    )
+    depth = np.minimum(since, until[::-1])
     return np.asarray(gains[np.clip(depth - 1, 0, reach)])
 
 
 def _keypoint_variances(views: Views, used: list[int], time_s: Floats) -> Floats:
-    """(2, frame, joint) in px²: the keypoints' scatter before smoothing, and what is left after it.
+    """(2, frame, joint) in px²: what smoothing leaves of the keypoints' scatter, and all of it.
 
     The scatter is the views' disagreement, joint by joint. A real detector errs the same way for many
     frames on end, which no filter removes, so only the part that changes between frames is discounted.
     """
     xyz_m = views.unsmoothed_m[:, used]
-    total, jitter, freedom, steps = np.zeros((4, len(used)))
+    total, jitter, steps = np.zeros((3, len(used)))
     count = np.zeros(xyz_m.shape[:2])
     for camera, pixels in zip(views.rig, views.pixels, strict=True):
         miss = pixels[:, used] - camera.project(xyz_m)
@@ -98,43 +109,22 @@ def _keypoint_variances(views: Views, used: list[int], time_s: Floats) -> Floats
     variance = total / np.maximum(freedom, 1)
     white = np.minimum(jitter / np.maximum(steps, 1) / np.maximum(total / count.sum(0).clip(1), 1e-30), 1)
     gain = smoothing_gain(np.isfinite(xyz_m[..., 0]), time_s, views.cutoff_hz)
-    return np.stack([np.broadcast_to(variance, gain.shape), variance * (1 - white + white * gain)])
-
-
-def _ray_covariance(rig: Rig, xyz_m: Floats, seen: Bools) -> Floats:
-    normal, noise = np.zeros((2, *xyz_m.shape, 3))
-    for camera, sees in zip(rig, seen, strict=True):
-        ray = xyz_m - camera.position_m
-        range_m = np.linalg.norm(ray, axis=-1)[..., None, None]
-        across = np.where(
-            sees[..., None, None], np.eye(3) - ray[..., None] * ray[..., None, :] / range_m**2, 0
-        )
-        normal += across
-        noise += across * (range_m / camera.lens.focal_px) ** 2
-    inverse = np.linalg.inv(np.nan_to_num(normal) + 1e-9 * np.eye(3))
-    return np.asarray(inverse @ noise @ inverse)
+    return np.stack([variance * (1 - white + white * gain), np.broadcast_to(variance, gain.shape)])
 
 
 def _elongation(covariance: Floats) -> Floats:
     """(..., 3, 3) -> (...): the longest axis of each ellipsoid over its shortest; NaN where there is none."""
-    axes = np.linalg.eigvalsh(np.nan_to_num(covariance))
-    return np.sqrt(axes[..., 2] / np.where(axes[..., 0] > 0, axes[..., 0], np.nan))
+    axes = np.linalg.eigvalsh(covariance)
+    return np.asarray(np.sqrt(axes[..., 2] / np.where(axes[..., 0] > 0, axes[..., 0], np.nan)))
 
 
-def _propagate(
-    xyz_m: Floats, joints: Sequence[str], up: Floats | None, covariance: Floats, scales: Floats
-) -> Floats:
-    """(case, frame, column) variances, for points with `covariance` times a (case, frame, joint) scale."""
-    nudges = np.eye(3 * len(joints)).reshape(-1, 1, len(joints), 3) * _STEP_M
-    variances = np.empty((len(scales), len(xyz_m), len(COLUMNS)))
-    for start in range(0, len(xyz_m), _CHUNK_FRAMES):
+def _slopes(points: Points, used: list[int]) -> Iterator[tuple[slice, Floats]]:
+    """A run of frames at a time: (frame, joint, 3, column) degrees a metre, by finite differences."""
+    joints = [points.joints[index] for index in used]
+    nudges = np.eye(3 * len(used)).reshape(-1, 1, len(used), 3) * _STEP_M
+    for start in range(0, len(points.time_s), _CHUNK_FRAMES):
         frames = slice(start, start + _CHUNK_FRAMES)
-        change = (
-            pose_angles(xyz_m[frames] + nudges, joints, up)[0] - pose_angles(xyz_m[frames], joints, up)[0]
-        )
-        slopes = (
-            (wrapped_deg(change) / _STEP_M).reshape(len(joints), 3, -1, len(COLUMNS)).transpose(2, 0, 1, 3)
-        )
-        by_joint = (slopes * (np.nan_to_num(covariance[frames]) @ slopes)).sum(axis=2)
-        variances[:, frames] = np.einsum("fjc,sfj->sfc", by_joint, scales[:, frames])
-    return variances
+        xyz_m = points.xyz_m[frames, used]
+        change = pose_angles(xyz_m + nudges, joints, points.up)[0] - pose_angles(xyz_m, joints, points.up)[0]
+        change -= 360 * np.rint(change / 360)
+        yield frames, (change / _STEP_M).swapaxes(0, 1).reshape(*xyz_m.shape, len(COLUMNS))

@@ -46,6 +46,8 @@ def write_c3d(path: Path, points: Points) -> bool:
     if points.up is None:
         file.add_parameter(_OUR_GROUP, "NOTE", NO_VERTICAL)
     file["data"]["points"] = data
+    # Other programs know a gap by its negative residual, which ezc3d does not set for NaN.
+    file["data"]["meta_points"]["residuals"] = -1.0 * np.isnan(data[:1])
     file.write(str(path))
     return True
 

@@ -64,11 +64,16 @@ def filled_gaps(xyz: Floats) -> Bools:
     for joint, step in enumerate(steps.T):
         edges = np.flatnonzero(np.diff(step == 0, prepend=False, append=False)).reshape(-1, 2)
         for start, stop in edges[edges[:, 1] - edges[:, 0] >= 2]:
-            # Rounding lets a point creep into rest and out of it. A filled gap starts or ends abruptly.
-            if (step[max(start - 1, 0) : stop + 1] > 5 * resolution).any():
+            if _abrupt(step[:start][::-1], resolution) or _abrupt(step[stop:], resolution):
                 gaps[start + 1 : stop + 1, joint] = True
     gaps[(xyz == 0).all(axis=-1) & moving.any(axis=0)] = True
     return gaps
+
+
+def _abrupt(steps: Floats, resolution: float) -> bool:
+    """Whether these steps away from a standstill start at once. One that truly rests creeps or eases off."""
+    eased = len(steps) > 2 and steps[0] < 0.4 * steps[1] and steps[1] < steps[2]
+    return len(steps) > 0 and steps[0] > 5 * resolution and not eased
 
 
 def _read(path: Path, fps: float | None) -> Markers:

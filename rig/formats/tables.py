@@ -41,7 +41,8 @@ def read_cells(path: Path) -> pd.DataFrame:
 def cells_of(rows: Iterable[tuple[int, Sequence[str]]]) -> pd.DataFrame:
     """A table from (line, cells) pairs, without the empty rows."""
     kept = {line: row for line, raw in rows if any(row := [cell.strip() for cell in raw])}
-    return pd.DataFrame(list(kept.values()), index=list(kept), dtype=object).fillna("")
+    width = max(map(len, kept.values()), default=0)
+    return pd.DataFrame([row + [""] * (width - len(row)) for row in kept.values()], list(kept), dtype=object)
 
 
 def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> pd.DataFrame:
@@ -59,6 +60,13 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
             table = cells.iloc[position + 1 :].set_axis(row, axis="columns")
             if table.empty:
                 raise InputError(f"{path} has no rows under its header. Check that it was saved whole.")
+            # As when decimal commas were typed into a file that commas separate.
+            beyond = table.iloc[:, max(i for i, name in enumerate(keys) if name) + 1 :]
+            if (spilt := beyond.map(str.isdecimal).any(axis="columns")).any():
+                raise InputError(
+                    f"{path}, line {spilt.idxmax()}: there are more cells than the header names. Look for a "
+                    "stray separator, or name the last column."
+                )
             return table.loc[:, [bool(name) for name in keys]]
     raise InputError(f"{path} has no header row with {wanted}. Add one, or check that it is the right file.")
 

@@ -1,5 +1,7 @@
 """What every page shares: escaping, one stylesheet, and plots that need no network."""
 
+import zlib
+from base64 import b64encode
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
@@ -37,10 +39,14 @@ def label(text: str) -> str:
 
 @cache
 def _asset(name: str) -> Markup:
-    folder = (
-        files("plotly") / "package_data" if name == "plotly.min.js" else files("rig.report") / "templates"
-    )
-    return Markup((folder / name).read_text(encoding="utf-8"))
+    return Markup((files("rig.report") / "templates" / name).read_text(encoding="utf-8"))
+
+
+@cache
+def _packed_plotly() -> Markup:
+    """Zipped, it makes each of a study's hundreds of pages 3 MB smaller."""
+    source = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+    return Markup(b64encode(zlib.compress(source, level=3)).decode())
 
 
 @cache
@@ -52,6 +58,11 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"asset": _asset, "figure": figure, "version": version("surround-rig")}
+    environment.globals |= {
+        "asset": _asset,
+        "figure": figure,
+        "packed_plotly": _packed_plotly,
+        "version": version("surround-rig"),
+    }
     environment.filters["number"] = lambda *figure: number(*figure).replace("-", "−")
     return environment

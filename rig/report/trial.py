@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from rig.agreement.known import KNOWN_ERROR, KNOWN_ERROR_BASIS
+from rig.agreement.known import KNOWN_ERROR_BASIS, KNOWN_ERROR_DEG
 from rig.angles.catalogue import ANGLES, COLUMNS, EXPLANATIONS, Readings
 from rig.angles.summary import TOTALS, total_key
 from rig.motion import Reason
@@ -47,7 +47,7 @@ def trial_page(
         curves=curves,
         totals={title: pair for title, pair in totals.items() if any(t["degrees"] is not None for t in pair)},
         refusals=_refusals(figures),
-        agreement=KNOWN_ERROR[summary["method"]],
+        agreement=KNOWN_ERROR_DEG[summary["method"]],
         agreement_basis=KNOWN_ERROR_BASIS[summary["method"]],
         scale=lambda degrees: round(100 * float(np.clip((degrees - low) / (high - low), 0, 1))),
         share=_share,

@@ -99,7 +99,8 @@ function curvesView(trial, times, onPick) {
     }
   }
 
-  for (const panel of panels) {
+  panels.forEach(async (panel) => {
+    await plotlyReady;
     plot(panel);
     panel.plot.on("plotly_click", ({ points }) => onPick(points[0].x));
     panel.plot.on("plotly_relayout", (change) => {
@@ -108,6 +109,6 @@ function curvesView(trial, times, onPick) {
       panels.forEach(plot);
       show(shown);
     });
-  }
+  });
   return show;
 }

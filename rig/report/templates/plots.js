@@ -14,10 +14,21 @@ const TEMPLATE = {
 };
 const PLOT_CONFIG = { displayModeBar: false, responsive: true, showTips: false };
 
-for (const element of document.querySelectorAll("[data-figure]")) {
-  const { data, layout } = JSON.parse(element.dataset.figure);
-  Plotly.newPlot(element, data, { template: TEMPLATE, ...layout }, PLOT_CONFIG);
+async function unzipPlotly() {
+  const zipped = atob(document.getElementById("plotly").textContent), bytes = new Uint8Array(zipped.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = zipped.charCodeAt(i);
+  const script = document.createElement("script");
+  script.textContent = await new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).text();
+  document.head.append(script);
 }
+
+const plotlyReady = unzipPlotly();
+plotlyReady.then(() => {
+  for (const element of document.querySelectorAll("[data-figure]")) {
+    const { data, layout } = JSON.parse(element.dataset.figure);
+    Plotly.newPlot(element, data, { template: TEMPLATE, ...layout }, PLOT_CONFIG);
+  }
+});
 
 // Plotly hears of no resize when a page is printed, so a plot is made to scale like a picture.
 addEventListener("beforeprint", () => {

@@ -1,0 +1,166 @@
+import subprocess
+import sys
+from dataclasses import replace
+from importlib.util import find_spec
+
+import ezc3d
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rig.errors import InputError
+from rig.formats.c3d import write_c3d
+from rig.formats.mot import read_mot, write_mot
+from rig.formats.point_files import filled_gaps, read_points
+from rig.formats.trc import write_trc
+from rig.motion import Points
+from rig.pipeline.result import measure
+from rig.simulate.body import JOINTS, exercise, pose
+
+WRITERS = pytest.mark.parametrize(("name", "write"), [("a.trc", write_trc), ("a.c3d", write_c3d)])
+
+
+@pytest.fixture
+def points():
+    time_s = np.arange(40) / 30
+    xyz = exercise(time_s) + np.random.default_rng(0).normal(0, 1e-3, (40, len(JOINTS), 3))
+    xyz[5:9, 3] = xyz[7, -1] = xyz[12] = np.nan
+    return Points(JOINTS, time_s, xyz, np.zeros(xyz.shape[:2], np.uint8), np.array([0.0, 0, 1]))
+
+
+@WRITERS
+def test_a_round_trip_keeps_angles_and_gaps(points, tmp_path, name, write):
+    write(tmp_path / name, points)
+    again, notes = read_points(tmp_path / name)
+    assert (again.joints, notes) == (JOINTS, [])
+    np.testing.assert_allclose(measure(again).angles, measure(points).angles, atol=0.01)
+
+
+@WRITERS
+def test_an_unknown_vertical_stays_unknown(points, tmp_path, name, write):
+    write(tmp_path / name, replace(points, up=None))
+    assert read_points(tmp_path / name)[0].up is None
+
+
+@WRITERS
+@pytest.mark.parametrize("share", [0, 0.02, 0.3, 0.8])
+def test_a_cut_file_is_refused(points, tmp_path, name, write, share):
+    write(path := tmp_path / name, points)
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(InputError, match=name):
+        read_points(path)
+
+
+def test_ezc3d_finds_the_person_upright_in_mm_with_gaps_and_lost_frames_marked(points, tmp_path):
+    kept = np.delete(np.arange(40), [20, 21])
+    y_down = replace(
+        points, time_s=points.time_s[kept], xyz_m=points.xyz_m[kept][..., [0, 2, 1]] * (1, -1, 1)
+    )
+    write_c3d(tmp_path / "a.c3d", replace(y_down, up=np.array([0.0, -1, 0])))
+    data = ezc3d.c3d(str(tmp_path / "a.c3d"))["data"]
+    expected = 1000 * points.xyz_m
+    expected[20:22] = np.nan
+    np.testing.assert_allclose(data["points"][:3].T, expected, atol=1e-3)
+    np.testing.assert_array_equal(data["meta_points"]["residuals"][0].T < 0, np.isnan(expected[..., 0]))
+
+
+# In a process of its own, since OpenSim brings its own builds of ezc3d and BLAS.
+OPENSIM_READS = """
+import numpy, opensim
+markers, angles = opensim.TimeSeriesTableVec3("a.trc"), opensim.TimeSeriesTable("a.mot")
+flat = markers.flatten()
+numpy.savez("read", labels=markers.getColumnLabels(), xyz=flat.getMatrix().to_numpy(),
+            angles=angles.getMatrix().to_numpy())
+assert opensim.MarkerData("a.trc").getNumFrames() == 40 and opensim.Storage("a.mot").isInDegrees()
+"""
+
+
+@pytest.mark.may_skip
+@pytest.mark.parametrize("floor", [True, False])
+def test_opensim_reads_our_trc_upright_and_our_mot_with_their_gaps(points, tmp_path, floor):
+    if not find_spec("opensim"):
+        pytest.skip("OpenSim has no wheel for this platform")
+    angles = measure(points).angles
+    write_trc(tmp_path / "a.trc", points if floor else replace(points, up=None))
+    write_mot(tmp_path / "a.mot", angles, ["A remark, with punctuation."])
+    subprocess.run([sys.executable, "-c", OPENSIM_READS], cwd=tmp_path, check=True)
+    with np.load(tmp_path / "read.npz") as read:
+        assert tuple(read["labels"]) == JOINTS
+        expected = points.xyz_m[..., [0, 2, 1]] * (1, 1, -1) if floor else points.xyz_m
+        np.testing.assert_allclose(read["xyz"].reshape(expected.shape), expected, atol=1e-6)
+        np.testing.assert_allclose(read["angles"], angles.iloc[:, 1:])
+
+
+def test_a_mot_in_radians_comes_out_in_degrees(tmp_path):
+    (tmp_path / "a.mot").write_text("name\ninDegrees=no\nendheader\ntime\tknee_angle_r\n 0\t 0.5\n0.1\tnan\n")
+    np.testing.assert_allclose(read_mot(tmp_path / "a.mot"), [[0, np.degrees(0.5)], [0.1, np.nan]])
+
+
+def test_a_gap_filled_with_the_last_value_or_zeros_is_a_gap_again(points):
+    xyz = points.xyz_m
+    xyz[21:30, 2], xyz[33:, 4], xyz[15, 6] = xyz[20, 2], xyz[32, 4], 0
+    expected = [(15, 6)] + [(f, 2) for f in range(21, 30)] + [(f, 4) for f in range(33, 40)]
+    assert list(map(tuple, np.argwhere(filled_gaps(xyz)))) == expected
+
+
+def test_standing_still_is_no_gap(data):
+    assert not filled_gaps(pose({"knee_flexion_l": np.repeat([0, 16, 19, 90], 10)})).any()
+    assert not filled_gaps(exercise(np.arange(120) / 30)).any()
+    for path in data.glob("motion/vicon-range-of-motion/*.trc"):
+        assert read_points(path)[1] == []
+
+
+@pytest.mark.parametrize(("unit", "scale"), [("m", 1), ("cm", 100), ("mm", 1000)])
+def test_a_tables_unit_is_told_from_the_body_and_said(points, tmp_path, unit, scale):
+    table = measure(points).points.set_index("time_s") * scale
+    table.rename(columns=lambda name: name.replace("_", " ").title()).to_csv(
+        tmp_path / "a.csv", sep=";", decimal=","
+    )
+    again, notes = read_points(tmp_path / "a.csv")
+    np.testing.assert_allclose(again.xyz_m, points.xyz_m, atol=1e-6)
+    assert f"; {unit} fits" in notes[0]
+
+
+def test_a_body_of_impossible_size_is_an_error(points, tmp_path):
+    write_trc(tmp_path / "a.trc", replace(points, xyz_m=1000 * points.xyz_m))
+    with pytest.raises(InputError, match="--unit"):
+        read_points(tmp_path / "a.trc")
+    np.testing.assert_allclose(
+        read_points(tmp_path / "a.trc", unit="mm")[0].xyz_m[0, 0, 1], points.xyz_m[0, 0, 2]
+    )
+
+
+def test_of_two_people_in_a_file_one_must_be_named(points, tmp_path):
+    joints = tuple(f"{name}:{joint}" for name in ("A", "B") for joint in JOINTS)
+    write_c3d(
+        tmp_path / "a.c3d", replace(points, joints=joints, xyz_m=np.hstack([points.xyz_m, points.xyz_m + 1]))
+    )
+    with pytest.raises(InputError, match=r"A, B.*--person"):
+        read_points(tmp_path / "a.c3d")
+    np.testing.assert_allclose(
+        read_points(tmp_path / "a.c3d", person="B")[0].xyz_m, points.xyz_m + 1, atol=1e-5
+    )
+
+
+def test_frame_numbers_need_a_rate(tmp_path):
+    pd.DataFrame({"frame": [1, 2], "a_x": 1, "a_y": 2, "a_z": 3}).to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match="--fps"):
+        read_points(tmp_path / "a.csv", unit="m")
+    assert read_points(tmp_path / "a.csv", unit="m", fps=50)[0].time_s == pytest.approx([0, 0.02])
+
+
+@given(st.integers(0, 1200), st.integers(0, 40), st.sampled_from(["", "\t", "\n", "x", "-1", "1e999", ","]))
+def test_a_mangled_trc_is_read_or_refused_with_a_message(tmp_path_factory, at, length, text):
+    path = tmp_path_factory.getbasetemp() / "mangled.trc"
+    write_trc(
+        path, Points(JOINTS, np.arange(3.0), exercise(np.arange(3.0)), np.zeros((3, len(JOINTS)), np.uint8))
+    )
+    whole = path.read_text()
+    path.write_text(whole[:at] + text + whole[at + length :])
+    try:
+        points, _ = read_points(path)
+        assert points.xyz_m.shape == (len(points.time_s), len(points.joints), 3)
+    except InputError as error:
+        assert "mangled.trc" in str(error)

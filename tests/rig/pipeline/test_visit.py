@@ -1,0 +1,97 @@
+from itertools import count
+
+import numpy as np
+import pytest
+
+from rig.errors import InputError
+from rig.motion import Points
+from rig.pipeline.result import Provenance, measure
+from rig.pipeline.results_folder import write_json
+from rig.pipeline.visit import visit, write_visit
+from rig.simulate.body import JOINTS, pose
+
+RISE = np.interp(np.arange(40), (3, 18, 22, 37), (0, 1, 1, 0))
+
+
+@pytest.fixture
+def trial(tmp_path):
+    numbers = count(1)
+
+    def make(movement, side, subject="S01", hide=slice(0), **angles):
+        xyz, name = pose(angles), f"t{next(numbers)}"
+        xyz[hide] = np.nan
+        points = Points(JOINTS, np.arange(40) / 30, xyz, np.zeros(xyz.shape[:2], np.uint8))
+        labels = {"subject": subject, "movement": movement, "side": side}
+        (tmp_path / name / "results").mkdir(parents=True)
+        write_json(
+            tmp_path / name / "results/summary.json", measure(points, Provenance(name, labels)).summary
+        )
+        return tmp_path / name
+
+    return make
+
+
+def test_a_resting_arm_is_not_tested_rather_than_stiff(trial):
+    (row,) = visit([trial("Shoulder Abduction", "R", shoulder_abduction_r=150 * RISE)])["rows"]
+    assert row["sides"]["left"] == {"status": "not tested"}
+    assert row["sides"]["right"]["range_deg"] == 150
+    assert row["asymmetry"] is None
+
+
+def test_two_tested_sides_give_an_asymmetry_from_each_ones_best_attempt(trial):
+    attempts = [("right", 130), ("left", 70), ("left", 90)]
+    (row,) = visit(
+        [trial("knee-flexion", s, **{f"knee_flexion_{s[0]}": peak * RISE}) for s, peak in attempts]
+    )["rows"]
+    assert row["asymmetry"] == {"left_minus_right_deg": -40, "share": 0.3077, "flagged": True}
+
+
+def test_a_peak_that_was_not_seen_proves_no_asymmetry(trial):
+    left = trial("knee flexion", "left", hide=slice(10, 30), knee_flexion_l=130 * RISE)
+    (row,) = visit([left, trial("knee flexion", "right", knee_flexion_r=130 * RISE)])["rows"]
+    assert row["asymmetry"] is None
+
+
+def test_rotation_raises_no_flag(trial):
+    bent = {"elbow_flexion_l": 90, "elbow_flexion_r": 90}
+    both = trial(
+        "shoulder external rotation",
+        "both",
+        **bent,
+        shoulder_rotation_l=-80 * RISE,
+        shoulder_rotation_r=-RISE,
+    )
+    (row,) = visit([both])["rows"]
+    assert (row["sides"]["left"]["range_deg"], row["screening_only"], row["asymmetry"]) == (80, True, None)
+
+
+def test_a_visit_stands_beside_the_previous_one_and_replaces_nothing(trial, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    earlier, later = (
+        trial("knee flexion", "left", "../<b>", knee_flexion_l=peak * RISE) for peak in (80, 105)
+    )
+    first = write_visit(visit([earlier]))
+    for previous in (first, earlier):
+        content = visit([later], [previous])
+        assert content["rows"][0]["sides"]["left"]["change_deg"] == 25
+    second = write_visit(content)
+    assert (first.name, second.name) == ("visit-b", "visit-b-2")
+    assert "../&lt;b&gt;" in (second / "visit.html").read_text(encoding="utf-8")
+    with pytest.raises(InputError, match="left alone"):
+        write_visit(content, later / "results")
+
+
+def test_two_people_make_no_visit(trial):
+    with pytest.raises(InputError, match="S01 and S02"):
+        visit([trial("squat", "", subject, knee_flexion_l=RISE) for subject in ("S01", "S02")])
+
+
+@pytest.mark.parametrize(("movement", "side"), [("", ""), ("juggling", "left"), ("knee flexion", "")])
+def test_a_trial_without_usable_labels_asks_for_them(trial, movement, side):
+    unlabelled = trial(movement, side, knee_flexion_l=90 * RISE)
+    with pytest.raises(InputError, match="--label t1="):
+        visit([unlabelled])
+    assert (
+        visit([unlabelled], labels={"t1": "knee-extension:left"})["rows"][0]["sides"]["left"]["range_deg"]
+        == 90
+    )
