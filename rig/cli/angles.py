@@ -47,13 +47,14 @@ def angles(
 
 @app.command()
 def visit(
-    trials: Annotated[list[Path], typer.Argument(help="One person's replayed trials, or their results.")],
+    trials: Annotated[list[Path], typer.Argument(help="One person's trials, or their results.")],
     previous: Annotated[
         list[Path] | None, typer.Option(help="An earlier visit's folder, or each of its trials.")
     ] = None,
     label: Annotated[
         list[str] | None, typer.Option(help="TRIAL=MOVEMENT:SIDE, for a trial that lacks its labels.")
     ] = None,
+    neutral: Annotated[Path | None, typer.Option(help="A standing trial to take zero from.")] = None,
     out: Annotated[Path | None, typer.Option(help="The sheet's folder; by default a new one here.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -66,7 +67,7 @@ def visit(
     if out and any(path.resolve().is_relative_to(out.resolve()) for path in previous or ()):
         raise InputError(f"--out {out} would replace the previous visit. Give it a new folder.")
     labels = {text.rpartition("=")[0]: text.rpartition("=")[2] for text in label or ()}
-    content = visit(trials, previous or (), labels)
+    content = visit(trials, previous or (), labels, neutral)
     print(json.dumps(content, indent=2) if as_json else visit_text(content))
     if out or not as_json:
         typer.echo(f"Sheet: {write_visit(content, out) / 'visit.html'}", err=as_json)
@@ -152,14 +153,22 @@ def plan(
 ) -> None:
     """What a camera layout can and can't measure, before it is built."""
     from rig.formats.calibration import read_calibration
-    from rig.pipeline.plan import layout, plan
-    from rig.report.plan import plan_text
+    from rig.pipeline.plan import layout, plan, subset_plan
+    from rig.pipeline.replay import only_trial, run_plan
+    from rig.pipeline.replay_options import ReplayOptions
+    from rig.pipeline.replay_plan import plan_replay
+    from rig.report.plan import plan_text, subsets_text
 
-    shape = {"count": cams, "radius_m": radius_m, "arc_deg": arc_deg}
-    given = {name: value for name, value in shape.items() if value is not None}
-    if given and (trial or calibration):
+    if (trial or calibration) and (cams, radius_m, arc_deg) != (None, None, None):
         raise InputError("--cams, --radius-m and --arc-deg describe an imagined rig. Give them alone.")
+    if trial and trial.is_file() and calibration is None:
+        trial, calibration = None, trial
     with progress_bars() as progress:
-        rig = read_calibration(calibration, unit) if calibration else layout(**given)  # type: ignore[arg-type]
-        content = plan(rig, noise_px, progress)
-    print(json.dumps(content, indent=2) if as_json else plan_text(content))
+        if trial:
+            options = ReplayOptions(calibration, model, skeleton=skeleton, person=person, fps=fps, unit=unit)
+            (result,) = run_plan(plan_replay(only_trial(trial), options), None, progress)
+            content = subset_plan(result.source, progress)
+        else:
+            rig = read_calibration(calibration, unit) if calibration else layout(cams, radius_m, arc_deg)
+            content = plan(rig, noise_px, progress)
+    print(json.dumps(content, indent=2) if as_json else (subsets_text if trial else plan_text)(content))

@@ -8,9 +8,9 @@ import numpy as np
 
 from rig.errors import InputError
 from rig.exercises.recording import HEAD_HANDS, Recording
-from rig.formats.markers import METRES_PER
 from rig.formats.series_csv import read_series
 from rig.formats.tables import key, numbers
+from rig.units import METRES
 from triangulate import Floats
 
 Axes = Literal["openxr", "unity", "z-up"]
@@ -70,7 +70,7 @@ def _metres_per_unit(xyz: Floats, path: Path) -> float:
     if not np.isfinite(reaches).any():
         raise InputError(f"{path} never has the head and a hand in one row. Check that they were tracked.")
     reach = float(np.nanmedian(reaches))
-    for scale in METRES_PER.values():
+    for scale in METRES.values():
         if _REACH_M[0] < reach * scale < _REACH_M[1]:
             return scale
     raise InputError(

@@ -9,7 +9,6 @@ from rig.errors import InputError
 from rig.motion import Points
 from triangulate import Floats
 
-METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 Y_UP, Z_UP = np.eye(3)[1:]
 NO_VERTICAL = "vertical unknown"
 """Stands in a file whose format implies a vertical that we did not know, so that reading it assumes none."""

@@ -7,11 +7,12 @@ import numpy as np
 
 from rig.errors import InputError
 from rig.formats.c3d import read_c3d
-from rig.formats.markers import METRES_PER, Markers
+from rig.formats.markers import Markers
 from rig.formats.series_csv import read_points_csv
 from rig.formats.trc import read_trc
 from rig.motion import Points, Reason
 from rig.skeletons import bones_among, canonical_names, load_skeleton
+from rig.units import METRES
 from triangulate import Bools, Floats
 
 # A person's median bone is about 0.35 m. These bounds catch a wrong unit and nothing else.
@@ -38,13 +39,13 @@ def read_points(
         xyz[held] = np.nan
         names = ", ".join(joint for joint, frames in zip(joints, held.T, strict=True) if frames.any())
         notes.append(f"Where a point stood exactly still in a moving file, it was taken for a gap: {names}.")
-    stated = unit or markers.unit
+    stated = unit.strip().casefold() if unit else markers.unit
     unit = _unit(stated, xyz, joints, path)
     if not stated:
         notes.append(f"The file states no unit; {unit} fits the size of the body. --unit overrules that.")
     reasons = np.where(np.isnan(xyz[..., 0]), Reason.MISSING_KEYPOINT, Reason.MEASURED).astype(np.uint8)
     time_s = markers.time_s - markers.time_s[0]
-    return Points(joints, time_s, xyz * METRES_PER[unit], reasons, markers.up), notes
+    return Points(joints, time_s, xyz * METRES[unit], reasons, markers.up), notes
 
 
 def filled_gaps(xyz: Floats) -> Bools:
@@ -105,7 +106,7 @@ def _one_person(markers: Markers, person: str | None, path: Path) -> Markers:
 
 
 def _unit(stated: str | None, xyz: Floats, joints: tuple[str, ...], path: Path) -> str:
-    if stated is not None and stated not in METRES_PER:
+    if stated is not None and stated not in METRES:
         raise InputError(f"The unit of {path}, {stated!r}, is unknown. Give --unit m, cm or mm.")
     lengths = np.array([np.linalg.norm(xyz[:, a] - xyz[:, b], axis=-1) for a, b in bones_among(joints)])
     if not np.isfinite(lengths).any():
@@ -113,10 +114,10 @@ def _unit(stated: str | None, xyz: Floats, joints: tuple[str, ...], path: Path) 
             raise InputError(f"{path} states no unit, and holds no body to tell it from. Give --unit.")
         return stated
     bone = float(np.nanmedian(lengths))
-    unit = stated or min(METRES_PER, key=lambda name: abs(np.log(max(bone, 1e-9) * METRES_PER[name] / 0.35)))
-    if not _BONE_M[0] < bone * METRES_PER[unit] < _BONE_M[1]:
+    unit = stated or min(METRES, key=lambda name: abs(np.log(max(bone, 1e-9) * METRES[name] / 0.35)))
+    if not _BONE_M[0] < bone * METRES[unit] < _BONE_M[1]:
         raise InputError(
-            f"Read in {unit}, the body in {path} has bones {bone * METRES_PER[unit]:.3g} m long. "
+            f"Read in {unit}, the body in {path} has bones {bone * METRES[unit]:.3g} m long. "
             "Give the right unit with --unit."
         )
     return unit

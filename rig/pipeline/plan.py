@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from rig.agreement.errors import difference_deg
 from rig.angles import ANGLES, COLUMNS, Readings, joint_angles
+from rig.angles.picture import Picture
 from rig.errors import InputError
 from rig.formats.tables import json_ready
 from rig.motion import Points, Reason
@@ -28,8 +29,10 @@ _SUBSETS_PER_SIZE = 8
 _MAX_SUBSET_FRAMES = 1800
 
 
-def layout(count: int = 6, radius_m: float = 3.0, arc_deg: float = 360.0) -> Rig:
-    """720p webcams on an arc in front of the person."""
+def layout(count: int | None = None, radius_m: float | None = None, arc_deg: float | None = None) -> Rig:
+    """720p webcams on an arc in front of the person: by default six, 3 m away, all round."""
+    count = 6 if count is None else count
+    radius_m, arc_deg = 3.0 if radius_m is None else radius_m, 360.0 if arc_deg is None else arc_deg
     if not (2 <= count <= MAX_CAMERAS and 1 <= radius_m <= 100 and 0 < arc_deg <= 360):
         raise InputError(f"Give 2 to {MAX_CAMERAS} cameras, a radius of 1 to 100 m and an arc of up to 360°.")
     return surround(count, radius_m, arc_deg)
@@ -52,9 +55,9 @@ def plan(rig: Rig, noise_px: float = DEFAULT_NOISE_PX, progress: Progress = sile
     return dict(json_ready({"cameras": list(rig.names), "noise_px": noise_px, "angles": _losses(pairs)}))
 
 
-def subset_plan(points: Points, progress: Progress = silent) -> dict[str, Any]:
+def subset_plan(points: Points | Picture, progress: Progress = silent) -> dict[str, Any]:
     """How a recorded trial's angles change, from those of all its cameras, when only some are used."""
-    if points.views is None or len(points.views.rig) < 3:
+    if isinstance(points, Picture) or points.views is None or len(points.views.rig) < 3:
         raise InputError("Subsets need a trial of three cameras or more. For a layout, give --cams instead.")
     rig, cutoff_hz = points.views.rig, points.views.cutoff_hz
     pixels, time_s = points.views.pixels[:, :_MAX_SUBSET_FRAMES], points.time_s[:_MAX_SUBSET_FRAMES]

@@ -19,6 +19,7 @@ from rig.angles.summary import summarise, totals
 from rig.errors import InputError
 from rig.motion import Points, Reason
 from rig.smoothing import DEFAULT_CUTOFF_HZ
+from rig.units import axis_vector
 from triangulate import Camera, Floats
 
 FORMAT_VERSION = 1
@@ -142,14 +143,25 @@ def measure_one_camera(
     return _result(time_s - time_s[0], readings, picture, facts, provenance or Provenance(), neutral)
 
 
+def with_neutral(result: Result, standing: Result) -> Result:
+    """The result with a standing trial's angles taken off its own."""
+    name = standing.summary["name"]
+    if standing.summary["method"] != result.summary["method"]:
+        raise InputError(f"{name} can't give the zero: measure both trials in 3D, or both with one camera.")
+    if zeroed := [trial.summary["name"] for trial in (result, standing) if trial.summary["neutral"]]:
+        raise InputError(f"{zeroed[0]} has had a zero taken off already. Replay it without --neutral.")
+    offsets = neutral_offsets(standing.readings, name)
+    degrees = result.readings.degrees - [offsets.get(column, 0.0) for column in COLUMNS]
+    readings = replace(result.readings, degrees=degrees)
+    zero = {"trial": name, "inputs": standing.summary["inputs"], "offsets_deg": offsets}
+    angles = summarise(readings)
+    summary = result.summary | {"neutral": zero, "angles": angles, "totals": totals(angles)}
+    return replace(result, readings=readings, summary=summary, folder=None)
+
+
 def vertical(axis: str) -> Floats | None:
     """What `--up` means: `z`, `-y` and the like, or `none`."""
-    name = axis.strip().lower().removeprefix("+")
-    if name == "none":
-        return None
-    if name.removeprefix("-") not in ("x", "y", "z"):
-        raise InputError(f"--up {axis} names no axis. Give x, y, z, -x, -y, -z or none.")
-    return np.asarray(np.eye(3)["xyz".index(name[-1])] * (-1 if name[0] == "-" else 1) + 0.0)
+    return None if axis.strip().casefold() == "none" else axis_vector(axis)
 
 
 def file_hash(path: Path) -> str:
@@ -165,16 +177,6 @@ def _result(
     provenance: Provenance,
     neutral: Result | None,
 ) -> Result:
-    zero = None
-    if neutral is not None:
-        if neutral.summary["method"] != facts["method"] or neutral.summary["neutral"]:
-            raise InputError(
-                f"{neutral.summary['name']} can't give this trial its zero: measure both the same way (in "
-                "3D, or with one camera), and the standing trial without --neutral."
-            )
-        offsets = neutral_offsets(neutral.readings, neutral.summary["name"])
-        readings = replace(readings, degrees=readings.degrees - [offsets.get(c, 0.0) for c in COLUMNS])
-        zero = {"trial": neutral.summary["name"], "inputs": neutral.summary["inputs"], "offsets_deg": offsets}
     angles = summarise(readings)
     summary = {
         "format_version": FORMAT_VERSION,
@@ -185,7 +187,7 @@ def _result(
         **facts,
         "checks_mm": {k: round(float(v), 3) for k, v in provenance.checks_mm.items() if np.isfinite(v)},
         "notes": list(provenance.notes),
-        "neutral": zero,
+        "neutral": None,
         "angles": angles,
         "totals": totals(angles),
         "caveats": [angle.caveat for angle in ANGLES if angle.caveat] + ["This is not a medical device."],
@@ -193,7 +195,8 @@ def _result(
         "inputs": dict(provenance.inputs),
         "versions": dict(_versions()),
     }
-    return Result(time_s, readings, summary, source)
+    result = Result(time_s, readings, summary, source)
+    return result if neutral is None else with_neutral(result, neutral)
 
 
 @cache

@@ -53,7 +53,14 @@ def write_files(result: Result, stage: Path) -> Result:
             source.joints, source.xyz_m, source.up, source.views.rig.cameras if source.views else ()
         )
     overlay = OVERLAY if (stage / OVERLAY).is_file() else None
-    page = trial_page(summary, result.time_s, result.readings, scene, overlay)
+    sections = []
+    if summary["labels"].get("movement"):
+        from rig.pipeline.scoring_trial import repetitions_section
+
+        if repetitions := repetitions_section(result):
+            summary["repetitions"] = repetitions.summary
+            sections.append(repetitions.html)
+    page = trial_page(summary, result.time_s, result.readings, scene, overlay, sections)
     (stage / "report.html").write_text(page, encoding="utf-8", newline="\n")
     write_json(stage / "summary.json", summary)
     return replace(result, summary=summary)

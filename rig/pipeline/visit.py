@@ -1,6 +1,7 @@
 """`rig visit`: one person's trials as one sheet."""
 
 import json
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from itertools import count
@@ -11,9 +12,13 @@ from typing import Any
 from rig.angles.visit import sheet, tested
 from rig.errors import InputError
 from rig.formats.tables import write_csv
-from rig.pipeline.results_folder import read_summary, write_json
-from rig.pipeline.staging import staged_folder
+from rig.pipeline.point_file import angles_from_file
+from rig.pipeline.result import Result, with_neutral
+from rig.pipeline.results_folder import find_results, read_results, read_summary, write_json
+from rig.pipeline.staging import our_files, staged_folder
 from rig.report.visit import visit_page, visit_table
+
+log = logging.getLogger(__name__)
 
 _VERSION = 1
 
@@ -22,13 +27,22 @@ def visit(
     trials: Sequence[str | PathLike[str]],
     previous: Sequence[str | PathLike[str]] = (),
     labels: Mapping[str, str] | None = None,
+    neutral: str | PathLike[str] | None = None,
 ) -> dict[str, Any]:
-    """The content of `visit.json`, from trials that have results, or from their results folders.
+    """The content of `visit.json`, from trials, their results folders, or files of 3D points.
 
     `previous` is an earlier visit's folder, or its trials. `labels` maps a trial's name to `MOVEMENT:SIDE`.
+    `neutral` is a standing trial to take this visit's zero from.
     """
     labels = labels or {}
-    summaries = [read_summary(Path(trial)) for trial in trials]
+    if neutral is None:
+        summaries = [_summary(Path(trial)) for trial in trials]
+    else:
+        standing = _result(Path(neutral))
+        others = [Path(trial) for trial in trials if Path(trial).resolve() != Path(neutral).resolve()]
+        summaries = [with_neutral(_result(trial), standing).summary for trial in others]
+    if not summaries:
+        raise InputError("A visit needs at least one trial of a movement.")
     before = _previous([Path(path) for path in previous], labels)
     names = [trial["name"] for trial in (*summaries, *(before["trials"] if before else ()))]
     if unknown := sorted(labels.keys() - set(names)):
@@ -48,6 +62,25 @@ def write_visit(content: dict[str, Any], folder: Path | None = None) -> Path:
         write_csv(stage / "visit.csv", visit_table(content))
         (stage / "visit.html").write_text(visit_page(content), encoding="utf-8", newline="\n")
     return folder
+
+
+def _result(path: Path) -> Result:
+    """A trial without results is measured now, with every default, and nothing is written to it."""
+    if find_results(path) or our_files(path / "results") or our_files(path):
+        return read_results(path)
+    if path.suffix.lower() in (".trc", ".c3d", ".csv"):
+        return angles_from_file(path)
+    from rig.pipeline.replay import replay
+
+    log.info("%s has no results yet: measuring it now.", path)
+    try:
+        return replay(path)
+    except InputError as error:
+        raise InputError(f"{error} Run `rig replay {path}` first, then `rig visit`.") from None
+
+
+def _summary(path: Path) -> dict[str, Any]:
+    return read_summary(path) if find_results(path) else _result(path).summary
 
 
 def _visit(
@@ -83,7 +116,7 @@ def _previous(paths: list[Path], labels: Mapping[str, str]) -> dict[str, Any] | 
     file = paths[0] if paths[0].suffix == ".json" else paths[0] / "visit.json"
     name = ", ".join(map(str, paths))
     if len(paths) > 1 or not file.is_file():
-        return {**_visit([read_summary(path) for path in paths], labels, None), "name": name}
+        return {**_visit([_summary(path) for path in paths], labels, None), "name": name}
     try:
         content = json.loads(file.read_text(encoding="utf-8"))
         newer = content["format_version"] > _VERSION

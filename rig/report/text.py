@@ -33,11 +33,13 @@ def summary_text(summary: dict[str, Any]) -> str:
     if summary["view"] and (obliquity := summary["view"]["median_obliquity_deg"]) is not None:
         lines.append(f"One camera, at a median obliquity of {obliquity:.0f}° (0° is side-on, 90° face-on).")
     if summary["neutral"]:
-        offsets = ", ".join(
-            f"{name} {value:+.1f}°" for name, value in summary["neutral"]["offsets_deg"].items()
-        )
-        lines.append(f"Offsets taken off, from {summary['neutral']['trial']}: {offsets}")
+        lines.append(offsets_text(summary["neutral"]))
     return "\n".join([*lines, *summary["notes"]])
+
+
+def offsets_text(neutral: dict[str, Any]) -> str:
+    offsets = ", ".join(f"{name} {value:+.1f}°" for name, value in neutral["offsets_deg"].items())
+    return f"Offsets taken off, from {neutral['trial']}: {offsets}"
 
 
 def _extent(figures: dict[str, Any]) -> str:

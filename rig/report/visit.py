@@ -8,7 +8,7 @@ from rig.angles.catalogue import ANGLES
 from rig.angles.summary import TOTALS
 from rig.angles.visit import ASYMMETRY_FLAG_DEG, ASYMMETRY_FLAG_SHARE
 from rig.report.page import render
-from rig.report.text import table_text
+from rig.report.text import offsets_text, table_text
 
 _RULE = (
     f"Asymmetry is the difference in range, flagged past both {ASYMMETRY_FLAG_DEG:.0f}° and "
@@ -88,4 +88,5 @@ def _asymmetry(row: dict[str, Any]) -> str:
 def _remarks(visit: dict[str, Any]) -> list[str]:
     shown = {row["angle"] for row in visit["rows"]}
     caveats = [angle.caveat for angle in ANGLES if angle.caveat and angle.name in shown]
-    return [*visit["notes"], _RULE, *[_CHANGE] * bool(visit["previous"]), *caveats]
+    offsets = dict.fromkeys(offsets_text(trial["neutral"]) for trial in visit["trials"] if trial["neutral"])
+    return [*offsets, *visit["notes"], _RULE, *[_CHANGE] * bool(visit["previous"]), *caveats]

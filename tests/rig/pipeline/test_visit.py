@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from rig.errors import InputError
+from rig.formats.trc import write_trc
 from rig.motion import Points
 from rig.pipeline.result import Provenance, measure
 from rig.pipeline.results_folder import write_json
 from rig.pipeline.visit import visit, write_visit
+from rig.report.visit import visit_text
 from rig.simulate.body import JOINTS, pose
 
 RISE = np.interp(np.arange(40), (3, 18, 22, 37), (0, 1, 1, 0))
@@ -95,3 +97,17 @@ def test_a_trial_without_usable_labels_asks_for_them(trial, movement, side):
         visit([unlabelled], labels={"t1": "knee-extension:left"})["rows"][0]["sides"]["left"]["range_deg"]
         == 90
     )
+
+
+def test_a_standing_trial_gives_the_whole_visit_its_zero(tmp_path):
+    for name, knee in (("stand", 0 * RISE + 6), ("bend", 6 + 90 * RISE)):
+        xyz = pose({"knee_flexion_l": knee})
+        write_trc(
+            tmp_path / f"{name}.trc",
+            Points(JOINTS, np.arange(40) / 30, xyz, np.zeros(xyz.shape[:2], np.uint8)),
+        )
+    content = visit(
+        sorted(tmp_path.iterdir()), labels={"bend": "knee-flexion:l"}, neutral=tmp_path / "stand.trc"
+    )
+    assert content["rows"][0]["sides"]["left"]["greatest_deg"] == 90
+    assert "knee_flexion_l +6.0°" in visit_text(content)
