@@ -31,14 +31,12 @@ class Repetition:
     first: int
     peak: int
     last: int
+    cut_short: bool = False
+    """It was under way where the take or a gap began or ended, so it lasted longer than this."""
 
     @property
     def frames(self) -> slice:
         return slice(self.first, self.last + 1)
-
-    @property
-    def duration_s(self) -> float:
-        return (self.last - self.first) / RATE_HZ
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +140,7 @@ def _peaks(signal: Floats, least_travel: float) -> list[Repetition]:
         for sizes in (heights, widths)
     )
     tall = heights >= LEAST_HEIGHT * usual_height
-    brief = (widths < LEAST_WIDTH * usual_width) & (heights < 0.8 * usual_height)
+    brief = (widths < LEAST_WIDTH * usual_width) & (heights < 0.9 * usual_height)
     repetitions = []
     for run, (start, stop) in enumerate(runs):
         here = tall & (run_of == run)
@@ -153,7 +151,10 @@ def _peaks(signal: Floats, least_travel: float) -> list[Repetition]:
         for top, left, right, false in zip(tops, valleys, valleys[1:], brief[here], strict=False):
             if not false:
                 rise, fall = _foot(signal[left : top + 1][::-1]), _foot(signal[top : right + 1])
-                repetitions.append(Repetition(int(top - rise), int(top), int(top + fall)))
+                first, last = int(top - rise), int(top + fall)
+                speed = np.abs(np.diff(signal[first : last + 1]))
+                at_edges = (first == start) * speed[0], (last == stop - 1) * speed[-1]
+                repetitions.append(Repetition(first, int(top), last, bool(max(at_edges) > speed.max() / 3)))
     return repetitions
 
 
@@ -185,7 +186,9 @@ def _there_and_back(signal: Floats, least_travel: float) -> list[Repetition]:
     for swing, side in swings:
         if waiting and waiting[1] != side and np.isfinite(signal[waiting[0].peak : swing.peak]).all():
             first = max(waiting[0].first, repetitions[-1].last if repetitions else 0)
-            repetitions.append(Repetition(first, waiting[0].peak, swing.last))
+            repetitions.append(
+                Repetition(first, waiting[0].peak, swing.last, waiting[0].cut_short or swing.cut_short)
+            )
             waiting = None
         else:
             waiting = swing, side

@@ -146,13 +146,16 @@ def _read_cell(book: Path, heading: str) -> object:
 
 def _read_rows(file: Path) -> list[Floats]:
     rows = []
-    for number, line in enumerate(file.read_text(encoding="utf-8-sig", errors="replace").splitlines(), 1):
+    lines = file.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    for number, line in enumerate(lines, 1):
         cells = line.replace(",", ".").replace(";", ",") if ";" in line else line
         if cells := cells.strip(", \t"):
             try:
                 rows.append(np.array(cells.split(","), dtype=float))
             except ValueError:
-                raise Unusable(f"line {number} of {file.name} is not a row of numbers") from None
+                # A last line with no end is where the recorder was stopped.
+                if number < len(lines):
+                    raise Unusable(f"line {number} of {file.name} is not a row of numbers") from None
     return rows
 
 

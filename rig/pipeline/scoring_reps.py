@@ -115,6 +115,7 @@ def _table(summaries: list[dict[str, Any]]) -> pd.DataFrame:
         "peak_s",
         "end_s",
         "duration_s",
+        "cut_short",
         "travel",
         "unit",
     ]

@@ -74,6 +74,8 @@ def trial_recording(result: Result, name: str) -> Recording:
 def describe(found: Cut, result: Result | None = None) -> dict[str, Any]:
     """The repetitions as JSON. Ranges of motion come from the trial's readings, not the filtered signal."""
     time_s, rows = found.recording.time_s, []
+    starts_s = [*(time_s[r.first] for r in found.repetitions), np.inf]
+    ends_s = [-np.inf, *(time_s[r.last] for r in found.repetitions)]
     for number, repetition in enumerate(found.repetitions, 1):
         start_s, peak_s, end_s = time_s[[repetition.first, repetition.peak, repetition.last]].tolist()
         travel = float(np.ptp(found.filtered[repetition.frames]))
@@ -87,8 +89,15 @@ def describe(found: Cut, result: Result | None = None) -> dict[str, Any]:
         row: dict[str, Any] = {"repetition": number} | {
             name: round(value, 3) for name, value in figures.items()
         }
+        row["cut_short"] = repetition.cut_short
         if result is not None:
-            row["angles"] = _ranges(result, start_s, end_s)
+            # A joint may start before the key signal does, as the knees bend before the hips drop.
+            margin_s = 0.2 * (end_s - start_s)
+            from_s, to_s = (
+                max(start_s - margin_s, ends_s[number - 1]),
+                min(end_s + margin_s, starts_s[number]),
+            )
+            row["angles"] = _ranges(result, from_s, to_s, whole=not repetition.cut_short)
         rows.append(row)
     return {
         "exercise": found.exercise.name,
@@ -117,13 +126,13 @@ def repetitions_section(result: Result) -> Section | None:
     return Section(summary, repetitions_html(found, summary))
 
 
-def _ranges(result: Result, start_s: float, end_s: float) -> dict[str, dict[str, Any]]:
+def _ranges(result: Result, start_s: float, end_s: float, whole: bool) -> dict[str, dict[str, Any]]:
     frames = slice(*np.searchsorted(result.time_s, [start_s - 1e-6, end_s + 1e-6]))
     readings = result.readings
     angles = summarise(Readings(readings.degrees[frames], readings.reasons[frames], readings.sd_deg[frames]))
     return {
         column: {name: figures[name] for name in ("least_deg", "greatest_deg", "range_deg")}
-        | {"peaks_seen": figures["least_seen"] and figures["greatest_seen"]}
+        | {"peaks_seen": whole and figures["least_seen"] and figures["greatest_seen"]}
         for column, figures in angles.items()
         if figures["range_deg"] is not None
     }

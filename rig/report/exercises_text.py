@@ -19,8 +19,11 @@ def repetitions_text(summaries: Sequence[dict[str, Any]]) -> str:
     asked = f" ({take['asked_for']} asked for)" if take["asked_for"] else ""
     head = f"Repetitions of {take['exercise']}: {take['count']}{asked}. Cut by {take['signal']}."
     names = ("start_s", "end_s", "duration_s", "travel")
-    rows = [[str(r["repetition"]), *(f"{r[name]:.2f}" for name in names)] for r in take["repetitions"]]
-    titles = ["", "Start, s", "End, s", "Duration, s", f"Travel, {take['unit']}"]
+    rows = [
+        [str(r["repetition"]), *(f"{r[name]:.2f}" for name in names), "cut short" * r["cut_short"]]
+        for r in take["repetitions"]
+    ]
+    titles = ["", "Start, s", "End, s", "Duration, s", f"Travel, {take['unit']}", ""]
     return f"{head}\n{table_text([titles, *rows])}" if rows else head
 
 

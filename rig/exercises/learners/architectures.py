@@ -12,17 +12,30 @@ from rig.exercises.anatomy import body_parts, neighbours
 DROPOUT = 0.25
 
 
+def initialise(network: "Stnn | Stgcn", output_bias: float) -> None:
+    """Start as Keras does, in which both were published. From PyTorch's start they learn far slower."""
+    for name, weights in network.named_parameters():
+        if "weight_hh" in name:
+            nn.init.orthogonal_(weights)
+        elif weights.dim() > 1:
+            nn.init.xavier_uniform_(weights)
+        else:
+            nn.init.zeros_(weights)
+            if "bias_ih" in name:
+                nn.init.ones_(weights.data.view(4, -1)[1])  # The forget gate.
+    # Starting at the training mean spends no epochs on finding it.
+    nn.init.constant_(network.recurrent.output.bias, output_bias)
+
+
 class Recurrent(nn.Module):
     """The end of both networks: LSTMs of 80, 40, 40 and 80, and one output from the last step."""
 
-    def __init__(self, width: int, dropout: float, start: float) -> None:
+    def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
         sizes = (width, 80, 40, 40, 80)
         self.layers = nn.ModuleList(nn.LSTM(a, b, batch_first=True) for a, b in pairwise(sizes))
         self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear(sizes[-1], 1)
-        # Starting at the training mean spends no epochs on finding it.
-        nn.init.constant_(self.output.bias, start)
 
     def forward(self, series: Tensor) -> Tensor:
         for layer in self.layers:
@@ -70,8 +83,8 @@ class Stnn(nn.Module):
         super().__init__()
         self.parts = body_parts(joints)
         self.pyramids = nn.ModuleList(Pyramid(len(part) * coordinates) for part in self.parts)
-        start = float(torch.logit(torch.tensor(mean_score), eps=0.01))
-        self.recurrent = Recurrent(len(self.parts) * 4 * 3 * 64, 0.0, start)
+        self.recurrent = Recurrent(len(self.parts) * 4 * 3 * 64, 0.0)
+        initialise(self, float(torch.logit(torch.tensor(mean_score), eps=0.01)))
 
     def forward(self, steps: Tensor) -> Tensor:
         parts = [
@@ -146,7 +159,8 @@ class Stgcn(nn.Module):
         linked = neighbours(joints)
         hops = [torch.from_numpy(np.linalg.matrix_power(linked, power)) for power in (1, 2)]
         self.blocks = nn.ModuleList(GraphBlock(width, hops) for width in (coordinates, 48, 48))
-        self.recurrent = Recurrent(48 * len(joints), DROPOUT, mean_score)
+        self.recurrent = Recurrent(48 * len(joints), DROPOUT)
+        initialise(self, mean_score)
 
     def forward(self, steps: Tensor) -> Tensor:
         first, *others = self.blocks
