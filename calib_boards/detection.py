@@ -1,6 +1,6 @@
 """A known board's corners in pictures."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from calib_boards.corners import local_maps, refine
 from calib_boards.markers import OUTLINE, Markers, find_markers, on_one_board
 
 _FEWEST_CORNERS = 4
+_LOOK_EVERY = 4
 _EASY_SQUARE_PX = 40
 """Markers are read best, and no slower than need be, at about this size of square."""
 
@@ -39,27 +40,39 @@ def detect(picture: Picture, board: Board) -> Detection | None:
         pixels = find_chessboard(picture, board)
         return None if pixels is None else Detection(pixels)
     for zoom in zooms(picture):
-        if found := _search(picture, board, zoom, thorough=True):
+        if found := corners_from(picture, board, _markers(picture, board, zoom, thorough=zoom <= 1)):
             return found
     return None
 
 
-def follow(pictures: Iterable[Picture], board: Board, search_every: int = 16) -> Iterator[Detection | None]:
-    """Detect in consecutive frames of one camera: several times faster than `detect` on each.
+def follow(pictures: Sequence[Picture], board: Board) -> list[Detection | None]:
+    """Detect in a second or so of consecutive frames: many times faster than `detect` on each.
 
-    The board is looked for where it last was, then by a quick look at the whole picture. Only one frame in
-    `search_every` gets the full search, which finds small and dim boards.
+    Every fourth frame gets a quick look. From each find the board is followed forwards and backwards,
+    looking first where it just was. The full search, which finds small and dim boards, is a last resort.
     """
-    last = None
-    for index, picture in enumerate(pictures):
-        if board.dictionary is None:
-            last = detect(picture, board)
-        else:
-            last = last and _search_near(picture, board, last)
-            last = last or _search(picture, board, min(1.0, 1280 / max(picture.shape)))
-            if last is None and index % search_every == 0:
-                last = detect(picture, board)
-        yield last
+    if board.dictionary is None:
+        return [detect(picture, board) for picture in pictures]
+    found: dict[int, Detection | None] = {}
+
+    def spread(start: int) -> None:
+        for step in (-1, 1):
+            index = start
+            while (last := found[index]) and 0 <= (index := index + step) < len(pictures):
+                if found.get(index):
+                    break
+                picture = pictures[index]
+                found[index] = _search_near(picture, board, last) or _quick_search(picture, board)
+
+    for index in range(0, len(pictures), _LOOK_EVERY):
+        if index not in found:
+            found[index] = _quick_search(pictures[index], board)
+            spread(index)
+    if pictures and not any(found.values()):
+        middle = len(pictures) // 2
+        found[middle] = detect(pictures[middle], board)
+        spread(middle)
+    return [found.get(index) for index in range(len(pictures))]
 
 
 def zooms(picture: Picture) -> list[float]:
@@ -77,8 +90,8 @@ def _search_near(picture: Picture, board: Board, last: Detection) -> Detection |
     return corners_from(picture, board, replace(markers, pixels=markers.pixels + low))
 
 
-def _search(picture: Picture, board: Board, zoom: float, thorough: bool = False) -> Detection | None:
-    return corners_from(picture, board, _markers(picture, board, zoom, thorough))
+def _quick_search(picture: Picture, board: Board) -> Detection | None:
+    return corners_from(picture, board, _markers(picture, board, min(1.0, 1280 / max(picture.shape)), False))
 
 
 def _markers(picture: Picture, board: Board, zoom: float, thorough: bool) -> Markers:
@@ -86,7 +99,11 @@ def _markers(picture: Picture, board: Board, zoom: float, thorough: bool) -> Mar
     centres = board.marker_centres
     shown = ~picture if board.inverted else picture
     ((_, *sides),) = find_markers(shown, [(board.dictionary, len(centres))], zoom, thorough)
-    return max((on_one_board(side, centres, board.marker_ratio) for side in sides), key=len)
+    fewer, more = sorted(sides, key=len)
+    best = on_one_board(more, centres, board.marker_ratio)
+    if len(best) < len(fewer):
+        return max(best, on_one_board(fewer, centres, board.marker_ratio), key=len)
+    return best
 
 
 def corners_from(picture: Picture, board: Board, markers: Markers) -> Detection | None:

@@ -32,7 +32,7 @@ _MOST_PICTURES = 24
 
 
 class UnsettledError(BoardError):
-    """A board was seen, but not enough of it to know its size."""
+    """No board was seen, or too little of one. More pictures may settle it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +73,13 @@ def identify(pictures: Iterable[Picture], size: tuple[int, int] | None = None) -
         if sight := _look(picture, sights[0] if sights else None, hard=True):
             sights.append(sight)
     if not sights:
-        raise BoardError(why_unread(unread))
+        raise UnsettledError(why_unread(unread))
     return _conclude(sights, size)
+
+
+def shows_markers(picture: Picture) -> bool:
+    """A quick look for markers that lie as a board's do."""
+    return _look(picture, None, hard=False) is not None
 
 
 def _look(picture: Picture, like: _Sight | None, hard: bool) -> _Sight | None:
@@ -148,7 +153,7 @@ def _layouts(pairs: NDArray[np.int64], directions: Floats) -> list[tuple[int, bo
             fits = (centres[pairs[:, 1]] - centres[pairs[:, 0]] == directions).all(axis=1)
             votes[columns, starts_with_marker] = int(fits.sum())
     if max(votes.values()) < 0.8 * len(pairs):
-        raise BoardError(
+        raise UnsettledError(
             "The pictures show markers, but not in the order of one ChArUco board. Keep one board in view, "
             "with ids that start at 0; `rig board print` makes one."
         )
@@ -184,18 +189,14 @@ def _measure(sight: _Sight, board: Board) -> tuple[bool, float] | None:
     rising = np.maximum.accumulate(profile)
     ratio = 2 * float(np.interp((rising[0] + rising[-1]) / 2, rising, out))
 
-    across = np.arange(board.columns) + 0.5
-    beside = np.array([[x, 0.0] for x in (-0.44, -0.42, 0.42, 0.44)])
-    along = np.array([[x, 0.0] for x in (-0.3, -0.15, 0.15, 0.3)])
+    across, along = np.arange(board.columns) + 0.5, np.array([[x, 0.0] for x in (-0.3, -0.15, 0.15, 0.3)])
     last, below, above = (
-        shades(np.column_stack([across, np.full(board.columns, y)]), offsets).mean(axis=1)
-        for y, offsets in ((board.rows - 0.2, beside), (board.rows + 0.15, along), (-0.15, along))
+        shades(np.column_stack([across, np.full(board.columns, y)]), along).mean(axis=1)
+        for y in (board.rows - 0.1, board.rows + 0.12, -0.12)
     )
-    light = (np.arange(board.columns) + board.rows - 1 + board.starts_with_marker) % 2 == 1
+    dark = (np.arange(board.columns) + board.rows - 1 + board.starts_with_marker) % 2 == 0
     contrast = float(rising[-1] - rising[0])
-    whole = last[light].mean() - last[~light].mean() > 0.2 * contrast
+    whole = last[dark].max() < rising[0] + 0.4 * contrast
     # A sleeve across the board is plain too, but unlike a margin it doesn't match the top edge.
-    plain = (
-        np.abs(np.diff(below)).mean() < 0.3 * contrast and not abs(np.mean(below - above)) > 0.5 * contrast
-    )
+    plain = np.abs(np.diff(below)).max() < 0.4 * contrast and not abs(np.mean(below - above)) > 0.5 * contrast
     return bool(whole and plain), ratio

@@ -43,6 +43,9 @@ def fold_margin(terms: Floats, lens: Lens) -> float:
     if lens.fisheye:
         # No ray lies past straight behind, so a circular picture's corners need not be reached.
         to_reach_corner[-1] = -np.inf
+    else:
+        # Every tool's undistortion starts from the distorted radius, so that must lie before the fold too.
+        to_reach_corner[radii < needed] = np.inf
     least = np.maximum(np.maximum.accumulate(to_keep_rising), to_reach_corner).min()
     return float(terms[last_radial_term(lens)] - least)
 

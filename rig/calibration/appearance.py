@@ -28,6 +28,7 @@ class ViewChange:
     camera: str
     kind: Literal["moved", "swapped", "unrecognised"]
     message: str
+    turn_deg: float | None = None
 
 
 def small(picture: Picture) -> Picture:
@@ -68,9 +69,8 @@ def changed_views(
             )
         elif followed >= _FEWEST_MATCHES:
             degrees = np.degrees(shift_px * max(lenses[name].size) / _WIDTH / lenses[name].focal_px)
-            changes.append(
-                ViewChange(name, "moved", f"{name} has turned by about {degrees:.1f}° since calibration.")
-            )
+            message = f"{name} has turned by about {degrees:.1f}° since calibration."
+            changes.append(ViewChange(name, "moved", message, float(degrees)))
         else:
             message = f"{name} doesn't look as at calibration: it was moved or covered, or the room changed."
             changes.append(ViewChange(name, "unrecognised", message))

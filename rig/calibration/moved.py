@@ -1,12 +1,12 @@
 """Which cameras have moved since they were calibrated, from a person's keypoints alone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rig.motion import Keypoints
 from triangulate import Floats, Rig
 from triangulate.intersect import meet
 
@@ -22,8 +22,10 @@ _LEAST_SHARE_OF_BODY = 0.03
 class Findings:
     moved: Mapping[str, float]
     """By name, roughly how many degrees each is off. Where only two are left to disagree, both are named."""
-    unchecked: tuple[str, ...] = ()
+    unchecked: tuple[str, ...]
     """Cameras that shared too little with the others to be judged."""
+    least_turn_deg: float = 2.0
+    """About the smallest turn that this recording could show."""
 
 
 def moved_by_person(rig: Rig, pixels: ArrayLike) -> Findings:
@@ -41,10 +43,10 @@ def moved_by_person(rig: Rig, pixels: ArrayLike) -> Findings:
     left = np.flatnonzero(enough).tolist()
     moved: dict[str, float] = {}
     while len(left) >= 2:
-        apart = _pair_misses(origins, rays, left)
         if len(left) == 2:
-            if apart[left[0], left[1]] > 1.5 * _limit_deg(origins[left[0]], _joints(origins, rays, left)):
-                moved |= {rig.names[camera]: float(apart[left[0], left[1]]) for camera in left}
+            apart = 2 * _discord(origins, rays, left)
+            if np.inf > apart > 1.25 * _limit_deg(origins[left[0]], _joints(origins, rays, left)):
+                moved |= {rig.names[camera]: apart for camera in left}
             break
         turns = {camera: _turn_deg(origins, rays, camera, left) for camera in left}
         suspects = [camera for camera, (turn, limit) in turns.items() if turn > limit]
@@ -73,15 +75,24 @@ def _misses(origin: Floats, rays: Floats, joints: Floats) -> Floats:
 
 
 def _turn_deg(origins: Floats, rays: Floats, camera: int, left: list[int]) -> tuple[float, float]:
-    """How far the camera is off to one side, and how far it may be."""
-    joints = _joints(origins, rays, [other for other in left if other != camera])
+    """How far the camera is off, and how far it may be."""
+    others = [other for other in left if other != camera]
+    joints = _joints(origins, rays, others)
     misses = _misses(origins[camera], rays[camera], joints)
     if len(misses) < _FEWEST_POINTS:
         return 0.0, np.inf
     middle = np.median(misses, axis=0)
-    scatter = np.median(np.linalg.norm(misses - middle, axis=1))
-    limit = max(_limit_deg(origins[camera], joints), float(np.degrees(min(scatter, 0.1))))
-    return float(np.degrees(np.linalg.norm(middle))), limit
+    turn, scatter, miss = np.degrees(
+        [
+            np.linalg.norm(middle),
+            *(np.median(np.linalg.norm(part, axis=1)) for part in (misses - middle, misses)),
+        ]
+    )
+    limit = _limit_deg(origins[camera], joints)
+    # A camera that stands somewhere else altogether misses in all directions, by far more than any network.
+    if miss > max(2 * limit, 6 * _discord(origins, rays, others)):
+        return float(miss), limit
+    return float(turn), max(limit, float(scatter))
 
 
 def _limit_deg(origin: Floats, joints: Floats) -> float:
@@ -100,9 +111,17 @@ def _discord(origins: Floats, rays: Floats, cameras: list[int]) -> float:
     return float(np.degrees(np.mean([np.median(own) for own in misses if len(own)] or [np.inf])))
 
 
-def _pair_misses(origins: Floats, rays: Floats, cameras: list[int]) -> Floats:
-    """(camera, camera): the median angle by which two cameras' rays pass each other."""
-    apart = np.zeros((len(origins), len(origins)))
-    for a, b in combinations(cameras, 2):
-        apart[a, b] = apart[b, a] = 2 * _discord(origins, rays, [a, b])
-    return apart
+def with_unmatched_views(rig: Rig, keypoints: Sequence[Keypoints], pixels: Floats) -> Floats:
+    """A person's (camera, frame, joint, 2), filled in with whoever is nearest in the cameras that lack them.
+
+    People are matched across views by agreement, which leaves out the very camera that has moved.
+    """
+    filled, expected = pixels.copy(), rig.project(rig.triangulate(pixels))
+    for camera, seen, own, there in zip(rig, keypoints, filled, expected, strict=True):
+        apart = np.linalg.norm(seen.pixels - camera.lens.crop(there)[seen.frame], axis=-1)
+        lacking = np.isnan(own).all(axis=(1, 2))
+        rows = np.flatnonzero(lacking[seen.frame] & (np.isfinite(apart).sum(axis=1) >= min(4, own.shape[1])))
+        apart_px = np.nanmedian(apart[rows], axis=1) if len(rows) else np.empty(0)
+        for row in rows[np.argsort(-apart_px)]:
+            own[seen.frame[row]] = seen.pixels[row]
+    return filled

@@ -27,6 +27,7 @@ class _Suspect:
     camera: int
     turn_deg: float
     proven: bool
+    least_turn_deg: float = _LEAST_TURN_DEG
 
 
 def board_scene(rig: Rig, footage: Footage) -> tuple[Scene, BoardViews]:
@@ -48,9 +49,11 @@ def moved_by_board(scene: Scene, views: BoardViews) -> Findings:
     runs = np.arange(len(frames)) // 10 % max(1, len(frames) // _MOST_FRAMES) == 0
     kept = np.isin(views.frame, frames[runs])
     checked = np.unique(views.camera[kept])
+    least_deg = _LEAST_TURN_DEG
     while kept.any():
         part = views.only(kept)
         suspect = _likeliest(with_boards(scene, part), part)
+        least_deg = suspect.least_turn_deg
         if not suspect.proven:
             break
         left = np.unique(part.camera)
@@ -59,7 +62,8 @@ def moved_by_board(scene: Scene, views: BoardViews) -> Findings:
             moved[names[camera]] = suspect.turn_deg
         kept &= views.camera != suspect.camera
         kept &= np.bincount(views.pose, kept)[views.pose] >= 2
-    return Findings(moved, tuple(name for index, name in enumerate(names) if index not in checked))
+    unchecked = tuple(name for index, name in enumerate(names) if index not in checked)
+    return Findings({name: moved[name] for name in names if name in moved}, unchecked, least_deg)
 
 
 def board_scale(scene: Scene, views: BoardViews) -> float:
@@ -89,6 +93,9 @@ def _likeliest(scene: Scene, views: BoardViews) -> _Suspect:
     weights = robust_weights(squares, views.seen)
     normal = scene.normal_equations(views, weights)
     matrix, right = normal.without_poses(normal.pose_inverses())
+    # Blur and timing leave errors that don't average out, and in a rough recording can mimic a small turn.
+    focals = np.array([camera.lens.focal_px for camera in scene.rig])[views.camera]
+    rough_deg = np.degrees(np.sqrt(squares.sum(axis=1) / views.seen.sum(axis=1)) / focals)
     suspects = []
     for camera in cameras:
         rows = camera * UNKNOWNS + np.arange(POSE.stop)
@@ -100,8 +107,9 @@ def _likeliest(scene: Scene, views: BoardViews) -> _Suspect:
         shift = np.linalg.norm(np.cross(carry(nudge(step), seen), seen), axis=-1) / (seen**2).sum(axis=-1)
         turn_deg = float(np.degrees(max(np.linalg.norm(turn), np.median(shift))))
         gain = float(pull @ step)
-        proven = turn_deg > _LEAST_TURN_DEG and gain > max(50, 0.3 * (weights * squares)[own].sum())
-        suspects.append((proven, gain, _Suspect(int(camera), turn_deg, bool(proven))))
+        least_deg = max(_LEAST_TURN_DEG, 2.5 * float(np.median(rough_deg[~own])))
+        proven = turn_deg > least_deg and gain > max(50, 0.3 * (weights * squares)[own].sum())
+        suspects.append((proven, gain, _Suspect(int(camera), turn_deg, bool(proven), least_deg)))
     return max(suspects, key=lambda suspect: suspect[:2])[2]
 
 

@@ -1,13 +1,13 @@
 """Each camera's sightings of the board, and their grouping into frames."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from calib_boards import Board, Detection
 from capture import group_by_time
-from triangulate import BoardViews, Bools, Floats, Ints
+from triangulate import BoardViews, Bools, Floats, Ints, Rig
 from triangulate.planar import fixes_a_pose
 
 
@@ -25,11 +25,6 @@ class Track:
     timed: bool = True
     """False for photographs, whose times only give their order."""
 
-    def only(self, chosen: Bools) -> "Track":
-        return replace(
-            self, found=self.found[chosen], pixels=self.pixels[chosen], mirrored=self.mirrored[chosen]
-        )
-
 
 @dataclass(frozen=True, eq=False)
 class Footage:
@@ -42,6 +37,17 @@ class Footage:
     """If not, the recordings may have been started by hand."""
     thickness_m: float | None = None
     """Between the faces of a double-sided board; None where it was not measured."""
+
+    @staticmethod
+    def of_pixels(
+        board: Board, square_m: float, rig: Rig, time_s: Floats, pixels: Floats, mirrored: Bools
+    ) -> "Footage":
+        """From corners found elsewhere, (camera, frame, corner, 2). `rig` lends only names and sizes."""
+        tracks = []
+        for camera, own, back in zip(rig, pixels, mirrored, strict=True):
+            found = np.flatnonzero(np.isfinite(own).any(axis=(1, 2)))
+            tracks.append(Track(camera.name, camera.lens.size, time_s, found, own[found], back[found]))
+        return Footage(board, square_m, tuple(tracks))
 
     @property
     def names(self) -> list[str]:

@@ -3,7 +3,7 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,7 +12,9 @@ from rig.cli.terminal import progress_bars
 from rig.errors import InputError, RigError
 
 if TYPE_CHECKING:
+    from rig.pipeline.calibrate import Method
     from rig.pipeline.calibration_footage import BoardFacts
+    from rig.pipeline.settings import Settings
 
 app = typer.Typer()
 app.add_typer(board_commands.app, name="board")
@@ -28,81 +30,83 @@ class Solver(StrEnum):
     aniposelib = "aniposelib"
 
 
-SquareMm = Annotated[float | None, typer.Option(help="The side of one square, as measured on the print.")]
+def _flag(panel: str, text: str, *names: str, **extra: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **extra)
+
+
+SquareMm = Annotated[float | None, _flag("Board", "The side of one square, as measured on the print.")]
 Squares = Annotated[
-    str | None,
-    typer.Option(metavar="7x5", help="Squares across, then down. Read from the pictures if left out."),
+    str | None, _flag("Board", "Squares across, then down; else read from it.", metavar="7x5")
 ]
-Chessboard = Annotated[bool, typer.Option("--chessboard", help="The board has no markers; give --board too.")]
-ThicknessMm = Annotated[float | None, typer.Option(help="Between the faces of a double-sided board.")]
+Chessboard = Annotated[bool, _flag("Board", "It has no markers; give --board too.", "--chessboard")]
+ThicknessMm = Annotated[float | None, _flag("Board", "Between the faces of a double-sided board.")]
 
 
 @app.command()
 def calibrate(
-    trial: Annotated[
-        Path | None, typer.Argument(help="A recording of the board. Without it, calibrate live.")
-    ] = None,
-    floor_trial: Annotated[
-        Path | None, typer.Argument(help="With --floor: a second recording, of the board on the ground.")
-    ] = None,
+    trial: Annotated[Path | None, typer.Argument(help="A recording of the board; without, live.")] = None,
+    floor_trial: Annotated[Path | None, typer.Argument(help="With --floor: the board lying down.")] = None,
+    out: Annotated[Path | None, typer.Option(help="By default calibration.toml.")] = None,
     square_mm: SquareMm = None,
     board: Squares = None,
     chessboard: Chessboard = False,
     thickness_mm: ThicknessMm = None,
-    out: Annotated[
-        Path | None, typer.Option(help="Where to write it.", show_default="calibration.toml")
-    ] = None,
-    lens: Annotated[
-        LensKind, typer.Option(case_sensitive=False, help="Fisheye suits views past 110°.")
-    ] = LensKind.standard,
-    intrinsics: Annotated[Path | None, typer.Option(help="Keep the lenses of this calibration.")] = None,
-    floor: Annotated[
-        bool,
-        typer.Option(
-            "--floor", help="Take the floor and the origin from where the board lies on the ground."
-        ),
-    ] = False,
-    calibration: Annotated[
-        Path | None, typer.Option(help="With --floor: only set the floor of this calibration.")
-    ] = None,
+    lens: Annotated[LensKind, _flag("Solving", "Fisheye suits views past 110°.")] = LensKind.standard,
+    intrinsics: Annotated[Path | None, _flag("Solving", "Keep the lenses of this calibration.")] = None,
+    solver: Annotated[Solver, _flag("Solving", "aniposelib gives a second opinion.")] = Solver.rig,
     tape: Annotated[
         tuple[str, str, float] | None,
-        typer.Option(
-            metavar="CAMERA CAMERA METRES", help="Check the scale against a distance from lens to lens."
-        ),
+        _flag("Solving", "Check the scale, from lens to lens.", metavar="CAMERA CAMERA METRES"),
     ] = None,
-    solver: Annotated[
-        Solver, typer.Option(case_sensitive=False, help="aniposelib gives a second opinion.")
-    ] = Solver.rig,
+    floor: Annotated[bool, _flag("Floor", "Set it from where the board lies still.", "--floor")] = False,
+    calibration: Annotated[Path | None, _flag("Floor", "Only set the floor of this calibration.")] = None,
+    cams: Annotated[int | None, _flag("Live", "How many cameras.", min=1)] = None,
+    source: Annotated[list[str] | None, _flag("Live", "As for `rig capture`; repeat it.")] = None,
+    listen: Annotated[str | None, _flag("Live", "An address for other machines' daemons to join.")] = None,
+    seconds: Annotated[float | None, _flag("Live", "Stop after this long at the latest.")] = None,
 ) -> None:
     """Find every camera's lens and place from a board, and say how right they are in millimetres."""
     from rig.calibration.verdict import Tape
     from rig.pipeline import calibrate as pipeline
     from rig.pipeline.settings import load_settings
-    from rig.report.calibration import calibration_text, floor_text
+    from rig.report.calibration import floor_text
 
-    facts = _facts(square_mm, board, chessboard, thickness_mm)
+    settings = load_settings()
+    facts = _facts(settings, square_mm, board, chessboard, thickness_mm)
     if facts is None:
         raise InputError("Measure one square of the board and give its side, as in --square-mm 120.")
     if (floor_trial or calibration) and not (floor and trial):
         raise InputError("A second recording, or --calibration, only goes with a recording and --floor.")
-    standing = load_settings().calibration_path
+    if trial and (cams or source or listen or seconds):
+        raise InputError("--cams, --source, --listen and --seconds are for calibrating live, with no TRIAL.")
+    standing = settings.calibration_path
     if out is None and solver is Solver.aniposelib:
         # A second opinion must not take the place of the calibration in force.
         out = standing.with_stem(f"{standing.stem}-aniposelib")
     out = pipeline.checked_destination(out or calibration or standing)
     method = pipeline.Method(lens.value, intrinsics, solver.value, Tape(*tape) if tape else None)
+    source_of_floor = calibration or (out if out.exists() else standing)
+    if trial is None:
+        from rig.cli.calibrate_live import record_board
+
+        trial, floor = record_board(
+            source or [], cams, listen, seconds, settings, facts, floor, bool(intrinsics)
+        )
+    elif floor and not floor_trial and (calibration or pipeline.shows_only_a_floor(trial, facts)):
+        print(floor_text(pipeline.set_floor(trial, facts, source_of_floor, out)), f"Wrote {out}", sep="\n")
+        return
+    _calibrate_from(trial, facts, method, floor, floor_trial, out)
+
+
+def _calibrate_from(
+    trial: Path, facts: "BoardFacts", method: "Method", floor: bool, floor_trial: Path | None, out: Path
+) -> None:
+    from rig.pipeline import calibrate as pipeline
+    from rig.report.calibration import calibration_text
+
+    no_floor = None
     with progress_bars() as progress:
-        if trial is None:
-            raise InputError("Give a recording of the board.")
-        if floor and not floor_trial and (calibration or pipeline.shows_only_a_floor(trial, facts)):
-            source = calibration or (out if out.exists() else standing)
-            print(
-                floor_text(pipeline.set_floor(trial, facts, source, out, progress)), f"Wrote {out}", sep="\n"
-            )
-            return
         result = pipeline.calibrate(trial, facts, method, progress)
-        no_floor = None
         if floor and result.verdict.outcome != "failed":
             try:
                 result = pipeline.with_floor(result, facts, floor_trial, progress)
@@ -110,7 +114,7 @@ def calibrate(
                 no_floor = error
     print(calibration_text(result.rig, result.checks, result.verdict))
     if no_floor:
-        raise RigError(f"{no_floor} Nothing was written; leave --floor out to calibrate without a floor.")
+        raise RigError(f"{no_floor} Nothing was written; {trial} calibrates without --floor.")
     page = pipeline.save(result, out)
     if result.verdict.outcome == "failed":
         raise RigError(f"The calibration failed, so {out} was not written. {page} shows why.")
@@ -121,43 +125,58 @@ def calibrate(
 def check(
     trial: Annotated[Path, typer.Argument(help="A recording of a board, or of a person.")],
     calibration: Annotated[
-        Path | None, typer.Option(help="By default the trial's own, or the standing one.")
+        Path | None, typer.Option(help="Ours or another tool's; else the nearest.")
     ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     square_mm: SquareMm = None,
     board: Squares = None,
     chessboard: Chessboard = False,
     thickness_mm: ThicknessMm = None,
-    camera_map: Annotated[
-        list[str] | None, typer.Option("--map", help="RECORDING=CAMERA, where names differ.")
+    model: Annotated[str | None, _flag("Person", "The pose network, as for `rig replay`.")] = None,
+    skeleton: Annotated[str | None, _flag("Person", "Of the keypoints: body-25b… or a TOML file.")] = None,
+    fps: Annotated[float | None, _flag("Person", "The rate of keypoints or images.")] = None,
+    pairs: Annotated[
+        list[str] | None, _flag("Cameras", "RECORDING=CAMERA, where names differ.", "--map")
     ] = None,
-    unit: Annotated[str | None, typer.Option(help="Of a calibration that states none: m, cm or mm.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    unit: Annotated[str | None, _flag("Cameras", "The calibration's: m, cm or mm.")] = None,
 ) -> None:
     """Does the calibration hold for this recording? Names any camera that has moved, and exits with 1."""
-    from rig.formats.calibration import read_calibration
-    from rig.pipeline.check import check_with_board
+    from rig.pipeline import check_trial
     from rig.pipeline.pairing import parse_map
+    from rig.pipeline.replay_options import ReplayOptions
+    from rig.pipeline.settings import load_settings
 
-    facts = _facts(square_mm, board, chessboard, thickness_mm)
-    assert facts and calibration
+    settings = load_settings()
+    facts = _facts(settings, square_mm, board, chessboard, thickness_mm)
+    standing = settings.calibration_path
+    options = ReplayOptions(
+        calibration,
+        model,
+        settings.device or "auto",
+        skeleton=skeleton,
+        map=parse_map(pairs or []),
+        fps=fps,
+        unit=unit,
+        default_model=settings.model,
+        default_calibration=standing if standing.is_file() else None,
+    )
+    of_a_board = square_mm is not None or board is not None
     with progress_bars() as progress:
-        result = check_with_board(
-            trial, read_calibration(calibration, unit), facts, parse_map(camera_map or []), progress
-        )
+        result = check_trial.check(trial, options, facts if of_a_board else None, facts, progress)
     print(json.dumps(result.as_json(), indent=2) if as_json else result)
     raise typer.Exit(0 if result.holds else 1)
 
 
 def _facts(
-    square_mm: float | None, squares: str | None, chessboard: bool, thickness_mm: float | None
+    settings: "Settings",
+    square_mm: float | None,
+    squares: str | None,
+    chessboard: bool,
+    thickness_mm: float | None,
 ) -> "BoardFacts | None":
     from rig.pipeline.calibration_footage import BoardFacts
-    from rig.pipeline.settings import load_settings
 
-    standing = load_settings().board
-    square_mm = standing.square_mm if square_mm is None else square_mm
-    return (
-        None
-        if square_mm is None
-        else BoardFacts(square_mm, squares or standing.squares, chessboard, thickness_mm)
-    )
+    if square_mm is None and settings.board.square_mm is None:
+        return None
+    side_mm = settings.board.square_mm if square_mm is None else square_mm
+    return BoardFacts(side_mm or 0, squares or settings.board.squares, chessboard, thickness_mm)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 import capture
+from calib_boards.board import Picture
 from rig.calibration import appearance, floor
 from rig.calibration.checks import Checks, checks_of
 from rig.calibration.moved_by_board import board_scene, moved_by_board
@@ -71,7 +72,11 @@ def calibrate(
         solution = solve(footage, method.lens == "fisheye", lenses, other, progress)
         checks = checks_of(solution)
     verdict = judge(checks, solution.rig, footage.square_m, method.tape)
-    backgrounds = {name: appearance.remember(own) for name, own in pictures.items() if own}
+    if len(solution.rig) == 1:
+        # A camera calibrated alone may well be carried around a fixed board.
+        return Calibration(solution, checks, verdict, {}, method.solver)
+    backgrounds = {name: appearance.remember(own) for name, own in pictures.items()}
+    verdict = replace(verdict, notes=(*_knocks(solution.rig, pictures), *verdict.notes))
     return Calibration(solution, checks, verdict, backgrounds, method.solver)
 
 
@@ -93,10 +98,10 @@ def with_floor(
     return replace(calibration, solution=solution, checks=checks_of(solution))
 
 
-def shows_only_a_floor(trial: Path, board: BoardFacts, progress: Progress = silent) -> bool:
+def shows_only_a_floor(trial: Path, board: BoardFacts) -> bool:
     """The board lies still in this recording, so it can't be meant to calibrate from."""
     with one_thread_each(), board_errors():
-        views = read_footage(capture.open_trial(trial), board, progress)[0].views()
+        views = read_footage(capture.open_trial(trial), board)[0].views()
     return len(views) > 0 and floor.lies_still(views)
 
 
@@ -151,6 +156,19 @@ def footage_for(
         footage, _ = read_footage(opened, board, progress)
     tracks = tuple(replace(track, name=pairs[track.name]) for track in footage.tracks)
     return rig, replace(footage, tracks=tracks)
+
+
+def _knocks(rig: Rig, pictures: Mapping[str, list[Picture]]) -> list[str]:
+    """Held-out frames can't show a knock that came after the board had left the picture."""
+    early = {name: appearance.remember(own[:3]) for name, own in pictures.items()}
+    lenses = {camera.name: camera.lens for camera in rig}
+    changes = appearance.changed_views(early, lenses, {name: own[-1] for name, own in pictures.items()})
+    return [
+        f"Warning: {change.camera} turned by about {change.turn_deg:.1f}° during this recording, so the "
+        "calibration may already be out of date. Fix its mount, and calibrate again."
+        for change in changes
+        if change.kind == "moved"
+    ]
 
 
 def _floor_in(rig: Rig, footage: Footage) -> Floats:

@@ -17,9 +17,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import capture
-from calib_boards import Board, BoardError, Detection, follow, identify
+from calib_boards import Board, BoardError, Detection, detect, follow, identify
 from calib_boards.board import Picture
 from calib_boards.chessboard import has_one_way_up
+from calib_boards.identification import shows_markers
 from rig.calibration import appearance
 from rig.calibration.tracks import Footage, track_of
 from rig.errors import InputError
@@ -119,6 +120,17 @@ def identify_board(path: str | Path, size: tuple[int, int] | None = None) -> Boa
         return identify(_samples(list(capture.open_trial(path).recordings.values())), size)
 
 
+def shows_a_board(trial: Path) -> bool:
+    """In two cameras or more, going by a few pictures from each. One camera may see it stored by a wall."""
+
+    def shows(recording: capture.Recording) -> bool:
+        frames = recording.frames("grey", np.linspace(0, len(recording) - 1, 9).astype(int).tolist())
+        return any(shows_markers(picture) for _, picture in frames)
+
+    with board_errors():
+        return len(list(islice(filter(shows, capture.open_trial(trial).recordings.values()), 2))) == 2
+
+
 def board_in(recordings: Sequence[capture.Recording], facts: BoardFacts) -> Board:
     with board_errors():
         board = (
@@ -192,8 +204,9 @@ class _Search:
                     f"{picture.shape[1]}×{picture.shape[0]}, unlike the first. A calibration holds for one "
                     "size and orientation: move the odd ones away."
                 )
-        detections = follow(
-            (picture for _, picture in batch), self._board, _BATCH if self._recording.timed else 1
+        pictures, board = [picture for _, picture in batch], self._board
+        detections = (
+            follow(pictures, board) if self._recording.timed else [detect(one, board) for one in pictures]
         )
         for (index, picture), detection in zip(batch, detections, strict=True):
             place = int(np.searchsorted(self.frames, index))

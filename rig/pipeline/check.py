@@ -38,6 +38,13 @@ class Check:
     scale: float | None = None
     """The board's size as the calibration measures it, over the size that was typed."""
 
+    def __post_init__(self) -> None:
+        if len(self.findings.unchecked) == len(self.cameras):
+            raise RigError(
+                f"No two cameras see enough of the {self.evidence} together, so nothing can be checked. "
+                "Record again, where the cameras' views overlap."
+            )
+
     @property
     def scale_agrees(self) -> bool:
         return self.scale is None or abs(self.scale - 1) <= _SCALE_TOLERANCE
@@ -60,7 +67,7 @@ class Check:
                 f"The cameras agree, but measure the board at {self.scale:.1%} of the size that was typed."
             ]
         else:
-            least = "0.1°" if self.evidence == "board" else "about 2°"
+            least = f"about {self.findings.least_turn_deg:.1f}°"
             lines = [
                 f"The calibration holds: by the {self.evidence}, no camera has turned by {least} or more."
             ]
@@ -105,7 +112,7 @@ def check_with_board(
             resized = moved_by_board(*board_scene(rig, replace(footage, square_m=footage.square_m * scale)))
             findings = findings if resized.moved else resized
         error_mm = 1e3 * rms(shape_misses_m(scene, views))
-    return _judged(Check("board", rig.names, findings, _rounded(error_mm), _rounded(scale)))
+    return Check("board", rig.names, findings, _rounded(error_mm), _rounded(scale))
 
 
 def changed_views(calibration: Path, pictures: Mapping[str, Picture]) -> list[ViewChange]:
@@ -132,15 +139,6 @@ def changed_views(calibration: Path, pictures: Mapping[str, Picture]) -> list[Vi
     return appearance.changed_views(
         remembered, lenses, {camera: pictures[name] for name, camera in pairs.items()}
     )
-
-
-def _judged(check: Check) -> Check:
-    if len(check.findings.unchecked) == len(check.cameras):
-        raise RigError(
-            f"No two cameras see enough of the {check.evidence} together, so nothing can be checked. Record "
-            "again, where the cameras' views overlap."
-        )
-    return check
 
 
 def _rounded(value: float) -> float | None:

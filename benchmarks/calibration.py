@@ -1,0 +1,118 @@
+"""Calibration beside aniposelib and Caliscope: accuracy and time on the public recordings.
+
+Needs RIG_TEST_DATA and the `anipose` extra. Caliscope brings a second OpenCV, so it has an environment of
+its own, whose Python CALISCOPE_PYTHON names; without that it is left out. Arguments choose recordings.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+import capture
+from rig.calibration.held_out import rms
+from rig.calibration.solve import solve
+from rig.formats.calibration import read_calibration
+from rig.pipeline.calibration_footage import BoardFacts, one_thread_each, read_footage
+from triangulate.rigid import misses_after_alignment
+
+BOARDS = Path(os.environ["RIG_TEST_DATA"]) / "boards"
+# Columns, rows, square in mm, marker ratio.
+SPECS = {"rendered": (7, 5, 120, 0.75), "webcams-a": (4, 5, 54, 0.75), "mouse-rig": (8, 11, 24, 0.78125)}
+PYTHONS = {
+    "aniposelib": sys.executable,
+    "caliscope": os.environ.get("CALISCOPE_PYTHON"),
+    "we": sys.executable,
+}
+TOOLS = [tool for tool, python in PYTHONS.items() if python]
+
+
+def run(tool, videos, spec, work):
+    """The rig, the seconds from videos to file in a fresh process, and a peer's seconds in its solver."""
+    out = work / f"{tool}.toml"
+    if tool == "we":
+        command = ["-m", "rig", "calibrate", videos, "--square-mm", spec[2], "--out", out]
+    else:
+        command = [Path(__file__).with_name("calibration_peers.py"), tool, videos, out, *spec]
+    started = time.perf_counter()
+    done = subprocess.run([PYTHONS[tool], *map(str, command)], capture_output=True, text=True)
+    seconds = time.perf_counter() - started
+    if done.returncode:
+        sys.exit(done.stderr)
+    solve_s = None if tool == "we" else float(done.stdout.split()[-1])
+    return read_calibration(out, "mm" if tool == "aniposelib" else "m"), seconds, solve_s
+
+
+def rendered(work):
+    truth = read_calibration(BOARDS / "rendered/truth.toml")
+    points = np.random.default_rng(0).uniform([-1, -1, 0], [1, 1, 1.9], (5000, 3))
+    pixels = np.array([camera.lens.crop(camera.project(points)) for camera in truth])
+    with one_thread_each():
+        footage, _ = read_footage(capture.open_trial(BOARDS / "rendered"), BoardFacts(120))
+        solve(footage)  # Compiles the kernels, which happens once after installing.
+        started = time.perf_counter()
+        solve(footage)
+        our_solve_s = time.perf_counter() - started
+    rigs, totals, solves = zip(
+        *(run(t, BOARDS / "rendered/videos", SPECS["rendered"], work) for t in TOOLS), strict=True
+    )
+    errors = [rms(misses_after_alignment(rig.triangulate(pixels), points)) for rig in rigs]
+    row("rendered, true error through the room", [f"{1e3 * error:.2f} mm" for error in errors])
+    for name, times in (("videos to file", totals), ("the solve alone", [*solves[:-1], our_solve_s])):
+        row(f"rendered, {name}", [f"{seconds:.1f} s ({seconds / times[0]:.2f})" for seconds in times])
+
+
+def held_out(name, work):
+    """Every tool gets videos with the held-out frames blanked, and is judged on OpenCV's corners in those."""
+    columns, rows, square_mm, ratio = SPECS[name]
+    dictionary = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
+    board = cv2.aruco.CharucoBoard((columns, rows), square_mm / 1e3, ratio * square_mm / 1e3, dictionary)
+    corners = board.getChessboardCorners().astype(float)
+    videos = work / name
+    videos.mkdir()
+    if (stamps := BOARDS / name / "videos/timestamps.csv").exists():
+        shutil.copy(stamps, videos)
+    seen = []
+    for recording in capture.open_trial(BOARDS / name).recordings.values():
+        held = np.arange(len(recording)) // (len(recording) // 16) % 4 == 2
+        pixels = np.full((len(recording), len(corners), 2), np.nan)
+        with av.open(videos / f"{recording.name}.mp4", "w") as container:
+            rate = round(1 / np.median(np.diff(recording.time_s)))
+            stream = container.add_stream("libx264", rate, options={"qp": "0", "preset": "ultrafast"})
+            stream.width, stream.height = recording.size
+            for index, picture in recording.frames("grey"):
+                # aniposelib can't read a board that is printed inverted.
+                picture = ~picture if name == "webcams-a" else picture
+                if held[index]:
+                    found, ids, *_ = cv2.aruco.CharucoDetector(board).detectBoard(picture)
+                    if ids is not None:
+                        pixels[index, ids.ravel()] = found.reshape(-1, 2)
+                    picture = np.full_like(picture, 128)
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "gray")))
+            container.mux(stream.encode())
+        seen.append(pixels[held])
+    errors = []
+    for tool in TOOLS:
+        points = run(tool, videos, SPECS[name], work)[0].triangulate(np.array(seen))
+        points = points[np.isfinite(points[..., 0]).sum(axis=1) >= 6]
+        errors.append(rms(misses_after_alignment(np.broadcast_to(corners, points.shape), points)))
+    row(f"{name}, held-out corners against a rigid board", [f"{1e3 * error:.3f} mm" for error in errors])
+
+
+def row(name, cells):
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    row("Work", TOOLS)
+    row("---", ["---"] * len(TOOLS))
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or SPECS:
+            rendered(Path(folder)) if name == "rendered" else held_out(name, Path(folder))

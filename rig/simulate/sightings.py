@@ -1,0 +1,34 @@
+"""A board's corners as a detector would report them, without drawing any picture."""
+
+import numpy as np
+
+from triangulate import Bools, Floats, Rig
+
+_STEEPEST_DEG = 70
+
+
+def sighted_corners(
+    rig: Rig,
+    corners_m: Floats,
+    poses: tuple[Floats, Floats],
+    noise_px: float = 0.0,
+    thickness_m: float | None = None,
+    seed: int = 0,
+) -> tuple[Floats, Bools]:
+    """(camera, frame, corner, 2) pixels, NaN = unseen, and (camera, frame): the back was the side seen.
+
+    `poses` are as `waved_poses` gives them. Without `thickness_m`, the back is blank.
+    """
+    rotations, translations_m = poses
+    random, inward = np.random.default_rng(seed), rotations[:, :, 2]
+    front = corners_m @ rotations.mT + translations_m[:, None]
+    pixels, backs = [], []
+    for camera in rig:
+        rays = front.mean(axis=1) - camera.position_m
+        facing = (rays * inward).sum(axis=1) / np.linalg.norm(rays, axis=1)
+        back = facing < 0
+        seen = camera.lens.crop(camera.project(front + (back[:, None] * inward * (thickness_m or 0))[:, None]))
+        seen[(facing if thickness_m is None else np.abs(facing)) < np.cos(np.radians(_STEEPEST_DEG))] = np.nan
+        pixels.append(seen + random.normal(0, noise_px, seen.shape))
+        backs.append(back)
+    return np.array(pixels), np.array(backs)

@@ -1,0 +1,45 @@
+import cv2
+import numpy as np
+import pytest
+
+from calib_boards import Board, detect, follow
+
+BOARD = Board(7, 5)
+
+
+@pytest.mark.parametrize("turn_deg", [12, 100, 200])
+@pytest.mark.parametrize(
+    "board", [BOARD, Board(6, 8, "DICT_5X5_100", 0.5, legacy=True, inverted=True), Board(9, 6, None)], ids=str
+)
+def test_every_corner_is_found_to_a_twentieth_of_a_pixel(photograph, board, turn_deg):
+    picture, truth = photograph(board, turn_deg=turn_deg)
+    found = detect(picture, board)
+    assert not found.mirrored
+    assert np.sqrt(((found.pixels - truth) ** 2).mean()) < 0.05
+
+
+def test_a_mirrored_board_keeps_its_corners_numbers(photograph):
+    picture, truth = photograph(BOARD)
+    found = detect(picture[:, ::-1].copy(), BOARD)
+    assert found.mirrored
+    assert found.pixels == pytest.approx(truth * [-1, 1] + [959, 0], abs=0.15)
+
+
+def test_a_small_board_far_away_is_found(photograph):
+    picture, truth = photograph(BOARD, square_px=18)
+    assert detect(picture, BOARD).pixels == pytest.approx(truth, abs=0.25)
+
+
+@pytest.mark.parametrize("shade", [20, 130, 230])
+def test_covered_corners_are_left_out_and_none_is_invented(photograph, shade):
+    picture, truth = photograph(BOARD)
+    cv2.circle(picture, (540, 380), 62, shade, -1)
+    found = detect(picture, BOARD)
+    assert 10 <= found.count < 24
+    assert np.nanmax(np.abs(found.pixels - truth)) < 0.5
+
+
+def test_following_finds_the_frames_between_its_looks_and_nothing_in_empty_ones(photograph):
+    empty = np.random.default_rng(0).integers(0, 255, (72, 96), np.uint8).repeat(10, 0).repeat(10, 1)
+    pictures = [empty, *(photograph(BOARD, turn_deg=5 * step)[0] for step in range(6)), empty, empty]
+    assert [found and found.count for found in follow(pictures, BOARD)] == [None, *[24] * 6, None, None]

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from rig.calibration import floor
+from rig.calibration.solve import solve
+from rig.errors import RigError
+from rig.simulate.board import waved_poses
+from rig.simulate.rigs import surround
+
+RIG = surround(6, radius_m=2.6)
+FACE_UP = np.diag([1.0, -1, -1])
+
+
+def waved_then_still(rotation, corner_m):
+    rotations, translations = waved_poses(np.arange(150) / 10)
+    rotations[-20:], translations[-20:] = rotation, corner_m
+    return rotations, translations
+
+
+def test_the_board_on_the_ground_gives_the_floor_and_the_origin(film):
+    solution = solve(film(RIG, poses=waved_then_still(FACE_UP, [-0.42, 0.3, 0])))
+    assert not floor.lies_still(solution.views)
+    rig = floor.on_floor(solution.rig, floor.world_from_floor(solution.scene, solution.views))
+    assert rig.up.tolist() == [0, 0, 1]
+    assert rig.positions_m == pytest.approx(RIG.positions_m, abs=0.006)
+
+
+@pytest.mark.parametrize(
+    "pose",
+    [(FACE_UP, [-0.42, 0.3, 0.75]), tuple(part[0] for part in waved_poses(np.zeros(1)))],
+    ids=["on a table", "held up"],
+)
+def test_a_board_at_rest_elsewhere_is_no_floor(film, pose):
+    solution = solve(film(RIG, poses=waved_then_still(*pose)))
+    with pytest.raises(RigError, match="flat on the floor"):
+        floor.world_from_floor(solution.scene, solution.views)
+
+
+def test_a_board_that_never_rests_is_no_floor(film):
+    solution = solve(film(RIG))
+    with pytest.raises(RigError, match="never lies still"):
+        floor.world_from_floor(solution.scene, solution.views)

@@ -1,0 +1,85 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from calib_boards import Board
+from rig.calibration.tracks import Footage
+from rig.simulate.board import waved_poses
+from rig.simulate.rigs import surround
+from rig.simulate.sightings import sighted_corners
+from triangulate import Camera, Lens
+from triangulate.lens_limits import fold_margin, last_radial_term
+from triangulate.parameters import lens_from_terms, pixel_slopes, stepped
+from triangulate.planar import fixes_a_pose, with_boards
+from triangulate.rigid import carry, fit_motion, nudge
+from triangulate.scene import UNKNOWNS, Scene
+
+MATRIX = np.array([[800.0, 0, 630], [0, 805, 370], [0, 0, 1]])
+LENSES = [
+    Lens((1280, 720), MATRIX, np.array([-0.2, 0.08, 0.002, -0.001, 0.01])),
+    Lens((1280, 720), MATRIX, np.array([-0.03, 0.01, -0.002, 0.0004]), fisheye=True),
+]
+
+
+@pytest.mark.parametrize("lens", LENSES, ids=["pinhole", "fisheye"])
+def test_analytic_slopes_match_differences(lens):
+    camera = Camera("a", lens, np.eye(3), np.zeros(3))
+    points = np.random.default_rng(0).uniform([-1, -1, 1.5], [1, 1, 3], (20, 3))
+    slopes = np.empty((15, 2, 20))
+    assert pytest.approx(camera.project(points)) == pixel_slopes(lens, points.T, slopes).T
+    for slope, step in zip(slopes, 1e-6 * np.eye(15), strict=True):
+        difference = stepped(camera, step).project(points) - stepped(camera, -step).project(points)
+        assert pytest.approx(difference / 2e-6, rel=1e-5, abs=1e-4) == slope.T
+
+
+def test_eliminating_the_poses_gives_the_dense_solution():
+    rig, board, time_s = surround(4, arc_deg=120), Board(4, 4), np.arange(5) / 10
+    seen = sighted_corners(rig, board.corners_m(0.1), waved_poses(time_s), 0.5, thickness_m=0.01)
+    views = Footage.of_pixels(board, 0.1, rig, time_s, *seen).views()
+    scene, own = with_boards(Scene.of(rig, 0.01), views), len(rig) * UNKNOWNS
+
+    def misses(step):
+        rows = step[:own].reshape(len(rig), -1)
+        cameras = tuple(stepped(camera, row) for camera, row in zip(rig, rows, strict=True))
+        poses = scene.world_from_board @ nudge(step[own:].reshape(-1, 6))
+        moved = Scene(replace(rig, cameras=cameras), poses, rows[:, 15:17])
+        misses = np.empty_like(views.pixels)
+        for index, camera in enumerate(cameras):
+            corners = replace(moved, thickness_m=0.01 + rows[index, 17]).corners_m(views)
+            mine = views.camera == index
+            misses[mine] = (moved.pixels_in_step(views) - camera.project(corners))[mine]
+        return misses[views.seen].ravel()
+
+    steps = 1e-6 * np.eye(own + 6 * len(scene.world_from_board))
+    slopes = np.array([misses(-step) - misses(step) for step in steps]) / 2e-6
+    dense, pull = slopes @ slopes.T, slopes @ misses(0 * steps[0])
+    through_poses = dense[:own, own:] @ np.linalg.inv(dense[own:, own:])
+    normal = scene.normal_equations(views, views.seen.astype(float))
+    matrix, right = normal.without_poses(normal.pose_inverses())
+    assert matrix == pytest.approx(dense[:own, :own] - through_poses @ dense[own:, :own], rel=1e-3, abs=0.5)
+    assert right == pytest.approx(pull[:own] - through_poses @ pull[own:], rel=1e-3, abs=1e-2)
+
+
+@given(st.floats(500, 1500), st.floats(-0.5, 0.3), st.floats(-0.4, 0.3))
+def test_a_lens_at_the_fold_limit_has_a_ray_for_every_corner_of_its_picture(focal, k1, k2):
+    terms = np.array([focal, 0, 650, 350, k1, k2, 0, 0, 0])
+    terms[last_radial_term(LENSES[0])] -= fold_margin(terms, LENSES[0])
+    lens, corners = lens_from_terms(terms, (1280, 720), False), [[0, 0], [1279, 0], [0, 719], [1279, 719]]
+    assert lens.project(lens.rays(corners)) == pytest.approx(np.array(corners), abs=1e-3)
+
+
+@given(st.integers(0, 10_000))
+def test_a_rigid_motion_is_recovered_from_flat_points_with_gaps(seed):
+    motion, points = nudge(np.random.default_rng(seed).normal(0, 2, 6)), Board(5, 4).corners_m(0.1)
+    moved = carry(motion, points)
+    moved[[1, 6]] = np.nan
+    assert fit_motion(points, moved) == pytest.approx(motion, abs=1e-9)
+
+
+def test_corners_along_one_line_fix_no_pose():
+    seen = np.zeros((3, 32), bool)
+    seen[0, :8] = seen[1, :9] = seen[2, :10] = True
+    assert fixes_a_pose(Board(9, 5).corners_m(0.03), seen).tolist() == [False, False, True]
