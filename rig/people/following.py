@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from rig.motion import Keypoints, rate_of
 from rig.people.linking import Bodies, joined, rows_in, tracks_of
 from rig.people.matching import match_views
-from rig.skeletons import LIMB_JOINTS, mirror_order
+from rig.skeletons import LIMB_JOINTS, bones_among, mirror_order
 from triangulate import Bools, Floats, Ints, Rig
 
 _LONGEST_GAP_S = 0.5
@@ -17,6 +18,8 @@ _LEAST_S = 1.0
 _LEAST_SHARE = 0.3
 # Of the cameras' distance from the spot that they aim at.
 _INSIDE = 0.7
+# Bones that differ by more than this share, in the median, are someone else's.
+_OTHER_BUILD = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +64,13 @@ def find_people(rig: Rig, keypoints: Sequence[Keypoints]) -> list[Person]:
     inside = _inside(rig, centres_m, middle_m)
     rate_hz = rate_of(time_s)
     tracks = tracks_of(bodies, max(_LONGEST_GAP_S, 2 / (rate_hz or 1)))
+    same_build = partial(_same_build, places_m, bones_among([names[joint] for joint in joints]))
     people = []
     least = min(_LEAST_S * rate_hz, _LEAST_SHARE * max(map(len, tracks)))
     for wanted in (True, False):
         kind = [t for t in tracks if (inside[t].sum() >= min(_LEAST_S * rate_hz, len(t) / 2)) == wanted]
-        # Whoever is lost inside the rig and turns up there again is the same person, however long after.
-        lasting = joined(bodies, [track for track in kind if len(track) >= least / 4], np.inf)
+        # Whoever is lost and turns up again, with the same build, is the same person however long after.
+        lasting = joined(bodies, [track for track in kind if len(track) >= least / 4], np.inf, same_build)
         found = [
             Person(frame[track], rows[track], centres_m[track], wanted)
             for track in _without_doubles(bodies, lasting)
@@ -121,6 +125,16 @@ def _inside(rig: Rig, centres_m: Floats, middle_m: Floats) -> Bools:
     in_pictures = [np.isfinite(camera.lens.crop(camera.project(centres_m))[:, 0]) for camera in rig]
     near = np.linalg.norm(centres_m - middle_m, axis=-1) < _INSIDE * radius_m
     return np.asarray(near | np.all(in_pictures, axis=0))
+
+
+def _same_build(places_m: Floats, bones: list[tuple[int, int]], a: Ints, b: Ints) -> bool:
+    starts, ends = np.reshape(bones, (-1, 2)).astype(int).T
+    first_m, second_m = (
+        np.linalg.norm(own[:, starts] - own[:, ends], axis=-1) for own in (places_m[a], places_m[b])
+    )
+    shared = np.isfinite(first_m).any(axis=0) & np.isfinite(second_m).any(axis=0)
+    ratios = np.nanmedian(first_m[:, shared], axis=0) / np.nanmedian(second_m[:, shared], axis=0)
+    return not len(ratios) or bool(abs(np.log(np.median(ratios))) < _OTHER_BUILD)
 
 
 def _without_doubles(bodies: Bodies, tracks: list[Ints]) -> list[Ints]:

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rig.motion import rate_of
+from rig.smoothing import DEFAULT_CUTOFF_HZ, smooth
 from triangulate import Camera, Floats
 
 _COARSE_HZ = 20.0
@@ -50,8 +52,13 @@ class Pair:
         # Near the line itself the angle is all noise, so each joint counts by how far off it usually is.
         leverage = np.minimum(*(_mean(np.linalg.norm(own, axis=-1)) for own in in_plane))
         leverage = np.minimum(leverage, leverage[first.mirror])
+        angles = [
+            leverage * _sideless(np.arctan2(own[..., 0], own[..., 1]), first.mirror) for own in in_plane
+        ]
+        # Reading between frames lowers their jitter, which would favour half frames. So smooth first.
+        cutoff_hz = min(DEFAULT_CUTOFF_HZ, *(rate_of(time_s) / 5 for time_s in self._times_s))
         self._angles = [
-            leverage * _sideless(np.arctan2(*np.moveaxis(p, -1, 0)), first.mirror) for p in in_plane
+            smooth(own, rate_of(t), cutoff_hz) for own, t in zip(angles, self._times_s, strict=True)
         ]
 
     def matches(self, most: int) -> list[Match]:
@@ -70,10 +77,7 @@ class Pair:
         first_s, second_s = self._times_s
         low, high = np.searchsorted(first_s, second_s[[0, -1]] + lag_s)
         frames = np.arange(low, high, max(1, (high - low) // _FINE_FRAMES))
-        # Both are read between frames, alike, since interpolation lowers noise and would favour half frames.
-        share = (lag_s * self._rate_hz) % 1 / 2 / self._rate_hz
-        a = _sampled(first_s, self._angles[0], first_s[frames] + share)
-        b = _sampled(second_s, self._angles[1], first_s[frames] + share - lag_s)
+        a, b = self._angles[0][frames], _sampled(second_s, self._angles[1], first_s[frames] - lag_s)
         shared = np.isfinite(a + b)
         joints = shared.sum(axis=0) > 4
         if not joints.any():

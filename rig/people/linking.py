@@ -1,5 +1,6 @@
 """Following people from frame to frame, in a picture or in the world, by where their joints are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -84,8 +85,13 @@ def tracks_of(bodies: Bodies, longest_gap_s: float) -> list[Ints]:
     return joined(bodies, unbroken, longest_gap_s)
 
 
-def joined(bodies: Bodies, tracks: list[Ints], longest_gap_s: float) -> list[Ints]:
-    """Continue each track with the later one that starts nearest to where it ended."""
+def joined(
+    bodies: Bodies,
+    tracks: list[Ints],
+    longest_gap_s: float,
+    alike: Callable[[Ints, Ints], bool] = lambda a, b: True,
+) -> list[Ints]:
+    """Continue each track with the later one that starts nearest to where it ended, of those `alike` it."""
     times_s = bodies.time_s[bodies.frame]
     whole: list[list[Ints]] = []
     waiting: list[list[Ints]] = []
@@ -96,8 +102,8 @@ def joined(bodies: Bodies, tracks: list[Ints], longest_gap_s: float) -> list[Int
         distances = bodies.within_reach(ends, np.full_like(ends, track[0]))
         overlaps_s = times_s[ends] - start_s
         distances[(overlaps_s > _OVERLAP_S) | ((overlaps_s >= 0) & (distances > _JUMP / 2))] = np.inf
-        if np.isfinite(distances).any():
-            nearest = int(np.argmin(distances))
+        reachable = np.argsort(distances, kind="stable")[: np.isfinite(distances).sum()]
+        if (nearest := next((i for i in reachable if alike(waiting[i][0], track)), None)) is not None:
             if len(rest := track[times_s[track] > times_s[ends[nearest]]]):
                 waiting[nearest].append(rest)
         else:

@@ -11,8 +11,8 @@ from triangulate import Bools, Floats, Rig
 _LEG = ("hip", "knee", "ankle", "heel", "toe", "foot")
 # A swap must shrink the misses by this share, so that noise alone makes none where both sides lie in line.
 _CLEAR_GAIN = 0.3
-# How many frames of every camera's word it takes to believe that the two sides changed places at once.
-_JUMP_FRAMES = 4
+# How many frames of every camera's word it takes to believe that the sides plainly changed places at once.
+_JUMP_FRAMES = 30
 
 
 def mend_sides(rig: Rig, pixels: Floats, joints: Sequence[str]) -> tuple[Floats, Bools]:
@@ -30,10 +30,15 @@ def mend_sides(rig: Rig, pixels: Floats, joints: Sequence[str]) -> tuple[Floats,
             continue
         both = np.stack([left, mirror[left]])
         sided = pixels[:, :, both]
-        swapped = _at_odds(rig, sided)
         seen = np.asarray(np.isfinite(sided).any(axis=(2, 3, 4)))
+        swapped = np.zeros_like(seen)
+        if len(rig) == 2:
+            # Two views can't outvote each other, and a swap along the line between them leaves no miss.
+            swapped = np.array([_wrong_way_round(own, np.zeros(len(own))) for own in sided])
+        swapped ^= _at_odds(rig, _swap(sided, swapped))
         points_m = rig.triangulate(_swap(sided, swapped))
-        swapped = (swapped ^ _wrong_way_round(points_m, swapped & seen, seen)) & seen
+        overruled = (swapped & seen).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
+        swapped = (swapped ^ _wrong_way_round(points_m, overruled)) & seen
         mended[:, :, both] = _swap(sided, swapped)
         anywhere |= swapped
     return mended, anywhere
@@ -71,14 +76,17 @@ def _at_odds(rig: Rig, sided: Floats) -> Bools:
     return np.asarray(signs.T < 0)
 
 
-def _wrong_way_round(points_m: Floats, swapped: Bools, seen: Bools) -> Bools:
-    """(frame, side, joint, 3) -> (frame,): the frames to swap in every view, by the Viterbi algorithm."""
-    against = (swapped.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)).tolist()
-    before, after = points_m[:-1], points_m[1:]
+def _wrong_way_round(places: Floats, overruled: Floats) -> Bools:
+    """(frame, side, joint, 2 or 3) -> (frame,): the frames to swap, by the Viterbi algorithm.
+
+    `overruled` is the share of each frame's views that had the sides the other way round.
+    """
+    against = overruled.tolist()
+    before, after = places[:-1], places[1:]
     straight, crossed = (np.linalg.norm(before - other, axis=-1) for other in (after, after[:, ::-1]))
     lead, total = (np.nansum(value, axis=(1, 2)) for value in (crossed - straight, crossed + straight))
     # Positive where staying as it was is smoother than changing sides.
-    stays = (_JUMP_FRAMES * lead / np.maximum(total, 1e-12)).tolist()
+    stays = (_JUMP_FRAMES * (lead / np.maximum(total, 1e-12)) ** 3).tolist()
     costs, came_from = (against[0], 1 - against[0]), []
     for share, stay in zip(against[1:], stays, strict=True):
         ways = [(costs[side], costs[1 - side] + stay) for side in (0, 1)]

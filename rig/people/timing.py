@@ -20,7 +20,7 @@ _WORTH_A_FRACTION = 0.95
 _PARTNERS = 3
 _PEOPLE = 2
 # Joints that stray less than this from their usual place, in body sizes, are standing still.
-_STILL = 0.015
+_STILL = 0.04
 
 
 @dataclass(frozen=True)
@@ -148,8 +148,8 @@ def _is_still(keypoints: Keypoints) -> bool:
     _, pixels = people_in_picture(keypoints, 1)[0]
     pixels = pixels[:, np.isfinite(pixels).any(axis=(0, 2))]
     usual = np.nanmedian(pixels, axis=0)
-    strays = np.nanmedian(np.linalg.norm(pixels - usual, axis=-1), axis=0)
-    return bool(np.percentile(strays, 90) <= _STILL * np.linalg.norm(np.ptp(usual, axis=0)))
+    strays = np.nanpercentile(np.linalg.norm(pixels - usual, axis=-1), 90, axis=0)
+    return bool(strays.max() <= _STILL * np.linalg.norm(np.ptp(usual, axis=0)))
 
 
 def _unclear(name: str, fitting: list[float], reference: str) -> str:

@@ -19,11 +19,12 @@ class _Frame(msgspec.Struct):
     people: list[_Person]
 
 
+_FRAME = re.compile(r"(?!\.).*?([0-9]{1,15})[^0-9]*\.json", re.IGNORECASE)
 _DECODER = msgspec.json.Decoder(_Frame)
 
 
 def recognises(path: Path) -> bool:
-    numbered = (file for file in path.glob("[!.]*[0-9]*.[jJ][sS][oO][nN]") if file.is_file())
+    numbered = (file for file in path.glob("*") if _FRAME.fullmatch(file.name))
     return any(b'"people"' in file.read_bytes() for _, file in zip(range(3), numbered, strict=False))
 
 
@@ -68,7 +69,7 @@ def read(path: Path) -> Detections:
 def _by_number(folder: Path) -> dict[int, Path]:
     numbered: dict[int, Path] = {}
     for entry in os.scandir(folder):
-        found = re.fullmatch(r"(?!\.).*?([0-9]{1,15})[^0-9]*\.json", entry.name, re.IGNORECASE)
+        found = _FRAME.fullmatch(entry.name)
         if found and (other := numbered.setdefault(int(found[1]), Path(entry.path))).name != entry.name:
             raise InputError(f"{other} and {entry.name} are both frame {int(found[1])}. Move one away.")
     return dict(sorted(numbered.items()))

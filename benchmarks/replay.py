@@ -1,0 +1,112 @@
+"""Replay of the real `balancing` videos: its error, its time beside the work that it can't avoid, its growth."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import av
+import numpy as np
+
+import capture
+import rig
+from rig.pipeline.models import find_weights
+from rig.skeletons import LIMB_JOINTS
+from tests.rig.scenes import distances_mm, limbs_m, reference_limbs_m, unpack_openpose
+
+DATA = Path(os.environ["RIG_TEST_DATA"])
+TRIAL, MODEL = DATA / "motion/balancing", DATA / "models/blazepose"
+CALIBRATION = TRIAL / "Calib.qca.txt"
+
+
+def accuracy(scratch):
+    reference_m = reference_limbs_m(TRIAL / "reference/points.trc")
+    keypoints = unpack_openpose(TRIAL, scratch)
+
+    def row(name, result):
+        errors_mm = distances_mm(limbs_m(result.points), reference_m)
+        print(
+            f"{name:<34}{np.nanmedian(errors_mm):>8.1f}{np.nanpercentile(errors_mm, 95):>8.1f}"
+            f"{result.summary['checks_mm']['limb_length_scatter']:>9.1f}{np.isfinite(errors_mm).mean():>10.1%}",
+            *(f"{60 * seconds:+.2f}" for seconds in result.summary["offsets_s"].values()),
+        )
+
+    print(f"{f'{len(LIMB_JOINTS)} limb joints, mm':<34}  median     95%  limb SD  measured offsets, frames")
+    row("videos, BlazePose", rig.replay(TRIAL, CALIBRATION, model=MODEL))
+    row("OpenPose keypoints", rig.replay(keypoints, CALIBRATION, skeleton="body-25b", fps=60))
+    for file in sorted(keypoints.glob("cam02_json/*"))[:7]:
+        file.unlink()
+    row("the same, cam02 less 7 frames", rig.replay(keypoints, CALIBRATION, skeleton="body-25b", fps=60))
+
+
+def unavoidable(trial, frames):
+    """Decode every video on all cores, then run the landmark network once a frame, on a ready batch."""
+    with ThreadPoolExecutor() as pool:
+        list(
+            pool.map(
+                lambda video: sum(1 for _ in video.frames("bgr")),
+                capture.open_trial(trial).recordings.values(),
+            )
+        )
+    network = find_weights(MODEL).load("cpu")._landmarks
+    batch = np.random.default_rng(0).random((16, *network.size, 3), np.float32)
+    for _ in range(frames // len(batch)):
+        network(batch)
+
+
+def overhead(scratch, runs=5):
+    jobs = (
+        (lambda out: rig.replay(TRIAL, CALIBRATION, out, model=MODEL)),
+        (lambda out: unavoidable(TRIAL, 400)),
+    )
+    seconds = [[], []]
+    for run in range(runs):
+        for own, job in zip(seconds, jobs, strict=True):
+            start = time.perf_counter()
+            job(scratch / f"results-{run}")
+            own.append(time.perf_counter() - start)
+    ours, floor = map(statistics.median, seconds)
+    print(f"\nreplay {ours:.2f} s; decoding and the network alone {floor:.2f} s; ratio {ours / floor:.2f}")
+
+
+def looped(folder, times):
+    """The videos' packets, `times` over."""
+    folder.mkdir()
+    for video in (TRIAL / "videos").iterdir():
+        with av.open(folder / video.name, "w") as out:
+            for turn in range(times):
+                with av.open(video) as source:
+                    stream = source.streams.video[0]
+                    copy = out.streams[0] if turn else out.add_stream_from_template(stream)
+                    for packet in source.demux(stream):
+                        if packet.size:
+                            packet.pts, packet.dts = (
+                                t + turn * stream.duration for t in (packet.pts, packet.dts)
+                            )
+                            packet.stream = copy
+                            out.mux(packet)
+    return folder
+
+
+def growth(scratch):
+    print("\n`rig replay`   seconds  peak MB")
+    for times in (1, 10):
+        trial = looped(scratch / f"times-{times}", times)
+        arguments = "replay", trial, "--calibration", CALIBRATION, "--model", MODEL
+        start = time.perf_counter()
+        command = subprocess.Popen(
+            [sys.executable, "-m", "rig", *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        _, status, usage = os.wait4(command.pid, 0)
+        assert status == 0
+        print(f"{100 * times:>5} frames {time.perf_counter() - start:>9.1f} {usage.ru_maxrss / 1e3:>8.0f}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        for part in (growth, accuracy, overhead):
+            part(Path(folder))

@@ -1,0 +1,102 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+from rig.formats.calibration import write_calibration
+from rig.simulate.rigs import surround
+from tests.rig.cluster import dask_cluster, start, wait_for
+from tests.rig.scenes import wandering, write_trial
+
+NAMES = ["=1+1", "p1/squat", "p1/walk", "p2/day 2/squat", "p3/a", "p3/b"]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    write_calibration(folder / "calibration.toml", surround(4))
+    for seed, name in enumerate(NAMES):
+        write_trial(folder / name, wandering(np.arange(20) / 30, seed), calibration=False)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def one_at_a_time(study, run_rig, tmp_path_factory):
+    out = tmp_path_factory.mktemp("serial")
+    run_rig("replay", study, "--fps", 30, "--out", out)
+    return out
+
+
+def contents(folder):
+    files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {path: (folder / path).read_bytes() for path in files if not any(p[0] == "." for p in path.parts)}
+
+
+def test_a_study_gets_a_tidy_table_and_an_index_in_which_names_stay_text(one_at_a_time):
+    table = pd.read_csv(one_at_a_time / "study.csv")
+    assert list(table["trial"].unique()) == ["'=1+1", *NAMES[1:]]
+    assert not table.duplicated(["trial", "person", "angle", "side"]).any()
+    knee = table.query("trial == 'p1/walk' and angle == 'knee_flexion' and side == 'left'").iloc[0]
+    assert knee["greatest_deg"] == pytest.approx(
+        pd.read_csv(one_at_a_time / "p1/walk/angles.csv")["knee_flexion_l"].max(), abs=3
+    )
+    assert 'href="p2/day%202/squat/report.html"' in (one_at_a_time / "index.html").read_text(encoding="utf-8")
+
+
+def test_finished_trials_are_skipped_and_other_settings_never_mixed_in(
+    study, one_at_a_time, run_rig, tmp_path
+):
+    out = shutil.copytree(one_at_a_time, tmp_path / "out")
+    (out / "p3/a/angles.csv").unlink()
+    assert "1 done, 5 skipped" in run_rig("replay", study, "--fps", 30, "--out", out).stdout
+    assert contents(out) == contents(one_at_a_time)
+    done = run_rig("replay", study, "--fps", 30, "--cutoff", 3, "--out", out, status=1)
+    assert "another cutoff_hz" in done.stdout
+    assert contents(out / "p1") == contents(one_at_a_time / "p1")
+    assert set(pd.read_csv(out / "study.csv")["status"]) == {"failed"}
+    assert "6 done" in run_rig("replay", study, "--fps", 30, "--cutoff", 3, "--out", out, "--redo").stdout
+
+
+def test_one_bad_trial_stops_no_other(study, run_rig, tmp_path):
+    copy = shutil.copytree(study, tmp_path / "study")
+    next((copy / "p1/walk").rglob("*.json")).write_text('{"people": [')
+    assert "5 done, 0 skipped, 1 failed" in run_rig("replay", *copy.iterdir(), "--fps", 30, status=1).stdout
+    assert pd.read_csv(copy / "results/study.csv").query("status == 'failed'")["trial"].tolist() == [
+        "p1/walk"
+    ]
+    assert not (copy / "p1/walk/results").exists()
+
+
+def test_a_dry_run_lists_each_trial_and_writes_nothing(study, run_rig):
+    before = contents(study)
+    listed = run_rig("replay", study, "--fps", 30, "--dry-run").stdout
+    for fact in ("cam1, cam2, cam3, cam4", "calibration.toml", "unit:        m", "halpe-26", "30 Hz"):
+        assert listed.count(fact) == len(NAMES)
+    assert contents(study) == before
+
+
+def test_a_killed_command_leaves_no_worker_and_a_second_run_gives_the_same_bytes(
+    study, one_at_a_time, run_rig, tmp_path
+):
+    arguments = "replay", study, "--fps", 30, "--out", tmp_path, "--jobs", 2
+    command = start("rig", *arguments)
+    wait_for(lambda: (tmp_path / NAMES[0]).exists())
+    workers = command.children(recursive=True)
+    command.kill()
+    command.wait()
+    psutil.wait_procs(workers, timeout=5)
+    wait_for(lambda: not any(own.is_running() and own.status() != psutil.STATUS_ZOMBIE for own in workers))
+    assert " 0 skipped" not in run_rig(*arguments).stdout
+    assert contents(tmp_path) == contents(one_at_a_time)
+
+
+def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(study, one_at_a_time, tmp_path):
+    pytest.importorskip("distributed")
+    with dask_cluster() as (address, workers):
+        command = start("rig", "replay", study, "--fps", 30, "--out", tmp_path, "--scheduler", address)
+        wait_for(lambda: any(tmp_path.glob("p1/[!.]*/manifest.json")))
+        workers[0].kill()
+        assert command.wait(240) == 0
+    assert contents(tmp_path) == contents(one_at_a_time)

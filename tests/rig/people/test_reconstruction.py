@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from rig.motion import Reason
+from rig.people import reconstruct
+from rig.simulate.body import JOINTS
+from rig.simulate.rigs import surround
+from rig.skeletons import mirror_order
+from tests.rig.scenes import distances_mm, wandering
+
+TIME_S = np.arange(90) / 30
+TRUTH_M = wandering(TIME_S)
+KNEE = JOINTS.index("left_knee")
+
+
+def noisy(rig):
+    return rig.project(TRUTH_M) + np.random.default_rng(0).normal(0, 1.5, (len(rig), 90, len(JOINTS), 2))
+
+
+def worst_mm(rig, pixels):
+    return distances_mm(reconstruct(rig, pixels, TIME_S, JOINTS).xyz_m, TRUTH_M).max()
+
+
+def test_a_view_that_strays_is_dropped():
+    rig = surround(4)
+    pixels = noisy(rig)
+    pixels[1, 20:50, KNEE] += (30, -90)
+    assert worst_mm(rig, pixels) < 25
+    assert distances_mm(rig.triangulate(pixels), TRUTH_M).max() > 80
+
+
+@pytest.mark.parametrize(("count", "cameras"), [(4, [2]), (4, [0, 1]), (4, [0, 1, 3]), (3, [1]), (2, [0])])
+@pytest.mark.parametrize("legs_only", [False, True])
+def test_swapped_sides_are_mended_even_in_most_of_the_cameras(count, cameras, legs_only):
+    rig = surround(count, arc_deg=360 if count > 2 else 90)
+    pixels = noisy(rig)
+    legs = np.array(
+        [any(part in joint for part in ("hip", "knee", "ankle", "heel", "toe")) for joint in JOINTS]
+    )
+    order = np.where(legs | (not legs_only), mirror_order(JOINTS), np.arange(len(JOINTS)))
+    for camera in cameras:
+        pixels[camera, 30:36] = pixels[camera, 30:36][:, order]
+    assert worst_mm(rig, pixels) < 35
+
+
+def test_each_gap_stays_a_gap_and_has_its_reason():
+    rig = surround(4)
+    pixels = noisy(rig)
+    pixels[:, 10, KNEE] = pixels[1:, 20, KNEE] = pixels[2:, 30, KNEE] = np.nan
+    pixels[0, 30, KNEE] += (0, 150)
+    points = reconstruct(rig, pixels, TIME_S, JOINTS)
+    expected = [Reason.MISSING_KEYPOINT, Reason.TOO_FEW_VIEWS, Reason.TOO_FEW_VIEWS]
+    assert points.reasons[[10, 20, 30], KNEE].tolist() == expected
+    np.testing.assert_array_equal(np.isnan(points.xyz_m[..., 0]), points.reasons != Reason.MEASURED)
+    assert (points.reasons != Reason.MEASURED).sum() == 3
+
+
+@pytest.mark.parametrize(("arc_deg", "weak"), [(5, True), (20, False)])
+def test_rays_too_near_parallel_give_weak_geometry(arc_deg, weak):
+    rig = surround(2, arc_deg=arc_deg, seed=3)
+    second = rig.cameras[1]
+    level_m = second.position_m * (1, 1, 0) + rig.positions_m[0] * (0, 0, 1)
+    second.translation_m[:] = -second.rotation @ level_m
+    reasons = reconstruct(rig, rig.project(TRUTH_M), TIME_S, JOINTS).reasons
+    assert (reasons == (Reason.WEAK_GEOMETRY if weak else Reason.MEASURED)).all()

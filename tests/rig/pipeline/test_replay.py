@@ -1,0 +1,214 @@
+import shutil
+from dataclasses import replace
+
+import av
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+
+import rig
+from rig.pipeline.live import LiveAngles
+from rig.simulate import body
+from rig.simulate.filming import SimulatedCamera
+from rig.simulate.rigs import surround
+from tests.rig.scenes import distances_mm, limbs_m, reference_limbs_m, unpack_openpose, wandering, write_trial
+
+TIME_S = np.arange(30) / 30
+
+
+def test_real_videos_and_a_qualisys_calibration_give_points_near_the_reference(data, tmp_path, run_rig):
+    trial, out = data / "motion/balancing", tmp_path / "R"
+    arguments = (
+        "replay",
+        trial,
+        "--calibration",
+        trial / "Calib.qca.txt",
+        "--model",
+        data / "models/blazepose",
+    )
+    assert "codec padding" in run_rig(*arguments, "--out", out).stderr
+    errors_mm = distances_mm(
+        limbs_m(pd.read_csv(out / "points.csv")), reference_limbs_m(trial / "reference/points.trc")
+    )
+    assert np.median(errors_mm) <= 50
+    assert np.percentile(errors_mm, 95) <= 110
+    summary = rig.read_results(out).summary
+    assert summary["checks_mm"]["limb_length_scatter"] <= 15
+    assert (summary["notes"], len(summary["cameras"])) == ([], 4)
+
+
+@pytest.mark.parametrize("cut", [None, "cam01", "cam03"])
+def test_real_keypoints_with_bystanders_and_a_late_camera_match_the_reference(data, tmp_path, cut):
+    trial = data / "motion/balancing"
+    keypoints = unpack_openpose(trial, tmp_path)
+    for file in sorted(keypoints.glob(f"{cut}_json/*"))[:7]:
+        file.unlink()
+    result = rig.replay(keypoints, trial / "Calib.qca.txt", skeleton="BODY_25B", fps=60)
+    assert (
+        np.median(distances_mm(limbs_m(result.points), reference_limbs_m(trial / "reference/points.trc")))
+        <= 20
+    )
+    offsets_s = result.summary["offsets_s"]
+    late_frames = {name: 60 * (seconds - offsets_s["cam02"]) for name, seconds in offsets_s.items()}
+    assert late_frames == pytest.approx({name: 7 * (name == cut) for name in offsets_s}, abs=1)
+
+
+def test_two_real_people_each_get_their_own_points_throughout(data, tmp_path):
+    trial = data / "motion/two-people"
+    keypoints = unpack_openpose(trial, tmp_path)
+    results = rig.replay_people(
+        keypoints, trial / "Calib.qca.txt", tmp_path / "R", skeleton="body-25b", fps=60, people=2
+    )
+    assert [result.folder.name for result in results] == ["person1", "person2"]
+    references_m = [reference_limbs_m(path) for path in sorted(trial.glob("reference/*.trc"))]
+    worst_mm = [
+        [distances_mm(limbs_m(r.points), m).mean(axis=1).max() for m in references_m] for r in results
+    ]
+    assert sorted(np.argmin(worst_mm, axis=1)) == [0, 1]
+    assert np.min(worst_mm, axis=1).max() < 60
+
+
+def test_25_unnamed_points_ask_for_the_skeleton_and_no_rate_for_fps(data, tmp_path):
+    trial = data / "motion/standing"
+    keypoints = unpack_openpose(trial, tmp_path)
+    with pytest.raises(rig.InputError, match="--skeleton body-25 or --skeleton body-25b"):
+        rig.replay(keypoints, trial / "Calib.qca.txt", fps=60)
+    with pytest.raises(rig.InputError, match="--fps"):
+        rig.replay(keypoints, trial / "Calib.qca.txt", skeleton="body-25b")
+    assert (
+        rig.replay(keypoints, trial / "Calib.qca.txt", skeleton="body-25b", fps=60)
+        .points.notna()
+        .any(axis=None)
+    )
+
+
+def test_a_mouse_gets_its_own_points_and_no_angles(data, tmp_path):
+    trial = data / "boards/mouse-rig"
+    result = rig.replay(trial, trial / "calibration.toml", tmp_path / "R")
+    assert result.points[["Nose_x", "TailTip_z", "Shoulder_left_y"]].notna().mean().min() > 0.9
+    assert result.angles.drop(columns="time_s").isna().all(axis=None)
+    assert len(result.summary["cameras"]) == 4
+
+
+def turned(calibration, name, degrees):
+    turn = cv2.Rodrigues(np.radians([0.0, degrees, 0]))[0]
+    camera = replace(
+        calibration[name],
+        rotation=turn @ calibration[name].rotation,
+        translation_m=turn @ calibration[name].translation_m,
+    )
+    return replace(calibration, cameras=tuple(camera if own.name == name else own for own in calibration))
+
+
+@pytest.mark.parametrize("degrees", [3, 15])
+def test_a_moved_camera_is_named_and_left_out(tmp_path, degrees):
+    result = rig.replay(write_trial(tmp_path), turned(surround(4), "cam2", degrees), fps=30)
+    assert result.summary["cameras"] == ["cam1", "cam3", "cam4"]
+    assert "cam2 was left out" in result.summary["notes"][0]
+    assert (
+        distances_mm(
+            result.source.xyz_m[:, result.source.joints.index("nose")], wandering(TIME_S)[:, 0]
+        ).max()
+        < 15
+    )
+
+
+def test_a_moved_camera_with_too_few_others_refuses_the_trial(tmp_path):
+    pair = surround(2, arc_deg=90)
+    rolled = replace(pair["cam2"], translation_m=pair["cam2"].translation_m + np.array([0, 0.2, 0]))
+    with pytest.raises(rig.RigError, match="has moved"):
+        rig.replay(write_trial(tmp_path, rig=pair), replace(pair, cameras=(pair["cam1"], rolled)), fps=30)
+
+
+@pytest.mark.parametrize("unit", ["cm", "mm"])
+def test_a_body_of_impossible_size_is_an_error(tmp_path, unit):
+    with pytest.raises(rig.InputError, match=r"thigh.*--unit"):
+        rig.replay(write_trial(tmp_path), fps=30, unit=unit)
+
+
+def test_two_people_inside_are_shown_and_asked_about(tmp_path):
+    patient_m, therapist_m = wandering(TIME_S), wandering(TIME_S, 1) + np.array([0.6, 0.3, 0])
+    trial, out = write_trial(tmp_path / "t", therapist_m, patient_m), tmp_path / "R"
+    with pytest.raises(rig.InputError, match=r"(?s)person 1.*person 2.*--person N.*who-is-who"):
+        rig.replay(trial, out=out, fps=30)
+    assert cv2.imread(str(out / "who-is-who.jpg")) is not None
+    assert not (out / "angles.csv").exists()
+    noses_m = rig.replay(trial, out=out, fps=30, person=2).points[["nose_x", "nose_y", "nose_z"]]
+    assert distances_mm(noses_m, therapist_m[:, 0]).max() < 15
+
+
+def test_a_lone_bystander_is_not_measured_unasked(tmp_path):
+    trial = write_trial(tmp_path, wandering(TIME_S) + np.array([4.2, 0, 0]), rig=surround(6))
+    with pytest.raises(rig.InputError, match="Nobody is inside the rig"):
+        rig.replay(trial, fps=30)
+
+
+def test_a_standing_trial_gives_zero(tmp_path):
+    bent_m = np.repeat(body.pose({"knee_flexion_l": 8})[None], 30, axis=0) + np.array([0, 0, 0.95])
+    standing = write_trial(tmp_path / "standing", bent_m)
+    result = rig.replay(write_trial(tmp_path / "again", bent_m), fps=30, neutral=standing)
+    assert result.angles["knee_flexion_l"].mean() == pytest.approx(0, abs=0.5)
+
+
+@pytest.fixture(scope="module")
+def filmed_trial(tmp_path_factory):
+    trial = tmp_path_factory.mktemp("filmed")
+    for index in range(3):
+        camera = SimulatedCamera("person", index, 3, frames=20)
+        with av.open(trial / f"{camera.name}.mp4", "w") as container:
+            video = container.add_stream(
+                "libx264", 30, {"crf": "12", "preset": "ultrafast"}, width=1280, height=720
+            )
+            for _, picture in camera.frames():
+                container.mux(video.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
+            container.mux(video.encode())
+    rig.write_calibration(trial / "calibration.toml", surround(3))
+    return trial
+
+
+def test_the_model_runs_again_only_for_a_video_that_changed(filmed_trial, tmp_path, monkeypatch):
+    trial, out = shutil.copytree(filmed_trial, tmp_path / "t"), tmp_path / "R"
+    with pytest.raises(rig.InputError, match="no person 2"):
+        rig.replay(trial, out=out, model="coloured-joints", person=2)
+    from rig.pipeline import keypoint_input
+
+    asked, find = [], keypoint_input.find_keypoints
+    monkeypatch.setattr(
+        keypoint_input, "find_keypoints", lambda videos, *rest: asked.extend(videos) or find(videos, *rest)
+    )
+    kept = rig.replay(trial, out=out, model="coloured-joints", person=1)
+    assert asked == []
+    with (trial / "cam2.mp4").open("ab") as video:
+        video.write(b"\0\0\0\x08free")
+    again = rig.replay(trial, out=out, model="coloured-joints")
+    assert [video.name for video in asked] == ["cam2"]
+    pd.testing.assert_frame_equal(again.angles, kept.angles)
+
+
+def test_the_overlay_has_a_frame_a_row_and_changes_no_number(filmed_trial, tmp_path):
+    for name, overlay in (("plain", False), ("drawn", True)):
+        rig.replay(filmed_trial, out=tmp_path / name, model="coloured-joints", overlay=overlay)
+    with av.open(tmp_path / "drawn/overlay.mp4") as container:
+        assert sum(1 for _ in container.decode(video=0)) == 20
+    assert (tmp_path / "plain/angles.csv").read_bytes() == (tmp_path / "drawn/angles.csv").read_bytes()
+
+
+def test_a_lone_video_gives_image_plane_angles_with_no_calibration(filmed_trial):
+    result = rig.replay(filmed_trial / "cam1.mp4", model="coloured-joints")
+    assert set(result.refusals["hip_rotation_l"]) == {"not_observable"}
+    assert list(result.points) == ["time_s"]
+
+
+def test_live_angles_are_the_figures_or_refused(filmed_trial):
+    cameras = [SimulatedCamera("person", index, 3) for index in range(3)]
+    live = LiveAngles(
+        filmed_trial / "calibration.toml",
+        [c.name for c in cameras],
+        [c.size for c in cameras],
+        "coloured-joints",
+    )
+    assert live.measure([camera.picture_at(1.0) for camera in cameras])["knee_flexion_l"] == pytest.approx(
+        95, abs=1
+    )
+    assert live.measure([None] * 3)["knee_flexion_l"] == "too_few_views"
