@@ -42,6 +42,10 @@ class Stream(msgspec.Struct, frozen=True):
         """The frames exist already or are made to order: they can wait, and their stamps count from 0."""
         return self.stamps in ("recorded", "unsynchronised")
 
+    @property
+    def shown_size(self) -> tuple[int, int]:
+        return self.size[::-1] if self.rotation_deg % 180 else self.size
+
     def continues(self, other: "Stream") -> bool:
         """Can the frames of both go into one video?"""
         return (self.codec, self.size, self.played) == (other.codec, other.size, other.played)

@@ -81,7 +81,7 @@ def capture(
             ) as running:
                 wait_for_cameras(running, read_key)
                 recording.raise_faults(recording.preflight(running, disk, seconds))
-                with watching(running, calibration, live, model or settings.model) as watch:
+                with watching(running, calibration, live, model or settings.model, settings.device) as watch:
                     run_trials(running, start, read_key, watch, disk, wait)
             wait_for_processing(queue, read_key)
         finally:

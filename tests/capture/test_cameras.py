@@ -126,7 +126,7 @@ def test_a_raw_device_is_compressed_in_the_daemon_and_keeps_its_own_spacing():
         packets = [packet for packet, _ in zip(source.packets(0), range(12), strict=False)]
     assert (source.stream.codec, source.stream.size) == ("mjpeg", (64, 48))
     assert np.median(np.diff([packet.stamp_ns for packet in packets])) == pytest.approx(20e6, rel=0.01)
-    assert cv2.imdecode(np.frombuffer(packets[0].payload, np.uint8), 1)[9, 9] == pytest.approx(
+    assert cv2.imdecode(np.frombuffer(packets[0].payload, np.uint8), 1)[9, 9].tolist() == pytest.approx(
         [0, 0, 255], abs=5
     )
 

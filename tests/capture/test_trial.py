@@ -43,7 +43,7 @@ def test_a_variable_rate_keeps_its_times_and_colours_keep_their_order(tmp_path):
     trial = open_trial(write_video(tmp_path / "a.mp4", 4, ticks=[0, 33, 100, 110]).parent)
     assert not trial.shared_clock
     assert trial.recordings["a"].time_s == pytest.approx([0, 0.033, 0.1, 0.11])
-    assert next(trial.recordings["a"].frames("rgb"))[1][80, 8] == pytest.approx([0, 0, 255], abs=8)
+    assert next(trial.recordings["a"].frames("rgb"))[1][80, 8].tolist() == pytest.approx([0, 0, 255], abs=8)
 
 
 @pytest.mark.parametrize("rotation", [90, 180, -90])
