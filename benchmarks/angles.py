@@ -136,6 +136,14 @@ def main():
     gait = gait.agg(lambda errors: ", ".join(f"{error:.1f}" for error in errors))
     _print("Plug-in Gait: MAE, left and right", gait.unstack(fill_value="–"))
 
+    squats = sorted(data.glob("motion/vicon-range-of-motion/*squat.trc"))
+    hips = [
+        compare(s, s.with_suffix(".vicon.csv")).pairs[f"hip_flexion_{side}"] for s in squats for side in "lr"
+    ]
+    for name, figure in (("range", np.ptp), ("peak", np.max)):
+        excess = [figure(ours) - figure(theirs) for ours, theirs in hips]
+        print(f"\nHip flexion's {name} in a squat, less Vicon's: {min(excess):.0f} to {max(excess):.0f}°")
+
     motions = real_motions(data)
     rigs = {name: through_rig(motions, rig) for name, rig in RIGS.items()}
     _print("Rigs: MAE with gates / without / refused", pd.DataFrame({n: _errors(f) for n, f in rigs.items()}))

@@ -35,8 +35,8 @@ _TRUNK = (*_HIPS, "left_shoulder", "right_shoulder")
 _LEG = (*_HIPS, "knee", "ankle")
 
 HIP_FLEXION_CAVEAT = (
-    "Hip flexion is thigh to trunk, so it includes the spine's bending. In a deep squat it exceeds a "
-    "marker lab's by 27 to 47°, and not by a constant."
+    "Hip flexion is thigh to trunk, so it includes the spine's bending. In a deep squat its range exceeds "
+    "a marker lab's by about 27 to 47°, and not by a constant."
 )
 ELBOW_CAVEAT = "Elbow flexion is unsigned: three points can't tell hyperextension from a slight bend."
 

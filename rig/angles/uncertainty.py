@@ -100,6 +100,10 @@ def _keypoint_variances(views: Views, used: list[int], time_s: Floats) -> Floats
     count = np.zeros(xyz_m.shape[:2])
     for camera, pixels in zip(views.rig, views.pixels, strict=True):
         miss = pixels[:, used] - camera.project(xyz_m)
+        # A miss that all of a view's joints share is the camera's, and moves the body without bending it.
+        joints = np.isfinite(miss).sum(axis=1, keepdims=True)
+        shared = np.nansum(miss, axis=1, keepdims=True) / joints.clip(1)
+        miss = np.where(joints > 3, (miss - shared) * np.sqrt(joints / (joints - 1).clip(1)), miss)
         change = np.diff(miss, axis=0)
         total += np.nansum(miss**2, axis=(0, 2))
         jitter += np.nansum(change**2, axis=(0, 2)) / 2

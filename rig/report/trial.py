@@ -34,7 +34,9 @@ def trial_page(
     trial = {
         "time_s": time_s[::stride].round(3).tolist(),
         "reasons": [reason.name.lower().replace("_", " ") for reason in Reason],
-        "columns": {c: _curve(readings, COLUMNS.index(c), stride) for a in curves for c in a.columns},
+        "columns": {
+            c: _curve(readings, COLUMNS.index(c), figures[c], stride) for a in curves for c in a.columns
+        },
         "scene": scene_data(scene, stride),
     }
     totals = {title: [summary["totals"][total_key(title, s)] for s in "lr"] for title in TOTALS.values()}
@@ -57,10 +59,11 @@ def trial_page(
     )
 
 
-def _curve(readings: Readings, index: int, stride: int) -> dict[str, Any]:
+def _curve(readings: Readings, index: int, figures: dict[str, Any], stride: int) -> dict[str, Any]:
     return {
         "degrees": packed(readings.degrees[::stride, index]),
         "sd": packed(readings.sd_deg[::stride, index].clip(max=180)),
+        "usual_sd": figures["median_sd_deg"] or 0,
         "reasons": b64encode(readings.reasons[::stride, index].tobytes()).decode(),
     }
 

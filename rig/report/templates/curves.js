@@ -48,10 +48,10 @@ function curvesView(trial, times, onPick) {
     plot: element.querySelector(".plot"),
     cursor: element.querySelector(".cursor"),
     series: element.dataset.columns.split(" ").map((name) => {
-      const { degrees, sd, reasons } = trial.columns[name], side = name.match(/_([lr])$/)?.[1] ?? "middle";
+      const { degrees, sd, usual_sd, reasons } = trial.columns[name], side = name.match(/_([lr])$/)?.[1] ?? "middle";
       const readout = element.querySelector(".now").appendChild(document.createElement("span"));
       readout.style.color = COLOURS[side];
-      return { degrees: unpack(degrees), sd: unpack(sd), reasons: atob(reasons), side, readout };
+      return { degrees: unpack(degrees), sd: unpack(sd), usualSd: usual_sd, reasons: atob(reasons), side, readout };
     }),
   }));
 
@@ -62,20 +62,21 @@ function curvesView(trial, times, onPick) {
     let low = Infinity, high = -Infinity;
     const traces = series.flatMap((one) => {
       const { line, band, refused } = thinned(one, times, from, to), colour = COLOURS[one.side];
-      for (const y of line.y) if (y !== null) [low, high] = [Math.min(low, y), Math.max(high, y)];
+      const margin = Math.min(1.96 * one.usualSd, 20);
+      for (const y of line.y) if (y !== null) [low, high] = [Math.min(low, y - margin), Math.max(high, y + margin)];
       const sign = one.side === "r" ? -1 : 1, base = one.side === "middle" ? -1 : 0;
       const shade = {
         x: [refused.x[0], ...refused.x, refused.x.at(-1)],
         y: [base, ...refused.y.map((share) => base + share * (sign - base)), base],
       };
       return [
-        { ...area, ...shade, yaxis: "y2", fillcolor: colour + "17" },
-        { ...area, ...band, fillcolor: colour + "38" },
+        { ...area, ...shade, yaxis: "y2", fillpattern: { shape: "/", fgcolor: colour + "66", bgcolor: colour + "0a", size: 7, solidity: 0.15 } },
+        { ...area, ...band, fillcolor: colour + "2b" },
         { ...line, mode: times.length > 1 ? "lines" : "markers", line: { color: colour, width: 1.6 }, hoverinfo: "none" },
       ];
     });
     // At least 20° tall, so that a joint at rest looks at rest.
-    const pad = Math.max(0.12 * (high - low), (20 - high + low) / 2);
+    const pad = Math.max(0.06 * (high - low), (20 - high + low) / 2);
     return Plotly.react(plot, traces, {
       template: TEMPLATE, margin: MARGIN, showlegend: false, hovermode: "x",
       xaxis: { range: [...span], ticksuffix: " s", automargin: false, zeroline: false },
