@@ -1,4 +1,4 @@
-"""Replay of the real `balancing` videos: its error, its time beside the work that it can't avoid, its growth."""
+"""Replay of the real `balancing` videos: its error, its overhead, and how it grows with length."""
 
 import os
 import statistics

@@ -45,14 +45,11 @@ def main(scratch):
     tenth_s, _ = replay(study / "p0", scratch / "tenth")
     serial_s, _ = replay(study, out)
     expected = digest(out)
-    print(
-        f"one at a time: 20 trials {tenth_s:.1f} s, {TRIALS} trials {serial_s:.1f} s ({serial_s / tenth_s:.1f} times)"
-    )
+    print(f"20 trials {tenth_s:.1f} s; {TRIALS} trials {serial_s:.1f} s, {serial_s / tenth_s:.1f} times")
 
     def report(name, seconds):
-        print(
-            f"{name}: {seconds:.1f} s, {serial_s / seconds:.2f} times as fast, same bytes: {digest(out) == expected}"
-        )
+        same = digest(out) == expected
+        print(f"{name}: {seconds:.1f} s, {serial_s / seconds:.2f} times as fast; same bytes: {same}")
 
     report("--jobs 2", replay(study, out, "--jobs", "2")[0])
     with dask_cluster() as (address, workers):
@@ -62,9 +59,7 @@ def main(scratch):
             wait_for(lambda finished=finished: len(list(out.glob("*/t*/manifest.json"))) >= finished)
             victim.kill()
         _, counts = replay(study, out, "--scheduler", address)
-    print(
-        f"a worker killed at 20 trials, the client at 40; then {counts}; same bytes: {digest(out) == expected}"
-    )
+    print(f"worker killed at 20, client at 40; then {counts}; same bytes: {digest(out) == expected}")
 
 
 if __name__ == "__main__":

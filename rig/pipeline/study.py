@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -22,6 +23,9 @@ from rig.pipeline.staging import our_files
 from rig.skeletons import built_in_skeletons
 
 log = logging.getLogger(__name__)
+
+# Loggers and thread limits belong to the process, and a Dask worker may have several threads.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,7 @@ def run_job(job: Job) -> Outcome:
 
     try:
         # One thread of BLAS gives the same sums wherever the job runs, and leaves the cores to other jobs.
-        with _quietly() as warnings, threadpool_limits(1):
+        with _ONE_AT_A_TIME, _quietly() as warnings, threadpool_limits(1):
             plan = plan_replay(job.trial, job.options)
             changed = differences(plan, job.out)
             if changed and not job.redo:

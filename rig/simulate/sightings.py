@@ -27,7 +27,9 @@ def sighted_corners(
         rays = front.mean(axis=1) - camera.position_m
         facing = (rays * inward).sum(axis=1) / np.linalg.norm(rays, axis=1)
         back = facing < 0
-        seen = camera.lens.crop(camera.project(front + (back[:, None] * inward * (thickness_m or 0))[:, None]))
+        seen = camera.lens.crop(
+            camera.project(front + (back[:, None] * inward * (thickness_m or 0))[:, None])
+        )
         seen[(facing if thickness_m is None else np.abs(facing)) < np.cos(np.radians(_STEEPEST_DEG))] = np.nan
         pixels.append(seen + random.normal(0, noise_px, seen.shape))
         backs.append(back)

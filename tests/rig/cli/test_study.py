@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from rig.formats.calibration import write_calibration
+from rig.pipeline.results_folder import read_summary
 from rig.simulate.rigs import surround
 from tests.rig.cluster import dask_cluster, start, wait_for
 from tests.rig.scenes import wandering, write_trial
@@ -39,8 +40,9 @@ def test_a_study_gets_a_tidy_table_and_an_index_in_which_names_stay_text(one_at_
     assert list(table["trial"].unique()) == ["'=1+1", *NAMES[1:]]
     assert not table.duplicated(["trial", "person", "angle", "side"]).any()
     knee = table.query("trial == 'p1/walk' and angle == 'knee_flexion' and side == 'left'").iloc[0]
-    assert knee["greatest_deg"] == pytest.approx(
-        pd.read_csv(one_at_a_time / "p1/walk/angles.csv")["knee_flexion_l"].max(), abs=3
+    assert (
+        knee["greatest_deg"]
+        == read_summary(one_at_a_time / "p1/walk")["angles"]["knee_flexion_l"]["greatest_deg"]
     )
     assert 'href="p2/day%202/squat/report.html"' in (one_at_a_time / "index.html").read_text(encoding="utf-8")
 
