@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.capture import fake_camera
 
 CAMERAS, KILOBYTES = 6, 150
-FLAT_OUT_FRAMES, ROUNDS = 1800, 5
+FLAT_OUT_FRAMES, ROUNDS = 1000, 5
 
 
 def steady(seconds, folder):
@@ -45,9 +45,8 @@ def steady(seconds, folder):
     (start_s, first_cpu_s, _), (end_s, last_cpu_s, _) = samples[0], samples[-1]
     cores = [(last - first) / (end_s - start_s) for first, last in zip(first_cpu_s, last_cpu_s, strict=True)]
     cameras = read_manifest(folder / "trial").cameras
-    print(
-        f"Frames stored, lost       {sum(c.frames_stored for c in cameras)}, {sum(c.frames_lost for c in cameras)}"
-    )
+    stored, lost = sum(c.frames_stored for c in cameras), sum(c.frames_lost for c in cameras)
+    print(f"Frames stored, lost       {stored}, {lost}")
     print(f"Cores in all              {sum(cores):.2f} (coordinator {cores[0]:.2f})")
     print("Coordinator, MB           " + " ".join(f"{rss[0]:.0f}" for *_, rss in samples))
     print("Largest daemon, MB        " + " ".join(f"{max(rss[1:]):.0f}" for *_, rss in samples))
@@ -60,7 +59,7 @@ def ours(folder):
     with Capture(cameras, paced=False, daemon_module=fake_camera.MODULE) as capture:
         capture.wait_ready()
         start_s = time.perf_counter()
-        take = capture.start_trial(folder / "trial", seconds=FLAT_OUT_FRAMES / 60)
+        take = capture.start_trial(folder / "trial", seconds=(FLAT_OUT_FRAMES - 0.5) / 60)
         while take.awaited():
             time.sleep(0.02)
         elapsed_s = time.perf_counter() - start_s

@@ -1,8 +1,9 @@
 """Pictures of what the cameras see now, decoded in the caller's thread from frames that are kept anyway."""
 
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 import av
 
@@ -17,9 +18,35 @@ class View:
     picture: Picture
 
 
-class Preview:
-    """One camera's decoder."""
+class Recent(NamedTuple):
+    """A camera's last frames, still compressed. They begin with a keyframe, or go on from the last lot."""
 
+    stream: Stream
+    frames: list[StampedFrame]
+    streaming: bool
+
+
+class Viewer:
+    def __init__(self) -> None:
+        self._decoders: dict[str, _Decoder] = {}
+
+    def views(self, recent: Mapping[str, Recent], colour: Colour) -> dict[str, View | None]:
+        """Each camera's picture nearest the latest instant that all have reached; None if it has none."""
+        times_ns = {}
+        for name, (stream, frames, streaming) in recent.items():
+            if name not in self._decoders or self._decoders[name].stream != stream:
+                self._decoders[name] = _Decoder(stream)
+            if (own_ns := self._decoders[name].advance(frames)) and streaming:
+                times_ns[name] = own_ns
+        instant_ns = min(map(max, times_ns.values()), default=0)
+        views: dict[str, View | None] = dict.fromkeys(recent)
+        for name, own_ns in times_ns.items():
+            nearest_ns = min(own_ns, key=lambda time_ns: abs(time_ns - instant_ns))
+            views[name] = self._decoders[name].view(nearest_ns, colour)
+        return views
+
+
+class _Decoder:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
         decoder = av.CodecContext.create("libdav1d" if stream.codec == "av1" else stream.codec, "r")
@@ -27,26 +54,26 @@ class Preview:
         self._decoder.extradata = stream.extradata or None
         self._decoder.width, self._decoder.height = stream.size
         self._convert = Converter()
-        self._undecoded: dict[int, StampedFrame] = {}
+        self._undecoded: deque[StampedFrame] = deque(maxlen=8)
         self._decoded: deque[av.VideoFrame] = deque(maxlen=4)
         self._fed = -1
 
     def advance(self, recent: list[StampedFrame]) -> list[int]:
-        """Take in the latest frames, which begin with a keyframe, and return the times that can be shown."""
+        """Take in the latest frames, and return the times that can be shown."""
+        new = [frame for frame in recent if frame.sequence > self._fed]
         if self._decoder.codec.intra_only:
-            self._undecoded = {frame.time_ns: frame for frame in recent}
-            return list(self._undecoded)
-        if recent and recent[0].sequence > self._fed + 1:
-            self._decoder.flush_buffers()
-        for frame in recent:
-            if frame.sequence > self._fed:
+            self._undecoded.extend(new)
+        else:
+            if new and new[0].keyframe and new[0].sequence > self._fed + 1:
+                self._decoder.flush_buffers()
+            for frame in new:
                 self._decoded.extend(self._decode(frame))
-                self._fed = frame.sequence
-        return [frame.pts for frame in self._decoded if frame.pts is not None]
+        self._fed = new[-1].sequence if new else self._fed
+        return [frame.time_ns for frame in self._undecoded] or [frame.pts or 0 for frame in self._decoded]
 
     def view(self, time_ns: int, colour: Colour) -> View | None:
-        frames = self._decode(self._undecoded[time_ns]) if time_ns in self._undecoded else self._decoded
-        for frame in frames:
+        waiting = next((frame for frame in self._undecoded if frame.time_ns == time_ns), None)
+        for frame in self._decode(waiting) if waiting else self._decoded:
             if frame.pts == time_ns:
                 return View(time_ns, self._convert(frame, colour, self.stream.rotation_deg))
         return None

@@ -16,7 +16,7 @@ from capture.grouping import measure_offsets_s
 from capture.launch import Job
 from capture.limits import check_count
 from capture.pictures import Colour
-from capture.preview import Preview, View
+from capture.preview import Recent, View, Viewer
 from capture.take import Take, claim_folder
 from capture.track import NEVER_NS, Span
 from capture.wire import now_ns
@@ -52,8 +52,7 @@ class Capture:
         self.takes: list[Take] = []
         self._order = {name: place for place, name in enumerate(names)}
         self._on_finished = on_finished
-        self._previews: dict[str, Preview] = {}
-        self._preview_lock = threading.Lock()
+        self._viewer, self._viewer_lock = Viewer(), threading.Lock()
         self._failure: CaptureError | None = None
         self._closing = threading.Event()
         self._coordinator = Coordinator(names, remote, listen)
@@ -169,27 +168,18 @@ class Capture:
             name: 1e3 * own_s for name, own_s in zip(times_s, offsets_s, strict=True) if own_s is not None
         }
 
-    def views(self, colour: Colour = "bgr") -> dict[str, View | None]:
-        """Each camera's picture nearest the latest instant that all have reached; None if it has none."""
+    def recent(self) -> dict[str, Recent]:
+        """The last frames as they came, for a `Viewer` elsewhere to decode."""
         with self._coordinator.lock:
-            recent = {
-                channel.hello.name: (channel.hello.stream, channel.recent())
-                for channel in self._channels()
-                if channel.state(now_ns()) == "streaming"
+            return {
+                c.hello.name: Recent(c.hello.stream, c.recent(), c.state(now_ns()) == "streaming")
+                for c in self._channels()
             }
-            views: dict[str, View | None] = {channel.hello.name: None for channel in self._channels()}
-        with self._preview_lock:
-            times_ns = {}
-            for name, (stream, frames) in recent.items():
-                if name not in self._previews or self._previews[name].stream is not stream:
-                    self._previews[name] = Preview(stream)
-                if own_ns := self._previews[name].advance(frames):
-                    times_ns[name] = own_ns
-            instant_ns = min(map(max, times_ns.values()), default=0)
-            for name, own_ns in times_ns.items():
-                nearest_ns = min(own_ns, key=lambda time_ns: abs(time_ns - instant_ns))
-                views[name] = self._previews[name].view(nearest_ns, colour)
-        return views
+
+    def views(self, colour: Colour = "bgr") -> dict[str, View | None]:
+        """What each camera sees now, or None. The caller's thread does the decoding."""
+        with self._viewer_lock:
+            return self._viewer.views(self.recent(), colour)
 
     def close(self) -> None:
         """Stop the trial, wait for its last frames, and release the cameras."""

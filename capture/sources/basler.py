@@ -1,5 +1,6 @@
 """Basler cameras, through pypylon."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +12,8 @@ from capture.sources import Packet, Source
 from capture.sources.stamping import Anchor
 from capture.wire import Stream, now_ns
 
+log = logging.getLogger(__name__)
+
 _NO_BLOCK_ID = 2**64 - 1
 
 
@@ -21,6 +24,8 @@ def _pylon() -> Any:
         raise BadInputError(
             "Basler cameras need pypylon. In the project's folder, run: pip install '.[basler]'"
         ) from error
+    except Exception as error:  # Its libraries raise their own types while they load.
+        raise CaptureError(f"pypylon can't start ({error}). Install it again.") from error
     return pylon
 
 
@@ -28,7 +33,9 @@ def list_baslers() -> dict[str, str]:
     """The model of each serial number; none if pypylon isn't installed."""
     try:
         devices = _pylon().TlFactory.GetInstance().EnumerateDevices()
-    except BadInputError:
+    except CaptureError as error:
+        # A lab with no Basler needs its other cameras listed all the same.
+        log.log(logging.DEBUG if isinstance(error, BadInputError) else logging.WARNING, "%s", error)
         return {}
     return {device.GetSerialNumber(): device.GetModelName() for device in devices}
 

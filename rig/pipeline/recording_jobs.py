@@ -16,11 +16,11 @@ _WINDOWS_FLAGS = getattr(subprocess, "IDLE_PRIORITY_CLASS", 0) | getattr(
 )
 
 
-def yield_to_recording(task_id: int) -> None:
-    """Give a process, or on Linux a thread, the lowest priority. What it starts inherits that."""
+def yield_to_recording(pid: int, niceness: int = 19) -> None:
+    """Lower a process's priority. The threads and processes that it starts later inherit that."""
     if sys.platform != "win32":
         with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, task_id, 19)
+            os.setpriority(os.PRIO_PROCESS, pid, niceness)
 
 
 class ReplayQueue:
