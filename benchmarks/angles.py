@@ -152,7 +152,7 @@ def main():
     views = {}
     for obliquity_deg in (0, 15, 30, 45, 90):
         figures, facing, estimate = through_one_camera(motions, obliquity_deg)
-        judged = pd.Series({"facing right": f"{facing:.1%}", "obliquity found": f"{estimate:.0f}°"})
+        judged = pd.Series({"facing correct": f"{facing:.1%}", "obliquity found": f"{estimate:.0f}°"})
         views[f"{obliquity_deg}°"] = pd.concat([_errors(figures), judged])
     _print("One camera by obliquity: MAE with gates / without / refused", pd.DataFrame(views))
 
