@@ -10,6 +10,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,8 @@ from rig.errors import InputError
 from triangulate import Floats
 
 _BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "–", "—")
+_UNITS = ("", "s", "sec", "deg", "degrees", "m", "cm", "mm", "unit", "units")
+"""What a row of units under the header may hold. Any other, such as ms or rad, must not be passed over."""
 
 
 def read_text(path: Path) -> str:
@@ -58,6 +61,8 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
             if twice := sorted({name for name in named if named.count(name) > 1}):
                 raise InputError(f"{path} has two columns named {twice[0]}. Rename or remove one.")
             table = cells.iloc[position + 1 :].set_axis(row, axis="columns")
+            if len(table) and all(key(cell) in _UNITS for cell in table.iloc[0]):
+                table = table.iloc[1:]
             if table.empty:
                 raise InputError(f"{path} has no rows under its header. Check that it was saved whole.")
             # As when decimal commas were typed into a file that commas separate.
@@ -73,7 +78,7 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
 
 def key(name: str) -> str:
     """One spelling for `Knee Flexion (L)`, `knee-flexion-l` and `knee_flexion_l`."""
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", normalize("NFKC", name).casefold()).strip("_")
 
 
 def numbers(cells: pd.DataFrame, path: Path) -> Floats:

@@ -25,6 +25,7 @@ _SIDES = {"l": "left", "left": "left", "lt": "left", "r": "right", "right": "rig
 _VISIT_IN_NAME = re.compile(
     r"(?:^|_)((?:visit|session|day|week|trial|test|time|rater|judge|v|t|s)_?\d+|re_?test|test)(?=_|$)"
 )
+_FOOTER = ("total", "sum", "mean", "average", "median", "sd", "stdev", "std", "min", "max")
 _UNIT_WORDS = ("value", "result", "score", "deg", "degrees")
 
 
@@ -36,6 +37,9 @@ def read_visits(path: Path) -> tuple[pd.DataFrame, list[str]]:
     table = read_table(path, _is_header, "a column named subject (or patient, participant, id)")
     table = table.rename(columns=key)
     subject = next(name for name in _SUBJECT if name in table)
+    footer = table[subject].map(key).isin(_FOOTER)
+    notes = [f"Rows passed over as no person's: {', '.join(table[subject][footer])}."] * bool(footer.any())
+    table = table[~footer]
     visit = next((name for name in _VISIT if name in table), None)
     measures = [name for name in table.columns if name in _MEASURE and not _is_numeric(table[name])]
     others = [name for name in table.columns if name not in (*_SUBJECT, *_VISIT, *measures, "side")]
@@ -45,7 +49,7 @@ def read_visits(path: Path) -> tuple[pd.DataFrame, list[str]]:
             f"{path} shows no repeated measurements. Give it a visit column beside the values, or a column "
             "of values for each visit (visit 1, visit 2)."
         )
-    notes = [f"Columns passed over: {', '.join(n for n in others if n not in columns)}."] * (
+    notes += [f"Columns passed over: {', '.join(n for n in others if n not in columns)}."] * (
         others != columns
     )
     # Merged cells, and people who write a name once for several rows, leave the cells below empty.
@@ -54,7 +58,7 @@ def read_visits(path: Path) -> tuple[pd.DataFrame, list[str]]:
         raise InputError(
             f"{path}, line {table.index[0]}: the subject, visit or measure is empty. Fill it in."
         )
-    people = labels[subject].str.casefold()
+    people = labels[subject].str.normalize("NFKC").str.casefold().str.split().str.join(" ")
     visits = _visit_names(labels[visit], people, visit in _DATE, notes) if visit else None
     parts = []
     for name, values in zip(columns, numbers(table[columns], path).T, strict=True):

@@ -21,6 +21,7 @@ def read(tmp_path, text):
         CLEAN,
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("_l", "_l\n(s),deg"),
         "Knee study, day 1\n\n" + CLEAN.upper(),
         "\ufeffsep=;\r\n" + CLEAN.replace(",", " ; ").replace("\n", "\r\n;\r\n"),
         'Time (s),Left Knee Flexion (deg),Remark\n0,"1,5",fine\n"0,5",N/A,\n1,"−3,25",\n',

@@ -37,6 +37,7 @@ SHAPES = {
     "a row a person": spread("Patient", ["Side", "Visit"], "{} knee flexion day {}"),
     "dates, newest first": dated("%Y-%m-%d")[::-1],
     "local dates": dated("%d/%m/%Y"),
+    "a row of totals": pd.concat([LONG, LONG[:4].assign(Patient="Total", Value=700)]),
     "merged cells": LONG.assign(Patient=LONG["Patient"].mask(LONG["Patient"].duplicated())),
 }
 
