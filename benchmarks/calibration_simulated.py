@@ -30,7 +30,7 @@ def film(rig, frames, seed):
 
 
 def honesty(rigs=100):
-    """Each rig is calibrated, then checked against a second recording: as it is, and with one camera turned."""
+    """Each rig is calibrated, then checked on a second recording: as it is, and with one camera turned."""
     inside, false_alarms, found = [], 0, 0
     for seed in range(rigs):
         random = np.random.default_rng(seed)

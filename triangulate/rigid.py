@@ -57,6 +57,11 @@ def fit_motion(source: Floats, target: Floats) -> Floats:
     return motion(rotation, (target_mean - source_mean @ rotation.mT)[..., 0, :])
 
 
+def fit_turn(source: Floats, target: Floats) -> Floats:
+    """The rotation that brings (ray, 3) directions closest together, ignoring those that are NaN."""
+    return nearest_rotation(np.nan_to_num(target).T @ np.nan_to_num(source))
+
+
 def misses_after_alignment(source: Floats, target: Floats) -> Floats:
     """(..., point): the distances that no rigid motion takes away."""
     return np.asarray(np.linalg.norm(carry(fit_motion(source, target), source) - target, axis=-1))

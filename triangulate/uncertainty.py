@@ -78,7 +78,7 @@ def anchored(rig: Rig, points_m: Floats, used: Bools) -> Rig:
 def _point_slopes(rig: Rig, points: Floats, used: Bools) -> Floats:
     """(point, 3, every camera's parameters): how a point triangulated from fixed pixels moves."""
     gains, slopes = _gains(rig, points, used)
-    return -(gains @ slopes).transpose(1, 2, 0, 3).reshape(len(points), 3, -1)
+    return -(gains @ slopes).transpose(1, 2, 0, 3).reshape(len(points), 3, len(rig) * parameters.COUNT)
 
 
 def _gains(rig: Rig, points: Floats, used: Bools) -> tuple[Floats, Floats]:
@@ -104,7 +104,7 @@ def _gains(rig: Rig, points: Floats, used: Bools) -> tuple[Floats, Floats]:
 
 def _flat(points_m: ArrayLike, used: Bools) -> tuple[Floats, Bools]:
     points = np.asarray(points_m, dtype=np.float64).reshape(-1, 3)
-    return points, used.reshape(len(used), -1) & np.isfinite(points).all(axis=1)
+    return points, used.reshape(len(used), len(points)) & np.isfinite(points).all(axis=1)
 
 
 def _runs(count: int) -> list[slice]:

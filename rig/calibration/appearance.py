@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from calib_boards.board import Picture
 from triangulate import Floats, Lens
+from triangulate.rigid import fit_turn
 
 _WIDTH = 640
 _POINT = np.dtype([("place", "<f2", 2), ("signature", "u1", 32)])
@@ -58,17 +59,21 @@ def changed_views(
         if name not in known:
             continue
         now = _points(small(picture), 4 * _MOST_POINTS)
-        stayed, followed, shift_px = _compare(known[name], now)
+        stayed, pairs = _compare(known[name], now)
+        followed = pairs.shape[1]
         if stayed >= max(_FEWEST_MATCHES, 0.3 * followed):
             continue
-        likeness = {other: _compare(points, now)[1] for other, points in known.items() if other != name}
+        likeness = {
+            other: _compare(points, now)[1].shape[1] for other, points in known.items() if other != name
+        }
         twin = max(likeness, key=lambda other: likeness[other], default=name)
         if likeness.get(twin, 0) >= max(2 * _FEWEST_MATCHES, 2 * followed):
             changes.append(
                 ViewChange(name, "swapped", f"{name} shows the view that {twin} had at calibration.")
             )
         elif followed >= _FEWEST_MATCHES:
-            degrees = np.degrees(shift_px * max(lenses[name].size) / _WIDTH / lenses[name].focal_px)
+            turn = fit_turn(*lenses[name].rays((pairs + 0.5) * max(lenses[name].size) / _WIDTH - 0.5))
+            degrees = np.degrees(np.linalg.norm(cv2.Rodrigues(turn)[0]))
             message = f"{name} has turned by about {degrees:.1f}° since calibration."
             changes.append(ViewChange(name, "moved", message, float(degrees)))
         else:
@@ -105,19 +110,18 @@ def _decoded(text: str) -> NDArray[np.void]:
         return np.zeros(0, _POINT)
 
 
-def _compare(then: NDArray[np.void], now: NDArray[np.void]) -> tuple[int, int, float]:
-    """How many points stayed put, how many moved as one, and how far those went."""
+def _compare(then: NDArray[np.void], now: NDArray[np.void]) -> tuple[int, Floats]:
+    """How many points stayed put, and the places then and now, (2, point, 2), of those that moved as one."""
     if len(now) < _FEWEST_MATCHES:
-        return 0, 0, 0.0
+        return 0, np.empty((2, 0, 2))
     signatures = (np.ascontiguousarray(points["signature"]) for points in (then, now))
     matches = [
         m for m in cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(*signatures) if m.distance < 50
     ]
     if len(matches) < _FEWEST_MATCHES:
-        return 0, 0, 0.0
+        return 0, np.empty((2, 0, 2))
     before: Floats = then["place"][[match.queryIdx for match in matches]].astype(np.float64)
     after: Floats = now["place"][[match.trainIdx for match in matches]].astype(np.float64)
     shifts = np.linalg.norm(after - before, axis=1)
     together = cv2.findHomography(before, after, cv2.RANSAC, 2.0)[1].ravel() > 0
-    shift_px = float(np.median(shifts[together])) if together.any() else 0.0
-    return int((shifts < _SAME_PLACE_PX).sum()), int(together.sum()), shift_px
+    return int((shifts < _SAME_PLACE_PX).sum()), np.array([before[together], after[together]])

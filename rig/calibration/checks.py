@@ -7,6 +7,7 @@ import numpy as np
 from calib_boards import Detection
 from rig.calibration import room
 from rig.calibration.held_out import rms
+from rig.calibration.moved_by_board import moved_by_board
 from rig.calibration.solve import Solution
 from triangulate import Floats, parameters
 
@@ -27,8 +28,12 @@ class CameraChecks:
     focal_sd: float
     """As a share of the focal length. NaN where the solver gives no covariance."""
     lens_given: bool
-    late_s: float
-    """How far its pictures ran behind the first camera's, beyond what their times said."""
+    started_late_s: float
+    """After the first camera, to the nearest frame, where the recordings share no clock."""
+    lag_s: float
+    """How much later again its pictures were exposed than their times say."""
+    turned_deg: float
+    """Early or late in the recording, against the calibration as a whole. 0 unless that is proven."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,7 @@ def checks_of(solution: Solution) -> Checks:
         gap, *between = room.azimuth_gap(rig, np.median(scene.world_from_board[:, :3, 3], axis=0))
         if rig.covariance is not None:
             expected, at_board = (1e3 * rms(part.expected_error_m(rig)) for part in (space, board))
+    turned = _turned_meanwhile(solution)
     return Checks(
         solution.held_out.frames,
         solution.held_out.shape_mm,
@@ -71,11 +77,23 @@ def checks_of(solution: Solution) -> Checks:
         float(np.median(distances)),
         gap,
         tuple(between),
-        tuple(_camera_checks(solution, index, float(distances[index])) for index in range(len(rig))),
+        tuple(_camera_checks(solution, index, float(distances[index]), turned) for index in range(len(rig))),
     )
 
 
-def _camera_checks(solution: Solution, index: int, distance_m: float) -> CameraChecks:
+def _turned_meanwhile(solution: Solution) -> dict[str, float]:
+    """A camera that is knocked while the board is filmed fits neither end of the recording."""
+    views, turned = solution.views, dict[str, float]()
+    if solution.rig.covariance is not None and (shared := views.frame[views.company >= 2]).size:
+        early, late = np.percentile(shared, [30, 70])
+        for part in (views.frame <= early, views.frame >= late):
+            turned |= moved_by_board(*solution.scene.only(views, part)).moved
+    return turned
+
+
+def _camera_checks(
+    solution: Solution, index: int, distance_m: float, turned: dict[str, float]
+) -> CameraChecks:
     camera, views, covariance = solution.rig.cameras[index], solution.views, solution.rig.covariance
     own = np.flatnonzero(views.camera == index)
     cells = room.cells(views.pixels[own], camera.lens.size)
@@ -94,7 +112,9 @@ def _camera_checks(solution: Solution, index: int, distance_m: float) -> CameraC
         if covariance is None
         else float(np.sqrt(abs(covariance[focal, focal])) / camera.lens.focal_px),
         bool(solution.lens_given[index]),
-        float(solution.started_late_s[index] + solution.scene.timing_s[index, 0]),
+        float(solution.started_late_s[index]),
+        float(solution.scene.timing_s[index, 0]),
+        turned.get(camera.name, 0.0),
     )
 
 

@@ -71,10 +71,8 @@ def on_floor(rig: Rig, world_from_floor: Floats) -> Rig:
 
 
 def _stands_upright(rig: Rig, normal: Floats) -> bool:
-    """Cameras are mounted level or on their sides, so one of a picture's edges is nearly horizontal.
-
-    That leaves a board that faces the cameras squarely, as on a wall: then they all look straight at it.
-    """
-    rotations = np.array([camera.rotation for camera in rig]) @ normal
-    level = np.abs(rotations[:, :2]).min(axis=1) < np.sin(np.radians(25))
-    return bool(level.mean() <= 0.5 and (rotations[:, 2] > -0.7).any())
+    """The cameras agree on which way is up, and it lies nearly along the board, as it would on a wall."""
+    rotations = np.array([camera.rotation for camera in rig])
+    up = -rotations[:, 1].mean(axis=0)
+    on_their_sides = (np.abs(rotations[:, 0] @ normal) > 0.7).all()
+    return bool(np.linalg.norm(up) > 0.9 and abs(up @ normal) < 0.45 and not on_their_sides)

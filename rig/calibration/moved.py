@@ -1,12 +1,11 @@
 """Which cameras have moved since they were calibrated, from a person's keypoints alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rig.motion import Keypoints
 from triangulate import Floats, Rig
 from triangulate.intersect import meet
 
@@ -109,19 +108,3 @@ def _discord(origins: Floats, rays: Floats, cameras: list[int]) -> float:
     joints = _joints(origins, rays, cameras)
     misses = [np.linalg.norm(_misses(origins[camera], rays[camera], joints), axis=1) for camera in cameras]
     return float(np.degrees(np.mean([np.median(own) for own in misses if len(own)] or [np.inf])))
-
-
-def with_unmatched_views(rig: Rig, keypoints: Sequence[Keypoints], pixels: Floats) -> Floats:
-    """A person's (camera, frame, joint, 2), filled in with whoever is nearest in the cameras that lack them.
-
-    People are matched across views by agreement, which leaves out the very camera that has moved.
-    """
-    filled, expected = pixels.copy(), rig.project(rig.triangulate(pixels))
-    for camera, seen, own, there in zip(rig, keypoints, filled, expected, strict=True):
-        apart = np.linalg.norm(seen.pixels - camera.lens.crop(there)[seen.frame], axis=-1)
-        lacking = np.isnan(own).all(axis=(1, 2))
-        rows = np.flatnonzero(lacking[seen.frame] & (np.isfinite(apart).sum(axis=1) >= min(4, own.shape[1])))
-        apart_px = np.nanmedian(apart[rows], axis=1) if len(rows) else np.empty(0)
-        for row in rows[np.argsort(-apart_px)]:
-            own[seen.frame[row]] = seen.pixels[row]
-    return filled

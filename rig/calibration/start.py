@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
 
 from rig.calibration.faces import check_faces
 from rig.calibration.in_step import in_step
@@ -58,4 +61,16 @@ def start(footage: Footage, fisheye: bool, known_lenses: Mapping[str, Lens]) -> 
         for name, lens, pose in zip(names, lenses, poses, strict=True)
     )
     scene = Scene.of(Rig(tuple(cameras)), footage.thickness_m or 0.0)
+    _check_apart(scene.rig, float(np.median(np.linalg.norm(camera_from_board[:, :3, 3], axis=1))))
     return Start(with_boards(scene, views, camera_from_board), views, late_s)
+
+
+def _check_apart(rig: Rig, distance_m: float) -> None:
+    pairs = list(combinations(rig, 2))
+    apart = [np.linalg.norm(a.position_m - b.position_m) / distance_m for a, b in pairs]
+    if pairs and (min(apart) < 0.001 or max(apart) < 0.01):
+        a, b = pairs[int(np.argmin(apart))]
+        raise RigError(
+            f"{a.name} and {b.name} see the board from one and the same place. If one recording is a copy of "
+            "the other, replace it; otherwise move the cameras apart."
+        )

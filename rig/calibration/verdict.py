@@ -19,7 +19,7 @@ HEADLINES: dict[Outcome, str] = {
 
 # Millimetres of error for each metre between camera and board.
 _SHAPE_FAILS, _LEFT_OUT_FAILS, _AT_BOARD_FAILS = 2.5, 10.0, 10.0
-_EXPECTED_IS_GOOD, _HALVES_ARE_GOOD = 2.0, 4.0
+_EXPECTED_IS_GOOD, _HALVES_ARE_GOOD, _LEFT_OUT_IS_GOOD = 2.0, 4.0, 4.0
 
 ENOUGH_COVERAGE = 0.33
 ENOUGH_SHARED_VIEWS = 12
@@ -57,10 +57,10 @@ class Verdict:
 def judge(checks: Checks, rig: Rig, square_m: float, tape: Tape | None = None) -> Verdict:
     failures, limits = _failures(checks), _limits(checks)
     notes = [
-        f"{camera.name} ran {abs(camera.late_s) * 1e3:.0f} ms out of step with {rig.names[0]}. That was "
+        f"{camera.name} ran {abs(camera.lag_s) * 1e3:.0f} ms out of step with {rig.names[0]}. That was "
         "allowed for here, but would blur a fast movement in a trial."
         for camera in checks.cameras
-        if abs(camera.late_s) > _LATE_ENOUGH_TO_SAY_S
+        if abs(camera.lag_s) > _LATE_ENOUGH_TO_SAY_S
     ]
     if len(rig) > 1:
         scale, agrees = _scale(rig, square_m, tape)
@@ -72,23 +72,25 @@ def judge(checks: Checks, rig: Rig, square_m: float, tape: Tape | None = None) -
 def _failures(checks: Checks) -> list[str]:
     if not checks.held_out_frames:
         return ["There are too few frames to keep any back for a test. Film the board for longer."]
-    found = []
+    found = [
+        f"{camera.name} moved while the board was filmed, by {camera.turned_deg:.1f}° or more. Fix its "
+        "mount, and film again."
+        for camera in checks.cameras
+        if camera.turned_deg
+    ]
+    # When no camera can vouch for another, the cause is something else, and the next tests name it.
+    found = found if len(found) < len(checks.cameras) else []
     if vague := [camera.name for camera in checks.cameras if camera.focal_sd > _FOCAL_SD_FAILS]:
         found.append(
             f"The focal length of {', '.join(vague)} is not determined. Move the board about, and tilt it by "
             "30° or so each way; or give known lenses with --intrinsics."
         )
-    worst = max(checks.cameras, key=lambda camera: np.nan_to_num(camera.left_out_mm / camera.distance_m))
+    worst = _worst(checks)
     if (
-        worst.left_out_mm > _LEFT_OUT_FAILS * worst.distance_m
+        not worst.left_out_mm <= _LEFT_OUT_FAILS * worst.distance_m
         or checks.held_out_mm > _SHAPE_FAILS * checks.distance_m
     ):
-        found.append(
-            f"The cameras disagree about the board in the held-out frames, {worst.name} the most "
-            f"({worst.left_out_mm:.1f} mm). Check that no camera moved, zoomed or stabilised its picture, "
-            "that the videos are of one take, and that the board is flat; then film again, more slowly. A "
-            "very wide lens needs --lens fisheye."
-        )
+        found.append(_misfit(worst, len(checks.cameras)))
     elif checks.expected_at_board_mm > _AT_BOARD_FAILS * checks.distance_m:
         found.append(
             f"Even where the board was, the error may be {checks.expected_at_board_mm:.0f} mm. Film for "
@@ -99,15 +101,39 @@ def _failures(checks: Checks) -> list[str]:
 
 def _limits(checks: Checks) -> list[str]:
     found = [problem for camera in checks.cameras if (problem := _weakness(camera, len(checks.cameras)))]
+    worst = _worst(checks)
+    if not found and worst.left_out_mm > _LEFT_OUT_IS_GOOD * worst.distance_m:
+        found.append(_misfit(worst, len(checks.cameras)))
     if checks.expected_mm > _EXPECTED_IS_GOOD * checks.distance_m or not (
         checks.halves_mm <= _HALVES_ARE_GOOD * checks.distance_m
     ):
+        space = (
+            "all of the space that you will measure in" if len(checks.cameras) > 1 else "the whole picture"
+        )
         found.append(
             f"Away from the board the error may reach {np.fmax(checks.expected_mm, checks.halves_mm):.1f} "
-            "mm. Carry it through all of the space that you will measure in, high and low, near and far, "
-            "tilting it as you go."
+            f"mm. Carry it through {space}, high and low, near and far, tilting it as you go."
         )
     return found
+
+
+def _worst(checks: Checks) -> CameraChecks:
+    return max(checks.cameras, key=lambda camera: np.nan_to_num(camera.left_out_mm / camera.distance_m))
+
+
+def _misfit(worst: CameraChecks, cameras: int) -> str:
+    if cameras == 1:
+        return (
+            f"The lens misses the board by {worst.left_out_mm:.1f} mm in the held-out frames. A very wide "
+            "one needs --lens fisheye. Otherwise check that the board is flat, and that zoom, focus and "
+            "stabilisation were fixed."
+        )
+    return (
+        f"The cameras disagree about the board in the held-out frames, {worst.name} the most "
+        f"({worst.left_out_mm:.1f} mm). Check that no camera moved, zoomed or stabilised its picture, "
+        "that the videos are of one take, and that the board is flat; then film again, more slowly. A "
+        "very wide lens needs --lens fisheye."
+    )
 
 
 def _weakness(camera: CameraChecks, cameras: int) -> str | None:

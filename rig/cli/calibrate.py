@@ -134,6 +134,7 @@ def check(
     thickness_mm: ThicknessMm = None,
     model: Annotated[str | None, _flag("Person", "The pose network, as for `rig replay`.")] = None,
     skeleton: Annotated[str | None, _flag("Person", "Of the keypoints: body-25b… or a TOML file.")] = None,
+    source: Annotated[str | None, _flag("Person", "videos or keypoints, if it has both.", "--from")] = None,
     fps: Annotated[float | None, _flag("Person", "The rate of keypoints or images.")] = None,
     pairs: Annotated[
         list[str] | None, _flag("Cameras", "RECORDING=CAMERA, where names differ.", "--map")
@@ -153,6 +154,7 @@ def check(
         calibration,
         model,
         settings.device or "auto",
+        source=source,
         skeleton=skeleton,
         map=parse_map(pairs or []),
         fps=fps,

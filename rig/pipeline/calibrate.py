@@ -69,8 +69,14 @@ def calibrate(
         lenses = _given_lenses(method.intrinsics, opened) if method.intrinsics else {}
         footage, pictures = read_footage(opened, board, progress)
         other = aniposelib_solver(footage.board, footage.square_m) if method.solver == "aniposelib" else None
-        solution = solve(footage, method.lens == "fisheye", lenses, other, progress)
-        checks = checks_of(solution)
+        try:
+            solution = solve(footage, method.lens == "fisheye", lenses, other, progress)
+            checks = checks_of(solution)
+        except np.linalg.LinAlgError as error:
+            raise RigError(
+                "The views of the board don't determine a calibration. Film again, moving and tilting it "
+                "where several cameras see it, and check that the recordings are of one take."
+            ) from error
     verdict = judge(checks, solution.rig, footage.square_m, method.tape)
     if len(solution.rig) == 1:
         # A camera calibrated alone may well be carried around a fixed board.

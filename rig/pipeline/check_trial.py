@@ -4,11 +4,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from rig.calibration.moved import moved_by_person, with_unmatched_views
-from rig.errors import InputError, RigError
+from rig.calibration.moved import moved_by_person
+from rig.errors import InputError
 from rig.formats.calibration import read_metadata
 from rig.motion import Keypoints
-from rig.people import find_people
 from rig.pipeline.calibration_footage import BoardFacts, shows_a_board
 from rig.pipeline.check import Check, check_with_board
 from rig.pipeline.in_step import bring_into_step
@@ -16,6 +15,7 @@ from rig.pipeline.keypoint_input import estimate_keypoints, read_keypoints
 from rig.pipeline.replay import only_trial
 from rig.pipeline.replay_options import ReplayOptions
 from rig.pipeline.replay_plan import Plan, plan_replay
+from rig.pipeline.subjects import best_seen_person
 from rig.progress import Progress, silent
 
 
@@ -49,26 +49,19 @@ def _calibrated_with(plan: Plan) -> BoardFacts:
 def _check_with_person(plan: Plan, progress: Progress) -> Check:
     seen = bring_into_step(plan, _keypoints(plan, progress))
     assert seen.rig is not None
-    keypoints = list(seen.keypoints.values())
-    people = find_people(seen.rig, keypoints)
-    if not people:
-        raise RigError(
-            "No two cameras agree on anyone. If a person is in view, this calibration is not this trial's, "
-            "or the cameras are paired wrongly (--map). For a recording of a board, give --square-mm."
-        )
-    pixels = with_unmatched_views(seen.rig, keypoints, people[0].pixels(keypoints))
-    return Check("person", seen.rig.names, moved_by_person(seen.rig, pixels))
+    return Check("person", seen.rig.names, moved_by_person(seen.rig, best_seen_person(seen.rig, seen)))
 
 
 def _keypoints(plan: Plan, progress: Progress) -> dict[str, Keypoints]:
     if plan.from_videos:
         return estimate_keypoints(plan, plan.trial.results, progress)[0]
-    # OpenPose doesn't say which of its two 25-point skeletons it wrote, and to a check any joint is as good.
-    if plan.options.skeleton is None:
-        try:
-            return read_keypoints(plan)
-        except InputError:
-            with suppress(InputError):
-                return read_keypoints(replace(plan, options=replace(plan.options, skeleton="body-25b")))
-            raise
-    return read_keypoints(plan)
+    # OpenPose's files tell neither their rate nor which 25-point skeleton they hold. A check needs neither.
+    options = plan.options if plan.recordings else replace(plan.options, fps=plan.options.fps or 30)
+    try:
+        return read_keypoints(replace(plan, options=options))
+    except InputError:
+        with suppress(InputError):
+            return read_keypoints(
+                replace(plan, options=replace(options, skeleton=options.skeleton or "body-25b"))
+            )
+        raise

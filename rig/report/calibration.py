@@ -17,7 +17,7 @@ _MOST_DOTS = 700
 
 def figures(checks: Checks) -> list[tuple[str, str, str]]:
     """Name, value and meaning of each figure that applies."""
-    frames = f"{checks.held_out_frames} frames that the solver never saw"
+    frames = f"{checks.held_out_frames} frame{'s' * (checks.held_out_frames != 1)} that the solver never saw"
     several = len(checks.cameras) > 1
     where = "through the room" if several else "across the picture"
     rows = [
@@ -122,7 +122,7 @@ def _rig_plot(solution: Solution, distance_m: float) -> tuple[list[dict[str, Any
         hover = {"hoverinfo": "text", "hovertext": [f"{error:.2f} mm" for error in errors_mm]}
         data.append(trace(space.points_m, mode="markers", name="Expected error", marker=marker, **hover))
     titles = {f"{axis}axis": {"title": {"text": f"{axis} (m)"}} for axis in "xyz"}
-    eye = {"eye": {"x": 1.3, "y": -1.5, "z": 1.3}}
+    eye = {"eye": {"x": 1.1, "y": -1.3, "z": 1.1}}
     return data, {
         "scene": {"aspectmode": "data", "camera": eye, **titles},
         "margin": {"l": 0, "r": 0, "b": 0},

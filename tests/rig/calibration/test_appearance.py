@@ -36,7 +36,7 @@ def test_a_bumped_camera_is_named_with_its_turn(room, name, degrees):
     warp = matrix @ cv2.Rodrigues(np.array([0, np.radians(degrees), 0]))[0] @ np.linalg.inv(matrix)
     (change,) = changed_views(kept, lenses, now | {name: cv2.warpPerspective(now[name], warp, (1280, 720))})
     assert (change.camera, change.kind) == (name, "moved")
-    assert change.turn_deg == pytest.approx(degrees, rel=0.45)
+    assert change.turn_deg == pytest.approx(degrees, rel=0.25)
 
 
 def test_swapped_and_covered_cameras_are_named(room):

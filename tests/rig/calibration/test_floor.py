@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from rig.calibration import floor
+from rig.calibration.moved_by_board import board_scene
 from rig.calibration.solve import solve
 from rig.errors import RigError
 from rig.simulate.board import waved_poses
@@ -40,3 +41,11 @@ def test_a_board_that_never_rests_is_no_floor(film):
     solution = solve(film(RIG))
     with pytest.raises(RigError, match="never lies still"):
         floor.world_from_floor(solution.scene, solution.views)
+
+
+def test_a_board_against_a_wall_is_no_floor_although_every_camera_is_before_it(film):
+    rig = surround(3, arc_deg=60)
+    facing_them = np.array([[0, 0, -1.0], [1, 0, 0], [0, -1, 0]])
+    poses = np.tile(facing_them, (20, 1, 1)), np.tile([0, -0.42, 1.0], (20, 1))
+    with pytest.raises(RigError, match="stands upright"):
+        floor.world_from_floor(*board_scene(rig, film(rig, 20, poses=poses)))

@@ -86,7 +86,7 @@ def test_free_running_cameras_delays_are_found(film, room_error_mm):
 def test_videos_started_by_hand_are_brought_into_step(film, room_error_mm):
     late_s = [0, 1.31, -0.72, 2.05, 0.4, -1.88]
     solution = solve(replace(film(RIG, frames=600, rate_hz=30, late_s=late_s), shared_clock=False))
-    assert [camera.late_s for camera in checks_of(solution).cameras] == pytest.approx(late_s, abs=0.002)
+    assert solution.started_late_s + solution.scene.timing_s[:, 0] == pytest.approx(late_s, abs=0.002)
     assert room_error_mm(solution.rig, RIG) < 1.0
 
 
@@ -141,8 +141,9 @@ def test_a_camera_that_shares_no_view_is_named(film):
         )
 
 
-def test_a_camera_bumped_half_way_fails_and_is_named(film):
-    bumped = Rig(tuple(stepped(c, np.radians(1.0) * np.eye(15)[0] * (c.name == "cam3")) for c in RIG))
+@pytest.mark.parametrize("degrees", [0.3, 1.0])
+def test_a_camera_bumped_half_way_fails_and_is_named(film, degrees):
+    bumped = Rig(tuple(stepped(c, np.radians(degrees) * np.eye(15)[0] * (c.name == "cam3")) for c in RIG))
     before, after = film(RIG, frames=240), film(bumped, frames=240)
     early, late = before.tracks[2], after.tracks[2]
     parts = {
@@ -153,7 +154,7 @@ def test_a_camera_bumped_half_way_fails_and_is_named(film):
     }
     verdict = verdict_of(solve(with_track(before, 2, **parts)))
     assert verdict.outcome == "failed"
-    assert "cam3 the most" in verdict.problems[0]
+    assert verdict.problems[0].startswith("cam3 moved while")
 
 
 def test_a_board_kept_to_one_spot_is_usable_only_there(film):
@@ -207,3 +208,9 @@ def test_no_lens_folds_back_inside_its_picture_even_when_the_true_one_does(film)
     corners = np.array([[0, 0], [1279, 0], [0, 719], [1279, 719.0]])
     assert np.isnan(truth["cam1"].lens.rays(corners)).all()
     assert all(np.isfinite(camera.lens.rays(corners)).all() for camera in solve(film(truth)).rig)
+
+
+def test_one_recording_given_twice_is_refused(film):
+    footage = film(RIG)
+    with pytest.raises(RigError, match="cam1 and copy see the board from one and the same place"):
+        solve(replace(footage, tracks=(*footage.tracks, replace(footage.tracks[0], name="copy"))))

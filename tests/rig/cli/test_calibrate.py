@@ -136,7 +136,7 @@ def test_the_floor_is_set_afterwards_and_check_tells_a_mistyped_square(photos, r
     )
     found = rig.read_calibration(tmp_path / "calibration.toml")
     assert found.up.tolist() == [0, 0, 1]
-    assert found.positions_m == pytest.approx(NEAR.positions_m + [0.3, 0, -0.3], abs=0.015)
+    assert found.positions_m == pytest.approx(NEAR.positions_m + np.array([0.3, 0, -0.3]), abs=0.015)
     assert found.covariance is not None
     assert len(list(tmp_path.glob("calibration-*.toml"))) == 1
     assert (
