@@ -16,9 +16,12 @@ from capture.video_writer import StampedFrame
 
 State = Literal["joining", "ready", "streaming", "stalled", "camera_lost", "daemon_lost", "ended"]
 
+HUNG_NS = 5_000_000_000
 _PROBES_TO_JOIN = 16
 _RECENT_NS = 250_000_000
 _MAX_GROUP_BYTES = 32 << 20
+# A network camera may send a keyframe only every few seconds, and nothing before it is of use.
+_FIRST_KEYFRAME_NS = 12_000_000_000
 _LATE_FRAME_NS = 1_500_000_000
 
 
@@ -51,6 +54,7 @@ class Channel:
         self.zero_ns = 0
         """The coordinator's time at a played source's stamp 0."""
         self.local = peer.door.local
+        self.silent_ticks = 0
         self._groups: deque[list[StampedFrame]] = deque()
         self._group_bytes = self._frames = self._bytes = self._next_in_trials = 0
         self._counts: deque[tuple[int, int, int]] = deque(maxlen=21)
@@ -162,6 +166,8 @@ class Channel:
         return wire.Ack(self.received, stored, bool(self.tracks))
 
     def tick(self, at_ns: int) -> None:
+        heard = not self._counts or self.heard_ns >= self._counts[-1][0]
+        self.silent_ticks = 0 if heard else self.silent_ticks + 1
         self._counts.append((at_ns, self._frames, self._bytes))
         drained = self._echo.next_sequence <= self.received
         for track in self.tracks:
@@ -200,9 +206,19 @@ class Channel:
             return "camera_lost"
         if not self.welcomed:
             return "ready" if self.clock_known else "joining"
-        if at_ns - self._arrived_ns > max(10**9, 4 * self._pace.period_ns):
+        stream, silent_ns = self.hello.stream, at_ns - self._arrived_ns
+        if not self.received and (stream.played or stream.codec != "mjpeg"):
+            return "joining" if silent_ns < _FIRST_KEYFRAME_NS else "stalled"
+        if silent_ns > max(10**9, 4 * self._pace.period_ns):
             return "stalled"
         return "streaming" if self.received else "joining"
+
+    def hung(self, at_ns: int) -> bool:
+        """A driver that has stopped delivering doesn't fail by itself: only closing the camera frees it."""
+        idle = self.state(at_ns) == "stalled" and self._echo.next_sequence <= self.received
+        return (
+            idle and self.hello.stream.stamps == "driver" and self._echo.sent_ns - self._arrived_ns > HUNG_NS
+        )
 
     def status(self, at_ns: int) -> CameraStatus:
         # From the first frame on, so that the wait for it doesn't read as a low rate.

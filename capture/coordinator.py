@@ -129,8 +129,8 @@ class Coordinator:
         ):
             raise ProtocolError(f"another camera is called {hello.name}; give this one another --name")
         if channel is None:
-            if not peer.door.local and sum(not c.local for c in self.channels.values()) >= self._remote:
-                raise ProtocolError("all the cameras that --cams asked for have joined; raise that number")
+            if not peer.door.local:
+                self._make_room()
             channel = self.channels[key] = Channel(hello, peer, at_ns)
         else:
             if restarted and channel.tracks and not hello.stream.continues(channel.hello.stream):
@@ -139,6 +139,16 @@ class Coordinator:
             channel.connect(hello, peer, at_ns)
         self._peers[peer] = channel
         self._probe(peer)
+
+    def _make_room(self) -> None:
+        """A daemon that left before any trial, having been given the wrong name perhaps, keeps no place."""
+        remote = {key: channel for key, channel in self.channels.items() if not channel.local}
+        if len(remote) < self._remote:
+            return
+        left = next((key for key, c in remote.items() if c.peer is None and c.shown is None), None)
+        if left is None:
+            raise ProtocolError("all the cameras that --cams asked for have joined; raise that number")
+        del self.channels[left]
 
     def _probe(self, peer: Peer) -> bool:
         return peer.send(wire.Probe(now_ns()))

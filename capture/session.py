@@ -83,7 +83,7 @@ class Capture:
         while True:
             if self._failure:
                 raise self._failure
-            if sum(camera.state != "joining" for camera in self.status()) == self.count:
+            if sum(camera.state not in ("joining", "daemon_lost") for camera in self.status()) == self.count:
                 return True
             if time.monotonic() >= deadline_s:
                 return False
@@ -209,9 +209,16 @@ class Capture:
         reported: dict[Child, str] = {}
         while not self._closing.wait(0.25):
             for child in self._children:
-                if (failure := child.failure()) is None:
+                with self._coordinator.lock:
+                    channel = self._coordinator.channels.get(child.job.camera.name.casefold())
+                    # Before the first trial a stalled camera is reported, not nursed.
+                    hung = channel and channel.shown and channel.peer and channel.hung(now_ns())
+                failure = child.failure()
+                if failure is None and hung:
+                    failure = CaptureError(f"Camera {child.job.camera.name} has stalled.")
+                if failure is None:
                     continue
-                if child.job.camera.name.casefold() not in self._coordinator.channels:
+                if channel is None:
                     self._failure = failure
                     continue
                 if reported.get(child) != str(failure):

@@ -22,7 +22,8 @@ log = logging.getLogger(__name__)
 
 RESERVE_BYTES = 8 << 20
 """Left free on top of a second of frames, so that the files can be closed in good order."""
-_WAIT_FOR_LOCAL_NS, _WAIT_FOR_REMOTE_NS = 2 * 10**9, 60 * 10**9
+# In ticks of a tenth of a second. Time for which the coordinator itself was held up is no daemon's silence.
+_WAIT_FOR_LOCAL_TICKS, _WAIT_FOR_REMOTE_TICKS = 50, 600
 
 
 def check_unused(folder: Path) -> None:
@@ -68,6 +69,7 @@ class Take:
         """Why the trial ended early, in words for the user."""
         self._due_ns = due_ns
         """When the stop is reached by the coordinator's clock, which a played source may lag."""
+        self._overdue_ticks = 0
         self._lock, self._on_finished = lock, on_finished
         self._tracks = {
             channel: Track(folder / "videos", channel.hello.name, channel.hello.stream, span)
@@ -119,9 +121,10 @@ class Take:
         self._closed.set()
 
     def tick(self, at_ns: int, trial_now_ns: int) -> None:
+        self._overdue_ticks += at_ns > self._due_ns
         for channel, track in self._tracks.items():
-            patience_ns = _WAIT_FOR_LOCAL_NS if channel.local else _WAIT_FOR_REMOTE_NS
-            if at_ns > max(self._due_ns, channel.heard_ns) + patience_ns:
+            patience_ticks = _WAIT_FOR_LOCAL_TICKS if channel.local else _WAIT_FOR_REMOTE_TICKS
+            if min(self._overdue_ticks, channel.silent_ticks) > patience_ticks:
                 channel.abandon(track, self.span.stop_ns, "daemon_lost")
         failure = next((track.failure for track in self._tracks.values() if track.failure), None)
         if failure or (failure := self._disk_failure(at_ns)):

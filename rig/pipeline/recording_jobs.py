@@ -11,16 +11,17 @@ from pathlib import Path
 
 log = logging.getLogger(__name__)
 
-_WINDOWS_FLAGS = getattr(subprocess, "IDLE_PRIORITY_CLASS", 0) | getattr(
+_WINDOWS_FLAGS = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0) | getattr(
     subprocess, "CREATE_NEW_PROCESS_GROUP", 0
 )
 
 
-def yield_to_recording(pid: int, niceness: int = 19) -> None:
+def yield_to_recording(pid: int) -> None:
     """Lower a process's priority. The threads and processes that it starts later inherit that."""
     if sys.platform != "win32":
         with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, pid, niceness)
+            # A tenth of a normal share. At the very lowest, a busy machine would never finish a trial.
+            os.setpriority(os.PRIO_PROCESS, pid, 10)
 
 
 class ReplayQueue:

@@ -120,7 +120,7 @@ def _look(
 ) -> None:
     # Ctrl-C reaches the terminal's whole group, and is for the parent to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    yield_to_recording(os.getpid(), niceness=10)
+    yield_to_recording(os.getpid())
     viewer = Viewer()
 
     def views(colour: Colour) -> dict[str, View | None]:

@@ -93,6 +93,10 @@ def test_a_bad_peer_is_dropped_and_nothing_else(tmp_path, fakes, context, caplog
     until(lambda: "Turned away 127.0.0.1" in caplog.text)
     assert not stranger.link.poll(0)
 
+    misnamed = Foreign(context, ticket, "misnamed")
+    misnamed.serve_until(lambda _: capture.wait_ready(0))
+    misnamed.link.send(b"\xc1")
+    assert "malformed" in misnamed.refusal() and not capture.wait_ready(0)
     daemon = Foreign(context, ticket)
     daemon.serve_until(lambda _: capture.wait_ready(0))
     take = capture.start_trial(tmp_path / "trial")

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from capture import BadInputError, Camera, Capture, CaptureError, open_trial
+from capture.video_writer import VideoWriter
 from tests.capture.fake_camera import read_marks
 from tests.capture.tools import number_in, packets_of, rows_of, until, write_video
 
@@ -99,6 +100,31 @@ def test_a_killed_daemon_and_an_unplugged_camera_rejoin_with_their_gaps_on_recor
         assert camera.frames_stored + camera.frames_lost == cameras[-1].frames_stored
         counts = np.array(read_marks(take.folder / "videos" / f"{camera.name}.mkv"))[:, 0]
         assert np.array_equal(np.diff(rows_of(take.folder, camera.name)[:, 0]), np.diff(counts))
+
+
+def test_a_camera_that_hangs_is_opened_again(tmp_path, fakes, monkeypatch):
+    monkeypatch.setattr("capture.channel.HUNG_NS", 10**9)
+    capture = fakes("a")
+    pids = capture.daemon_pids
+    capture.start_trial(tmp_path / "trial")
+    (tmp_path / "a.stalled").touch()
+    until(lambda: capture.daemon_pids != pids)
+    (tmp_path / "a.stalled").unlink()
+    until(lambda: capture.status()[0].lost > 30)
+
+
+def test_a_disk_that_hangs_past_the_stop_costs_no_frame(tmp_path, fakes, monkeypatch):
+    write, hangs_s = VideoWriter.write, [4]
+
+    def slow_write(writer, frame):
+        if writer.frames == 5 and hangs_s:
+            time.sleep(hangs_s.pop())
+        write(writer, frame)
+
+    monkeypatch.setattr(VideoWriter, "write", slow_write)
+    take = fakes("a", "b").start_trial(tmp_path / "trial", seconds=1)
+    assert take.wait(60) and not hangs_s
+    assert [(camera.frames_stored, camera.frames_lost) for camera in take.manifest.cameras] == [(30, 0)] * 2
 
 
 def test_a_camera_that_cannot_be_opened_is_named(tmp_path, fakes):
