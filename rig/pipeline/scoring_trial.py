@@ -22,6 +22,8 @@ from rig.report.exercises import repetitions_html
 log = logging.getLogger(__name__)
 
 LEAST_SWING_DEG = 10.0
+SWING_CUTOFF_HZ = 2.0
+"""One joint swings faster than a whole body does."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ def find_exercise(label: str, folder: Path = Path(), side: str | None = None) ->
     if (exercise := find_shipped(label)) or name not in (*COLUMNS, *(angle.name for angle in ANGLES)):
         return exercise
     sided = f"{name}_{(side or ' ')[0].lower()}"
-    return Exercise(name, (Signal(LEAST_SWING_DEG, angle=sided if sided in COLUMNS else name),))
+    return Exercise(
+        name, (Signal(LEAST_SWING_DEG, angle=sided if sided in COLUMNS else name),), cutoff_hz=SWING_CUTOFF_HZ
+    )
 
 
 def named_exercise(label: str, folder: Path = Path()) -> Exercise:
@@ -99,11 +103,13 @@ def describe(found: Cut, result: Result | None = None) -> dict[str, Any]:
             )
             row["angles"] = _ranges(result, from_s, to_s, whole=not repetition.cut_short)
         rows.append(row)
+    # KIMORE's protocol asked for five. Nobody knows what was asked of someone else doing its exercises.
+    counted = found.recording.source == "kinect" or found.exercise not in shipped()
     return {
         "exercise": found.exercise.name,
         "signal": found.label,
         "unit": found.unit,
-        "asked_for": found.exercise.repetitions,
+        "asked_for": found.exercise.repetitions if counted else None,
         "count": len(rows),
         "repetitions": rows,
     }

@@ -29,7 +29,7 @@ def repetitions_text(summaries: Sequence[dict[str, Any]]) -> str:
 
 def count_rows(summaries: Sequence[dict[str, Any]]) -> list[list[str]]:
     """For each exercise, how many takes have the repetitions that were asked for."""
-    rows = [["Exercise", "Takes", "As asked", "Within one", "Takes by count"]]
+    rows = [["Exercise", "Takes", "As asked", "Within one", "Repetitions (takes)"]]
     for exercise in sorted({summary["exercise"] for summary in summaries} - {None}):
         takes = [summary for summary in summaries if summary["exercise"] == exercise]
         counts, asked = Counter(take["count"] for take in takes), takes[0]["asked_for"]
@@ -42,7 +42,7 @@ def count_rows(summaries: Sequence[dict[str, Any]]) -> list[list[str]]:
                 exercise,
                 str(len(takes)),
                 *near,
-                ", ".join(f"{n} × {count}" for count, n in sorted(counts.items())),
+                ", ".join(f"{count} ({n})" for count, n in sorted(counts.items())),
             ]
         )
     return rows
