@@ -34,11 +34,7 @@ def read_text(path: Path) -> str:
 
 def read_cells(path: Path) -> pd.DataFrame:
     """Every row that holds anything, headers and titles too. Of a workbook, the first such sheet."""
-    rows = _workbook_rows(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _text_rows(path)
-    cells = cells_of(rows)
-    if cells.empty:
-        raise InputError(f"{path} is empty. Check that it is the file you meant.")
-    return cells.loc[:, (cells != "").any()]
+    return next(iter(_sheets(path).values()))
 
 
 def cells_of(rows: Iterable[tuple[int, Sequence[str]]]) -> pd.DataFrame:
@@ -53,27 +49,19 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
 
     `is_header` is given a row's cells as `key` spells them. `wanted` describes the header, for the error.
     """
-    cells = read_cells(path)
-    for position, row in enumerate(cells.head(50).to_numpy().tolist()):
-        keys = [key(cell) for cell in row]
-        if is_header(keys):
-            named = [name for name in keys if name]
-            if twice := sorted({name for name in named if named.count(name) > 1}):
-                raise InputError(f"{path} has two columns named {twice[0]}. Rename or remove one.")
-            table = cells.iloc[position + 1 :].set_axis(row, axis="columns")
-            if len(table) and all(key(cell) in _UNITS for cell in table.iloc[0]):
-                table = table.iloc[1:]
-            if table.empty:
-                raise InputError(f"{path} has no rows under its header. Check that it was saved whole.")
-            # As when decimal commas were typed into a file that commas separate.
-            beyond = table.iloc[:, max(i for i, name in enumerate(keys) if name) + 1 :]
-            if (spilt := beyond.map(str.isdecimal).any(axis="columns")).any():
-                raise InputError(
-                    f"{path}, line {spilt.idxmax()}: there are more cells than the header names. Look for a "
-                    "stray separator, or name the last column."
-                )
-            return table.loc[:, [bool(name) for name in keys]]
-    raise InputError(f"{path} has no header row with {wanted}. Add one, or check that it is the right file.")
+    sheets, headers = _sheets(path), {}
+    for name, cells in sheets.items():
+        found = [is_header([key(cell) for cell in row]) for row in cells.head(50).to_numpy().tolist()]
+        if any(found):
+            headers[name] = found.index(True)
+    if not headers:
+        raise InputError(
+            f"{path} has no header row with {wanted}. Add one, or check that it is the right file."
+        )
+    if len(headers) > 1:
+        raise InputError(f"{path} has such a table on sheets {' and '.join(headers)}. Put it all on one.")
+    ((name, position),) = headers.items()
+    return _under_header(sheets[name].iloc[position:], path)
 
 
 def key(name: str) -> str:
@@ -133,6 +121,33 @@ def json_ready(content: Any) -> Any:
     return content
 
 
+def _sheets(path: Path) -> dict[str, pd.DataFrame]:
+    rows = _workbook_rows(path) if path.suffix.lower() in (".xlsx", ".xlsm") else {"": _text_rows(path)}
+    sheets = {name: cells for name in rows if not (cells := cells_of(rows[name])).empty}
+    if not sheets:
+        raise InputError(f"{path} is empty. Check that it is the file you meant.")
+    return {name: cells.loc[:, (cells != "").any()] for name, cells in sheets.items()}
+
+
+def _under_header(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
+    header = list(cells.iloc[0])
+    keys, table = [key(cell) for cell in header], cells.iloc[1:].set_axis(header, axis="columns")
+    if twice := sorted({name for name in keys if name and keys.count(name) > 1}):
+        raise InputError(f"{path} has two columns named {twice[0]}. Rename or remove one.")
+    if len(table) and all(key(cell) in _UNITS for cell in table.iloc[0]):
+        table = table.iloc[1:]
+    if table.empty:
+        raise InputError(f"{path} has no rows under its header. Check that it was saved whole.")
+    # As when decimal commas were typed into a file that commas separate.
+    beyond = table.iloc[:, max(i for i, name in enumerate(keys) if name) + 1 :]
+    if (spilt := beyond.map(str.isdecimal).any(axis="columns")).any():
+        raise InputError(
+            f"{path}, line {spilt.idxmax()}: there are more cells than the header names. Look for a stray "
+            "separator, or name the last column."
+        )
+    return table.loc[:, [bool(name) for name in keys]]
+
+
 def _number(cell: str) -> float:
     if cell.casefold() in _BLANKS:
         return np.nan
@@ -151,7 +166,7 @@ def _text_rows(path: Path) -> list[tuple[int, Sequence[str]]]:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Save it again as CSV.") from None
 
 
-def _workbook_rows(path: Path) -> list[tuple[int, Sequence[str]]]:
+def _workbook_rows(path: Path) -> dict[str, list[tuple[int, Sequence[str]]]]:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Check the path.")
     try:
@@ -160,5 +175,5 @@ def _workbook_rows(path: Path) -> list[tuple[int, Sequence[str]]]:
         )
     except (zipfile.BadZipFile, KeyError, ValueError):
         raise InputError(f"{path} is not a whole Excel workbook. Save it again as .xlsx or CSV.") from None
-    sheet = next((sheet for sheet in sheets.values() if not sheet.empty), pd.DataFrame())
-    return list(enumerate(sheet.to_numpy().tolist(), start=1))
+    # A cell that shows a formula's error has no value.
+    return {name: list(enumerate(sheet.fillna("").to_numpy().tolist(), 1)) for name, sheet in sheets.items()}

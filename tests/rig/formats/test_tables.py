@@ -1,4 +1,5 @@
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -60,3 +61,17 @@ def test_what_cannot_be_read_for_sure_is_named(tmp_path, text, message):
 def test_a_users_text_is_no_formula_and_a_negative_number_no_text(tmp_path):
     write_csv(tmp_path / "a.csv", pd.DataFrame({"@name": ["=1+1", None], "value": [-1.5, np.nan]}))
     assert (tmp_path / "a.csv").read_text() == "'@name,value\n'=1+1,-1.5\n,\n"
+
+
+def test_the_one_sheet_that_holds_the_table_is_found_and_a_formulas_error_is_a_gap(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the study"])
+    sheet = book.create_sheet("Day 1")
+    for row in (["time", "knee_flexion_l"], [0, 1.5], [0.5, "#DIV/0!"], [1, -3.25]):
+        sheet.append(row)
+    book.save(tmp_path / "a.xlsx")
+    np.testing.assert_array_equal(read_angles(tmp_path / "a.xlsx")[0], EXPECTED)
+    book.copy_worksheet(sheet).title = "Day 2"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="Day 1 and Day 2"):
+        read_angles(tmp_path / "a.xlsx")
