@@ -37,21 +37,21 @@ def has_our_header(path: Path) -> bool:
 def read_caliscope_times_s(path: Path) -> dict[int, NDArray[np.float64]]:
     """Each camera's frame times in rising order, by the number in its name, from the earliest of all."""
     lines = path.read_text(encoding="utf-8-sig", errors="replace").lower().splitlines()
-    top = next((n for n, line in enumerate(lines) if "frame_time" in line and "cam_id" in line), None)
+    top = next((n for n, line in enumerate(lines) if re.search("frame.?time", line) and "cam" in line), None)
     if top is None:
         return {}
     separator = max(",;\t|", key=lines[top].count)
     rows = csv.reader(lines[top:], delimiter=separator, skipinitialspace=True)
-    header = [cell.strip() for cell in next(rows)]
+    header = [re.sub("[^a-z]", "", cell) for cell in next(rows)]
     times_s = defaultdict(list)
     for number, row in enumerate(rows, top + 2):
         if not "".join(row).strip():
             continue
         try:
-            time_s = float(row[header.index("frame_time")].replace(",", "."))
+            time_s = float(row[header.index("frametime")].replace(",", "."))
             if not math.isfinite(time_s) or any(cell.strip() for cell in row[len(header) :]):
                 raise ValueError
-            times_s[int(row[header.index("cam_id")])].append(time_s)
+            times_s[int(row[header.index("camid")].removesuffix(".0"))].append(time_s)
         except (ValueError, IndexError):
             raise BadInputError(
                 f"{path}, line {number}: {lines[number - 1]!r} does not give a cam_id and a frame_time in "

@@ -164,8 +164,10 @@ def _open_ours(videos: dict[str, Path], manifest: Manifest | None) -> dict[str, 
 
 
 def _with_caliscope_times(videos: dict[str, Video], table: Path) -> dict[str, Video]:
-    times_s = read_caliscope_times_s(table) if table.is_file() else {}
-    if not times_s:
+    if not table.is_file():
+        return {}
+    if not (times_s := read_caliscope_times_s(table)):
+        log.warning("%s has no rows of cam_id and frame_time, so the videos' own times are used.", table)
         return {}
     stamped = {}
     for name, video in videos.items():

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import struct
 import sys
 from collections.abc import Iterator
@@ -98,7 +99,7 @@ def list_devices() -> list[Device]:
             )
         else:
             owner = hardware.name if hardware.exists() else entry.name
-            device = Device(node, model, f"{owner}-{_attribute(entry, 'index')}")
+            device = Device(node, model, re.sub(r"[^\w.-]+", "-", f"{owner}-{model}"))
         # A camera's later nodes are its infrared or depth pictures.
         devices.setdefault(device.port, device)
     return list(devices.values())

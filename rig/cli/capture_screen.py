@@ -45,7 +45,7 @@ def screen(
     parts += [Text(f"{camera.name}: {camera.problem}", "red") for camera in cameras if camera.problem]
     parts.append(Text(_disk(cameras, folder)))
     if angles is not None:
-        parts.append(_angle_table(angles))
+        parts.append(_angle_table(angles) if angles else Text("Live angles: loading the model…", "dim"))
     return Group(*parts, *(Text(notice, "bold yellow") for notice in notices), Text(help, "dim"))
 
 
