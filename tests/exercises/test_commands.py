@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 from rig.cli import score as commands
 from rig.errors import InputError
@@ -18,6 +19,7 @@ from rig.pipeline.scoring import score_recordings, train_model
 from rig.pipeline.scoring_dataset import Source, load
 from rig.pipeline.scoring_evaluation import evaluate
 from rig.pipeline.scoring_reps import cut_recordings
+from rig.pipeline.scoring_sources import read_take
 from rig.pipeline.scoring_trial import repetitions_section
 from rig.simulate import body
 
@@ -170,3 +172,15 @@ def test_a_model_that_needs_an_extra_names_it(tmp_path, monkeypatch, arm_lifts, 
 
 def test_the_command_offers_every_model():
     assert set(commands.Model) == set(learners.NAMES)
+
+
+@pytest.mark.parametrize(("name", "library"), [("xgboost", "xgboost"), ("stnn", "torch")])
+def test_the_studys_models_score_from_their_files(tmp_path, clinic, name, library):
+    pytest.importorskip(library)
+    source, epochs = Source(clinic, "head-hands", max_score=10), 1 if name == "stnn" else None
+    with threadpool_limits(1):
+        model = train_model(source, "squat", tmp_path / "model", name, epochs)
+    expected = model.score(read_take(clinic / "t2")[0])[1].mean()
+    assert score_recordings(tmp_path / "model", [clinic / "t2"])[0]["score"] == pytest.approx(
+        expected, abs=1e-4
+    )
