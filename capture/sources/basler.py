@@ -9,6 +9,7 @@ from capture.camera import Camera, Mode
 from capture.errors import BadInputError, CaptureError
 from capture.limits import check_size
 from capture.sources import Packet, Source
+from capture.sources.jpeg import to_jpeg
 from capture.sources.stamping import Anchor
 from capture.wire import Stream, now_ns
 
@@ -111,8 +112,6 @@ def _configure(device: Any, mode: Mode) -> Stream:
 
 
 def _grab(device: Any, stream: Stream) -> Iterator[Packet]:
-    from capture.sources.jpeg import to_jpeg
-
     pylon = _pylon()
     converter = pylon.ImageFormatConverter()
     grey = stream.granted["format"].startswith("Mono")

@@ -32,6 +32,11 @@ def live_source(container: av.container.InputContainer, label: str, granted: dic
     if not context.width:
         raise CaptureError(f"{label} answers but sends no frames. Check that the camera is running.")
     check_size(label, context.width, context.height)
+    codec = storable_codec(context)
+    if codec is None:
+        # Slow to load, so only where it is needed, and now: later the camera would seem to have stalled.
+        from capture.pictures import Converter
+        from capture.sources.jpeg import to_jpeg
     arriving = _arriving(container, label)
     # Multipart JPEG has no times, and FFmpeg makes some up.
     untimed = container.format.name in ("mpjpeg", "mjpeg", "jpeg_pipe")
@@ -45,7 +50,6 @@ def live_source(container: av.container.InputContainer, label: str, granted: dic
             anchor.place(own_ns[1], arrival_ns)
         if arrival_ns > settled_ns:
             break
-    codec = storable_codec(context)
 
     def stamp(packet: "av.Packet[av.VideoStream]", arrival_ns: int) -> tuple[int, int]:
         if stamps == "arrival" or (own_ns := _own_ns(packet)) is None:
@@ -60,9 +64,6 @@ def live_source(container: av.container.InputContainer, label: str, granted: dic
             yield Packet(stamp_ns, bytes(packet), packet.is_keyframe or codec == "mjpeg", lead_ns)
 
     def compressed(_: int) -> Iterator[Packet]:
-        from capture.pictures import Converter
-        from capture.sources.jpeg import to_jpeg
-
         convert = Converter()
         for arrival_ns, packet in arriving:
             stamp_ns = stamp(packet, arrival_ns)[0]

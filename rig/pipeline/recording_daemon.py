@@ -34,6 +34,8 @@ def _open_simulated(found: re.Match[str]) -> Iterator[Source]:
     # There is a process per camera already.
     cv2.setNumThreads(1)
     camera = SimulatedCamera(found["scene"] or "person", number - 1, count)
+    # The first picture takes the longest, and belongs to starting up.
+    camera.picture_at(0.0)
     frames = int(found["frames"]) if found["frames"] else None
 
     def packets(from_ns: int) -> Iterator[Packet]:

@@ -10,7 +10,6 @@ from capture import Camera, Mode, find_recordings
 from capture.camera import name_from, without_secrets
 from capture.limits import check_count
 from capture.sources import usb
-from capture.sources.basler import list_baslers
 from capture.sources.network import check_url
 from capture.stamps import last_number
 from rig.errors import InputError
@@ -22,6 +21,8 @@ _USUAL_COUNT = 6
 
 def plugged_in() -> dict[str, str]:
     """The model of each camera on this machine, by source."""
+    from capture.sources.basler import list_baslers
+
     models = {source: device.model for source, device in usb.list_cameras().items()}
     return models | {f"basler:{serial}": model for serial, model in list_baslers().items()}
 
