@@ -6,7 +6,7 @@ import numpy as np
 
 from calib_boards import Detection
 from rig.calibration import room
-from rig.calibration.held_out import rms
+from rig.calibration.held_out import rms, telling_views
 from rig.calibration.moved_by_board import moved_by_board
 from rig.calibration.solve import Solution
 from triangulate import Floats, parameters
@@ -84,8 +84,10 @@ def checks_of(solution: Solution) -> Checks:
 def _turned_meanwhile(solution: Solution) -> dict[str, float]:
     """A camera that is knocked while the board is filmed fits neither end of the recording."""
     views, turned = solution.views, dict[str, float]()
-    if solution.rig.covariance is not None and (shared := views.frame[views.company >= 2]).size:
-        early, late = np.percentile(shared, [30, 70])
+    frames = np.unique(views.frame[telling_views(views)])
+    # In a few frames, a camera's delay and its aim can stand in for each other.
+    if len(solution.rig) > 1 and solution.rig.covariance is not None and len(frames) >= 75:
+        early, late = np.percentile(frames, [30, 70])
         for part in (views.frame <= early, views.frame >= late):
             turned |= moved_by_board(*solution.scene.only(views, part)).moved
     return turned

@@ -21,9 +21,16 @@ class HeldOut:
     """(camera,): RMS by which its rays miss the board that the other cameras place. NaN = never tested."""
 
 
+def telling_views(views: BoardViews) -> Bools:
+    """Those that can test a calibration: shared, and not of a long rest, which would flatter every figure."""
+    shared = views.company >= min(2, views.company.max())
+    moving = shared & (views.sum_by_pose(views.novelty)[views.pose] / views.company > 1 / _LONGEST_BLOCK)
+    return np.asarray(moving if len(np.unique(views.frame[moving])) >= 4 else shared)
+
+
 def blocks(views: BoardViews) -> Ints:
     """(view,): a number for each run of frames. Neighbours are near copies, so they stay together."""
-    telling = np.unique(views.frame[views.company >= min(2, views.company.max())])
+    telling = np.unique(views.frame[telling_views(views)])
     length = np.clip(len(telling) // 16, 1, _LONGEST_BLOCK)
     return np.asarray(np.searchsorted(telling, views.frame) // length)
 
@@ -37,7 +44,7 @@ def measure(scene: Scene, views: BoardViews, chosen: Bools) -> HeldOut:
     """How well the scene's cameras do on the `chosen` views."""
     # Corrected before the choice, since a corner's speed comes from the frames around it.
     still = replace(views, pixels=scene.pixels_in_step(views), time_s=np.full(len(views), np.nan))
-    views = still.only(chosen & (views.company >= min(2, len(scene.rig))))
+    views = still.only(chosen & telling_views(views))
     left_out = np.full(len(scene.rig), np.nan)
     if not len(views):
         return HeldOut(0, np.nan, left_out)

@@ -1,6 +1,6 @@
 """Which cameras have moved since they were calibrated, from a recording of a board."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,16 +10,21 @@ from rig.calibration.in_step import in_step
 from rig.calibration.moved import Findings
 from rig.calibration.tracks import Footage
 from rig.errors import RigError
-from triangulate import BoardViews, Rig
-from triangulate.bundle import adjust, everything_free
+from triangulate import BoardViews, Bools, Rig
+from triangulate.bundle import adjust, everything_free, fit_poses
 from triangulate.parameters import LENS, POSE
 from triangulate.planar import poses_in_cameras, with_boards
-from triangulate.rigid import camera_from_world, carry, nudge
+from triangulate.rigid import camera_from_world, carry
 from triangulate.scene import UNKNOWNS, Scene, robust_weights
 
 _MOST_FRAMES = 200
 _LEAST_TURN_DEG = 0.1
+_LEAST_SLIDE_DEG = 0.3
 _PLAINLY_WRONG_DEG = 1.0
+_LEAST_CHI_SQUARED = 50
+_MIMICRY = 3.0
+_STRAY_PX = 5.0
+_TURN = slice(0, 3)
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,6 @@ def board_scale(scene: Scene, views: BoardViews) -> float:
 
 
 def _likeliest(scene: Scene, views: BoardViews) -> _Suspect:
-    """A score test: how much better would the views fit if one camera alone were free to move?"""
     distances = np.linalg.norm(scene.corners_m(views) - scene.rig.positions_m[views.camera, None], axis=-1)
     misses_deg = np.degrees(np.nan_to_num(ray_misses_m(scene, views) / distances, nan=np.pi))
     cameras = np.unique(views.camera)
@@ -88,29 +92,60 @@ def _likeliest(scene: Scene, views: BoardViews) -> _Suspect:
     # Free-running cameras start each recording with other delays, which are no movement.
     free = everything_free(scene.rig, views)
     free[:, POSE] = free[:, LENS] = False
-    scene = adjust(scene, views, free, iterations=8).scene
+    scene = adjust(scene, views, free, iterations=20).scene
+    camera = _most_to_gain(scene, views)
+    free[camera, _TURN] = True
+    turned = _tried(scene, views, free, camera)
+    free[camera, POSE] = True
+    return turned if turned.proven else _tried(scene, views, free, camera)
+
+
+def _most_to_gain(scene: Scene, views: BoardViews) -> int:
+    """A score test: which one camera, if it were free to move, would improve the fit the most?"""
     squares = scene.squared_misses(views)
-    weights = robust_weights(squares, views.seen)
-    normal = scene.normal_equations(views, weights)
+    # Views are weighed alike here: robust weights would excuse the very camera that is sought.
+    normal = scene.normal_equations(views, views.seen / np.sqrt(1 + squares / _STRAY_PX**2))
     matrix, right = normal.without_poses(normal.pose_inverses())
-    # Blur and timing leave errors that don't average out, and in a rough recording can mimic a small turn.
-    focals = np.array([camera.lens.focal_px for camera in scene.rig])[views.camera]
-    rough_deg = np.degrees(np.sqrt(squares.sum(axis=1) / views.seen.sum(axis=1)) / focals)
-    suspects = []
-    for camera in cameras:
+    gains = {}
+    for camera in np.unique(views.camera).tolist():
         rows = camera * UNKNOWNS + np.arange(POSE.stop)
-        block, pull = matrix[np.ix_(rows, rows)], right[rows]
-        step = np.linalg.lstsq(block, pull)[0]
-        turn = np.linalg.lstsq(block[:3, :3], pull[:3])[0]
-        own = views.camera == camera
-        seen = carry(camera_from_world(scene.rig.cameras[camera]), scene.corners_m(views)[own])
-        shift = np.linalg.norm(np.cross(carry(nudge(step), seen), seen), axis=-1) / (seen**2).sum(axis=-1)
-        turn_deg = float(np.degrees(max(np.linalg.norm(turn), np.median(shift))))
-        gain = float(pull @ step)
-        least_deg = max(_LEAST_TURN_DEG, 2.5 * float(np.median(rough_deg[~own])))
-        proven = turn_deg > least_deg and gain > max(50, 0.3 * (weights * squares)[own].sum())
-        suspects.append((proven, gain, _Suspect(int(camera), turn_deg, bool(proven), least_deg)))
-    return max(suspects, key=lambda suspect: suspect[:2])[2]
+        gains[camera] = right[rows] @ np.linalg.lstsq(matrix[np.ix_(rows, rows)], right[rows])[0]
+    return int(max(gains, key=lambda camera: gains[camera]))
+
+
+def _tried(scene: Scene, views: BoardViews, free: Bools, camera: int) -> _Suspect:
+    """Let the camera move, and judge how far it went and how much that explains."""
+    after, own = adjust(scene, views, free, iterations=8).scene, views.camera == camera
+    then, now = (camera_from_world(one.rig.cameras[camera]) for one in (scene, after))
+    a, b = (carry(pose, after.corners_m(views)[own]) for pose in (then, now))
+    shift_deg = float(np.degrees(np.median(np.linalg.norm(np.cross(a, b), axis=-1) / (a * a).sum(axis=-1))))
+    turn_deg = float(np.degrees(np.linalg.norm(now[:3, :3] - then[:3, :3]) / np.sqrt(2)))
+    # A turn and a slide can cancel, so with both free only their effect on the picture is known.
+    off_deg, least_deg = (
+        (shift_deg, _LEAST_SLIDE_DEG) if free[camera, POSE].all() else (turn_deg, _LEAST_TURN_DEG)
+    )
+    squares = after.squared_misses(views)
+    gain = (robust_weights(squares, views.seen) * (scene.squared_misses(views) - squares)).sum()
+    mimic_deg = _MIMICRY * _leftover_deg(after, views, own)
+    proven = off_deg > least_deg and shift_deg > mimic_deg and gain > _LEAST_CHI_SQUARED
+    return _Suspect(camera, off_deg, bool(proven), max(_LEAST_TURN_DEG, mimic_deg))
+
+
+def _leftover_deg(scene: Scene, views: BoardViews, own: Bools) -> float:
+    """The typical disagreement beyond the corners' noise: in all views, or in the `own` if that is more.
+
+    Imperfect lenses and timing leave errors that don't average out, and that can pass for a small turn.
+    """
+    alone = views.each_alone()
+    apart = fit_poses(
+        replace(scene, world_from_board=scene.world_from_board[views.pose]), alone, iterations=3
+    )
+    corners = views.seen.sum(axis=1)
+    together = scene.squared_misses(views).sum(axis=1) / (corners - 3 / views.company)
+    excess_px2 = together - apart.squared_misses(alone).sum(axis=1) / (corners - 3)
+    focals = np.array([camera.lens.focal_px for camera in scene.rig])[views.camera]
+    excess = excess_px2 / focals**2
+    return float(np.degrees(np.sqrt(max(np.median(excess), np.median(excess[own]), 0))))
 
 
 def _least_missed(scene: Scene, views: BoardViews) -> int:

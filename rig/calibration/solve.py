@@ -92,7 +92,7 @@ def solve(
 
 def _first_half(views: BoardViews, cameras: int) -> Bools:
     """Early against late, which differ the most; alternate blocks if some camera is rare in either."""
-    telling = views.company >= min(2, cameras)
+    telling = held_out.telling_views(views)
     block = held_out.blocks(views)
     for chosen in (views.frame < np.median(views.frame[telling]), block % 2 == 0):
         counts = np.array(

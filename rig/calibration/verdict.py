@@ -18,12 +18,13 @@ HEADLINES: dict[Outcome, str] = {
 }
 
 # Millimetres of error for each metre between camera and board.
-_SHAPE_FAILS, _LEFT_OUT_FAILS, _AT_BOARD_FAILS = 2.5, 10.0, 10.0
-_EXPECTED_IS_GOOD, _HALVES_ARE_GOOD, _LEFT_OUT_IS_GOOD = 2.0, 4.0, 4.0
+_SHAPE_FAILS, _LEFT_OUT_FAILS, _AT_BOARD_FAILS = 5.0, 10.0, 10.0
+_SHAPE_IS_GOOD, _LEFT_OUT_IS_GOOD, _EXPECTED_IS_GOOD, _HALVES_ARE_GOOD = 1.5, 4.0, 2.0, 4.0
 
 ENOUGH_COVERAGE = 0.33
 ENOUGH_SHARED_VIEWS = 12
 _FOCAL_SD_FAILS = 0.05
+_KNOCK_FAILS_DEG = 0.4
 _LATE_ENOUGH_TO_SAY_S = 0.02
 
 
@@ -72,14 +73,7 @@ def judge(checks: Checks, rig: Rig, square_m: float, tape: Tape | None = None) -
 def _failures(checks: Checks) -> list[str]:
     if not checks.held_out_frames:
         return ["There are too few frames to keep any back for a test. Film the board for longer."]
-    found = [
-        f"{camera.name} moved while the board was filmed, by {camera.turned_deg:.1f}° or more. Fix its "
-        "mount, and film again."
-        for camera in checks.cameras
-        if camera.turned_deg
-    ]
-    # When no camera can vouch for another, the cause is something else, and the next tests name it.
-    found = found if len(found) < len(checks.cameras) else []
+    found = _knocks(checks, _KNOCK_FAILS_DEG)
     if vague := [camera.name for camera in checks.cameras if camera.focal_sd > _FOCAL_SD_FAILS]:
         found.append(
             f"The focal length of {', '.join(vague)} is not determined. Move the board about, and tilt it by "
@@ -100,9 +94,13 @@ def _failures(checks: Checks) -> list[str]:
 
 
 def _limits(checks: Checks) -> list[str]:
-    found = [problem for camera in checks.cameras if (problem := _weakness(camera, len(checks.cameras)))]
+    found = _knocks(checks, 0)
+    found += [problem for camera in checks.cameras if (problem := _weakness(camera, len(checks.cameras)))]
     worst = _worst(checks)
-    if not found and worst.left_out_mm > _LEFT_OUT_IS_GOOD * worst.distance_m:
+    if not found and (
+        worst.left_out_mm > _LEFT_OUT_IS_GOOD * worst.distance_m
+        or checks.held_out_mm > _SHAPE_IS_GOOD * checks.distance_m
+    ):
         found.append(_misfit(worst, len(checks.cameras)))
     if checks.expected_mm > _EXPECTED_IS_GOOD * checks.distance_m or not (
         checks.halves_mm <= _HALVES_ARE_GOOD * checks.distance_m
@@ -115,6 +113,17 @@ def _limits(checks: Checks) -> list[str]:
             f"mm. Carry it through {space}, high and low, near and far, tilting it as you go."
         )
     return found
+
+
+def _knocks(checks: Checks, least_deg: float) -> list[str]:
+    knocked = [camera for camera in checks.cameras if camera.turned_deg > least_deg]
+    # When no camera can vouch for another, the cause is something else, and other tests name it.
+    return [
+        f"{camera.name} seems to have moved while the board was filmed, by {camera.turned_deg:.1f}° or more. "
+        "Fix its mount, and film again."
+        for camera in knocked
+        if len(knocked) < len(checks.cameras)
+    ]
 
 
 def _worst(checks: Checks) -> CameraChecks:

@@ -33,7 +33,7 @@ def record_board(
     lenses_known: bool,
 ) -> tuple[Path, bool]:
     """The recording's folder, and whether it ends with the board on the floor."""
-    sources = ["sim:calibration" if source == "sim" else source for source in sources]
+    sources = ["sim:board" if source == "sim" else source for source in sources]
     folder = recording.dated_folder(Path(settings.capture.trials), _LABELS)
     console = Console(stderr=True)
     with keys() as read_key, recording.open_capture(sources, cams, settings, listen=listen) as capture:

@@ -141,8 +141,8 @@ def test_a_camera_that_shares_no_view_is_named(film):
         )
 
 
-@pytest.mark.parametrize("degrees", [0.3, 1.0])
-def test_a_camera_bumped_half_way_fails_and_is_named(film, degrees):
+@pytest.mark.parametrize(("degrees", "outcome"), [(0.3, "limited"), (1.0, "failed")])
+def test_a_camera_bumped_half_way_is_named(film, degrees, outcome):
     bumped = Rig(tuple(stepped(c, np.radians(degrees) * np.eye(15)[0] * (c.name == "cam3")) for c in RIG))
     before, after = film(RIG, frames=240), film(bumped, frames=240)
     early, late = before.tracks[2], after.tracks[2]
@@ -153,8 +153,8 @@ def test_a_camera_bumped_half_way_fails_and_is_named(film, degrees):
         for field in ("found", "pixels", "mirrored")
     }
     verdict = verdict_of(solve(with_track(before, 2, **parts)))
-    assert verdict.outcome == "failed"
-    assert verdict.problems[0].startswith("cam3 moved while")
+    assert verdict.outcome == outcome
+    assert verdict.problems[0].startswith("cam3 seems to have moved")
 
 
 def test_a_board_kept_to_one_spot_is_usable_only_there(film):
