@@ -30,7 +30,7 @@ class Detection:
     def square_px(self, board: Board) -> float:
         """The side of a square in the picture, along the board's less foreshortened direction."""
         grid = self.pixels.reshape(board.rows - 1, board.columns - 1, 2)
-        sides = [np.linalg.norm(np.diff(grid, axis=axis), axis=-1) for axis in (0, 1)]
+        sides = [np.hypot(*steps.T) for steps in (grid[1:] - grid[:-1], grid[:, 1:] - grid[:, :-1])]
         return max((float(np.nanmean(side)) for side in sides if np.isfinite(side).any()), default=25.0)
 
 

@@ -3,6 +3,7 @@
 import logging
 import shutil
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -61,29 +62,23 @@ def calibrate(
     progress: Progress = silent,
 ) -> Calibration:
     """Calibrate from a recording of a board. Nothing is written, and the verdict may be "failed"."""
-    with one_thread_each():
-        with board_errors():
-            opened = capture.open_trial(trial)
-        if method.tape:
-            method.tape.check_against(list(opened.recordings))
-        lenses = _given_lenses(method.intrinsics, opened) if method.intrinsics else {}
+    with board_errors():
+        opened = capture.open_trial(trial)
+    if method.tape:
+        method.tape.check_against(list(opened.recordings))
+    lenses = _given_lenses(method.intrinsics, opened) if method.intrinsics else {}
+    # Identifying the board and solving use one core each, and leave another for these side jobs.
+    with one_thread_each(), ThreadPoolExecutor(1) as aside:
+        aside.submit(_load_kernels)
         footage, pictures = read_footage(opened, board, progress)
-        other = aniposelib_solver(footage.board, footage.square_m) if method.solver == "aniposelib" else None
-        try:
-            solution = solve(footage, method.lens == "fisheye", lenses, other, progress)
-            checks = checks_of(solution)
-        except np.linalg.LinAlgError as error:
-            raise RigError(
-                "The views of the board don't determine a calibration. Film again, moving and tilting it "
-                "where several cameras see it, and check that the recordings are of one take."
-            ) from error
+        # A camera that is calibrated alone may well be carried around a fixed board.
+        pictures = pictures if len(pictures) > 1 else {}
+        whole, early = (aside.submit(_remembered, pictures, count) for count in (None, 3))
+        solution, checks = _solved(footage, method, lenses, progress)
+        knocks = _knocks(solution.rig, early.result(), pictures)
     verdict = judge(checks, solution.rig, footage.square_m, method.tape)
-    if len(solution.rig) == 1:
-        # A camera calibrated alone may well be carried around a fixed board.
-        return Calibration(solution, checks, verdict, {}, method.solver)
-    backgrounds = {name: appearance.remember(own) for name, own in pictures.items()}
-    verdict = replace(verdict, notes=(*_knocks(solution.rig, pictures), *verdict.notes))
-    return Calibration(solution, checks, verdict, backgrounds, method.solver)
+    verdict = replace(verdict, notes=(*knocks, *verdict.notes))
+    return Calibration(solution, checks, verdict, whole.result(), method.solver)
 
 
 def with_floor(
@@ -164,9 +159,32 @@ def footage_for(
     return rig, replace(footage, tracks=tracks)
 
 
-def _knocks(rig: Rig, pictures: Mapping[str, list[Picture]]) -> list[str]:
+def _load_kernels() -> None:
+    """numba takes a second to load, and several to compile after an install."""
+    lens = Lens((2, 2), np.eye(3), np.zeros(5))
+    Rig((Camera("", lens, np.eye(3), np.zeros(3)),)).triangulate(np.zeros((1, 1, 2)))
+
+
+def _solved(
+    footage: Footage, method: Method, lenses: Mapping[str, Lens], progress: Progress
+) -> tuple[Solution, Checks]:
+    other = aniposelib_solver(footage.board, footage.square_m) if method.solver == "aniposelib" else None
+    try:
+        solution = solve(footage, method.lens == "fisheye", lenses, other, progress)
+        return solution, checks_of(solution)
+    except np.linalg.LinAlgError as error:
+        raise RigError(
+            "The views of the board don't determine a calibration. Film again, moving and tilting it where "
+            "several cameras see it, and check that the recordings are of one take."
+        ) from error
+
+
+def _remembered(pictures: Mapping[str, list[Picture]], count: int | None) -> dict[str, str]:
+    return {name: appearance.remember(own[:count]) for name, own in pictures.items()}
+
+
+def _knocks(rig: Rig, early: Mapping[str, str], pictures: Mapping[str, list[Picture]]) -> list[str]:
     """Held-out frames can't show a knock that came after the board had left the picture."""
-    early = {name: appearance.remember(own[:3]) for name, own in pictures.items()}
     lenses = {camera.name: camera.lens for camera in rig}
     changes = appearance.changed_views(early, lenses, {name: own[-1] for name, own in pictures.items()})
     return [

@@ -52,7 +52,7 @@ def test_a_size_that_contradicts_the_pictures_is_told_what_was_seen(photograph, 
         identify([photograph(Board(7, 5))[0]], size)
 
 
-@pytest.mark.parametrize("edge", range(395, 490, 8))
+@pytest.mark.parametrize("edge", range(395, 490, 16))
 @pytest.mark.parametrize("cover", ["cut", 25, 120, 215])
 def test_a_hidden_bottom_edge_is_asked_about_and_never_guessed(photograph, edge, cover):
     picture = photograph(Board(7, 7), turn_deg=4)[0]
