@@ -42,7 +42,11 @@ def small(picture: Picture) -> Picture:
 def remember(pictures: Sequence[Picture]) -> str:
     """Text for a calibration file, from pictures spread over the recording. What moved in it drops out."""
     background = np.sort([small(picture) for picture in pictures], axis=0)[len(pictures) // 2]
-    return base64.b64encode(_points(background, _MOST_POINTS).tobytes()).decode()
+    points = _points(background, _MOST_POINTS)
+    # A bare wall gives only noise to remember, and would then look changed at every capture.
+    ends = (_points(small(picture), 4 * _MOST_POINTS) for picture in (pictures[0], pictures[-1]))
+    telling = any(_compare(points, end)[0] >= 2 * _FEWEST_MATCHES for end in ends)
+    return base64.b64encode(points.tobytes()).decode() if telling else ""
 
 
 def changed_views(
@@ -112,7 +116,7 @@ def _decoded(text: str) -> NDArray[np.void]:
 
 def _compare(then: NDArray[np.void], now: NDArray[np.void]) -> tuple[int, Floats]:
     """How many points stayed put, and the places then and now, (2, point, 2), of those that moved as one."""
-    if len(now) < _FEWEST_MATCHES:
+    if min(len(then), len(now)) < _FEWEST_MATCHES:
         return 0, np.empty((2, 0, 2))
     signatures = (np.ascontiguousarray(points["signature"]) for points in (then, now))
     matches = [

@@ -12,7 +12,7 @@ from rig.cli.terminal import progress_bars
 from rig.errors import InputError, RigError
 
 if TYPE_CHECKING:
-    from rig.pipeline.calibrate import Method
+    from rig.pipeline.calibrate import Calibration
     from rig.pipeline.calibration_footage import BoardFacts
     from rig.pipeline.settings import Settings
 
@@ -70,6 +70,7 @@ def calibrate(
     from rig.pipeline import calibrate as pipeline
     from rig.pipeline.settings import load_settings
     from rig.report.calibration import floor_text
+    from triangulate import Rig
 
     settings = load_settings()
     facts = _facts(settings, square_mm, board, chessboard, thickness_mm)
@@ -85,36 +86,42 @@ def calibrate(
         out = standing.with_stem(f"{standing.stem}-aniposelib")
     out = pipeline.checked_destination(out or calibration or standing)
     method = pipeline.Method(lens.value, intrinsics, solver.value, Tape(*tape) if tape else None)
-    source_of_floor = calibration or (out if out.exists() else standing)
+    existing = out if floor and trial and not floor_trial and out.exists() else None
     if trial is None:
         from rig.cli.calibrate_live import record_board
 
         trial, floor = record_board(
             source or [], cams, listen, seconds, settings, facts, floor, bool(intrinsics)
         )
-    elif floor and not floor_trial and (calibration or pipeline.shows_only_a_floor(trial, facts)):
-        print(floor_text(pipeline.set_floor(trial, facts, source_of_floor, out)), f"Wrote {out}", sep="\n")
-        return
-    _calibrate_from(trial, facts, method, floor, floor_trial, out)
+    result: pipeline.Calibration | Rig
+    with progress_bars() as progress:
+        if calibration:
+            result = pipeline.set_floor(trial, facts, calibration, out, progress)
+        elif existing:
+            result = pipeline.calibrate_or_set_floor(trial, facts, method, existing, out, progress)
+        else:
+            result = pipeline.calibrate(trial, facts, method, progress)
+    if isinstance(result, Rig):
+        print(f"Kept the cameras of {calibration or existing}. {floor_text(result)}\nWrote {out}")
+    else:
+        _finish(result, facts, floor, floor_trial, out)
 
 
-def _calibrate_from(
-    trial: Path, facts: "BoardFacts", method: "Method", floor: bool, floor_trial: Path | None, out: Path
+def _finish(
+    result: "Calibration", facts: "BoardFacts", floor: bool, floor_trial: Path | None, out: Path
 ) -> None:
     from rig.pipeline import calibrate as pipeline
     from rig.report.calibration import calibration_text
 
     no_floor = None
-    with progress_bars() as progress:
-        result = pipeline.calibrate(trial, facts, method, progress)
-        if floor and result.verdict.outcome != "failed":
-            try:
-                result = pipeline.with_floor(result, facts, floor_trial, progress)
-            except RigError as error:
-                no_floor = error
+    if floor and result.verdict.outcome != "failed":
+        try:
+            result = pipeline.with_floor(result, facts, floor_trial)
+        except RigError as error:
+            no_floor = error
     print(calibration_text(result.rig, result.checks, result.verdict))
     if no_floor:
-        raise RigError(f"{no_floor} Nothing was written; {trial} calibrates without --floor.")
+        raise RigError(f"{no_floor} Nothing was written; the recording calibrates without --floor.")
     page = pipeline.save(result, out)
     if result.verdict.outcome == "failed":
         raise RigError(f"The calibration failed, so {out} was not written. {page} shows why.")

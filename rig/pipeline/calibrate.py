@@ -77,7 +77,8 @@ def calibrate(
         solution, checks = _solved(footage, method, lenses, progress)
         knocks = _knocks(solution.rig, early.result(), pictures)
     verdict = judge(checks, solution.rig, footage.square_m, method.tape)
-    verdict = replace(verdict, notes=(*knocks, *verdict.notes))
+    if knocks and verdict.outcome != "failed":
+        verdict = replace(verdict, outcome="limited", problems=(*knocks, *verdict.problems))
     return Calibration(solution, checks, verdict, whole.result(), method.solver)
 
 
@@ -99,11 +100,27 @@ def with_floor(
     return replace(calibration, solution=solution, checks=checks_of(solution))
 
 
-def shows_only_a_floor(trial: Path, board: BoardFacts) -> bool:
-    """The board lies still in this recording, so it can't be meant to calibrate from."""
-    with one_thread_each(), board_errors():
-        views = read_footage(capture.open_trial(trial), board)[0].views()
-    return len(views) > 0 and floor.lies_still(views)
+def calibrate_or_set_floor(
+    trial: Path, board: BoardFacts, method: Method, existing: Path, out: Path, progress: Progress = silent
+) -> Calibration | Rig:
+    """For a recording that shows the floor, when there is a calibration already.
+
+    A few seconds of a board being laid down must not replace a good calibration with a poor one. So unless
+    the recording gives a good one itself, the existing one only gets its floor, and is written and returned.
+    """
+    try:
+        fresh = calibrate(trial, board, method, progress)
+    except InputError:
+        raise
+    except RigError:
+        return set_floor(trial, board, existing, out, progress)
+    if fresh.verdict.outcome != "good":
+        try:
+            return set_floor(trial, board, existing, out, progress)
+        except RigError:
+            if floor.lies_still(fresh.solution.views):
+                raise
+    return fresh
 
 
 def set_floor(trial: Path, board: BoardFacts, source: Path, out: Path, progress: Progress = silent) -> Rig:
@@ -188,7 +205,7 @@ def _knocks(rig: Rig, early: Mapping[str, str], pictures: Mapping[str, list[Pict
     lenses = {camera.name: camera.lens for camera in rig}
     changes = appearance.changed_views(early, lenses, {name: own[-1] for name, own in pictures.items()})
     return [
-        f"Warning: {change.camera} turned by about {change.turn_deg:.1f}° during this recording, so the "
+        f"{change.camera} turned by about {change.turn_deg:.1f}° during this recording, so the "
         "calibration may already be out of date. Fix its mount, and calibrate again."
         for change in changes
         if change.kind == "moved"
@@ -214,6 +231,7 @@ def _given_lenses(path: Path, trial: capture.Trial) -> dict[str, Lens]:
         pairs = pair_cameras(list(trial.recordings), list(stored))
     if not pairs:
         raise InputError(f"{path} holds no lens for these cameras. Leave --intrinsics out to fit them.")
+    log.info("Lenses from %s: %s", path, ", ".join(f"{name} = {lens}" for name, lens in pairs.items()))
     cameras = tuple(Camera(name, stored[lens], np.eye(3), np.zeros(3)) for name, lens in pairs.items())
     fitted = fit_to_pictures(Rig(cameras), {name: trial.recordings[name].size for name in pairs})
     return {camera.name: camera.lens for camera in fitted}

@@ -44,3 +44,10 @@ def test_swapped_and_covered_cameras_are_named(room):
     now = now | {"cam_2": now["cam_3"], "cam_3": now["cam_2"], "cam_1": np.zeros((720, 1280), np.uint8)}
     changes = [(change.camera, change.kind) for change in changed_views(kept, lenses, now)]
     assert changes == [("cam_1", "unrecognised"), ("cam_2", "swapped"), ("cam_3", "swapped")]
+
+
+def test_a_bare_wall_is_not_remembered_and_so_raises_no_alarm():
+    *before, now = np.random.default_rng(0).normal(120, 12, (8, 360, 640)).astype(np.uint8)
+    kept = remember(before)
+    assert kept == ""
+    assert changed_views({"cam1": kept}, {}, {"cam1": now}) == []

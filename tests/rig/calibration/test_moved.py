@@ -85,3 +85,12 @@ def test_real_keypoints_show_a_turn_of_three_degrees_and_no_alarm_as_they_are(da
     assert moved(rig) == []
     for name, axis, degrees in zip(rig.names, (0, 1, 1, 0), (3, 3, -3, -3), strict=True):
         assert moved(turned(rig, name, axis, degrees)) == [name]
+
+
+def test_a_board_shows_two_cameras_whose_cables_were_swapped(film):
+    rig = surround(8)
+    swapped = rig.select(["cam1", "cam3", "cam2", *rig.names[3:]])
+    now = replace(
+        rig, cameras=tuple(replace(c, name=name) for c, name in zip(swapped, rig.names, strict=True))
+    )
+    assert by_board(rig, film(now, frames=60)) == ["cam2", "cam3"]

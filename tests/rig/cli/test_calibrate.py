@@ -139,10 +139,7 @@ def test_the_floor_is_set_afterwards_and_check_tells_a_mistyped_square(photos, r
     assert found.positions_m == pytest.approx(NEAR.positions_m + np.array([0.3, 0, -0.3]), abs=0.015)
     assert found.covariance is not None
     assert len(list(tmp_path.glob("calibration-*.toml"))) == 1
-    assert (
-        "Check --square-mm"
-        in run_rig("check", photos, "--square-mm", 125, "--fps", 1, cwd=tmp_path, status=1).stdout
-    )
+    assert "Check --square-mm" in run_rig("check", photos, "--square-mm", 125, cwd=tmp_path, status=1).stdout
 
 
 def test_videos_on_their_side_with_hostile_names_calibrate_like_any(photos, run_rig, tmp_path):
