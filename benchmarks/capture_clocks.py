@@ -52,7 +52,8 @@ def delayed(switch, folder):
     hub, quiet = folder / "hub", {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL}
     with running(*switch.prefix, "vde_switch", "--hub", "--tap", "far", "--sock", hub, **quiet):
         until((hub / "ctl").exists, 10)
-        with running(*switch.prefix, "wirefilter", "-v", f"{hub}:tap://near", "-d", "2+1", **quiet):
+        # It rounds down to whole milliseconds, so this gives 1, 2 or 3.
+        with running(*switch.prefix, "wirefilter", "-v", f"{hub}:tap://near", "-d", "2.5+1.5", **quiet):
             time.sleep(1)
             yield
 

@@ -17,7 +17,7 @@ from capture.video_writer import StampedFrame
 State = Literal["joining", "ready", "streaming", "stalled", "camera_lost", "daemon_lost", "ended"]
 
 HUNG_NS = 5_000_000_000
-_PROBES_TO_JOIN = 16
+_PROBES_TO_JOIN, _PROBES_PER_TICK = 30, 3
 _RECENT_NS = 250_000_000
 _MAX_GROUP_BYTES = 32 << 20
 # A network camera may send a keyframe only every few seconds, and nothing before it is of use.
@@ -83,6 +83,11 @@ class Channel:
     @property
     def clock_known(self) -> bool:
         return self._probes >= _PROBES_TO_JOIN
+
+    @property
+    def wants_probe(self) -> bool:
+        """Right after an echo both processes are awake, so the next trip is quicker than the first."""
+        return not self.clock_known or (not self.local and self._probes % _PROBES_PER_TICK != 0)
 
     def welcome(self, at_ns: int) -> None:
         self.refit()

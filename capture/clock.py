@@ -9,7 +9,7 @@ import numpy as np
 
 from capture.manifest import ClockFit
 
-_KEPT_PROBES = 400
+_KEPT_PROBES = 1000
 _MAX_DRIFT = 500e-6
 _JUMP_NS = 20_000_000
 # Over a short span, jitter passes for drift. A slope has to widen the margin by this much time's worth of it.

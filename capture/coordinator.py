@@ -106,7 +106,7 @@ class Coordinator:
                     peer.send(channel.ack())
             elif isinstance(message, wire.Echo):
                 channel.on_echo(message, at_ns)
-                if not channel.clock_known:
+                if channel.wants_probe:
                     peer.send(wire.Probe(now_ns()))
                 self._welcome(peer, channel, at_ns)
             else:

@@ -45,7 +45,8 @@ def live_source(container: av.container.InputContainer, label: str, granted: dic
     settled_ns = now_ns() + _SETTLE_NS
     for arrival_ns, packet in arriving:
         if not untimed and (own_ns := _own_ns(packet)) is not None:
-            on_our_clock = 0 <= arrival_ns - own_ns[0] < 1_000_000_000
+            # Some drivers stamp the end of a frame that they hand over early.
+            on_our_clock = abs(arrival_ns - own_ns[0]) < 2_000_000_000
             stamps = "driver" if on_our_clock else "camera"
             anchor.place(own_ns[1], arrival_ns)
         if arrival_ns > settled_ns:
