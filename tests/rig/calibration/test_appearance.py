@@ -51,3 +51,10 @@ def test_a_bare_wall_is_not_remembered_and_so_raises_no_alarm():
     kept = remember(before)
     assert kept == ""
     assert changed_views({"cam1": kept}, {}, {"cam1": now}) == []
+
+
+def test_a_real_knock_is_seen(data, room):
+    kept, lenses, _ = room
+    ((_, last),) = capture.open_trial(data / "boards/webcams-b").recordings["cam_0"].frames("grey", [110])
+    (change,) = changed_views(kept, lenses, {"cam_0": last})
+    assert (change.kind, change.turn_deg) == ("moved", pytest.approx(0.3, abs=0.1))

@@ -1,5 +1,6 @@
 import tarfile
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -83,7 +84,7 @@ def test_real_keypoints_show_a_turn_of_three_degrees_and_no_alarm_as_they_are(da
         return list(check(tmp_path / "openpose", ReplayOptions(rig, fps=60)).findings.moved)
 
     assert moved(rig) == []
-    for name, axis, degrees in zip(rig.names, (0, 1, 1, 0), (3, 3, -3, -3), strict=True):
+    for name, axis, degrees in product(rig.names, (0, 1), (3, -3)):
         assert moved(turned(rig, name, axis, degrees)) == [name]
 
 
