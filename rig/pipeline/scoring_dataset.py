@@ -109,10 +109,10 @@ def _kimore_entries(root: Path, wanted: list[Exercise], skipped: list[Skipped]) 
         exercise = next((e for e in wanted or shipped() if e.kimore == kimore.exercise_number(folder)), None)
         try:
             if exercise:
-                score = kimore.read_score(folder)
-                entries += [
-                    _Entry(take, folder.parent.name.casefold(), exercise, score) for take in takes_in(folder)
-                ]
+                score, takes = kimore.read_score(folder), kimore.position_files(folder)
+                if not takes:
+                    raise Unusable("it has no JointPosition file")
+                entries += [_Entry(take, folder.parent.name.casefold(), exercise, score) for take in takes]
             elif not wanted:
                 raise Unusable("it is none of the five exercises")
         except Unusable as reason:
