@@ -85,3 +85,17 @@ class Points:
     """The vertical as a unit vector, where it is known."""
     views: Views | None = None
     """None for points that were read from a file."""
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """The person in the rig just now, for a live display."""
+
+    rig: Rig
+    joints: tuple[str, ...]
+    xyz_m: Floats
+    """(joint, 3)"""
+    angles: dict[str, float | str]
+    """Degrees, or the reason for a refusal."""
+    people_inside: int
+    """With any number but one, nothing is measured."""

@@ -65,6 +65,15 @@ class Rig:
         """(camera, 3)."""
         return np.array([camera.position_m for camera in self])
 
+    @property
+    def middle_m(self) -> Floats:
+        """The spot that the cameras aim at; for cameras that look the same way, the middle of the cameras."""
+        axes = np.array([camera.rotation[2] for camera in self])
+        across = np.eye(3) - axes[:, :, None] * axes[:, None] + 1e-3 * np.eye(3)
+        return np.asarray(
+            np.linalg.solve(across.sum(axis=0), np.einsum("cij,cj->i", across, self.positions_m))
+        )
+
     def select(self, names: Iterable[str]) -> "Rig":
         """Only these cameras, in the order given."""
         cameras = tuple(self[name] for name in names)

@@ -109,7 +109,7 @@ cells = [
 Path(__file__).with_name("angles.svg").write_text(
     f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {ACROSS * WIDTH} {4 * HEIGHT}" '
     'font-family="sans-serif" font-size="12" text-anchor="middle">'
-    '<style>path,circle{fill:none;stroke-width:3;stroke-linecap:round}'
+    "<style>path,circle{fill:none;stroke-width:3;stroke-linecap:round}"
     ".zero{stroke:#b4bfc5}.moved{stroke:#c8551b}.arrow{stroke:#1c272d;stroke-width:1.2;marker-end:url(#tip)}"
     "</style>"
     '<marker id="tip" refX="5" refY="3" markerWidth="6" markerHeight="6" orient="auto">'

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rig.cli import board as board_commands
-from rig.cli.terminal import progress_bars
+from rig.cli.terminal import LOOPBACK, ConsoleAddress, progress_bars
 from rig.errors import InputError, RigError
 
 if TYPE_CHECKING:
@@ -64,6 +64,7 @@ def calibrate(
     source: Annotated[list[str] | None, _flag("Live", "As for `rig capture`; repeat it.")] = None,
     listen: Annotated[str | None, _flag("Live", "An address for other machines' daemons to join.")] = None,
     seconds: Annotated[float | None, _flag("Live", "Stop after this long at the latest.")] = None,
+    console: ConsoleAddress = LOOPBACK,
 ) -> None:
     """Find every camera's lens and place from a board, and say how right they are in millimetres."""
     from rig.calibration.verdict import Tape
@@ -88,11 +89,16 @@ def calibrate(
     method = pipeline.Method(lens.value, intrinsics, solver.value, Tape(*tape) if tape else None)
     existing = out if floor and trial and not floor_trial and out.exists() else None
     if trial is None:
-        from rig.cli.calibrate_live import record_board
+        from rig.cli.capture_keys import has_keyboard
+        from rig.cli.capture_loop import run_session
+        from rig.pipeline.board_run import BoardJob
+        from rig.pipeline.session import Choices
 
-        trial, floor = record_board(
-            source or [], cams, listen, seconds, settings, facts, floor, bool(intrinsics)
-        )
+        # Without a keyboard nobody could skip the floor, so there it is waited for only when asked.
+        job = BoardJob(facts, out, method, floor or has_keyboard(), seconds)
+        sources = ["sim:lab" if own == "sim" else own for own in source or ()]
+        run_session(Choices(sources, cams, listen), settings, console, calibrate=job)
+        return
     result: pipeline.Calibration | Rig
     with progress_bars() as progress:
         if calibration:

@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from rig.cli.terminal import LOOPBACK, ConsoleAddress
 from rig.errors import InputError, RigError
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
 
-_SOURCES = "a camera from `rig cameras`, an rtsp:// or http:// address, basler:SERIAL, sim, sim:board"
+_SOURCES = "a camera from `rig cameras`, an rtsp:// or http:// address, basler:SERIAL, sim, sim:lab"
 Cams = Annotated[int | None, Option(min=1, help="How many cameras there must be.")]
 Sources = Annotated[
     list[str] | None,
@@ -32,62 +33,26 @@ def capture(
     listen: Annotated[
         str | None, Option(metavar="ADDRESS", help="Admit other machines' daemons at this HOST or HOST:PORT.")
     ] = None,
-    wait: Annotated[bool, Option("--wait", help="Open the cameras, and record only on Space.")] = False,
+    wait: Annotated[bool, Option("--wait", help="Open the cameras, and record only when told to.")] = False,
     live: Annotated[bool, Option("--live", help="Show angles as they happen.")] = False,
     calibration: Annotated[Path | None, Option(help="By default calibration.toml, if it exists.")] = None,
     model: Annotated[str | None, Option(help="The pose model's name or folder.")] = None,
     process: Annotated[bool, Option(help="With a calibration, replay each trial in the background.")] = True,
+    console: ConsoleAddress = LOOPBACK,
 ) -> None:
     """Record trials from all cameras. Space stops one and starts the next; Ctrl-C ends."""
-    from capture.take import Take, check_unused
-    from rig.cli.capture_keys import has_keyboard, keys
-    from rig.cli.capture_loop import run_trials, wait_for_cameras, wait_for_processing
-    from rig.pipeline import recording
-    from rig.pipeline.recording_jobs import ReplayQueue
-    from rig.pipeline.recording_watch import watching
+    from rig.cli.capture_keys import has_keyboard
+    from rig.cli.capture_loop import run_session
+    from rig.pipeline.session import Choices
     from rig.pipeline.settings import load_settings
 
-    settings = load_settings()
-    calibration = recording.calibration_in_force(calibration, settings)
-    if live and not calibration:
-        raise InputError("--live needs a calibration. Run `rig calibrate` first, or give --calibration.")
-    if wait and not has_keyboard():
-        raise InputError("--wait needs a terminal to press Space in. Leave it out, and use --seconds.")
-    if seconds is not None and not 0 < seconds < 1e9:
-        raise InputError(f"A trial can't last {seconds:g} seconds. Give --seconds a positive number.")
-    if out:
-        check_unused(out)
+    if wait and console == "off" and not has_keyboard():
+        raise InputError("--wait needs the console, or a terminal to press Space in. Use --seconds instead.")
     labels = {
         key: text for key, text in {"subject": subject, "movement": movement, "side": side}.items() if text
     }
-    disk = out or Path(settings.capture.trials).expanduser()
-    queue = ReplayQueue(model)
-
-    def finished(take: Take) -> None:
-        if process and calibration and not take.failure:
-            queue.add(take.folder)
-
-    def start() -> Take:
-        if out:
-            folder = recording.unused_folder(out) if running.takes else out
-        else:
-            folder = recording.dated_folder(disk, labels)
-        return running.start_trial(folder, labels, seconds, recording.attachments(calibration))
-
-    with keys() as read_key:
-        try:
-            with recording.open_capture(
-                sources or (), cams, settings, listen=listen, on_finished=finished
-            ) as running:
-                wait_for_cameras(running, read_key)
-                recording.raise_faults(recording.preflight(running, disk, seconds))
-                with watching(running, calibration, live, model or settings.model, settings.device) as watch:
-                    run_trials(running, start, read_key, watch, disk, wait)
-            wait_for_processing(queue, read_key)
-        finally:
-            queue.cancel()
-    if failures := [take.failure for take in running.takes if take.failure]:
-        raise RigError("\n".join(failures))
+    choices = Choices(sources or (), cams, listen, out, seconds, labels, calibration, model, live, process)
+    run_session(choices, load_settings(), console, wait=wait)
 
 
 @app.command()

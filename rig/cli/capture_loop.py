@@ -1,22 +1,27 @@
-"""The terminal's side of `rig capture`: keys in, a table out."""
+"""The terminal's side of `rig capture` and of a live `rig calibrate`: keys in, a table out."""
 
 import logging
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.live import Live
 
 from capture import Capture, CaptureError
 from capture.take import Take
-from rig.cli.capture_keys import INTERRUPT, ReadKey, has_keyboard
+from rig.cli.calibrate_screen import advice, board_screen, verdict
+from rig.cli.capture_keys import INTERRUPT, ReadKey, has_keyboard, keys
 from rig.cli.capture_screen import screen, status_line, summary
 from rig.errors import RigError
 from rig.pipeline.recording_jobs import ReplayQueue
-from rig.pipeline.recording_watch import Watch
+from rig.pipeline.session import Choices, Session
+from rig.pipeline.settings import Settings
+
+if TYPE_CHECKING:
+    from rig.pipeline.board_run import BoardJob
 
 log = logging.getLogger(__name__)
 
@@ -48,59 +53,123 @@ def wait_for_cameras(capture: Capture, read_key: ReadKey) -> None:
             )
 
 
-def run_trials(
-    capture: Capture, start: Callable[[], Take], read_key: ReadKey, watch: Watch, folder: Path, wait: bool
+def run_session(
+    choices: Choices,
+    settings: Settings,
+    address: str,
+    wait: bool = False,
+    calibrate: "BoardJob | None" = None,
 ) -> None:
-    """Until the user quits, or a trial ends by itself while nobody is starting them by hand."""
-    console = Console(stderr=True)
-    by_hand, quitting = wait, False
-    reported: set[Take] = set()
-    pressed_s, logged_s = 0.0, time.monotonic()
-    if not wait:
-        log.info("Recording to %s", start().folder)
-    with Live(
-        console=console, transient=True, auto_refresh=False, redirect_stdout=sys.stdout.isatty()
-    ) as live:
+    """Open the cameras and the console. Begin with a calibration, or else, unless told to wait, a trial."""
+    from rig.console.server import listener, serving
+
+    listening = listener(address)
+    with keys() as read_key, ExitStack() as last:
+        with Session(choices, settings) as session, ExitStack() as served:
+            last.callback(session.queue.cancel)
+            wait_for_cameras(session.capture, read_key)
+            session.get_ready(watch=calibrate is None)
+            session.by_hand = wait
+            if calibrate:
+                log.info("Recording to %s", session.start_calibration(calibrate).folder)
+            elif not wait:
+                log.info("Recording to %s", session.start_trial().folder)
+            elif session.simulated:
+                session.capture.play()
+            gate = served.enter_context(serving(session, listening)) if listening else None
+            if gate:
+                print(f"Console: {gate.address}", flush=True)
+            not_calibrated = _steer(session, read_key, lambda: gate is not None and gate.open_in_a_browser)
+        wait_for_processing(session.queue, read_key)
+    if failures := [take.failure for take in session.trials if take.failure]:
+        raise RigError("\n".join(failures))
+    if not_calibrated and calibrate:
+        raise not_calibrated
+
+
+def _steer(session: Session, read_key: ReadKey, watched: Callable[[], bool]) -> Exception | None:
+    """Until the user quits, or the work ends by itself while nobody is steering it by hand.
+
+    Returns why the last calibration gave no result, if it gave none.
+    """
+    reported: set[object] = set()
+    not_calibrated, pressed_s = None, 0.0
+    with _display(session) as show:
         while True:
-            key = read_key(0.2 if console.is_terminal else 0.05)
+            key = read_key(0.1)
             if key in _QUIT:
-                if quitting:
-                    capture.give_up_waiting()
-                capture.stop_trial()
-                quitting = True
-            elif key in _TOGGLE and not quitting:
-                if time.monotonic() - pressed_s > _REPEAT_S and not capture.stop_trial():
-                    _try_to_start(start)
-                by_hand, pressed_s = True, time.monotonic()
-            for take in capture.takes:
+                if session.ending.is_set():
+                    session.capture.give_up_waiting()
+                session.end()
+            elif key in _TOGGLE and not session.ending.is_set():
+                if time.monotonic() - pressed_s > _REPEAT_S:
+                    _toggle(session)
+                pressed_s = time.monotonic()
+            board, quitting = session.board, session.ending.is_set()
+            for take in session.trials:
                 if take.finished and take not in reported:
                     reported.add(take)
-                    _report(take, by_hand and not quitting)
-            exhausted = all(camera.state == "ended" for camera in capture.status())
-            if len(reported) == len(capture.takes) and (quitting or exhausted or not by_hand):
-                return
+                    _report(take, session.by_hand and not quitting)
+            if board and not board.running and board not in reported:
+                reported.add(board)
+                not_calibrated = verdict(board)
+                # Whoever follows in the console would otherwise lose the page just as the verdict came.
+                session.by_hand |= watched()
+                if not_calibrated and session.by_hand and not quitting:
+                    log.warning("%s", not_calibrated)
+            exhausted = all(camera.state == "ended" for camera in session.capture.status())
+            all_reported = reported >= {*session.trials, *filter(None, [session.board])}
+            if all_reported and (quitting or exhausted or not session.by_hand):
+                return not_calibrated
             # A terminal that has gone away must not take the recording with it.
             with suppress(OSError):
-                if console.is_terminal:
-                    live.update(
-                        screen(capture, folder, watch.angles, watch.notices, _help(quitting)), refresh=True
-                    )
-                elif time.monotonic() - logged_s > (1 if watch.angles else _LOG_EVERY_S):
-                    logged_s = time.monotonic()
-                    log.info("%s", status_line(capture, watch.angles))
+                show()
+
+
+@contextmanager
+def _display(session: Session) -> Iterator[Callable[[], None]]:
+    """A table that is redrawn, on a terminal; a line now and then, in a log."""
+    terminal, capture = Console(stderr=True), session.capture
+    advised, logged_s = "", time.monotonic()
+
+    def redraw() -> None:
+        if session.board and session.calibrating:
+            live.update(board_screen(session.board), refresh=True)
+        else:
+            watch, keys_help = session.watch, _help(session.ending.is_set())
+            live.update(screen(capture, session.disk, watch.angles, watch.notices, keys_help), refresh=True)
+
+    def write() -> None:
+        nonlocal advised, logged_s
+        if session.board and session.calibrating:
+            if advice(session.board) != advised:
+                log.info("%s", advised := advice(session.board))
+        elif time.monotonic() - logged_s > (1 if session.watch.angles else _LOG_EVERY_S):
+            logged_s = time.monotonic()
+            log.info("%s", status_line(capture, session.watch.angles))
+
+    with Live(
+        console=terminal, transient=True, auto_refresh=False, redirect_stdout=sys.stdout.isatty()
+    ) as live:
+        yield redraw if terminal.is_terminal else write
+
+
+def _toggle(session: Session) -> None:
+    if session.board and session.calibrating:
+        session.board.move_on()
+        return
+    session.by_hand = True
+    try:
+        if session.stop_trial() is None:
+            session.start_trial()
+    except (CaptureError, RigError) as error:
+        log.warning("%s", error)
 
 
 def _help(quitting: bool) -> str:
     if quitting:
         return "Ctrl-C again gives up on the frames that have not arrived."
     return "Space stops a trial or starts the next. Q or Ctrl-C ends." if has_keyboard() else "Ctrl-C ends."
-
-
-def _try_to_start(start: Callable[[], Take]) -> None:
-    try:
-        start()
-    except (CaptureError, RigError) as error:
-        log.warning("%s", error)
 
 
 def _report(take: Take, going_on: bool) -> None:

@@ -5,8 +5,16 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Annotated
+
+import typer
 
 from rig.progress import Progress
+
+LOOPBACK = "127.0.0.1"
+ConsoleAddress = Annotated[
+    str, typer.Option(metavar="ADDRESS", help="Serve the console at HOST[:PORT], or `off`.")
+]
 
 
 class _Lines(logging.Handler):

@@ -60,7 +60,7 @@ def find_people(rig: Rig, keypoints: Sequence[Keypoints]) -> list[Person]:
         return []
     bodies = Bodies(time_s, frame, places_m, mirror_order([names[joint] for joint in joints]))
     centres_m = np.nanmean(places_m, axis=1)
-    middle_m = middle_of(rig)
+    middle_m = rig.middle_m
     inside = _inside(rig, centres_m, middle_m)
     rate_hz = rate_of(time_s)
     tracks = tracks_of(bodies, max(_LONGEST_GAP_S, 2 / (rate_hz or 1)))
@@ -112,13 +112,6 @@ def _picked(keypoints: Sequence[Keypoints], rows: Ints, joints: list[int] | None
     return pixels
 
 
-def middle_of(rig: Rig) -> Floats:
-    """The spot that the cameras aim at; for cameras that look the same way, the middle of the cameras."""
-    axes = np.array([camera.rotation[2] for camera in rig])
-    across = np.eye(3) - axes[:, :, None] * axes[:, None] + 1e-3 * np.eye(3)
-    return np.asarray(np.linalg.solve(across.sum(axis=0), np.einsum("cij,cj->i", across, rig.positions_m)))
-
-
 def _inside(rig: Rig, centres_m: Floats, middle_m: Floats) -> Bools:
     """In every camera's picture, or near the spot that they aim at."""
     radius_m = np.median(np.linalg.norm(rig.positions_m - middle_m, axis=-1))
@@ -156,4 +149,4 @@ def _the_only_one(rig: Rig, keypoints: Sequence[Keypoints]) -> Person:
     rows = np.full((len(keypoints[0].time_s), len(rig)), -1)
     for own, seen in zip(rows.T, keypoints, strict=True):
         own[seen.frame] = np.arange(len(seen.frame))
-    return Person(np.arange(len(rows)), rows, np.tile(middle_of(rig), (len(rows), 1)), inside=True)
+    return Person(np.arange(len(rows)), rows, np.tile(rig.middle_m, (len(rows), 1)), inside=True)

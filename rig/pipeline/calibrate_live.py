@@ -1,13 +1,17 @@
 """Guiding a technician while the board is recorded. The calibration itself is made from the recording."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
+
+import numpy as np
 
 from calib_boards import Board, UnsettledError, follow, identify
 from calib_boards.board import Picture
 from capture import Capture
 from rig.calibration.guide import Guidance, Guide
 from rig.pipeline.calibration_footage import BoardFacts, board_errors
+from triangulate import Floats
 
 Phase = Literal["identify", "wave", "floor", "done"]
 
@@ -20,6 +24,8 @@ class LiveState:
     advice: str
     board: Board | None = None
     guidance: Guidance | None = None
+    corners_px: Mapping[str, Floats] = field(default_factory=dict)
+    """(corner, 2) of those found in each camera's latest picture."""
 
 
 class LiveCalibration:
@@ -35,6 +41,7 @@ class LiveCalibration:
         self._guide: Guide | None = None
         self._trouble = ""
         self._looks = 0
+        self._corners_px: dict[str, Floats] = {}
         self.floor_shown = False
         """The board was laid down before the recording ended."""
 
@@ -44,9 +51,11 @@ class LiveCalibration:
             self._identify({name: view.picture for name, view in views.items()})
         elif self._guide and self._board and views:
             time_s = min(view.time_ns for view in views.values()) / 1e9
-            self._guide.see(
-                time_s, {name: follow([view.picture], self._board)[0] for name, view in views.items()}
-            )
+            found = {name: follow([view.picture], self._board)[0] for name, view in views.items()}
+            self._corners_px = {
+                name: own.pixels[np.isfinite(own.pixels[:, 0])] for name, own in found.items() if own
+            }
+            self._guide.see(time_s, found)
             if self._phase == "wave" and self._guide.guidance().enough:
                 self.move_on()
             elif self._phase == "floor" and self._guide.still_for_s() >= _FLOOR_STILL_S:
@@ -66,7 +75,7 @@ class LiveCalibration:
             "floor": "Now lay the board flat on the floor, where the origin should be, and step away.",
             "done": "Done.",
         }
-        return LiveState(self._phase, advice[self._phase], self._board, guidance)
+        return LiveState(self._phase, advice[self._phase], self._board, guidance, self._corners_px)
 
     def _identify(self, pictures: dict[str, Picture]) -> None:
         # One camera a look, since the search for an unknown board is slow.

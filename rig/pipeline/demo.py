@@ -49,9 +49,7 @@ def run_demo(out: Path | None = None, progress: Progress = silent) -> Demo:
         raise InputError(f"{taken[0]} exists already, and was left alone. Give --out a new folder.")
 
     log.info("1/4 Recording a waved board through %d daemons.", _CAMERAS)
-    record(
-        board, [f"sim:calibration:{_FRAMES}"], cams=_CAMERAS, paced=False, labels={"movement": "calibration"}
-    )
+    record(board, [f"sim:lab:{_FRAMES}"], cams=_CAMERAS, paced=False, labels={"movement": "calibration"})
     log.info("2/4 Calibrating.")
     facts = BoardFacts(1e3 * BOARD_SQUARE_M, "{}x{}".format(*BOARD_SQUARES))
     calibration = with_floor(calibrate(board, facts, progress=progress), facts)

@@ -9,7 +9,7 @@ import numpy as np
 from rig.angles import frame_angles
 from rig.errors import InputError
 from rig.formats.calibration import read_calibration
-from rig.motion import Keypoints, Reason
+from rig.motion import Keypoints, Moment, Reason
 from rig.people import find_people, reconstruct
 from rig.pipeline.models import DEFAULT_MODEL, find_weights
 from rig.pipeline.pairing import fit_to_pictures, pair_cameras
@@ -39,13 +39,9 @@ class LiveAngles:
         network = find_weights(model or DEFAULT_MODEL).load(device)
         self._tracker = Tracker(network, [tilt_of(camera, self.rig.up) for camera in self.rig])
         self.joints = network.joints
-        self.xyz_m = np.full((len(self.joints), 3), np.nan)
-        """(joint, 3): the points that the last angles were read from."""
-        self.people_inside = 0
-        """With any number but one, no angle is given."""
 
-    def measure(self, pictures: Sequence[Picture | None]) -> dict[str, float | str]:
-        """BGR pictures in the order of `names` -> each angle in degrees, or why it was refused."""
+    def measure(self, pictures: Sequence[Picture | None]) -> Moment:
+        """From BGR pictures in the order of `names`."""
         now_s, instant_s = time.monotonic(), np.zeros(1)
         blocks = [[] if (picture := pictures[i]) is None else [(now_s, picture)] for i in self._used]
         keypoints = []
@@ -53,12 +49,11 @@ class LiveAngles:
             pixels = np.reshape(frames[0] if frames else [], (-1, len(self.joints), 2))
             keypoints.append(Keypoints(self.joints, instant_s, np.zeros(len(pixels), np.int64), pixels))
         inside = [person for person in find_people(self.rig, keypoints) if person.inside]
-        self.people_inside = len(inside)
+        xyz_m = np.full((len(self.joints), 3), np.nan)
         if len(inside) == 1:
-            self.xyz_m = reconstruct(self.rig, inside[0].pixels(keypoints), instant_s, self.joints).xyz_m[0]
-        else:
-            self.xyz_m = np.full_like(self.xyz_m, np.nan)
-        angles = frame_angles(self.xyz_m, self.joints, self.rig.up)
-        return {
-            name: value.name.lower() if isinstance(value, Reason) else value for name, value in angles.items()
+            xyz_m = reconstruct(self.rig, inside[0].pixels(keypoints), instant_s, self.joints).xyz_m[0]
+        readings = frame_angles(xyz_m, self.joints, self.rig.up).items()
+        angles = {
+            name: value.name.lower() if isinstance(value, Reason) else value for name, value in readings
         }
+        return Moment(self.rig, self.joints, xyz_m, angles, len(inside))

@@ -31,8 +31,8 @@ class ReplayQueue:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[str] | None = None
         self._cancelled = False
-        self.jobs: dict[Path, Future[bool]] = {}
-        """Each trial's, which tells whether it has results."""
+        self.jobs: dict[Path, Future[str]] = {}
+        """Each trial's, which gives the reason that it has no results, or nothing."""
 
     def add(self, trial: Path) -> None:
         with self._lock:
@@ -49,10 +49,10 @@ class ReplayQueue:
                 self._process.terminate()
         self._worker.shutdown()
 
-    def _replay(self, trial: Path) -> bool:
+    def _replay(self, trial: Path) -> str:
         with self._lock:
             if self._cancelled:
-                return False
+                return "It was not processed."
             process = self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "rig", "replay", str(trial.absolute()), *self._options],
                 stdin=subprocess.DEVNULL,
@@ -72,7 +72,8 @@ class ReplayQueue:
                 if line.startswith("Warning: "):
                     log.warning("%s: %s", trial.name, line.removeprefix("Warning: "))
             log.info("Processed: %s", trial / "results" / "report.html")
-        elif not self._cancelled:
-            cause = said.rpartition("Error: ")[2].strip()[-1000:]
+            return ""
+        cause = said.rpartition("Error: ")[2].strip()[-1000:] or "it was stopped."
+        if not self._cancelled:
             log.warning("%s is recorded, but `rig replay` could not process it: %s", trial, cause)
-        return process.returncode == 0
+        return f"`rig replay` could not process it: {cause}"

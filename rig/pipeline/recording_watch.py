@@ -19,6 +19,7 @@ from capture import Capture, CaptureError
 from capture.pictures import Colour, Picture
 from capture.preview import Recent, View, Viewer
 from rig.errors import RigError
+from rig.motion import Moment
 from rig.pipeline.recording_daemon import SIMULATED
 from rig.pipeline.recording_jobs import yield_to_recording
 
@@ -31,7 +32,7 @@ _STALE_NS = 50_000_000
 
 
 class _Pipe(Protocol):
-    """The looker sends a notice (text), angles (a dict), or None to ask for frames."""
+    """The looker sends a notice (text), a `Moment`, or None to ask for frames."""
 
     def send(self, message: Any, /) -> None: ...
     def recv(self) -> Any: ...
@@ -39,10 +40,16 @@ class _Pipe(Protocol):
 
 class Watch:
     def __init__(self, live: bool) -> None:
-        self.angles: Mapping[str, float | str] | None = {} if live else None
-        """The latest: degrees, or the reason for a refusal. None if there will be none."""
+        self.live = live
+        """Angles are being measured, or will be once the model has loaded."""
+        self.moment: Moment | None = None
         self.notices: list[str] = []
         """Warnings that hold for the rest of the capture."""
+
+    @property
+    def angles(self) -> Mapping[str, float | str] | None:
+        """The latest; empty until there are any, and None if there will be none."""
+        return (moment.angles if (moment := self.moment) else {}) if self.live else None
 
 
 @contextmanager
@@ -94,13 +101,13 @@ def _serve(pipe: _Pipe, capture: Capture, watch: Watch, ending: threading.Event)
                 log.warning("%s", message)
                 watch.notices = [*watch.notices, message]
             elif message is not None:
-                watch.angles = message
+                watch.moment = message
             else:
                 pipe.send({name: _unsent(name, recent, sent) for name, recent in capture.recent().items()})
-    if watch.angles is not None and not ending.is_set():
+    if watch.live and not ending.is_set():
         log.warning("There are no more live angles. The recording goes on.")
     # The last reading must not stay on the screen as if it were still true.
-    watch.angles = None
+    watch.live, watch.moment = False, None
 
 
 def _unsent(name: str, recent: Recent, sent: dict[str, int]) -> Recent:

@@ -19,13 +19,12 @@ from rig.pipeline.results_folder import OVERLAY, find_results, read_results, rea
 from rig.pipeline.staging import MANIFEST, check_replaceable, our_files, staged_folder
 from rig.pipeline.subjects import (
     WhichPersonError,
-    best_seen_person,
     limb_scatter_mm,
     subjects_in_picture,
     subjects_in_room,
 )
 from rig.progress import Progress, silent
-from triangulate import Floats, Rig
+from triangulate import Rig
 
 WHO_IS_WHO = "who-is-who.jpg"
 
@@ -51,22 +50,6 @@ def replay_people(
     """As `replay`, with a result for each of `people`."""
     plan = plan_replay(only_trial(Path(trial)), ReplayOptions(calibration, **options))
     return run_plan(plan, None if out is None else Path(out))
-
-
-def person_pixels(trial: Path, options: ReplayOptions, progress: Progress = silent) -> tuple[Rig, Floats]:
-    """The trial's cameras, and (camera, frame, joint, 2) of the person whom they see best."""
-    plan = plan_replay(only_trial(trial), options)
-    keypoints = (
-        estimate_keypoints(plan, plan.trial.results, progress)[0]
-        if plan.from_videos
-        else read_keypoints(plan)
-    )
-    seen = bring_into_step(plan, keypoints)
-    if seen.rig is None or len(seen.rig) < 2:
-        raise InputError(
-            f"{trial} has one camera, which has no other to be checked against. Record with two."
-        )
-    return seen.rig, best_seen_person(seen.rig, seen)
 
 
 def only_trial(path: Path) -> Layout:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rig.skeletons import bones_among
-from triangulate import Camera, Floats
+from triangulate import Camera, Floats, Rig
 
 _MAX_COORDINATES = 900_000
 
@@ -39,16 +39,35 @@ def scene_data(scene: Scene, stride: int) -> dict[str, Any]:
     seen = xyz[np.isfinite(xyz).all(axis=-1)]
     low, high = np.percentile(seen, (0.2, 99.8), axis=0) if len(seen) else (-np.ones(3), np.ones(3))
     centre, reach = (low + high) / 2, max(0.6 * float((high - low).max()), 1e-3)
-    frusta = [_frustum(camera, 0.25 * reach) @ view_from_world.T - centre for camera in scene.cameras]
-    index = {joint: position for position, joint in enumerate(scene.joints)}
-    return {
-        "xyz": packed((xyz - centre).clip(-10 * reach, 10 * reach)),
+    return _drawing(scene, xyz, view_from_world, centre, reach) | {
         "stride": thinning,
         "flat": flat,
-        "turn": _three_quarter_turn(xyz, index),
+        "turn": _three_quarter_turn(xyz, {joint: position for position, joint in enumerate(scene.joints)}),
+        "floor": None if scene.up is None else round(float(low[2] - centre[2]), 3),
+    }
+
+
+def room_data(rig: Rig, joints: tuple[str, ...] = (), xyz_m: Floats | None = None) -> dict[str, Any]:
+    """The cameras, with one moment's (joint, 3). Centred on the room, so that the view keeps still."""
+    view_from_world = _upright(Scene((), np.empty((1, 0, 3)), rig.up, rig.cameras))
+    scene = _without_clutter(
+        Scene(joints, np.empty((1, 0, 3)) if xyz_m is None else xyz_m[None], rig.up, rig.cameras)
+    )
+    centre = view_from_world @ rig.middle_m
+    reach = 0.4 * max(float(np.linalg.norm(rig.positions_m - rig.middle_m, axis=1).mean()), 0.1)
+    floor = None if rig.up is None else -float(centre[2])
+    drawing = _drawing(scene, scene.positions @ view_from_world.T, view_from_world, centre, reach)
+    return drawing | {"stride": 1, "flat": False, "turn": -0.9, "floor": floor}
+
+
+def _drawing(
+    scene: Scene, xyz: Floats, view_from_world: Floats, centre: Floats, reach: float
+) -> dict[str, Any]:
+    frusta = [_frustum(camera, 0.25 * reach) @ view_from_world.T - centre for camera in scene.cameras]
+    return {
+        "xyz": packed((xyz - centre).clip(-10 * reach, 10 * reach)),
         "sides": [joint[0] if joint.startswith(("left_", "right_")) else "middle" for joint in scene.joints],
         "bones": bones_among(scene.joints),
-        "floor": None if scene.up is None else round(float(low[2] - centre[2]), 3),
         "body_reach": reach,
         "rig_reach": max([reach, *(float(np.linalg.norm(frustum[0])) for frustum in frusta)]),
         "cameras": [

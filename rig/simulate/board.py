@@ -27,6 +27,6 @@ def waved_poses(
 
 
 def pose_on_floor(size_m: tuple[float, float] = (0.84, 0.60)) -> tuple[Floats, Floats]:
-    """World from board, for one that lies face up in the middle of the room."""
+    """World from board, for one that lies face up in front of the figure."""
     rotation = np.diag([1.0, -1.0, -1.0])
-    return rotation, -rotation @ np.array([*size_m, 0]) / 2
+    return rotation, np.array([0.7, 0, 0]) - rotation @ np.array([*size_m, 0]) / 2

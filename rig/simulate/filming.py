@@ -11,14 +11,16 @@ from rig.simulate.body import exercise
 from rig.simulate.render import Picture, draw_board, draw_figure, draw_room
 from rig.simulate.rigs import surround
 
-_RATES_HZ = {"board": 10.0, "calibration": 10.0, "person": 30.0}
-_LAID_DOWN_S = 10.8
+_RATES_HZ = {"person": 30.0, "board": 10.0, "lab": 10.0}
+# In the lab, the board is waved until the first time and lies on the floor until the second, over and over.
+_LAID_DOWN_S, _PICKED_UP_S = 10.8, 16.0
 
 
 class SimulatedCamera:
     """Camera `index` of `surround(count)`, filming a scene.
 
-    In `board` a board is waved; in `calibration` it is then laid on the floor; in `person` one exercises.
+    In `person` a figure exercises, and in `board` a board is waved. `lab` has both, and the board is laid
+    on the floor now and then.
     """
 
     def __init__(self, scene: str, index: int, count: int, frames: int | None = None) -> None:
@@ -33,13 +35,14 @@ class SimulatedCamera:
     def picture_at(self, time_s: float) -> Picture:
         picture = draw_room(self._camera).copy()
         instant = np.array([time_s])
-        if self._scene == "calibration" and time_s >= _LAID_DOWN_S:
+        lying = self._scene == "lab" and time_s % _PICKED_UP_S >= _LAID_DOWN_S
+        if lying:
             draw_board(picture, self._camera, *pose_on_floor())
-        elif self._scene != "person":
+        if self._scene != "board":
+            draw_figure(picture, self._camera, exercise(instant)[0])
+        if self._scene != "person" and not lying:
             rotations, translations = waved_poses(instant)
             draw_board(picture, self._camera, rotations[0], translations[0])
-        else:
-            draw_figure(picture, self._camera, exercise(instant)[0])
         return picture
 
     def frames(self) -> Iterator[tuple[float, Picture]]:

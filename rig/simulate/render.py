@@ -72,13 +72,14 @@ def draw_board(picture: Picture, camera: Camera, rotation: Floats, translation_m
     # Two samples a pixel each way, then averaged, as a sensor's cells average the light.
     directions = cv2.resize(_directions(camera)[top:bottom, left:right], None, fx=2, fy=2)
     texels = cv2.perspectiveTransform(directions, np.linalg.inv(camera_from_texel))
-    fine = cv2.resize(patch[..., 0], None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    fine = cv2.resize(cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY), None, fx=2, fy=2)
     column, row = cv2.split(texels)
     printed = cv2.remap(texture, column, row, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     on_board = (column > 0) & (row > 0) & (column < texture.shape[1]) & (row < texture.shape[0])
     np.copyto(fine, printed, where=on_board)
     soft = cv2.GaussianBlur(fine, (0, 0), 1.0)
-    patch[:] = cv2.cvtColor(cv2.resize(soft, patch.shape[1::-1]), cv2.COLOR_GRAY2BGR)
+    covered = cv2.resize(on_board.astype(np.uint8), patch.shape[1::-1])
+    cv2.copyTo(cv2.cvtColor(cv2.resize(soft, patch.shape[1::-1]), cv2.COLOR_GRAY2BGR), covered, patch)
 
 
 def _draw_line(picture: Picture, pixels: Floats, grey: int, thickness: int) -> None:

@@ -10,13 +10,16 @@ function unpack({ base64, step }) {
   });
 }
 
-// Returns a function that draws one sample. The scene is z up, with the person near its origin.
+// Returns a function that draws one sample, of a new scene if it is given one. A scene is z up, with the
+// person near its origin.
 function skeletonView(canvas, scene, among) {
-  const xyz = unpack(scene.xyz), pen = canvas.getContext("2d");
-  let [turn, tilt] = scene.flat ? [0, 0] : [scene.turn, 0.3], shown = 0;
+  const pen = canvas.getContext("2d");
+  let xyz, turn, tilt, shown = 0;
 
-  function draw(sample) {
-    shown = sample;
+  function draw(sample, next = scene) {
+    if (!xyz) [turn, tilt] = next.flat ? [0, 0] : [next.turn, 0.3];
+    if (!xyz || next !== scene) xyz = unpack(next.xyz);
+    [shown, scene] = [sample, next];
     const wide = among?.checked, width = canvas.clientWidth, height = canvas.clientHeight;
     [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
     pen.scale(devicePixelRatio, devicePixelRatio);
@@ -64,6 +67,6 @@ function skeletonView(canvas, scene, among) {
     tilt = Math.max(-1.5, Math.min(1.5, tilt + event.movementY / 100));
     draw(shown);
   };
-  among?.addEventListener("change", () => draw(shown));
+  among?.addEventListener?.("change", () => draw(shown));
   return draw;
 }

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from rig.errors import InputError
 from rig.formats.calibration import WRITERS, read_calibration, read_lenses, read_metadata, write_calibration
 from rig.formats.toml_text import toml_text
-from rig.people.following import middle_of
 from rig.pipeline.conversion import convert_calibration
 from rig.pipeline.layout import find_trials, nearest_calibration
 from rig.simulate.rigs import surround
@@ -70,7 +69,7 @@ def test_qualisys_has_the_poses_of_pose2sims_conversion(data):
 def test_vicons_cameras_stand_upright_and_undo_its_own_distortion(data):
     rig = read_calibration(data / "calibration-files/vicon/testCalibration.xcp")
     assert all(camera.rotation[1, 2] < -0.8 for camera in rig)
-    assert 0 < middle_of(rig)[2] < 2
+    assert 0 < rig.middle_m[2] < 2
     lens = rig["2111270"].lens
     x, _, z = lens.rays(lens.matrix[:2, 2] + (500, 0))
     corrected_px = 500 * (

@@ -208,7 +208,7 @@ def test_live_angles_are_the_figures_or_refused(filmed_trial):
         [c.size for c in cameras],
         "coloured-joints",
     )
-    assert live.measure([camera.picture_at(1.0) for camera in cameras])["knee_flexion_l"] == pytest.approx(
-        95, abs=1
-    )
-    assert live.measure([None] * 3)["knee_flexion_l"] == "too_few_views"
+    assert live.measure([camera.picture_at(1.0) for camera in cameras]).angles[
+        "knee_flexion_l"
+    ] == pytest.approx(95, abs=1)
+    assert live.measure([None] * 3).angles["knee_flexion_l"] == "too_few_views"

@@ -1,5 +1,3 @@
-import shutil
-
 import av
 import numpy as np
 import pytest
@@ -33,30 +31,26 @@ def write_video(path, frames):
         video.mux(stream.encode())
 
 
-def test_offline_in_chromium_one_slider_moves_curves_skeleton_and_video(result, tmp_path):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
+def test_offline_in_chromium_one_slider_moves_curves_skeleton_and_video(result, browser, tmp_path):
     write_video(tmp_path / OVERLAY, 60)
     write_files(result, tmp_path)
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium, args=["--no-sandbox"]).new_page()
-        faults, requests = [], []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((tmp_path / "report.html").as_uri(), timeout=120_000)
-        skeleton = "document.getElementById('skeleton').toDataURL()"
-        standing = page.evaluate(skeleton)
-        assert "limb too straight" in page.inner_text("[data-columns^=hip_rotation] .now")
+    page = browser.new_page()
+    faults, requests = [], []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((tmp_path / "report.html").as_uri(), timeout=120_000)
+    skeleton = "document.getElementById('skeleton').toDataURL()"
+    standing = page.evaluate(skeleton)
+    assert "limb too straight" in page.inner_text("[data-columns^=hip_rotation] .now")
 
-        page.fill("#time", "30")
-        knee = page.inner_text("[data-columns^=knee_flexion] .now span").split()[1]
-        assert float(knee.rstrip("°")) == pytest.approx(result.angles["knee_flexion_l"][30], abs=0.06)
-        assert page.evaluate(skeleton) != standing
-        page.wait_for_function("overlay.readyState > 1 && Math.abs(overlay.currentTime - 1) < 0.01")
-        page.wait_for_function("document.querySelectorAll('.curve .js-line').length > 20")
-        assert (page.inner_text("h1"), page.evaluate("window.ran"), faults) == (NAME, None, [])
-        assert all(url.startswith(("file:", "data:")) for url in requests)
+    page.fill("#time", "30")
+    knee = page.inner_text("[data-columns^=knee_flexion] .now span").split()[1]
+    assert float(knee.rstrip("°")) == pytest.approx(result.angles["knee_flexion_l"][30], abs=0.06)
+    assert page.evaluate(skeleton) != standing
+    page.wait_for_function("overlay.readyState > 1 && Math.abs(overlay.currentTime - 1) < 0.01")
+    page.wait_for_function("document.querySelectorAll('.curve .js-line').length > 20")
+    assert (page.inner_text("h1"), page.evaluate("window.ran"), faults) == (NAME, None, [])
+    assert all(url.startswith(("file:", "data:")) for url in requests)
 
 
 def test_ten_minutes_at_120_hz_of_133_points_stay_under_15_mb(result):

@@ -1,0 +1,56 @@
+"""What the terminal shows of a live calibration."""
+
+from typing import TYPE_CHECKING
+
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from rig.errors import RigError
+
+# A capture that never calibrates must not wait for the solver to load.
+if TYPE_CHECKING:
+    from rig.pipeline.board_run import BoardRun
+
+
+def advice(run: "BoardRun") -> str:
+    return f"{run.solving[0]}…" if run.solving else run.guiding.advice
+
+
+def verdict(run: "BoardRun") -> Exception | None:
+    """Print how a run ended, and return the error if it gave no calibration."""
+    from rig.report.calibration import calibration_text
+
+    if run.result is None:
+        return run.error
+    print(calibration_text(run.result.rig, run.result.checks, run.result.verdict), flush=True)
+    if run.result.verdict.outcome == "failed":
+        return RigError(f"The calibration failed, so {run.job.out} was not written. {run.page} shows why.")
+    print(run.no_floor, f"Wrote {run.job.out} and {run.page}", sep="\n", flush=True)
+    return None
+
+
+def board_screen(run: "BoardRun") -> Group:
+    from rig.calibration.guide import ENOUGH_COVERAGE, ENOUGH_VIEWS
+
+    if run.solving:
+        return Group(Text("{}: {}/{}".format(*run.solving), "bold"))
+    state = run.guiding
+    table = Table("Camera", "Corners now", "Views", "Picture covered", "", box=None, header_style="dim")
+    for camera in state.guidance.cameras if state.guidance else ():
+        table.add_row(
+            Text(camera.name),
+            str(camera.corners or "–"),
+            f"{camera.views} of {ENOUGH_VIEWS}",
+            f"{camera.coverage:.0%} of {ENOUGH_COVERAGE:.0%}",
+            "enough" * camera.enough,
+            style="green" if camera.enough else "",
+        )
+    pairs = ", ".join(map(" + ".join, state.guidance.pairs_needed)) if state.guidance else ""
+    enter = "skips the floor" if state.phase == "floor" else "goes on with what there is"
+    return Group(
+        Group(Text(str(state.board)), table) if state.guidance else "",
+        Text(f"Still to see the board together: {pairs}" if pairs else ""),
+        Text(state.advice, "bold"),
+        Text(f"Enter {enter}. Q stops, and keeps the recording.", "dim"),
+    )

@@ -1,0 +1,70 @@
+import { $, pause, say } from "./dom.js";
+
+export const FAULTS = { stalled: "Stalled", camera_lost: "Camera lost", daemon_lost: "Unreachable" };
+const WAITING = { joining: "Starting…", ready: "Ready", ended: "Ended" };
+const tiles = new Map();
+
+export function showTiles(cameras, board) {
+  $("#tiles").style.setProperty("--columns", Math.ceil(Math.sqrt(cameras.length)));
+  for (const camera of cameras) {
+    const tile = tiles.get(camera.name) ?? addTile(camera), progress = board?.cameras?.[camera.name];
+    const fault = FAULTS[camera.state], flowing = camera.state === "streaming";
+    tile.dataset.state = camera.state;
+    tile.classList.toggle("dead", Boolean(fault));
+    tile.classList.toggle("enough", Boolean(progress?.enough));
+    say($(".fault", tile), fault ?? WAITING[camera.state] ?? "");
+    say($(".rate", tile), `${flowing ? camera.rate_hz.toFixed(0) : "–"} fps`);
+    say($(".lost", tile), `${camera.lost} lost`);
+    $(".lost", tile).classList.toggle("bad", camera.lost > 0);
+    say($(".skew", tile), `skew ${camera.skew_ms === null ? "–" : Math.abs(camera.skew_ms).toFixed(1)} ms`);
+    say($(".covered", tile), !progress ? "" : progress.enough ? "✓ enough" : `${Math.round(100 * progress.coverage)}% covered`);
+    drawProgress($("canvas", tile), camera.size, progress);
+  }
+}
+
+function addTile({ name, size }) {
+  const tile = $("#tile").content.firstElementChild.cloneNode(true);
+  say($(".name", tile), name);
+  $(".picture", tile).style.aspectRatio = Math.max(size[0] / size[1], 0.9);
+  $("#tiles").append(tile);
+  tiles.set(name, tile);
+  follow($("img", tile), name);
+  return tile;
+}
+
+// The next picture is asked for only once this one is shown, so a slow link lowers the rate and nothing else.
+async function follow(image, name) {
+  for (;;) {
+    const rest = pause(120);
+    try {
+      const reply = document.hidden ? null : await fetch(`tile?camera=${encodeURIComponent(name)}`);
+      if (reply?.status === 200) {
+        const old = image.src;
+        image.src = URL.createObjectURL(await reply.blob());
+        await image.decode().finally(() => URL.revokeObjectURL(old));
+      }
+    } catch {
+      await pause(1000); // The banner says so if the connection is lost.
+    }
+    await rest;
+  }
+}
+
+function drawProgress(canvas, [width, height], progress) {
+  canvas.hidden = !progress;
+  if (!progress) return;
+  const scale = 640 / Math.max(width, height), pen = canvas.getContext("2d");
+  [canvas.width, canvas.height] = [width * scale, height * scale];
+  pen.fillStyle = "rgb(40 200 130 / 28%)";
+  const [across, down] = [canvas.width / progress.cells[0].length, canvas.height / progress.cells.length];
+  progress.cells.forEach((row, y) => row.forEach((visited, x) => {
+    if (visited) pen.fillRect(x * across + 1, y * down + 1, across - 2, down - 2);
+  }));
+  pen.fillStyle = "#ffe14d";
+  for (const [x, y] of progress.corners) {
+    pen.beginPath();
+    pen.arc(x * scale, y * scale, 4, 0, 2 * Math.PI);
+    pen.fill();
+    pen.stroke();
+  }
+}

@@ -1,0 +1,136 @@
+"""The console in a real browser, against the real command, daemons and simulated cameras."""
+
+import http.client
+import json
+import socket
+from urllib.parse import urlsplit
+
+import pandas as pd
+import pytest
+
+import capture
+import rig
+from rig.simulate.rigs import surround
+
+expect = pytest.importorskip("playwright.sync_api").expect
+expect.set_options(timeout=240_000)
+
+NAMES = [("<script>alert(1)</script>", "../x"), ("=1+1", "squat")]
+
+
+def opened(browser, address):
+    page, trouble = browser.new_context(viewport={"width": 1366, "height": 768}).new_page(), []
+    page.context.on("weberror", lambda error: trouble.append(error.error))
+    page.context.on(
+        "request", lambda r: r.url.startswith((address, "blob:", "data:")) or trouble.append(r.url)
+    )
+    page.context.on(
+        "dialog", lambda d: d.accept() if d.type == "confirm" else (trouble.append(d.message), d.dismiss())
+    )
+    page.goto(address)
+    return page, trouble
+
+
+def test_a_technician_calibrates_records_two_trials_and_opens_a_report(console, browser, tmp_path, run_rig):
+    process, address = console("capture", "--cams", 4, "--source", "sim:lab", "--wait")
+    page, trouble = opened(browser, address)
+    expect(page.locator(".tile img[src]")).to_have_count(4)
+    expect(page.locator("#verdict")).to_have_text("Not calibrated yet")
+
+    page.get_by_label("One square, mm").fill("120,0")
+    page.keyboard.press("Enter")
+    expect(page.locator("#toggle")).to_be_disabled()
+    expect(page.locator(".covered").first).to_contain_text("covered")
+    expect(page.locator("#figures")).to_contain_text("Held-out error")
+    expect(page.locator("#room")).to_be_visible()
+    expect(page.locator("#made")).to_contain_text("floor set")
+
+    for subject, name in NAMES:
+        page.wait_for_timeout(700)
+        page.get_by_label("Subject").fill(subject)
+        page.get_by_label("Trial name").fill(name)
+        page.keyboard.press("Enter")
+        page.wait_for_function(
+            "() => document.getElementById('clock').textContent >= '0:02'", timeout=240_000
+        )
+        page.keyboard.press("Space")
+        expect(page.locator("#headline")).to_have_text("Not recording")
+    expect(page.locator("#trials b")).to_have_text([" · ".join(labels) for labels in NAMES[::-1]])
+    expect(page.get_by_role("link", name="Report")).to_have_count(2)
+
+    with page.expect_popup() as popup:
+        page.get_by_role("link", name="Report").last.click()
+    report = popup.value
+    expect(report.locator("header")).to_contain_text(NAMES[0][0])
+    before = report.locator("#skeleton").screenshot()
+    report.get_by_role("slider").press("End")
+    expect(report.locator("output")).not_to_contain_text("0.00")
+    assert report.locator("#skeleton").screenshot() != before
+    report.close()
+
+    page.get_by_role("button", name="Close cameras").click()
+    assert process.wait(240) == 0
+    expect(page.locator("#headline")).to_contain_text("No connection")
+    assert trouble == []
+    trials = sorted(path.parent.parent for path in tmp_path.rglob("summary.json"))
+    assert [trial.parent for trial in trials] == [tmp_path / "trials"] * 2
+    assert [tuple(capture.open_trial(trial).labels.values()) for trial in trials] == NAMES
+    run_rig("replay", *trials, cwd=tmp_path)
+    assert set(pd.read_csv(tmp_path / "trials/results/study.csv")["subject"]) == {NAMES[0][0], "'=1+1"}
+
+
+def test_live_angles_show_refusals_and_a_killed_daemon_shows_on_its_tile(console, browser, tmp_path):
+    rig.write_calibration(tmp_path / "calibration.toml", surround(3))
+    process, address = console("capture", "--cams", 3, "--source", "sim", "--wait", "--live")
+    page, trouble = opened(browser, address)
+    expect(page.locator("#angles .degrees").first).to_contain_text("°")
+    expect(page.locator("#skeleton")).to_be_visible()
+    page.get_by_text("Choose angles").click()
+    page.get_by_label("Pelvis tilt").check()
+    expect(page.locator("#angles tr", has_text="Pelvis tilt")).to_contain_text("refusednot observable")
+
+    # It is started again within moments, so note the change as it happens.
+    page.evaluate(
+        """() => new MutationObserver(() => { window.dead ??= document.querySelector(".dead")?.textContent; })
+        .observe(document.getElementById("tiles"), { subtree: true, attributes: true })"""
+    )
+    while not page.evaluate("window.dead"):
+        daemons = [child for child in process.children() if "daemon" in " ".join(child.cmdline())]
+        max(daemons, key=lambda child: child.create_time()).kill()
+        page.wait_for_timeout(400)
+    assert "Unreachable" in page.evaluate("window.dead")
+    expect(page.locator(".tile[data-state=streaming]")).to_have_count(3)
+    assert trouble == []
+
+
+def test_only_the_whole_address_from_this_origin_gets_in(console):
+    _, address = console("capture", "--cams", 1, "--source", "sim", "--wait")
+    url = urlsplit(address)
+
+    def status(path, body=None, **headers):
+        connection = http.client.HTTPConnection(url.hostname, url.port, timeout=60)
+        connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
+        with connection.getresponse() as reply:
+            return reply.status
+
+    assert status(url.path) == status(url.path + "state", Origin=f"http://{url.netloc}") == 200
+    assert {status(path) for path in ("/", "/state", url.path[:-2] + "/state", "/%ff/state")} == {403}
+    assert status(url.path + "state", Host=f"elsewhere.example:{url.port}") == 403
+    assert status(url.path + "command", {"type": "start"}, Origin="http://elsewhere.example") == 403
+    assert status(url.path + "command", {"type": "start", "subject": "x" * 9000}) == 413
+    assert status(url.path + "command", {"type": "calibrate", "square_mm": 0}) == 409
+    assert status(url.path + "command", {"type": "start"}) == 204
+    assert status(url.path + "command", {"type": "start"}) == 409
+    assert status(url.path + "trials/0/trial.toml") == status(url.path + "page/../routes.py") == 404
+
+
+def test_a_browser_that_stops_reading_costs_no_frame(console, tmp_path):
+    process, address = console("capture", "--cams", 2, "--source", "sim", "--seconds", 2, "--out", "t")
+    url = urlsplit(address)
+    with socket.create_connection((url.hostname, url.port)) as stuck:
+        stuck.sendall(f"GET {url.path}tile?camera=cam1 HTTP/1.1\r\nHost: {url.netloc}\r\n\r\n".encode() * 500)
+        assert process.wait(240) == 0
+    assert [len(recording) for recording in capture.open_trial(tmp_path / "t").recordings.values()] == [
+        60,
+        60,
+    ]
