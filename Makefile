@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/core
 	$(BIN)/rig demo
 
 test: .venv/dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -15,12 +15,28 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Every benchmark, each beside its peer. One that lacks its data says so, and the rest still run.
+BENCHMARKS := triangulation replay study results angles calibration calibration_simulated \
+	capture_throughput capture_clocks scoring
+
+bench: .venv/dev .venv/caliscope
+	@failed=; for name in $(BENCHMARKS); do echo; echo "== $$name"; \
+	CALISCOPE_PYTHON=.venv/caliscope/bin/python PYTHONPATH=. $(BIN)/python benchmarks/$$name.py \
+	|| failed="$$failed $$name"; done; [ -z "$$failed" ] || { echo "Not run to the end:$$failed"; exit 1; }
+
 .venv/core: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -e .
 	touch $@
 
+# rtmlib would bring a second OpenCV and a second onnxruntime with it.
 .venv/dev: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -e ".[dev,anipose,basler]"
+	$(BIN)/pip install --quiet torch==2.13.0 -e ".[dev,anipose,basler,cluster,networks,scoring]"
+	$(BIN)/pip install --quiet --no-deps rtmlib
 	touch $@ .venv/core
+
+# Caliscope has its own OpenCV too.
+.venv/caliscope:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet caliscope

@@ -20,7 +20,7 @@ import capture
 from rig.calibration.held_out import rms
 from rig.calibration.solve import solve
 from rig.formats.calibration import read_calibration
-from rig.pipeline.calibration_footage import BoardFacts, one_thread_each, read_footage
+from rig.pipeline.calibration.footage import BoardFacts, one_thread_each, read_footage
 from triangulate.rigid import misses_after_alignment
 
 BOARDS = Path(os.environ["RIG_TEST_DATA"]) / "boards"

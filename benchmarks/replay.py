@@ -14,7 +14,7 @@ import numpy as np
 
 import capture
 import rig
-from rig.pipeline.models import find_weights
+from rig.pipeline.replay.models import find_weights
 from rig.skeletons import LIMB_JOINTS
 from tests.rig.scenes import distances_mm, limbs_m, reference_limbs_m, unpack_openpose
 

@@ -11,8 +11,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rig.people import reconstruct
-from rig.pipeline.result import measure
-from rig.pipeline.results_folder import write_results
+from rig.pipeline.results.folder import write_results
+from rig.pipeline.results.result import measure
 from rig.simulate.body import JOINTS, exercise
 from rig.simulate.rigs import surround
 from triangulate import parameters

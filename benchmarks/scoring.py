@@ -14,7 +14,7 @@ from rig.exercises.learners import DEFAULT, learner
 from rig.exercises.model import Model, train
 from rig.exercises.recording import Recording, Unusable
 from rig.formats import kimore
-from rig.pipeline.scoring_dataset import Source, load
+from rig.pipeline.scoring.dataset import Source, load
 from rig.report.text import table_text
 
 

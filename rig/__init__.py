@@ -5,22 +5,22 @@ from typing import Any
 
 # Loaded on first use, so that `rig --help` doesn't wait for NumPy, OpenCV and onnxruntime.
 _HOMES = {
-    "BoardFacts": "rig.pipeline.calibration_footage",
+    "BoardFacts": "rig.pipeline.calibration.footage",
     "InputError": "rig.errors",
-    "Result": "rig.pipeline.result",
+    "Result": "rig.pipeline.results.result",
     "Rig": "triangulate",
     "RigError": "rig.errors",
-    "angles_from_file": "rig.pipeline.point_file",
-    "calibrate": "rig.pipeline.calibrate",
-    "measure": "rig.pipeline.result",
+    "angles_from_file": "rig.pipeline.results.point_file",
+    "calibrate": "rig.pipeline.calibration.calibrate",
+    "measure": "rig.pipeline.results.result",
     "read_calibration": "rig.formats.calibration",
-    "read_results": "rig.pipeline.results_folder",
+    "read_results": "rig.pipeline.results.folder",
     "reconstruct": "rig.people",
-    "record": "rig.pipeline.recording",
-    "replay": "rig.pipeline.replay",
-    "replay_people": "rig.pipeline.replay",
+    "record": "rig.pipeline.recording.record",
+    "replay": "rig.pipeline.replay.trial",
+    "replay_people": "rig.pipeline.replay.trial",
     "write_calibration": "rig.formats.calibration",
-    "write_results": "rig.pipeline.results_folder",
+    "write_results": "rig.pipeline.results.folder",
 }
 __all__ = list(_HOMES)
 

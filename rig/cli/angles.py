@@ -33,7 +33,7 @@ def angles(
     side: Annotated[str | None, typer.Option(help="Label: left, right or both.")] = None,
 ) -> None:
     """Angles and a report from a file of 3D points."""
-    from rig.pipeline.point_file import angles_from_file
+    from rig.pipeline.results.point_file import angles_from_file
     from rig.report.text import summary_text
 
     out = out or Path(f"{file.stem}-results")
@@ -95,7 +95,7 @@ def compare(
 ) -> None:
     """Agreement of measured angles and points with a reference."""
     from rig.pipeline.compare import compare
-    from rig.pipeline.staging import write_page
+    from rig.pipeline.results.staging import write_page
     from rig.report.agreement import agreement_text
 
     comparison = compare(
@@ -154,9 +154,9 @@ def plan(
     """What a camera layout can and can't measure, before it is built."""
     from rig.formats.calibration import read_calibration
     from rig.pipeline.plan import layout, plan, subset_plan
-    from rig.pipeline.replay import only_trial, run_plan
-    from rig.pipeline.replay_options import ReplayOptions
-    from rig.pipeline.replay_plan import plan_replay
+    from rig.pipeline.replay.options import ReplayOptions
+    from rig.pipeline.replay.plan import plan_replay
+    from rig.pipeline.replay.trial import only_trial, run_plan
     from rig.report.plan import plan_text, subsets_text
 
     if (trial or calibration) and (cams, radius_m, arc_deg) != (None, None, None):

@@ -12,8 +12,8 @@ from rig.cli.terminal import LOOPBACK, ConsoleAddress, progress_bars
 from rig.errors import InputError, RigError
 
 if TYPE_CHECKING:
-    from rig.pipeline.calibrate import Calibration
-    from rig.pipeline.calibration_footage import BoardFacts
+    from rig.pipeline.calibration.calibrate import Calibration
+    from rig.pipeline.calibration.footage import BoardFacts
     from rig.pipeline.settings import Settings
 
 app = typer.Typer()
@@ -68,7 +68,7 @@ def calibrate(
 ) -> None:
     """Find every camera's lens and place from a board, and say how right they are in millimetres."""
     from rig.calibration.verdict import Tape
-    from rig.pipeline import calibrate as pipeline
+    from rig.pipeline.calibration import calibrate as pipeline
     from rig.pipeline.settings import load_settings
     from rig.report.calibration import floor_text
     from triangulate import Rig
@@ -91,8 +91,8 @@ def calibrate(
     if trial is None:
         from rig.cli.capture_keys import has_keyboard
         from rig.cli.capture_loop import run_session
-        from rig.pipeline.board_run import BoardJob
-        from rig.pipeline.session import Choices
+        from rig.pipeline.recording.board_run import BoardJob
+        from rig.pipeline.recording.session import Choices
 
         # Without a keyboard nobody could skip the floor, so there it is waited for only when asked.
         job = BoardJob(facts, out, method, floor or has_keyboard(), seconds)
@@ -116,7 +116,7 @@ def calibrate(
 def _finish(
     result: "Calibration", facts: "BoardFacts", floor: bool, floor_trial: Path | None, out: Path
 ) -> None:
-    from rig.pipeline import calibrate as pipeline
+    from rig.pipeline.calibration import calibrate as pipeline
     from rig.report.calibration import calibration_text
 
     no_floor = None
@@ -155,9 +155,9 @@ def check(
     unit: Annotated[str | None, _flag("Cameras", "The calibration's: m, cm or mm.")] = None,
 ) -> None:
     """Does the calibration hold for this recording? Names any camera that has moved, and exits with 1."""
-    from rig.pipeline import check_trial
+    from rig.pipeline.calibration import check_trial
     from rig.pipeline.pairing import parse_map
-    from rig.pipeline.replay_options import ReplayOptions
+    from rig.pipeline.replay.options import ReplayOptions
     from rig.pipeline.settings import load_settings
 
     settings = load_settings()
@@ -189,7 +189,7 @@ def _facts(
     chessboard: bool,
     thickness_mm: float | None,
 ) -> "BoardFacts | None":
-    from rig.pipeline.calibration_footage import BoardFacts
+    from rig.pipeline.calibration.footage import BoardFacts
 
     if square_mm is None and settings.board.square_mm is None:
         return None

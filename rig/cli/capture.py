@@ -43,7 +43,7 @@ def capture(
     """Record trials from all cameras. Space stops one and starts the next; Ctrl-C ends."""
     from rig.cli.capture_keys import has_keyboard
     from rig.cli.capture_loop import run_session
-    from rig.pipeline.session import Choices
+    from rig.pipeline.recording.session import Choices
     from rig.pipeline.settings import load_settings
 
     if wait and console == "off" and not has_keyboard():
@@ -70,8 +70,8 @@ def daemon(
 
     from capture.daemon import Daemon
     from capture.ticket import Ticket
-    from rig.pipeline.recording_daemon import open_any
-    from rig.pipeline.recording_sources import one_camera
+    from rig.pipeline.recording.daemon import open_any
+    from rig.pipeline.recording.sources import one_camera
     from rig.pipeline.settings import load_settings
 
     ticket = Ticket.from_text(join)
@@ -91,7 +91,7 @@ def daemon(
 @app.command()
 def init() -> None:
     """Write rig.toml here, naming the cameras that are plugged in."""
-    from rig.pipeline.recording_setup import write_settings
+    from rig.pipeline.recording.setup import write_settings
 
     cameras = write_settings(Path())
     print(f"Wrote rig.toml with {len(cameras) or 'no'} camera{'s' * (len(cameras) != 1)}.")
@@ -125,7 +125,7 @@ def cameras() -> None:
 @app.command()
 def doctor(cams: Cams = None, sources: Sources = None) -> None:
     """Check the cameras, the disk, the calibration, the model and the GPU."""
-    from rig.pipeline.recording_setup import examine
+    from rig.pipeline.recording.setup import examine
     from rig.pipeline.settings import load_settings
 
     faults = 0

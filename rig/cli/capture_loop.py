@@ -16,12 +16,12 @@ from rig.cli.calibrate_screen import advice, board_screen, verdict
 from rig.cli.capture_keys import INTERRUPT, ReadKey, has_keyboard, keys
 from rig.cli.capture_screen import screen, status_line, summary
 from rig.errors import RigError
-from rig.pipeline.recording_jobs import ReplayQueue
-from rig.pipeline.session import Choices, Session
+from rig.pipeline.recording.jobs import ReplayQueue
+from rig.pipeline.recording.session import Choices, Session
 from rig.pipeline.settings import Settings
 
 if TYPE_CHECKING:
-    from rig.pipeline.board_run import BoardJob
+    from rig.pipeline.recording.board_run import BoardJob
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from rig.cli.terminal import progress_bars
 from rig.errors import RigError
 
 if TYPE_CHECKING:
-    from rig.pipeline.study import Job
+    from rig.pipeline.study.jobs import Job
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -59,9 +59,9 @@ def replay(
 ) -> None:
     """Recorded videos or keypoints to 3D points, angles and a report."""
     from rig.pipeline.pairing import parse_map
-    from rig.pipeline.replay_options import ReplayOptions, parse_offsets
+    from rig.pipeline.replay.options import ReplayOptions, parse_offsets
     from rig.pipeline.settings import load_settings
-    from rig.pipeline.study import Job, describe, find_study, jobs_of
+    from rig.pipeline.study.jobs import Job, describe, find_study, jobs_of
     from rig.smoothing import DEFAULT_CUTOFF_HZ
 
     lab = load_settings()
@@ -117,9 +117,9 @@ def _list(descriptions: list[dict[str, str]]) -> None:
 
 
 def _one_trial(job: "Job") -> None:
-    from rig.pipeline.replay import differences, result_folders, run_plan
-    from rig.pipeline.replay_plan import plan_replay
-    from rig.pipeline.results_folder import read_summary
+    from rig.pipeline.replay.plan import plan_replay
+    from rig.pipeline.replay.trial import differences, result_folders, run_plan
+    from rig.pipeline.results.folder import read_summary
     from rig.report.text import summary_text
 
     plan = plan_replay(job.trial, job.options)
@@ -139,8 +139,8 @@ def _one_trial(job: "Job") -> None:
 def _study(work: list["Job"], folder: Path | None, processes: int, scheduler: str | None) -> None:
     from collections import Counter
 
-    from rig.pipeline.study_files import INDEX, TABLE, check_writable, write_study
-    from rig.pipeline.workers import run_jobs
+    from rig.pipeline.study.files import INDEX, TABLE, check_writable, write_study
+    from rig.pipeline.study.workers import run_jobs
 
     if folder is not None:
         check_writable(folder)

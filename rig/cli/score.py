@@ -53,7 +53,7 @@ def reps(
     as_json: Json = False,
 ) -> None:
     """Split recordings of an exercise into repetitions, and plot the cuts."""
-    from rig.pipeline.scoring_reps import PAGE, cut_recordings
+    from rig.pipeline.scoring.reps import PAGE, cut_recordings
     from rig.report.exercises_text import repetitions_text
 
     with progress_bars() as progress:
@@ -71,7 +71,7 @@ def example(
     people: Annotated[int, typer.Option(min=1, max=1000, help="How many to simulate.")] = 30,
 ) -> None:
     """Write simulated exercises in KIMORE's layout, to try the other commands on."""
-    from rig.pipeline.scoring_example import write_example
+    from rig.pipeline.scoring.example import write_example
 
     with progress_bars() as progress:
         write_example(out, people, progress=progress)
@@ -93,8 +93,8 @@ def train(
     seed: Seed = 0,
 ) -> None:
     """Train a model of one exercise's score, and measure its error on people left out."""
-    from rig.pipeline.scoring import train_model
-    from rig.pipeline.scoring_dataset import Source
+    from rig.pipeline.scoring.dataset import Source
+    from rig.pipeline.scoring.score import train_model
     from rig.report.exercises_text import card_text
 
     source = Source(dataset, joints, kind, scores, max_score, axes)
@@ -111,7 +111,7 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Score recordings from 0 to 1. One unlike the model's training data gets a reason instead."""
-    from rig.pipeline.scoring import score_recordings
+    from rig.pipeline.scoring.score import score_recordings
     from rig.report.exercises_text import predictions_text
 
     predictions = score_recordings(model, recordings, axes)
@@ -142,8 +142,8 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Compare the models on the same five folds by person."""
-    from rig.pipeline import scoring_evaluation
-    from rig.pipeline.scoring_dataset import Source
+    from rig.pipeline.scoring import evaluation as scoring_evaluation
+    from rig.pipeline.scoring.dataset import Source
     from rig.report.exercises_text import evaluation_text
 
     source = Source(dataset, joints, kind, scores, max_score, axes)

@@ -17,7 +17,7 @@ from capture import CaptureError
 from rig.console.state import describe
 from rig.console.tiles import Tiles
 from rig.errors import RigError
-from rig.pipeline.session import Session
+from rig.pipeline.recording.session import Session
 
 _MOST_BYTES = 8192
 _POLICY = "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; form-action 'none'"
@@ -123,8 +123,8 @@ def _obey(session: Session, command: _Command) -> None:
 def _calibrate(session: Session, command: _Calibrate) -> None:
     from dataclasses import replace
 
-    from rig.pipeline.board_run import BoardJob
-    from rig.pipeline.calibration_footage import BoardFacts
+    from rig.pipeline.calibration.footage import BoardFacts
+    from rig.pipeline.recording.board_run import BoardJob
 
     # Never to a `--calibration`, which may be another tool's file. A second try keeps the first one's flags.
     facts = BoardFacts(command.square_mm, session.settings.board.squares)

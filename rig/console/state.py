@@ -11,10 +11,10 @@ from capture.channel import CameraStatus
 from capture.preflight import seconds_left
 from capture.take import Take
 from rig.errors import RigError
-from rig.pipeline.session import Session
+from rig.pipeline.recording.session import Session
 
 if TYPE_CHECKING:
-    from rig.pipeline.board_run import BoardRun
+    from rig.pipeline.recording.board_run import BoardRun
 
 State = dict[str, Any]
 
@@ -160,6 +160,7 @@ def _live(session: Session) -> State:
         "angles": [
             {"title": angle.title, "caveat": angle.caveat, "readings": list(map(reading, angle.columns))}
             for angle in ANGLES
+            if moment is None or angle.columns[0] in moment.angles
         ],
         "scene": moment and room_data(moment.rig, moment.joints, moment.xyz_m),
     }

@@ -17,8 +17,8 @@ from rig.formats.point_files import read_points
 from rig.formats.reference import read_angles
 from rig.formats.tables import json_ready
 from rig.motion import Points
-from rig.pipeline.result import measure
-from rig.pipeline.results_folder import read_results
+from rig.pipeline.results.folder import read_results
+from rig.pipeline.results.result import measure
 from rig.report.agreement import agreement_page
 from rig.skeletons import bones_among
 from triangulate import Floats

@@ -12,10 +12,10 @@ from typing import Any
 from rig.angles.visit import sheet, tested
 from rig.errors import InputError
 from rig.formats.tables import write_csv
-from rig.pipeline.point_file import angles_from_file
-from rig.pipeline.result import Result, with_neutral
-from rig.pipeline.results_folder import find_results, read_results, read_summary, write_json
-from rig.pipeline.staging import our_files, staged_folder
+from rig.pipeline.results.folder import find_results, read_results, read_summary, write_json
+from rig.pipeline.results.point_file import angles_from_file
+from rig.pipeline.results.result import Result, with_neutral
+from rig.pipeline.results.staging import our_files, staged_folder
 from rig.report.visit import visit_page, visit_table
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ def _result(path: Path) -> Result:
         return read_results(path)
     if path.suffix.lower() in (".trc", ".c3d", ".csv"):
         return angles_from_file(path)
-    from rig.pipeline.replay import replay
+    from rig.pipeline.replay.trial import replay
 
     log.info("%s has no results yet: measuring it now.", path)
     try:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from rig.pipeline.result import measure_one_camera
+from rig.pipeline.results.result import measure_one_camera
 from rig.simulate.body import JOINTS, pose
 from rig.simulate.rigs import looking_at
 from rig.skeletons import mirror_order

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.angles import RIGS, against_vicon, real_motions, through_one_camera, through_rig
 from rig.agreement.known import KNOWN_ERROR_DEG
-from rig.pipeline.point_file import angles_from_file
+from rig.pipeline.results.point_file import angles_from_file
 
 
 @pytest.fixture(scope="module")

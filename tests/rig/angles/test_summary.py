@@ -3,7 +3,7 @@ import pytest
 
 from rig.errors import InputError
 from rig.motion import Points
-from rig.pipeline.result import measure
+from rig.pipeline.results.result import measure
 from rig.simulate.body import JOINTS, pose
 
 RISE = np.sin(np.linspace(0, np.pi, 61))

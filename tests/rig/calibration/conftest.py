@@ -6,7 +6,7 @@ import pytest
 from calib_boards import Board
 from rig.calibration.held_out import rms
 from rig.calibration.tracks import Footage
-from rig.pipeline.calibration_footage import one_thread_each
+from rig.pipeline.calibration.footage import one_thread_each
 from rig.simulate.board import waved_poses
 from rig.simulate.sightings import sighted_corners
 from triangulate.rigid import misses_after_alignment

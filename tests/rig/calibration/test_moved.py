@@ -8,8 +8,8 @@ import pytest
 from rig.calibration.moved import moved_by_person
 from rig.calibration.moved_by_board import board_scene, moved_by_board
 from rig.formats.calibration import read_calibration
-from rig.pipeline.check_trial import check
-from rig.pipeline.replay_options import ReplayOptions
+from rig.pipeline.calibration.check_trial import check
+from rig.pipeline.replay.options import ReplayOptions
 from rig.simulate.body import exercise
 from rig.simulate.rigs import surround
 from triangulate.parameters import stepped

@@ -11,7 +11,7 @@ import pytest
 import capture
 import rig
 from rig.calibration.held_out import rms
-from rig.pipeline.check import changed_views
+from rig.pipeline.calibration.check import changed_views
 from rig.simulate.board import waved_poses
 from rig.simulate.render import draw_board, draw_room
 from rig.simulate.rigs import surround

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from rig.formats.calibration import write_calibration
-from rig.pipeline.results_folder import read_summary
+from rig.pipeline.results.folder import read_summary
 from rig.simulate.rigs import surround
 from tests.rig.cluster import dask_cluster, start, wait_for
 from tests.rig.scenes import wandering, write_trial

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from rig.errors import InputError
 from rig.formats.calibration import WRITERS, read_calibration, read_lenses, read_metadata, write_calibration
 from rig.formats.toml_text import toml_text
-from rig.pipeline.conversion import convert_calibration
-from rig.pipeline.layout import find_trials, nearest_calibration
+from rig.pipeline.calibration.conversion import convert_calibration
+from rig.pipeline.replay.layout import find_trials, nearest_calibration
 from rig.simulate.rigs import surround
 
 # File -> cameras, and the least and most that the rig can be across, in metres.

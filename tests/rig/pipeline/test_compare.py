@@ -5,8 +5,8 @@ import pytest
 from rig.errors import InputError
 from rig.motion import Points
 from rig.pipeline.compare import compare
-from rig.pipeline.result import measure
-from rig.pipeline.results_folder import write_results
+from rig.pipeline.results.folder import write_results
+from rig.pipeline.results.result import measure
 from rig.simulate.body import JOINTS, exercise
 
 

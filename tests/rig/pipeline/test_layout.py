@@ -5,8 +5,8 @@ import pytest
 
 from rig.errors import InputError
 from rig.formats.calibration import read_calibration, write_calibration
-from rig.pipeline.layout import find_trials, nearest_calibration
-from rig.pipeline.replay import replay
+from rig.pipeline.replay.layout import find_trials, nearest_calibration
+from rig.pipeline.replay.trial import replay
 from rig.simulate.rigs import surround
 from tests.rig.scenes import write_trial
 

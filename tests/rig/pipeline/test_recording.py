@@ -3,8 +3,8 @@ import pytest
 
 from capture import BadInputError, Camera, Mode
 from rig.errors import InputError
-from rig.pipeline.recording import dated_folder, record
-from rig.pipeline.recording_sources import choose_cameras, one_camera
+from rig.pipeline.recording.record import dated_folder, record
+from rig.pipeline.recording.sources import choose_cameras, one_camera
 from rig.pipeline.settings import Settings, load_settings
 from rig.simulate.filming import SimulatedCamera
 

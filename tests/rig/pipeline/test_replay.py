@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import rig
-from rig.pipeline.live import LiveAngles
+from rig.pipeline.replay.live import LiveAngles
 from rig.simulate import body
 from rig.simulate.filming import SimulatedCamera
 from rig.simulate.rigs import surround
@@ -171,7 +171,7 @@ def test_the_model_runs_again_only_for_a_video_that_changed(filmed_trial, tmp_pa
     trial, out = shutil.copytree(filmed_trial, tmp_path / "t"), tmp_path / "R"
     with pytest.raises(rig.InputError, match="no person 2"):
         rig.replay(trial, out=out, model="coloured-joints", person=2)
-    from rig.pipeline import keypoint_input
+    from rig.pipeline.replay import keypoint_input
 
     asked, find = [], keypoint_input.find_keypoints
     monkeypatch.setattr(

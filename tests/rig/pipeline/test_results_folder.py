@@ -8,9 +8,9 @@ import pytest
 from rig.errors import InputError
 from rig.motion import Points
 from rig.people import reconstruct
-from rig.pipeline.result import Provenance, measure, measure_one_camera
-from rig.pipeline.results_folder import read_results, write_files, write_results
-from rig.pipeline.staging import staged_folder
+from rig.pipeline.results.folder import read_results, write_files, write_results
+from rig.pipeline.results.result import Provenance, measure, measure_one_camera
+from rig.pipeline.results.staging import staged_folder
 from rig.simulate.body import JOINTS, exercise
 from rig.simulate.rigs import surround
 

@@ -6,8 +6,8 @@ import pytest
 from rig.errors import InputError
 from rig.formats.trc import write_trc
 from rig.motion import Points
-from rig.pipeline.result import Provenance, measure
-from rig.pipeline.results_folder import write_json
+from rig.pipeline.results.folder import write_json
+from rig.pipeline.results.result import Provenance, measure
 from rig.pipeline.visit import visit, write_visit
 from rig.report.visit import visit_text
 from rig.simulate.body import JOINTS, pose

@@ -8,8 +8,8 @@ import onnx
 import pytest
 
 from rig.errors import InputError, RigError
-from rig.pipeline.models import find_weights
-from rig.pipeline.replay import replay
+from rig.pipeline.replay.models import find_weights
+from rig.pipeline.replay.trial import replay
 from rig.pose.model import Region
 from tests.rig.scenes import distances_mm, limbs_m, reference_limbs_m
 

@@ -4,8 +4,8 @@ import pytest
 
 from rig.angles import Readings
 from rig.people import reconstruct
-from rig.pipeline.result import Provenance, measure
-from rig.pipeline.results_folder import OVERLAY, write_files
+from rig.pipeline.results.folder import OVERLAY, write_files
+from rig.pipeline.results.result import Provenance, measure
 from rig.report.scene import Scene
 from rig.report.trial import trial_page
 from rig.simulate.body import JOINTS, exercise

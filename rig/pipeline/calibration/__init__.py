@@ -1,0 +1,1 @@
+"""Calibrating a rig from a recording, checking it, and converting it."""

@@ -1,0 +1,67 @@
+"""`rig check` on any trial: by its board if it shows one, and otherwise by the person in it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from rig.calibration.moved import moved_by_person
+from rig.errors import InputError
+from rig.formats.calibration import read_metadata
+from rig.motion import Keypoints
+from rig.pipeline.calibration.check import Check, check_with_board
+from rig.pipeline.calibration.footage import BoardFacts, shows_a_board
+from rig.pipeline.replay.in_step import bring_into_step
+from rig.pipeline.replay.keypoint_input import estimate_keypoints, read_keypoints
+from rig.pipeline.replay.options import ReplayOptions
+from rig.pipeline.replay.plan import Plan, plan_replay
+from rig.pipeline.replay.subjects import best_seen_person
+from rig.pipeline.replay.trial import only_trial
+from rig.progress import Progress, silent
+
+
+def check(
+    trial: str | Path,
+    options: ReplayOptions,
+    board: BoardFacts | None = None,
+    usual_board: BoardFacts | None = None,
+    progress: Progress = silent,
+) -> Check:
+    """With `board`, the trial is of that board. Otherwise its pictures decide. Nothing is written."""
+    plan = plan_replay(only_trial(Path(trial)), replace(options, source="videos") if board else options)
+    if plan.rig is None or len(plan.rig) < 2:
+        raise InputError(
+            f"{trial} has one camera, and cameras are checked against each other. Give a trial of more."
+        )
+    if board is None and plan.from_videos and not options.model and shows_a_board(plan.trial.path):
+        board = usual_board or _calibrated_with(plan)
+    if board:
+        return check_with_board(plan.trial.path, plan.rig, board, plan.cameras, progress)
+    return _check_with_person(plan, progress)
+
+
+def _calibrated_with(plan: Plan) -> BoardFacts:
+    stored = read_metadata(plan.calibration).get("board") if plan.calibration else None
+    if not (isinstance(stored, dict) and isinstance(stored.get("square_mm"), int | float)):
+        raise InputError("This trial shows a board. Give the side of its squares, as in --square-mm 120.")
+    return BoardFacts(stored["square_mm"], thickness_mm=max(stored.get("thickness_mm", 0), 0) or None)
+
+
+def _check_with_person(plan: Plan, progress: Progress) -> Check:
+    seen = bring_into_step(plan, _keypoints(plan, progress))
+    assert seen.rig is not None
+    return Check("person", seen.rig.names, moved_by_person(seen.rig, best_seen_person(seen.rig, seen)))
+
+
+def _keypoints(plan: Plan, progress: Progress) -> dict[str, Keypoints]:
+    if plan.from_videos:
+        return estimate_keypoints(plan, plan.trial.results, progress)[0]
+    # OpenPose's files tell neither their rate nor which 25-point skeleton they hold. A check needs neither.
+    options = plan.options if plan.recordings else replace(plan.options, fps=plan.options.fps or 30)
+    try:
+        return read_keypoints(replace(plan, options=options))
+    except InputError:
+        with suppress(InputError):
+            return read_keypoints(
+                replace(plan, options=replace(options, skeleton=options.skeleton or "body-25b"))
+            )
+        raise

@@ -1,0 +1,54 @@
+"""A calibration from one tool's format to another's."""
+
+import logging
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from rig.errors import InputError
+from rig.formats.calibration import WRITERS, read_calibration, read_metadata, write_calibration
+from rig.formats.calibration.stored import MOST_PIXELS_A_SIDE
+from rig.pipeline.results.result import vertical
+from rig.units import axis_name
+from triangulate import Camera, Rig
+
+log = logging.getLogger(__name__)
+
+_ALIASES = {"rig": "anipose", "surround-rig": "anipose", "freemocap": "anipose", "yaml": "opencv"}
+
+
+def convert_calibration(
+    source: Path, out: Path, to: str, unit: str | None = None, up: str | None = None, size: str | None = None
+) -> Rig:
+    to = _ALIASES.get(to.casefold(), to.casefold())
+    if to not in WRITERS:
+        raise InputError(f"--to takes {', '.join(WRITERS)}.")
+    if out.is_dir() or (out.exists() and out.samefile(source)):
+        raise InputError(f"{out} is a folder, or the file being converted. Name a new file to write.")
+    rig = read_calibration(source, unit)
+    rig = replace(rig, cameras=tuple(_sized(c, size) for c in rig), up=rig.up if up is None else vertical(up))
+    if to == "pose2sim" and axis_name(rig.up) != "z":
+        log.warning(
+            "Pose2Sim takes Z for the vertical, which %s doesn't say it is. Check that it is.", source
+        )
+    metadata = read_metadata(source)
+    # Another tool's metadata holds its solver's objective, under names that read like accuracy.
+    write_calibration(out, rig, metadata if "format_version" in metadata and unit is None else None, to)
+    return rig
+
+
+def _sized(camera: Camera, typed: str | None) -> Camera:
+    if all(camera.lens.size):
+        return camera
+    if typed is None:
+        width, height = (2 * round(centre) for centre in camera.lens.matrix[:2, 2])
+        log.warning(
+            "%s has no size; %d×%d is a guess from its centre. See --size.", camera.name, width, height
+        )
+    elif sides := re.fullmatch(r"([0-9]{1,5})\s*[xX×]\s*([0-9]{1,5})", typed.strip()):
+        width, height = int(sides[1]), int(sides[2])
+    else:
+        width = height = 0
+    if not 0 < min(width, height) <= max(width, height) <= MOST_PIXELS_A_SIDE:
+        raise InputError(f"Give --size as 1920x1080, with at most {MOST_PIXELS_A_SIDE} px a side.")
+    return replace(camera, lens=replace(camera.lens, size=(width, height)))

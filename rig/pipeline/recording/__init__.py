@@ -1,0 +1,1 @@
+"""Recording: from the lab's cameras to trials on disk."""

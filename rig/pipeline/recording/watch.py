@@ -1,0 +1,172 @@
+"""What looks at the pictures while a capture runs. It takes the latest when it is free, and never queues.
+
+It has a process of its own, at low priority: in the coordinator's, a pose network would compete for the
+interpreter, and its crash would end the recording.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Protocol
+
+from capture import Capture, CaptureError
+from capture.pictures import Colour, Picture
+from capture.preview import Recent, View, Viewer
+from rig.errors import RigError
+from rig.motion import Moment
+from rig.pipeline.recording.daemon import SIMULATED
+from rig.pipeline.recording.jobs import yield_to_recording
+
+log = logging.getLogger(__name__)
+
+_RETRY_S = 0.5
+_LIVE_PERIOD_S = 0.1
+# A limb moves a hand's breadth in this time, so an older picture would give a wrong angle.
+_STALE_NS = 50_000_000
+
+
+class _Pipe(Protocol):
+    """The looker sends a notice (text), a `Moment`, or None to ask for frames."""
+
+    def send(self, message: Any, /) -> None: ...
+    def recv(self) -> Any: ...
+
+
+class Watch:
+    def __init__(self, live: bool) -> None:
+        self.live = live
+        """Angles are being measured, or will be once the model has loaded."""
+        self.moment: Moment | None = None
+        self.notices: list[str] = []
+        """Warnings that hold for the rest of the capture."""
+
+    @property
+    def angles(self) -> Mapping[str, float | str] | None:
+        """The latest; empty until there are any, and None if there will be none."""
+        return (moment.angles if (moment := self.moment) else {}) if self.live else None
+
+
+@contextmanager
+def watching(
+    capture: Capture,
+    calibration: Path | None,
+    live: bool,
+    model: str | None = None,
+    device: str | None = None,
+) -> Iterator[Watch]:
+    """Warn of cameras that have moved since `calibration`, then, if `live`, keep measuring angles."""
+    watch = Watch(live)
+    if calibration is None:
+        yield watch
+        return
+    cameras = capture.status()
+    if model is None and all(SIMULATED.fullmatch(camera.source) for camera in cameras):
+        from rig.pipeline.replay.models import COLOURED_JOINTS
+
+        model = COLOURED_JOINTS
+    sizes = {camera.name: camera.stream.shown_size for camera in cameras}
+    spawning = multiprocessing.get_context("spawn")
+    ours, theirs = spawning.Pipe()
+    looker = spawning.Process(
+        target=_look, args=(theirs, calibration, sizes, live, model, device), daemon=True
+    )
+    looker.start()
+    theirs.close()
+    ending = threading.Event()
+    server = threading.Thread(target=_serve, args=(ours, capture, watch, ending), name="watch", daemon=True)
+    server.start()
+    try:
+        yield watch
+    finally:
+        ending.set()
+        # Even after a very short trial, a camera that has moved is worth a moment's wait to hear of.
+        looker.join(0 if live else 2)
+        looker.terminate()
+        server.join(5)
+        ours.close()
+
+
+def _serve(pipe: _Pipe, capture: Capture, watch: Watch, ending: threading.Event) -> None:
+    sent: dict[str, int] = {}
+    with suppress(EOFError, OSError):
+        while True:
+            message = pipe.recv()
+            if isinstance(message, str):
+                log.warning("%s", message)
+                watch.notices = [*watch.notices, message]
+            elif message is not None:
+                watch.moment = message
+            else:
+                pipe.send({name: _unsent(name, recent, sent) for name, recent in capture.recent().items()})
+    if watch.live and not ending.is_set():
+        log.warning("There are no more live angles. The recording goes on.")
+    # The last reading must not stay on the screen as if it were still true.
+    watch.live, watch.moment = False, None
+
+
+def _unsent(name: str, recent: Recent, sent: dict[str, int]) -> Recent:
+    frames = [f._replace(payload=bytes(f.payload)) for f in recent.frames if f.sequence > sent.get(name, -1)]
+    if frames:
+        sent[name] = frames[-1].sequence
+    return recent._replace(frames=frames)
+
+
+def _look(
+    pipe: _Pipe,
+    calibration: Path,
+    sizes: dict[str, tuple[int, int]],
+    live: bool,
+    model: str | None,
+    device: str | None,
+) -> None:
+    # Ctrl-C reaches the terminal's whole group, and is for the parent to act on.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    yield_to_recording(os.getpid())
+    viewer = Viewer()
+
+    def views(colour: Colour) -> dict[str, View | None]:
+        pipe.send(None)
+        return viewer.views(pipe.recv(), colour)
+
+    with suppress(EOFError, BrokenPipeError, ConnectionResetError):
+        pictures: dict[str, Picture] = {}
+        rounds = 0
+        while len(pictures) < len(sizes) and rounds < 6:
+            pictures |= {name: view.picture for name, view in views("grey").items() if view}
+            rounds += bool(pictures)
+            time.sleep(0 if len(pictures) == len(sizes) else _RETRY_S)
+        for notice in _changes(calibration, pictures):
+            pipe.send(notice)
+        if not live:
+            return
+        from rig.pipeline.replay.live import LiveAngles
+
+        try:
+            angles = LiveAngles(calibration, list(sizes), list(sizes.values()), model, device or "auto")
+            while True:
+                due_s = time.monotonic() + _LIVE_PERIOD_S
+                pipe.send(angles.measure(_of_one_instant(list(views("bgr").values()))))
+                time.sleep(max(due_s - time.monotonic(), 0))
+        except (RigError, CaptureError) as error:
+            pipe.send(f"Live angles can't be measured. {error}")
+
+
+def _changes(calibration: Path, pictures: Mapping[str, Picture]) -> list[str]:
+    from rig.pipeline.calibration.check import changed_views
+
+    try:
+        return [change.message for change in changed_views(calibration, pictures)]
+    except RigError as error:
+        return [f"The cameras can't be checked against {calibration}. {error}"]
+
+
+def _of_one_instant(views: list[View | None]) -> list[Picture | None]:
+    times_ns = sorted(view.time_ns for view in views if view)
+    middle_ns = times_ns[len(times_ns) // 2] if times_ns else 0
+    return [view.picture if view and abs(view.time_ns - middle_ns) < _STALE_NS else None for view in views]

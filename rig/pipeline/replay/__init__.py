@@ -1,0 +1,1 @@
+"""Replaying one trial: from videos or keypoints to results."""

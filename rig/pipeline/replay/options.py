@@ -1,0 +1,78 @@
+"""What can be chosen about a replay. `docs/replay.md` describes each as a flag."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rig.errors import InputError
+from rig.motion import MOST_PEOPLE
+from rig.pipeline.results.result import vertical
+from rig.pose.network import DEVICES
+from rig.smoothing import DEFAULT_CUTOFF_HZ
+from rig.units import metres_per
+from triangulate import Rig
+
+EVERY_CAMERA = "*"
+
+
+@dataclass(frozen=True)
+class ReplayOptions:
+    calibration: Rig | str | Path | None = None
+    model: str | Path | None = None
+    device: str = "auto"
+    source: str | None = None
+    """`videos` or `keypoints`, for a trial that has both."""
+    skeleton: str | Path | None = None
+    person: int | None = None
+    people: int = 1
+    camera: str | None = None
+    map: Mapping[str, str] = field(default_factory=dict)
+    offsets_s: Mapping[str, float] = field(default_factory=dict)
+    """How much later each named camera started; under `EVERY_CAMERA`, each that is not named."""
+    fps: float | None = None
+    unit: str | None = None
+    up: str | None = None
+    cutoff_hz: float = DEFAULT_CUTOFF_HZ
+    neutral: str | Path | None = None
+    overlay: bool = False
+    labels: Mapping[str, str] = field(default_factory=dict)
+    default_model: str | None = None
+    """The lab's own choice for videos. Unlike `model`, it doesn't choose videos over keypoints."""
+    default_calibration: Path | None = None
+    """For a trial with no calibration in its folder or above it."""
+
+    def __post_init__(self) -> None:
+        faults = {
+            "--from takes videos or keypoints.": self.source not in (None, "videos", "keypoints"),
+            "--model works on videos. Drop it, or --from keypoints.": self.model
+            and self.source == "keypoints",
+            f"--device takes {', '.join(DEVICES)}.": self.device not in DEVICES,
+            "--person counts from 1.": self.person is not None and self.person < 1,
+            f"--people takes 1 to {MOST_PEOPLE}, the limit.": not 1 <= self.people <= MOST_PEOPLE,
+            "Give --person for one of them, or --people for all.": self.person and self.people > 1,
+            "--fps takes 0.01 to 100,000 frames a second.": not (self.fps is None or 0.01 <= self.fps <= 1e5),
+            "--cutoff takes a frequency in Hz, or 0 for no smoothing.": not 0 <= self.cutoff_hz < math.inf,
+            "--offset takes seconds.": not all(map(math.isfinite, self.offsets_s.values())),
+        }
+        for message, fault in faults.items():
+            if fault:
+                raise InputError(message)
+        if self.unit is not None:
+            metres_per(self.unit)
+        if self.up is not None:
+            vertical(self.up)
+
+
+def parse_offsets(typed: Sequence[str]) -> dict[str, float]:
+    """`--offset` as typed: `CAMERA=SECONDS`, repeated or with commas between; or `0`, for all the rest."""
+    pairs = [pair.rpartition("=") for text in typed for pair in text.split(",") if pair.strip()]
+    try:
+        offsets_s = {name.strip() or EVERY_CAMERA: float(seconds) for name, _, seconds in pairs}
+    except ValueError:
+        offsets_s = {EVERY_CAMERA: math.nan}
+    if offsets_s.get(EVERY_CAMERA, 0) != 0 or len(offsets_s) < len(pairs):
+        raise InputError(
+            "--offset takes CAMERA=SECONDS once a camera, as in cam2=0.117, or 0 for all in step."
+        )
+    return offsets_s

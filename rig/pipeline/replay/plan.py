@@ -1,0 +1,215 @@
+"""Everything about a replay that can be settled before any picture is looked at."""
+
+import hashlib
+import logging
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from capture import Recording, Trial, open_trial
+from capture.manifest import Manifest, read_manifest
+from rig.errors import InputError
+from rig.formats.calibration import WRITERS, read_calibration, read_metadata
+from rig.formats.keypoints import KeypointFile
+from rig.pipeline.pairing import pair_cameras
+from rig.pipeline.replay.layout import Layout, nearest_calibration, project_setting
+from rig.pipeline.replay.models import COLOURED_JOINTS, DEFAULT_MODEL, Weights, find_weights
+from rig.pipeline.replay.options import ReplayOptions
+from rig.pipeline.results.result import file_hash, vertical
+from triangulate import Rig
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    trial: Layout
+    options: ReplayOptions
+    from_videos: bool
+    cameras: dict[str, str]
+    """Each recording in use -> its camera's name. With one, the angles are those of its picture."""
+    rig: Rig | None
+    """Those cameras, in that order; None for one camera with no calibration."""
+    calibration: Path | None
+
+    @cached_property
+    def filmed(self) -> Trial | None:
+        """The trial's videos, opened; for keypoints they only lend their times, sizes and sound."""
+        if not self.trial.videos:
+            return None
+        if self.trial.path.exists():
+            return open_trial(self.trial.path)
+        lone = {
+            name: next(iter(open_trial(path).recordings.values())) for name, path in self.trial.videos.items()
+        }
+        return Trial(self.trial.path, lone, shared_clock=False)
+
+    @cached_property
+    def recordings(self) -> dict[str, Recording]:
+        """By camera name, for those that have one."""
+        found = self.filmed.recordings if self.filmed else {}
+        names = {name: name for name in self.cameras}
+        if found and not self.from_videos:
+            try:
+                names = pair_cameras(list(self.trial.keypoints), list(found))
+            except InputError:
+                log.info("The videos' names don't match the keypoints', so the videos are not used.")
+                return {}
+        recordings = {
+            camera: found[names[own]] for own, camera in self.cameras.items() if names.get(own) in found
+        }
+        return {camera: self._timed(recording) for camera, recording in recordings.items()}
+
+    @property
+    def keypoint_files(self) -> dict[str, KeypointFile]:
+        return {} if self.from_videos else {c: self.trial.keypoints[own] for own, c in self.cameras.items()}
+
+    @cached_property
+    def manifest(self) -> Manifest | None:
+        return read_manifest(self.trial.path)
+
+    @property
+    def model(self) -> str | Path:
+        sources = (
+            {camera.source.partition(":")[0] for camera in self.manifest.cameras} if self.manifest else set()
+        )
+        usual = COLOURED_JOINTS if sources == {"sim"} else self.options.default_model or DEFAULT_MODEL
+        return self.options.model or usual
+
+    @cached_property
+    def weights(self) -> Weights:
+        return find_weights(self.model)
+
+    @cached_property
+    def inputs(self) -> dict[str, str]:
+        """A hash of each thing that the results depend on, under a name that doesn't say where it lies."""
+        files = {f"video {name}": _files_of(path) for name, path in self.trial.videos.items()}
+        files |= {f"keypoints {name}": file.files() for name, file in self.keypoint_files.items()}
+        tables = [path.with_suffix(".csv") for path in self.trial.videos.values() if path.is_file()]
+        tables += [table.with_name("timestamps.csv") for table in tables[:1]] + [
+            self.trial.path / "trial.toml"
+        ]
+        files |= {table.name: [table] for table in tables if table.is_file()}
+        if self.options.skeleton and Path(self.options.skeleton).is_file():
+            files["skeleton"] = [Path(self.options.skeleton)]
+        hashes = {name: _hash_of(paths) for name, paths in files.items()}
+        if self.rig:
+            hashes["calibration"] = (
+                "sha256:" + hashlib.sha256(WRITERS["anipose"](self.rig).encode()).hexdigest()
+            )
+        if self.from_videos and self.weights.files:
+            hashes["weights"] = self.weights.digest
+        return hashes
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        options = self.options
+        chosen = {
+            "from": "videos" if self.from_videos else "keypoints",
+            "model": self.weights.name if self.from_videos else None,
+            "skeleton": options.skeleton and Path(options.skeleton).name,
+            "cameras": self.cameras,
+            "person": options.person,
+            "people": options.people,
+            "offsets_s": dict(options.offsets_s) or None,
+            "fps": options.fps,
+            "cutoff_hz": options.cutoff_hz,
+            "overlay": options.overlay,
+        }
+        return {name: value for name, value in chosen.items() if value is not None}
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {**(self.manifest.labels if self.manifest else {}), **self.options.labels}
+
+    @property
+    def calibration_checks_mm(self) -> dict[str, float]:
+        """What `rig calibrate` measured on frames that it held out."""
+        checks = read_metadata(self.calibration).get("checks", {}) if self.calibration else {}
+        return {
+            f"calibration_{name.removesuffix('_mm')}": value
+            for name, value in (checks.items() if isinstance(checks, dict) else ())
+            if name.endswith("_mm") and isinstance(value, float)
+        }
+
+    def _timed(self, recording: Recording) -> Recording:
+        if self.options.fps:
+            frames = np.arange(len(recording)) if recording.timed else np.rint(recording.time_s * 30)
+            return replace(recording, time_s=frames / self.options.fps)
+        if not recording.timed and self.from_videos:
+            raise InputError(f"The images in {recording.path} have no times. Give their rate with --fps.")
+        return recording
+
+
+def plan_replay(trial: Layout, options: ReplayOptions) -> Plan:
+    if trial.fault:
+        raise InputError(trial.fault)
+    source = options.source or ("keypoints" if trial.keypoints and not options.model else "videos")
+    names = list(trial.videos if source == "videos" else trial.keypoints)
+    if not names:
+        step = (
+            "Drop --from and --model."
+            if trial.videos or trial.keypoints
+            else "Check that it was copied whole."
+        )
+        raise InputError(f"{trial.path} has no {source}. {step}")
+    if trial.videos and trial.keypoints and not (options.source or options.model):
+        log.info("%s has videos and keypoints. Using the keypoints; --from videos runs a model.", trial.name)
+    options = _with_project_settings(trial, options) if source == "keypoints" else options
+    chosen = [_one_camera(options.camera, names)] if options.camera else names
+    given = options.calibration
+    if given is None and len(chosen) > 1:
+        given = nearest_calibration(trial) or options.default_calibration
+        if given is None:
+            raise InputError(
+                f"{trial.path} has {len(names)} cameras, and no calibration in its folder or above. Give "
+                f"--calibration FILE, or --camera {names[0]} for angles from one picture."
+            )
+        log.info("Calibration: %s", given)
+    if given is None:
+        return Plan(trial, options, source == "videos", {chosen[0]: chosen[0]}, None, None)
+    rig = given if isinstance(given, Rig) else read_calibration(given, options.unit)
+    pairs = pair_cameras(names, rig.names, options.map)
+    pairs = {name: camera for name, camera in pairs.items() if name in chosen}
+    if len(pairs) < min(2, len(chosen)):
+        raise InputError(f"Too few of {', '.join(chosen)} are in the calibration. See --map, or --camera.")
+    log.info("Cameras: %s", ", ".join(own if own == c else f"{own} = {c}" for own, c in pairs.items()))
+    rig = rig.select(pairs.values())
+    rig = rig if options.up is None else replace(rig, up=vertical(options.up))
+    return Plan(
+        trial, options, source == "videos", pairs, rig, None if isinstance(given, Rig) else Path(given)
+    )
+
+
+def _one_camera(wanted: str, names: list[str]) -> str:
+    try:
+        return pair_cameras([wanted], names)[wanted]
+    except InputError:
+        raise InputError(f"--camera {wanted} is not one of this trial's: {', '.join(names)}.") from None
+
+
+def _with_project_settings(trial: Layout, options: ReplayOptions) -> ReplayOptions:
+    """Pose2Sim's keypoints name neither their rate nor their skeleton, but its settings do."""
+    if next(iter(trial.keypoints.values())).path.parent.name != "pose":
+        return options
+    rate = project_setting(trial.path, "Config.toml", "project", "frame_rate")
+    model = str(project_setting(trial.path, "Config.toml", "pose", "pose_model")).casefold()
+    skeletons = {"body_25": "body-25", "body_25b": "body-25b"}
+    fps = options.fps or (float(rate) if isinstance(rate, int | float) else None)
+    return replace(options, fps=fps, skeleton=options.skeleton or skeletons.get(model))
+
+
+def _files_of(recording: Path) -> list[Path]:
+    return sorted(path for path in recording.glob("[!.]*") if path.is_file()) or [recording]
+
+
+def _hash_of(paths: list[Path]) -> str:
+    if len(paths) == 1:
+        return file_hash(paths[0])
+    digest = hashlib.sha256()
+    for path in paths:
+        digest.update(path.name.encode(errors="replace") + path.read_bytes())
+    return "sha256:" + digest.hexdigest()

@@ -1,0 +1,157 @@
+"""Choosing whom to measure, and making their points."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rig.calibration.moved import moved_by_person
+from rig.errors import InputError, RigError
+from rig.motion import Points
+from rig.people import Person, find_people, reconstruct
+from rig.people.following import with_every_view
+from rig.people.in_picture import people_in_picture
+from rig.pipeline.replay.in_step import InStep
+from rig.pipeline.replay.options import ReplayOptions
+from rig.skeletons import LIMB_JOINTS
+from triangulate import Floats, Rig
+
+# From a newborn's to past the tallest person's. A wrong unit misses by a factor of ten at least.
+_THIGH_M = 0.08, 0.75
+# In one picture, whoever is this large and this long in view beside the first could be the subject.
+_RIVAL_PROMINENCE = 0.6
+_MOST_SHOWN = 8
+_LIMBS = [(LIMB_JOINTS[i], LIMB_JOINTS[i + 1]) for i in range(len(LIMB_JOINTS)) if i % 3 < 2]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """Enough about a person to tell them from the others."""
+
+    description: str
+    frame: int
+    pixels: Floats
+    """(camera, joint, 2) at that frame."""
+
+
+class WhichPersonError(InputError):
+    def __init__(self, message: str, candidates: Sequence[Candidate] = ()) -> None:
+        super().__init__(message)
+        self.candidates = candidates
+
+
+def subjects_in_picture(seen: InStep, options: ReplayOptions) -> list[Floats]:
+    """With one camera: (frame, joint, 2) of each person asked for."""
+    (keypoints,) = seen.keypoints.values()
+    people = people_in_picture(keypoints, max(_MOST_SHOWN, options.people, options.person or 0))
+    if not people:
+        raise RigError("Nobody was found in the picture. Check that the whole body is in view, and --model.")
+    candidates = []
+    for _, pixels in people:
+        frames = np.flatnonzero(np.isfinite(pixels).any(axis=(1, 2)))
+        frame = int(frames[len(frames) // 2])
+        place = "around pixel ({:.0f}, {:.0f})".format(*np.nanmean(pixels[frame], axis=0))
+        candidates.append(Candidate(f"{place}, in {len(frames)} frames", frame, pixels[None, frame]))
+    likely = sum(prominence >= _RIVAL_PROMINENCE * people[0][0] for prominence, _ in people)
+    return [people[i][1] for i in _choose(options, candidates, likely, "in the foreground")]
+
+
+def subjects_in_room(rig: Rig, seen: InStep, options: ReplayOptions) -> tuple[list[Points], list[str]]:
+    """The points of each person asked for, and a sentence for each camera that had to be left out."""
+    keypoints = list(seen.keypoints.values())
+    people = _everyone(rig, seen)
+    candidates = []
+    for person in people:
+        views = (person.rows >= 0).sum(axis=1)
+        best = np.flatnonzero(views == views.max())
+        frame = int(person.frames[best[len(best) // 2]])
+        place = "{} the rig at ({:.1f}, {:.1f}, {:.1f}) m".format(
+            "inside" if person.inside else "outside", *person.place_m
+        )
+        span = "from {:.1f} to {:.1f} s".format(*seen.time_s[person.frames[[0, -1]]] - seen.time_s[0])
+        candidates.append(Candidate(f"{place}, {span}", frame, person.pixels(keypoints, [frame])[:, 0]))
+    inside = sum(person.inside for person in people)
+    chosen = [people[i] for i in _choose(options, candidates, inside, "inside the rig")]
+    moved = moved_by_person(rig, with_every_view(rig, keypoints, chosen[0], people).pixels(keypoints)).moved
+    kept = [i for i, name in enumerate(rig.names) if name not in moved]
+    if len(kept) < 2:
+        raise RigError(
+            f"The calibration does not hold for this trial: {', '.join(moved)} disagree, which leaves too "
+            "few cameras. One has moved, or they are paired wrongly (--map). Calibrate again, moving nothing."
+        )
+    rest = rig.select(rig.names[i] for i in kept)
+    subjects = [
+        reconstruct(rest, person.pixels(keypoints)[kept], seen.time_s, seen.joints, options.cutoff_hz)
+        for person in chosen
+    ]
+    for points in subjects:
+        _check_size(points, options)
+    return subjects, [
+        f"{name} was left out: it has moved by about {degrees:.1f}° since it was calibrated. Calibrate again."
+        for name, degrees in moved.items()
+    ]
+
+
+def best_seen_person(rig: Rig, seen: InStep) -> Floats:
+    """(camera, frame, joint, 2) to check a calibration by. Anyone will do for that."""
+    keypoints, people = list(seen.keypoints.values()), _everyone(rig, seen)
+    person = max(people, key=lambda own: (own.inside, (own.rows >= 0).sum()))
+    return with_every_view(rig, keypoints, person, people).pixels(keypoints)
+
+
+def limb_scatter_mm(points: Points) -> float:
+    """The mean over thighs, shanks, upper arms and forearms of their length's SD. A bone's would be 0."""
+    scatters_m = [np.std(lengths) for limb in _LIMBS if len(lengths := _lengths_m(points, *limb)) > 1]
+    return 1e3 * float(np.mean(scatters_m)) if scatters_m else np.nan
+
+
+def _everyone(rig: Rig, seen: InStep) -> list[Person]:
+    if people := find_people(rig, list(seen.keypoints.values())):
+        return people
+    counts = ", ".join(f"{name} {len(np.unique(own.frame))}" for name, own in seen.keypoints.items())
+    raise RigError(
+        f"No two cameras agree on anyone. Frames with someone in them: {counts}. If people are there, "
+        "the calibration is not this trial's, a camera has moved, or they are paired wrongly (--map)."
+    )
+
+
+def _choose(options: ReplayOptions, candidates: list[Candidate], likely: int, where: str) -> list[int]:
+    """The first `likely` candidates could each be the subject."""
+    if options.person is not None and options.person <= len(candidates):
+        return [options.person - 1]
+    if options.person is None and options.people == likely:
+        return list(range(likely))
+    count = {0: "Nobody is", 1: "One person is"}.get(likely, f"{likely} people are")
+    shown = candidates[: max(likely, _MOST_SHOWN)]
+    listed = "".join(f"\n  person {number}: {own.description}" for number, own in enumerate(shown, start=1))
+    asked = f"There is no person {options.person}. " if options.person else ""
+    everyone = f", or --people {likely} for all" if likely > 1 else ""
+    raise WhichPersonError(
+        f"{asked}{count} {where}:{listed}\nSay whom to measure with --person N{everyone}.", shown
+    )
+
+
+def _lengths_m(points: Points, start: str, end: str) -> Floats:
+    if start not in points.joints or end not in points.joints:
+        return np.empty(0)
+    ends_m = points.xyz_m[:, [points.joints.index(start), points.joints.index(end)]]
+    lengths_m = np.linalg.norm(ends_m[:, 0] - ends_m[:, 1], axis=-1)
+    return np.asarray(lengths_m[np.isfinite(lengths_m)])
+
+
+def _check_size(points: Points, options: ReplayOptions) -> None:
+    if not np.isfinite(points.xyz_m).any():
+        raise RigError(
+            "No point could be placed: the cameras disagree, or look from too nearly one direction. Check "
+            "the calibration with `rig check`, and the layout with `rig plan`."
+        )
+    own_skeleton = options.skeleton is not None and Path(options.skeleton).is_file()
+    thighs_m = np.concatenate(
+        [_lengths_m(points, f"{side}_hip", f"{side}_knee") for side in ("left", "right")]
+    )
+    if len(thighs_m) and not own_skeleton and not _THIGH_M[0] <= np.median(thighs_m) <= _THIGH_M[1]:
+        raise InputError(
+            f"This person's thigh comes out {np.median(thighs_m):.3g} m long, so the calibration's unit or "
+            "square size is wrong. Give --unit m, cm or mm. (For an animal, give your own --skeleton file.)"
+        )

@@ -1,0 +1,1 @@
+"""From points to results, and results on disk."""

@@ -1,0 +1,1 @@
+"""Repetitions and exercise scores, from files to files."""

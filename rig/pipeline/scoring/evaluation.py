@@ -1,0 +1,144 @@
+"""Compare score models on the same splits, and write the table and its chart."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from rig.errors import InputError
+from rig.exercises.evaluation import FOLDS, Dataset, Split, errors, held_out_scores
+from rig.exercises.learners import NAMES, require_extra
+from rig.exercises.learners.networks import EPOCHS, has_gpu
+from rig.formats.tables import write_csv
+from rig.pipeline.results.folder import write_json
+from rig.pipeline.results.staging import staged_folder
+from rig.pipeline.scoring.dataset import Source, load
+from rig.pipeline.scoring.reps import check_own_folder
+from rig.pipeline.scoring.score import watched_learner
+from rig.progress import Progress, silent
+from rig.report.exercises import evaluation_page
+from rig.report.exercises_text import OVERALL
+
+log = logging.getLogger(__name__)
+
+PAGE = "evaluation.html"
+_METRICS = ["rmse", "mae", "mape", "spearman"]
+
+
+def evaluate(
+    source: Source,
+    out: Path,
+    exercises: Sequence[str] = (),
+    models: Sequence[str] = (),
+    split: Split = "person",
+    seeds: Sequence[int] = (0,),
+    epochs: int | None = None,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Five folds for each seed. A split by repetition never comes without the one by person beside it."""
+    names = list(dict.fromkeys(["mean", *(models or _affordable(epochs))]))
+    for name in names:
+        require_extra(name)
+    check_own_folder(out, PAGE)
+    datasets, skipped = load(source, exercises, progress)
+    splits: tuple[Split, ...] = ("person",) if split == "person" else ("person", "repetition")
+    tables = []
+    for name in names:
+        fits = FOLDS * len(datasets) * len(splits) * len(seeds)
+        method, on_fold = watched_learner(name, epochs, f"Testing {name}", fits, progress)
+        tables += [
+            _takes(dataset, held_out_scores(method, dataset, by, seed, on_fold)).assign(
+                model=name, split=by, seed=seed
+            )
+            for dataset in datasets
+            for by in splits
+            for seed in seeds
+        ]
+    predictions = pd.concat(tables, ignore_index=True)
+    summary = {
+        "format_version": 1,
+        "dataset": str(source.path),
+        "joints": source.joints,
+        "input": source.kind,
+        "folds": FOLDS,
+        "seeds": list(seeds),
+        "epochs": {name: epochs or EPOCHS[name] for name in names if name in EPOCHS},
+        "exercises": {
+            d.exercise.name: {
+                "people": len(set(d.people)),
+                "takes": len(d.takes),
+                "repetitions": len(d.take_of),
+            }
+            for d in datasets
+        },
+        "results": _results(predictions),
+        "skipped": [asdict(skip) for skip in skipped],
+    }
+    with staged_folder(out) as stage:
+        write_json(stage / "evaluation.json", summary)
+        write_csv(stage / "predictions.csv", predictions.round(4))
+        (stage / PAGE).write_text(evaluation_page(summary, predictions), encoding="utf-8", newline="\n")
+    return summary
+
+
+def _affordable(epochs: int | None) -> list[str]:
+    """Every model that is installed, but for networks that would take days."""
+    names = []
+    for name in NAMES:
+        try:
+            require_extra(name)
+        except InputError as missing:
+            log.info("Left out: %s", missing)
+            continue
+        if name in EPOCHS and not epochs and not has_gpu():
+            log.info(
+                "Left out: with no GPU, %s's %d epochs may take days. Give --epochs or --model.",
+                name,
+                EPOCHS[name],
+            )
+        else:
+            names.append(name)
+    return names
+
+
+def _takes(dataset: Dataset, predicted: Any) -> pd.DataFrame:
+    names = [take.name for take in dataset.takes]
+    columns = {"recording": names, "subject": dataset.people, "score": dataset.scores, "predicted": predicted}
+    return pd.DataFrame({"exercise": dataset.exercise.name, **columns})
+
+
+def _results(predictions: pd.DataFrame) -> list[dict[str, Any]]:
+    """A row per exercise, split and model, averaged over the seeds; then the mean over the exercises."""
+    runs = pd.DataFrame(
+        dict(zip(("exercise", "split", "model", "seed"), run, strict=True))
+        | msgspec.to_builtins(errors(takes["predicted"].to_numpy(), takes["score"].to_numpy()))
+        for run, takes in predictions.groupby(["exercise", "split", "model", "seed"], sort=False)
+    ).astype(dict.fromkeys(_METRICS, float))
+    if runs["exercise"].nunique() > 1:
+        overall = runs.groupby(["split", "model", "seed"], sort=False, as_index=False)[_METRICS].mean()
+        runs = pd.concat([runs, overall.assign(exercise=OVERALL)], ignore_index=True)
+    # Every split is held against the honest baseline: the training mean on people left out.
+    baseline = runs[(runs["model"] == "mean") & (runs["split"] == "person")].set_index(["exercise", "seed"])[
+        "mae"
+    ]
+    runs["ratio"] = runs["mae"] / runs.join(baseline.rename("base"), on=["exercise", "seed"])["base"]
+    table = runs.groupby(["exercise", "model", "split"], sort=False, as_index=False).agg(
+        **{metric: (metric, "mean") for metric in _METRICS},
+        mae_ratio=("ratio", "mean"),
+        mae_ratio_least=("ratio", "min"),
+        mae_ratio_greatest=("ratio", "max"),
+    )
+    order = {name: place for place, name in enumerate(runs["exercise"].unique())}
+    table = table.sort_values("exercise", key=lambda names: names.map(order), kind="stable").round(4)
+    return [
+        {
+            str(name): None if isinstance(value, float) and not np.isfinite(value) else value
+            for name, value in row.items()
+        }
+        for row in table.to_dict("records")
+    ]

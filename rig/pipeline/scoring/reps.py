@@ -1,0 +1,132 @@
+"""`rig reps`: cut recordings, and write the repetitions with a plot of the cuts."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rig.errors import InputError
+from rig.exercises.exercise import Exercise
+from rig.exercises.recording import Unusable
+from rig.exercises.repetitions import Cut, cut
+from rig.formats import kimore
+from rig.formats.headset import Axes
+from rig.formats.tables import write_csv
+from rig.pipeline.results.staging import check_replaceable, our_files, staged_folder
+from rig.pipeline.scoring.sources import read_take, takes_in
+from rig.pipeline.scoring.trial import describe, find_exercise, named_exercise
+from rig.progress import Progress, silent
+from rig.report.exercises import MOST_PLOTS, cuts_page
+
+log = logging.getLogger(__name__)
+
+PAGE = "repetitions.html"
+
+
+def cut_recordings(
+    paths: Sequence[Path],
+    out: Path,
+    exercise: str | None = None,
+    axes: Axes = "openxr",
+    progress: Progress = silent,
+) -> list[dict[str, Any]]:
+    """An object for each take. Of several, one that can't be cut has a `reason`, and the rest go on."""
+    check_own_folder(out, PAGE)
+    chosen = named_exercise(exercise) if exercise else None
+    takes = [take for path in paths for folder in _recordings(path, chosen) for take in takes_in(folder)]
+    summaries: list[dict[str, Any]] = []
+    plotted, steps = dict[int, Cut](), dict[str, Any]()
+    for number, take in enumerate(takes, 1):
+        try:
+            found, summary = _cut(take, chosen, axes)
+        except InputError as reason:
+            if len(takes) == 1:
+                raise (
+                    InputError(f"{take} can't be cut: {reason}.") if isinstance(reason, Unusable) else reason
+                ) from None
+            summary = {"exercise": None, "count": None, "repetitions": [], "reason": str(reason)}
+        else:
+            steps |= _steps(found, number)
+            if len(plotted) < MOST_PLOTS:
+                plotted[number] = found
+        summaries.append({"number": number, "recording": str(take), "reason": None} | summary)
+        if len(takes) > 1:
+            progress("Cutting", number, len(takes))
+    with staged_folder(out) as stage:
+        write_csv(stage / "repetitions.csv", _table(summaries))
+        np.savez(stage / "steps.npz", allow_pickle=False, **steps)
+        (stage / PAGE).write_text(cuts_page(summaries, plotted), encoding="utf-8", newline="\n")
+    return summaries
+
+
+def check_own_folder(out: Path, page: str) -> None:
+    """Raise unless `out` is free or holds this command's earlier output, and not a trial's results."""
+    check_replaceable(out)
+    if page not in (our_files(out) or {page}):
+        raise InputError(
+            f"{out} holds another command's results, so it was left alone. Give --out a new folder."
+        )
+
+
+def _recordings(path: Path, chosen: Exercise | None) -> list[Path]:
+    """The path, or the exercise folders under it if it is KIMORE or a part of that."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    folders = kimore.exercise_folders(path) if path.is_dir() else []
+    return [f for f in folders if chosen is None or chosen.kimore in (None, kimore.exercise_number(f))] or [
+        path
+    ]
+
+
+def _cut(take: Path, chosen: Exercise | None, axes: Axes) -> tuple[Cut, dict[str, Any]]:
+    recording, result = read_take(take, axes=axes)
+    labels = result.summary["labels"] if result else {}
+    label = labels.get("movement") or recording.exercise
+    exercise = chosen or (find_exercise(label, side=labels.get("side")) if label else None)
+    if exercise is None:
+        raise Unusable(f"its exercise{f', {label},' if label else ''} is unknown; give --exercise")
+    found = cut(recording, exercise)
+    return found, describe(found, result)
+
+
+def _steps(found: Cut, number: int) -> dict[str, Any]:
+    body = found.recording
+    # Joint by joint, so that a gap in one leaves the others whole.
+    xyz_m = [found.steps(body.xyz_m[:, joint]) for joint in range(len(body.joints))]
+    points = (
+        {"joints": np.array(body.joints), "xyz_m": np.stack(xyz_m, axis=2).astype(np.float32)}
+        if xyz_m
+        else {}
+    )
+    return {
+        f"{name}_{number}": array for name, array in {"signal": found.steps(found.signal), **points}.items()
+    }
+
+
+def _table(summaries: list[dict[str, Any]]) -> pd.DataFrame:
+    first = [
+        "recording",
+        "exercise",
+        "repetition",
+        "start_s",
+        "peak_s",
+        "end_s",
+        "duration_s",
+        "cut_short",
+        "travel",
+        "unit",
+    ]
+    rows = []
+    for summary in summaries:
+        for repetition in summary["repetitions"]:
+            row = {name: (summary | repetition)[name] for name in first}
+            for angle, figures in repetition.get("angles", {}).items():
+                row |= {
+                    f"{angle}_range_deg": figures["range_deg"],
+                    f"{angle}_peaks_seen": figures["peaks_seen"],
+                }
+            rows.append(row)
+    return pd.DataFrame(rows, columns=None if rows else first)

@@ -1,0 +1,106 @@
+"""Train a score model, and score recordings with it."""
+
+import logging
+from collections.abc import Callable, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rig.errors import InputError
+from rig.exercises.evaluation import FOLDS
+from rig.exercises.learners import DEFAULT, Damaged, Learner, learner, require_extra
+from rig.exercises.learners.networks import EPOCHS
+from rig.exercises.model import Model, train
+from rig.formats.headset import Axes
+from rig.formats.score_model import check_model_path, read_model, write_model
+from rig.pipeline.scoring.dataset import Source, load
+from rig.pipeline.scoring.sources import read_take, takes_in
+from rig.progress import Progress, silent
+
+log = logging.getLogger(__name__)
+
+
+def train_model(
+    source: Source,
+    exercise: str,
+    out: Path,
+    name: str = DEFAULT,
+    epochs: int | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Model:
+    """Train on the takes of one exercise, and write the model to `out`."""
+    if epochs and name not in EPOCHS:
+        raise InputError(
+            f"The {name} model has no epochs. Leave out --epochs, or choose --model stnn or stgcn."
+        )
+    method, on_fold = watched_learner(name, epochs, f"Training {name}", FOLDS + 1, progress)
+    check_model_path(out)
+    (dataset,), _ = load(source, [exercise], progress)
+    model = train(name, method, dataset, epochs or EPOCHS.get(name), seed, on_fold)
+    on_fold()
+    write_model(model, out)
+    if name != "mean" and model.card.held_out.mae >= model.card.training_mean_held_out.mae:
+        log.warning("On people left out of training, this model does no better than guessing the mean.")
+    return model
+
+
+def watched_learner(
+    name: str, epochs: int | None, step: str, fits: int, progress: Progress
+) -> tuple[Learner, Callable[[], None]]:
+    """A learner, and what to call after each fit. A network reports each epoch instead."""
+    require_extra(name)
+    done = count(1)
+    method = learner(name, epochs, lambda _, total: progress(step, next(done), fits * total))
+    return method, lambda: None if name in EPOCHS else progress(step, next(done), fits)
+
+
+def score_recordings(model_file: Path, paths: Sequence[Path], axes: Axes = "openxr") -> list[dict[str, Any]]:
+    """Each path's score as JSON, or null with the reason. The takes in a KIMORE folder are scored as one."""
+    model = read_model(model_file)
+    require_extra(model.card.model, to_train=False)
+    if missing := [path for path in paths if not path.exists()]:
+        raise InputError(f"{missing[0]} does not exist. Check the path.")
+    try:
+        return [_prediction(model, path, axes) for path in paths]
+    except Damaged as error:
+        raise InputError(f"{model_file} is damaged ({error}). Train it again.") from None
+
+
+def _prediction(model: Model, path: Path, axes: Axes) -> dict[str, Any]:
+    scores, repetitions, refusals, notes = [], [], {}, []
+    for file in takes_in(path):
+        try:
+            recording = read_take(file, model.card.input == "orientation", axes)[0]
+            take, by_repetition = model.score(recording)
+        except InputError as reason:
+            refusals[file] = str(reason)
+            continue
+        scores.append(by_repetition.mean())
+        repetitions += [
+            {
+                "take": file.name,
+                "start_s": round(start_s, 3),
+                "end_s": round(end_s, 3),
+                "score": round(score, 4),
+            }
+            for (start_s, end_s), score in zip(take.spans_s.tolist(), by_repetition.tolist(), strict=True)
+        ]
+        if recording.source != model.card.source:
+            notes.append(
+                f"The model was tested on another sensor; with a {recording.source} it may err more."
+            )
+    score = float(np.mean(scores)) if scores else None
+    if score is not None:
+        notes += [f"{file.name} was left out: {reason}" for file, reason in refusals.items()]
+    return {
+        "recording": str(path),
+        "exercise": model.card.exercise.name,
+        "score": None if score is None else round(score, 4),
+        "interval": None if score is None else [round(end, 4) for end in model.interval(score)],
+        "reason": "; ".join(dict.fromkeys(refusals.values())) if score is None else None,
+        "repetitions": repetitions,
+        "notes": notes,
+    }

@@ -1,0 +1,85 @@
+"""A study's one tidy table and its index page."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import pandas as pd
+
+from rig.angles.catalogue import ANGLES, HIP_FLEXION_CAVEAT
+from rig.errors import InputError
+from rig.formats.tables import write_csv
+from rig.pipeline.study.jobs import Outcome
+from rig.report.page import render
+
+TABLE, INDEX = "study.csv", "index.html"
+
+_LABELS = ("subject", "movement", "side")
+_FIGURES = ("least_deg", "greatest_deg", "range_deg", "least_seen", "greatest_seen", "measured_share")
+_COLUMNS = (
+    "trial",
+    "status",
+    "person",
+    "subject",
+    "movement",
+    "side_tested",
+    "angle",
+    "side",
+    *_FIGURES,
+    "note",
+)
+_OURS = {TABLE: ",".join(_COLUMNS[:3]).encode(), INDEX: b"Study \xc2\xb7 surround-rig</title>"}
+_SHOWN = ("knee_flexion", "hip_flexion", "shoulder_elevation", "elbow_flexion")
+
+
+def check_writable(folder: Path) -> None:
+    for name, mark in _OURS.items():
+        if (folder / name).exists() and mark not in (folder / name).read_bytes():
+            raise InputError(f"{folder / name} is not ours, so it was left alone. Give --out another folder.")
+
+
+def write_study(folder: Path, outcomes: Sequence[Outcome]) -> None:
+    """The same trials give the same bytes, in whatever order they ended, and skipped or not."""
+    outcomes = sorted(outcomes, key=lambda outcome: outcome.job.name)
+    folder.mkdir(parents=True, exist_ok=True)
+    drafts = {name: folder / f".{name}.{os.getpid()}" for name in _OURS}
+    write_csv(
+        drafts[TABLE], pd.DataFrame([row for own in outcomes for row in _rows(own)], columns=list(_COLUMNS))
+    )
+    entries = [
+        {
+            "name": outcome.job.name + ("" if results == outcome.job.out else f", {results.name}"),
+            "link": quote(Path(os.path.relpath(results / "report.html", folder)).as_posix()),
+            "summary": summary,
+        }
+        for outcome in outcomes
+        for results, summary in outcome.summaries.items()
+    ]
+    page = render(
+        "study.html",
+        entries=entries,
+        failed=[outcome for outcome in outcomes if outcome.status == "failed"],
+        trials=len(outcomes),
+        angles=[angle for name in _SHOWN for angle in ANGLES if angle.columns[0].startswith(name)],
+        caveat=HIP_FLEXION_CAVEAT,
+    )
+    drafts[INDEX].write_text(page, encoding="utf-8", newline="\n")
+    for name, draft in drafts.items():
+        draft.replace(folder / name)
+
+
+def _rows(outcome: Outcome) -> Iterator[dict[str, Any]]:
+    if outcome.status == "failed":
+        yield {"trial": outcome.job.name, "status": "failed", "note": outcome.message}
+    for number, summary in enumerate(outcome.summaries.values(), start=1):
+        subject, movement, tested = (summary["labels"].get(label) for label in _LABELS)
+        person = str(summary["settings"].get("person", number))
+        trial = {"trial": outcome.job.name, "status": "ok", "person": person, "subject": subject}
+        for angle in ANGLES:
+            for column in angle.columns:
+                side = {"_l": "left", "_r": "right"}.get(column[-2:])
+                about = {"movement": movement, "side_tested": tested, "side": side, "note": angle.caveat}
+                figures = {figure: summary["angles"][column][figure] for figure in _FIGURES}
+                yield {**trial, **about, "angle": column[:-2] if side else column, **figures}

@@ -1,0 +1,155 @@
+"""Many trials in one command: which there are, which are finished, and what became of each."""
+
+import logging
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from capture import CaptureError
+from rig.errors import InputError, RigError
+from rig.formats.calibration import read_unit
+from rig.motion import rate_of
+from rig.pipeline.replay.keypoint_input import read_keypoints
+from rig.pipeline.replay.layout import Layout, find_trials
+from rig.pipeline.replay.options import ReplayOptions
+from rig.pipeline.replay.plan import plan_replay
+from rig.pipeline.replay.trial import differences, no_trial_at, result_folders, run_plan
+from rig.pipeline.results.folder import read_summary
+from rig.pipeline.results.staging import our_files
+from rig.skeletons import built_in_skeletons
+
+log = logging.getLogger(__name__)
+
+# Loggers and thread limits belong to the process, and a Dask worker may have several threads.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Job:
+    """One trial's share of a study. It holds only absolute paths, since another machine may run it."""
+
+    name: str
+    trial: Layout
+    options: ReplayOptions
+    out: Path
+    redo: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    job: Job
+    status: str
+    """`done`, `skipped` for one that was finished already, or `failed`."""
+    message: str = ""
+    summaries: dict[Path, dict[str, Any]] = field(default_factory=dict)
+    """By results folder: one, or one a person."""
+
+
+def find_study(paths: Sequence[Path]) -> tuple[Path, list[Layout]]:
+    """The folder that the paths share, and every trial under them."""
+    trials: dict[Path, Layout] = {}
+    for path in paths:
+        found = find_trials(path)
+        # `trials/*` also names what lies beside the trials.
+        beside = path.is_file() or path.name.lower() in ("results", "calibration") or our_files(path)
+        if not found and len(paths) > 1 and not beside:
+            found = [Layout(path.absolute(), path.absolute() / "results", fault=no_trial_at(path))]
+        for trial in found:
+            trials.setdefault(trial.path.resolve(), trial)
+    if not trials:
+        raise InputError(no_trial_at(paths[0]))
+    return Path(os.path.commonpath([os.path.abspath(path) for path in paths])), list(trials.values())  # noqa: PTH100
+
+
+def jobs_of(
+    root: Path, trials: Sequence[Layout], options: ReplayOptions, out: Path | None, redo: bool
+) -> list[Job]:
+    jobs = []
+    for trial in trials:
+        relative = Path(os.path.relpath(trial.path, root))
+        folder = trial.results if out is None else out.absolute() / relative
+        jobs.append(Job(relative.as_posix(), trial, options, folder, redo))
+    return sorted(jobs, key=lambda job: job.name)
+
+
+def run_job(job: Job) -> Outcome:
+    """Never raises for the trial's sake: one bad trial must not stop the rest."""
+    from threadpoolctl import threadpool_limits
+
+    try:
+        # One thread of BLAS gives the same sums wherever the job runs, and leaves the cores to other jobs.
+        with _ONE_AT_A_TIME, _quietly() as warnings, threadpool_limits(1):
+            plan = plan_replay(job.trial, job.options)
+            changed = differences(plan, job.out)
+            if changed and not job.redo:
+                raise RigError(
+                    f"Its results were made with another {', '.join(changed)}, so they are kept, and left "
+                    "out of the table. Add --redo to replace them, or give another --out."
+                )
+            if changed != []:
+                run_plan(plan, job.out)
+        summaries = {folder: read_summary(folder) for folder in result_folders(job.out)}
+    except (RigError, CaptureError, OSError) as error:
+        return Outcome(job, "failed", str(error))
+    except Exception as error:
+        log.debug("%s failed", job.name, exc_info=True)
+        return Outcome(
+            job, "failed", f"A fault in surround-rig: {error!r}. Replay it alone, and report that."
+        )
+    notes = dict.fromkeys([*warnings, *(note for summary in summaries.values() for note in summary["notes"])])
+    return Outcome(job, "skipped" if changed == [] else "done", " ".join(notes), summaries)
+
+
+def describe(job: Job) -> dict[str, str]:
+    """What `--dry-run` lists. Nothing is fetched, run or written."""
+    try:
+        with _quietly() as warnings:
+            plan = plan_replay(job.trial, job.options)
+            if plan.from_videos:
+                skeleton, times_s = f"{plan.model}'s", [video.time_s for video in plan.recordings.values()]
+            else:
+                keypoints = list(read_keypoints(plan).values())
+                known = (
+                    name for name, own in built_in_skeletons().items() if own.joints == keypoints[0].joints
+                )
+                skeleton = next(known, f"{len(keypoints[0].joints)} named points")
+                times_s = [own.time_s for own in keypoints]
+    except (RigError, CaptureError, OSError) as error:
+        return {"trial": job.name, "problem": str(error)}
+    return {
+        "trial": job.name,
+        "from": "videos" if plan.from_videos else "keypoints",
+        "cameras": ", ".join(
+            name if name == own else f"{name} = {own}" for name, own in plan.cameras.items()
+        ),
+        "calibration": str(plan.calibration or "none"),
+        "unit": (job.options.unit or read_unit(plan.calibration)) if plan.calibration else "none",
+        "skeleton": skeleton,
+        "rate": ", ".join(dict.fromkeys(f"{rate_of(own):.4g}" for own in times_s)) + " Hz",
+        "results": f"{job.out} ({'there already' if result_folders(job.out) else 'new'})",
+        **({"warning": " ".join(warnings)} if warnings else {}),
+    }
+
+
+@contextmanager
+def _quietly() -> Iterator[list[str]]:
+    """Keep 500 trials' logs off the terminal, and collect their warnings for the table instead."""
+    warnings: list[str] = []
+
+    class Collect(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            warnings.append(record.getMessage())
+
+    loggers = [logging.getLogger(package) for package in ("rig", "capture")]
+    before = [(logger.handlers, logger.propagate) for logger in loggers]
+    for logger in loggers:
+        logger.handlers, logger.propagate = [Collect(logging.WARNING)], False
+    try:
+        yield warnings
+    finally:
+        for logger, (handlers, propagate) in zip(loggers, before, strict=True):
+            logger.handlers, logger.propagate = handlers, propagate

@@ -1,0 +1,87 @@
+"""Running a study's jobs here, on this machine's cores, or on a Dask cluster. The job is the same."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from importlib.metadata import version
+
+from rig.errors import InputError, RigError
+from rig.pipeline.study.jobs import Job, Outcome, run_job
+
+_DIED = "The process that ran it died, perhaps for lack of memory. Run again, with fewer jobs at once."
+
+
+def run_jobs(jobs: Sequence[Job], processes: int = 1, scheduler: str | None = None) -> Iterator[Outcome]:
+    """Each job's outcome, as it ends."""
+    if scheduler is not None:
+        return _on_cluster(jobs, scheduler)
+    return map(run_job, jobs) if processes == 1 else _in_processes(jobs, min(processes, len(jobs)))
+
+
+def _in_processes(jobs: Sequence[Job], count: int) -> Iterator[Outcome]:
+    """A pool of one for each process, so that a process that dies takes only its own trial with it."""
+    waiting = deque(jobs)
+    running: dict[Future[Outcome], tuple[Job, ProcessPoolExecutor]] = {}
+
+    def start(pool: ProcessPoolExecutor | None = None) -> None:
+        pool = pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _end_with_parent)
+        if waiting:
+            job = waiting.popleft()
+            running[pool.submit(run_job, job)] = job, pool
+        else:
+            pool.shutdown(wait=False)
+
+    for _ in range(count):
+        start()
+    while running:
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            job, pool = running.pop(future)
+            died = isinstance(future.exception(), BrokenProcessPool)
+            start(None if died else pool)
+            yield Outcome(job, "failed", _DIED) if died else future.result()
+
+
+def _end_with_parent() -> None:
+    """A killed command must not leave its workers waiting for ever. Ctrl-C ends one without a traceback."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError('--scheduler needs Dask. Install it with `pip install ".[cluster]"`.') from None
+    try:
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise RigError(
+            f"No Dask scheduler answers at {address} ({error}). Start `dask scheduler`."
+        ) from error
+    with client:
+        ours = version("surround-rig")
+        futures = {client.submit(_run_if_alike, job, ours, pure=False): job for job in jobs}
+        for future in distributed.as_completed(futures, loop=client.loop):
+            try:
+                yield future.result()
+            except Exception as error:  # noqa: BLE001 - whatever the cluster did, the other trials go on
+                yield Outcome(
+                    futures[future], "failed", f"The cluster could not run it ({error}). Run again."
+                )
+
+
+def _run_if_alike(job: Job, asked_for: str) -> Outcome:
+    if (here := version("surround-rig")) != asked_for:
+        return Outcome(job, "failed", f"A worker has surround-rig {here}, not {asked_for}. Install the same.")
+    return run_job(job)
