@@ -15,13 +15,13 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Every benchmark, each beside its peer. One that lacks its data says so, and the rest still run.
+# Every benchmark, each beside its peer. One that fails doesn't stop the rest.
 BENCHMARKS := triangulation replay study results angles calibration calibration_simulated \
-	capture_throughput capture_clocks scoring
+	capture_throughput capture_clocks $(if $(KIMORE),scoring)
 
 bench: .venv/dev .venv/caliscope
 	@failed=; for name in $(BENCHMARKS); do echo; echo "== $$name"; \
-	CALISCOPE_PYTHON=.venv/caliscope/bin/python PYTHONPATH=. $(BIN)/python benchmarks/$$name.py \
+	CALISCOPE_PYTHON=.venv/caliscope/bin/python PYTHONPATH=. $(BIN)/python benchmarks/$$name.py $$([ $$name = scoring ] && echo "$(KIMORE)") \
 	|| failed="$$failed $$name"; done; [ -z "$$failed" ] || { echo "Not run to the end:$$failed"; exit 1; }
 
 .venv/core: pyproject.toml
