@@ -123,13 +123,19 @@ def cameras() -> None:
 
 
 @app.command()
-def doctor(cams: Cams = None, sources: Sources = None) -> None:
+def doctor(
+    cams: Cams = None,
+    sources: Sources = None,
+    model: Annotated[
+        str | None, Option(help="The pose model's folder, or its name, which is fetched if need be.")
+    ] = None,
+) -> None:
     """Check the cameras, the disk, the calibration, the model and the GPU."""
     from rig.pipeline.recording.setup import examine
     from rig.pipeline.settings import load_settings
 
     faults = 0
-    for subject, finding in examine(sources or (), cams, load_settings()):
+    for subject, finding in examine(sources or (), cams, load_settings(), model):
         faults += finding.level == "fault"
         print(f"{finding.level:8} {subject:12} " + finding.text.replace("\n", "\n" + " " * 22), flush=True)
     if faults:

@@ -60,13 +60,18 @@ def write_settings(folder: Path) -> dict[str, str]:
     return named
 
 
-def examine(sources: Sequence[str], cams: int | None, settings: Settings) -> Iterator[tuple[str, Finding]]:
-    """Each finding with its subject, as it is made. A fault is what would stop a recording."""
+def examine(
+    sources: Sequence[str], cams: int | None, settings: Settings, model: str | None = None
+) -> Iterator[tuple[str, Finding]]:
+    """Each finding with its subject, as it is made. A fault is what would stop a recording.
+
+    Weights are fetched only for a `model` that is named here.
+    """
     folder = Path(settings.capture.trials).expanduser()
     findings = _cameras_and_disk(sources, cams, settings, folder)
     yield from (("capture", finding) for finding in findings)
     yield "calibration", _calibration(settings)
-    yield from _model(settings)
+    yield from _model(settings, model)
 
 
 def _cameras_and_disk(
@@ -113,14 +118,17 @@ def _calibration(settings: Settings) -> Finding:
         return Finding("fault", str(error))
 
 
-def _model(settings: Settings) -> Iterator[tuple[str, Finding]]:
+def _model(settings: Settings, asked: str | None) -> Iterator[tuple[str, Finding]]:
     from rig.pipeline.replay.models import DEFAULT_MODEL, find_weights
 
+    model = asked or settings.model or DEFAULT_MODEL
     try:
-        weights = find_weights(settings.model or DEFAULT_MODEL)
+        if not asked:
+            _check_fetched(model)
+        weights = find_weights(model)
         device = weights.load(settings.device or "auto").device
     except RigError as error:
-        yield "model", Finding("warning", f"Trials can be recorded but not processed. {error}")
+        yield "model", Finding("warning", f"Trials can be recorded, but not yet processed. {error}")
         device = None
     else:
         yield "model", Finding("ok", f"{weights.name} loads, on the {'GPU' if device == 'cuda' else 'CPU'}.")
@@ -131,3 +139,16 @@ def _model(settings: Settings) -> Iterator[tuple[str, Finding]]:
         yield "GPU", Finding("warning", text)
     else:
         yield "GPU", Finding("ok", "There is an NVIDIA driver.")
+
+
+def _check_fetched(model: str) -> None:
+    from huggingface_hub import try_to_load_from_cache
+
+    from rig.pipeline.replay.models import PUBLISHED
+
+    files = () if Path(model).is_dir() else PUBLISHED.get(model.casefold(), ())
+    if not all(isinstance(try_to_load_from_cache(*file), str) for file in files):
+        raise RigError(
+            f"The weights of {model} are not on this machine.\n"
+            f"`rig doctor --model {model}` fetches them now; otherwise the first replay does."
+        )

@@ -43,8 +43,10 @@ def test_init_names_the_cameras_and_doctor_tries_them(run_rig, tmp_path, monkeyp
     assert "exists already" in run_rig("init", cwd=tmp_path, status=2).stderr
     settings = tmp_path / "rig.toml"
     uncommented = re.sub(r"(?m)^# (?!listen|cams)(\w+ =)", r"\1", settings.read_text())
-    settings.write_text(uncommented.replace("rtmpose", "coloured-joints").replace("[1920, 1080]", "[64, 48]"))
-    said = run_rig("doctor", "--source", "basler:0815-0000", cwd=tmp_path).stdout
+    settings.write_text(uncommented.replace("rtmpose", "nothing").replace("[1920, 1080]", "[64, 48]"))
+    said = run_rig(
+        "doctor", "--source", "basler:0815-0000", "--model", "coloured-joints", cwd=tmp_path
+    ).stdout
     assert "MB/s" in said and "no calibration.toml" in said and "coloured-joints loads" in said
     assert "No Basler camera" in run_rig("doctor", "--source", "basler:1", cwd=tmp_path, status=1).stdout
 
@@ -94,6 +96,13 @@ def test_space_records_trial_after_trial_while_angles_are_shown(tmp_path):
     trials = [open_trial(folder) for folder in sorted((tmp_path / "trials").iterdir())]
     assert [trial.labels for trial in trials] == [{"subject": "../x"}] * 2
     assert all(trial.manifest.ended == "complete" for trial in trials)
+
+
+def test_doctor_fetches_no_weights_unasked(run_rig, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    done = run_rig("doctor", "--source", "missing", cwd=tmp_path, status=1)
+    assert "`rig doctor --model rtmpose` fetches them" in done.stdout and "Fetching" not in done.stderr
 
 
 def test_with_a_calibration_in_force_the_trial_gets_a_copy_and_results(run_rig, tmp_path):
