@@ -1,5 +1,6 @@
 import base64
 import itertools
+import re
 import shutil
 import socket
 import subprocess
@@ -15,6 +16,11 @@ import pytest
 from capture import Camera, Capture, CaptureError, open_trial
 from capture.camera import without_secrets
 from capture.sources import open_source
+from rig.calibration.appearance import remember
+from rig.formats.calibration import write_calibration
+from rig.pipeline.recording.session import Choices, Session
+from rig.pipeline.settings import Settings
+from rig.simulate.rigs import surround
 from tests.capture.tools import number_in, numbered_picture, packets_of, until, write_video
 
 PASSWORD = "hunter2"
@@ -33,9 +39,10 @@ class Multipart(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         self.end_headers()
         with suppress(OSError):
-            for jpeg in itertools.islice(itertools.cycle(JPEGS), 3000):
+            for jpeg in itertools.islice(itertools.cycle(JPEGS), 30_000):
                 if self.server.down:
                     return
+                jpeg = self.server.still or jpeg
                 head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
                 self.wfile.write(head.encode() + jpeg + b"\r\n")
                 time.sleep(1 / 40)
@@ -47,7 +54,7 @@ class Multipart(BaseHTTPRequestHandler):
 @pytest.fixture
 def mjpeg_server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Multipart) as server:
-        server.down = False
+        server.down, server.still = False, None
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.down = True
@@ -141,3 +148,43 @@ def test_an_rtsp_trial_is_whole_from_its_start_though_that_falls_between_keyfram
 )
 def test_no_form_of_password_is_shown(url):
     assert PASSWORD not in without_secrets(url)
+
+
+def test_a_camera_that_turns_between_trials_is_named_and_still_recorded(mjpeg_server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rig = surround(1)
+    lens, blocks = rig.cameras[0].lens, np.random.default_rng(0).integers(0, 255, (27, 48), np.uint8)
+    room = cv2.resize(blocks, lens.size, interpolation=cv2.INTER_NEAREST)
+    remembered = {"cam_0": {"name": "cam1", "background": remember([room])}}
+    write_calibration(tmp_path / "calibration.toml", rig, {"cameras": remembered})
+
+    def turn(degrees):
+        rotation = cv2.Rodrigues(np.radians([0, degrees, 0.0]))[0]
+        seen = cv2.warpPerspective(room, lens.matrix @ rotation @ np.linalg.inv(lens.matrix), lens.size)
+        mjpeg_server.still = cv2.imencode(".jpg", seen)[1].tobytes()
+
+    def trial_after_turning(degrees):
+        turn(degrees)
+        until(
+            lambda: (
+                {bytes(f.payload) for f in session.capture.recent()["cam1"].frames} == {mjpeg_server.still}
+            )
+        )
+        return session.start_trial()
+
+    turn(2)
+    source = f"cam1=http://lab:{PASSWORD}@127.0.0.1:{mjpeg_server.server_port}/"
+    with Session(Choices([source], process=False), Settings()) as session:
+        assert session.capture.wait_ready(60)
+        session.get_ready()
+        (notice,) = until(lambda: session.watch.notices, 120)
+        assert float(
+            re.match(r"cam1 has turned by about (.*)° .* calibrate again", notice)[1]
+        ) == pytest.approx(2, abs=0.3)
+        trial_after_turning(0)
+        until(lambda: not session.watch.notices)
+        session.stop_trial()
+        take = trial_after_turning(-1)
+        assert "cam1 has turned" in until(lambda: session.watch.notices)[0]
+        until(lambda: session.capture.status()[0].stored)
+    assert take.manifest.ended == "complete" and take.manifest.cameras[0].frames_stored

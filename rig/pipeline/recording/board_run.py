@@ -15,7 +15,7 @@ from rig.pipeline.calibration.live import LiveCalibration
 
 log = logging.getLogger(__name__)
 
-LABELS = {"movement": "calibration"}
+_LABELS = {"movement": "calibration"}
 _LOOK_EVERY_S = 0.05
 
 
@@ -47,7 +47,7 @@ class BoardRun:
         self.error: RigError | CaptureError | None = None
         self.no_floor = ""
         """Why there is no floor, though the board was laid down."""
-        self._take = capture.start_trial(folder, LABELS, job.seconds)
+        self._take = capture.start_trial(folder, _LABELS, job.seconds)
         self._thread = threading.Thread(target=self._run, name="calibration", daemon=True)
         self._thread.start()
 

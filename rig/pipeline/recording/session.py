@@ -59,7 +59,7 @@ class Session:
         """Someone is starting and stopping trials, so the session must not end when one does."""
         self.ending = threading.Event()
         self.queue, self.watch = ReplayQueue(choices.model), Watch(live=False)
-        self._lock, self._watching = threading.RLock(), ExitStack()
+        self._lock, self._watching, self._watched = threading.RLock(), ExitStack(), False
         self.capture = recording.open_capture(
             choices.sources, choices.cams, settings, listen=choices.listen, on_finished=self._finished
         )
@@ -102,6 +102,9 @@ class Session:
             attached = recording.attachments(self.calibration)
             take = self.capture.start_trial(folder, labels, self.choices.seconds, attached)
             self.labels, self.trials = labels, [*self.trials, take]
+            if not self._watched:
+                # The sitting began with a calibration that came to nothing, so the old one is in force.
+                self._use(self.calibration)
             return take
 
     def stop_trial(self) -> Take | None:
@@ -109,11 +112,12 @@ class Session:
             return None if self.calibrating else self.capture.stop_trial()
 
     def start_calibration(self, job: "BoardJob") -> "BoardRun":
-        from rig.pipeline.recording.board_run import LABELS, BoardRun
+        from rig.pipeline.recording.board_run import BoardRun
 
         with self._lock:
             self._check_free()
-            folder = recording.dated_folder(self._trials_folder, LABELS)
+            # `rig replay` passes over a folder of this name, so a board never turns up in a study.
+            folder = recording.dated_folder(self._trials_folder / "calibration")
             self.board = BoardRun(self.capture, folder, job, self._use)
             return self.board
 
@@ -136,7 +140,7 @@ class Session:
 
     def _use(self, calibration: Path | None) -> None:
         with self._lock:
-            self.calibration = calibration
+            self.calibration, self._watched = calibration, True
             self._watching.close()
             if not self.ending.is_set():
                 live, model = self.choices.live, self.choices.model or self.settings.model

@@ -10,8 +10,9 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -29,10 +30,23 @@ _RETRY_S = 0.5
 _LIVE_PERIOD_S = 0.1
 # A limb moves a hand's breadth in this time, so an older picture would give a wrong angle.
 _STALE_NS = 50_000_000
+_NEXT_STEPS = {
+    "moved": "Angles will be wrong until you calibrate again.",
+    "swapped": "Swap the cables or the names back, or calibrate again.",
+    "unrecognised": "Clear its view; if it was moved, calibrate again.",
+}
+
+_Views = Callable[[Colour], dict[str, View | None]]
+
+
+class _Ask(Enum):
+    FRAMES = auto()
+    TRIALS = auto()
+    """How many have been started; None once the capture is ending."""
 
 
 class _Pipe(Protocol):
-    """The looker sends a notice (text), a `Moment`, or None to ask for frames."""
+    """The looker sends an `_Ask`, a `Moment`, a notice (text), or a list of the views that have changed."""
 
     def send(self, message: Any, /) -> None: ...
     def recv(self) -> Any: ...
@@ -43,8 +57,13 @@ class Watch:
         self.live = live
         """Angles are being measured, or will be once the model has loaded."""
         self.moment: Moment | None = None
-        self.notices: list[str] = []
-        """Warnings that hold for the rest of the capture."""
+        self.changed_views: list[str] = []
+        """As of the latest trial's start."""
+        self.failures: list[str] = []
+
+    @property
+    def notices(self) -> list[str]:
+        return self.changed_views + self.failures
 
     @property
     def angles(self) -> Mapping[str, float | str] | None:
@@ -60,7 +79,7 @@ def watching(
     model: str | None = None,
     device: str | None = None,
 ) -> Iterator[Watch]:
-    """Warn of cameras that have moved since `calibration`, then, if `live`, keep measuring angles."""
+    """Warn of cameras moved since `calibration`, now and at each trial. If `live`, measure angles too."""
     watch = Watch(live)
     if calibration is None:
         yield watch
@@ -97,13 +116,19 @@ def _serve(pipe: _Pipe, capture: Capture, watch: Watch, ending: threading.Event)
     with suppress(EOFError, OSError):
         while True:
             message = pipe.recv()
-            if isinstance(message, str):
-                log.warning("%s", message)
-                watch.notices = [*watch.notices, message]
-            elif message is not None:
-                watch.moment = message
-            else:
+            if message is _Ask.FRAMES:
                 pipe.send({name: _unsent(name, recent, sent) for name, recent in capture.recent().items()})
+            elif message is _Ask.TRIALS:
+                pipe.send(None if ending.is_set() else len(capture.takes))
+            elif isinstance(message, list):
+                for change in message:
+                    log.warning("%s", change)
+                watch.changed_views = message
+            elif isinstance(message, str):
+                log.warning("%s", message)
+                watch.live, watch.moment, watch.failures = False, None, [message]
+            else:
+                watch.moment = message
     if watch.live and not ending.is_set():
         log.warning("There are no more live angles. The recording goes on.")
     # The last reading must not stay on the screen as if it were still true.
@@ -130,40 +155,60 @@ def _look(
     yield_to_recording(os.getpid())
     viewer = Viewer()
 
+    def ask(question: _Ask) -> Any:
+        pipe.send(question)
+        return pipe.recv()
+
     def views(colour: Colour) -> dict[str, View | None]:
-        pipe.send(None)
-        return viewer.views(pipe.recv(), colour)
+        return viewer.views(ask(_Ask.FRAMES), colour)
 
     with suppress(EOFError, BrokenPipeError, ConnectionResetError):
-        pictures: dict[str, Picture] = {}
-        rounds = 0
-        while len(pictures) < len(sizes) and rounds < 6:
-            pictures |= {name: view.picture for name, view in views("grey").items() if view}
-            rounds += bool(pictures)
-            time.sleep(0 if len(pictures) == len(sizes) else _RETRY_S)
-        for notice in _changes(calibration, pictures):
-            pipe.send(notice)
-        if not live:
-            return
-        from rig.pipeline.replay.live import LiveAngles
+        checked = ask(_Ask.TRIALS)
+        pipe.send(_changes(calibration, _one_of_each(views, len(sizes))))
+        moments = _moments(views, calibration, sizes, model, device)
+        while (trials := ask(_Ask.TRIALS)) is not None:
+            due_s = time.monotonic() + (_LIVE_PERIOD_S if live else _RETRY_S)
+            if trials != checked:
+                checked = trials
+                pipe.send(_changes(calibration, _one_of_each(views, len(sizes))))
+            try:
+                if live:
+                    pipe.send(next(moments))
+            except (RigError, CaptureError) as error:
+                live = False
+                pipe.send(f"Live angles can't be measured. {error}")
+            time.sleep(max(due_s - time.monotonic(), 0))
 
-        try:
-            angles = LiveAngles(calibration, list(sizes), list(sizes.values()), model, device or "auto")
-            while True:
-                due_s = time.monotonic() + _LIVE_PERIOD_S
-                pipe.send(angles.measure(_of_one_instant(list(views("bgr").values()))))
-                time.sleep(max(due_s - time.monotonic(), 0))
-        except (RigError, CaptureError) as error:
-            pipe.send(f"Live angles can't be measured. {error}")
+
+def _one_of_each(views: _Views, count: int) -> dict[str, Picture]:
+    """A camera that sends nothing for a few seconds after the others is left out."""
+    pictures: dict[str, Picture] = {}
+    rounds = 0
+    while len(pictures) < count and rounds < 6:
+        pictures |= {name: view.picture for name, view in views("grey").items() if view}
+        rounds += bool(pictures)
+        time.sleep(0 if len(pictures) == count else _RETRY_S)
+    return pictures
 
 
 def _changes(calibration: Path, pictures: Mapping[str, Picture]) -> list[str]:
     from rig.pipeline.calibration.check import changed_views
 
     try:
-        return [change.message for change in changed_views(calibration, pictures)]
+        changes = changed_views(calibration, pictures)
     except RigError as error:
         return [f"The cameras can't be checked against {calibration}. {error}"]
+    return [f"{change.message} {_NEXT_STEPS[change.kind]}" for change in changes]
+
+
+def _moments(
+    views: _Views, calibration: Path, sizes: dict[str, tuple[int, int]], model: str | None, device: str | None
+) -> Iterator[Moment]:
+    from rig.pipeline.replay.live import LiveAngles
+
+    angles = LiveAngles(calibration, list(sizes), list(sizes.values()), model, device or "auto")
+    while True:
+        yield angles.measure(_of_one_instant(list(views("bgr").values())))
 
 
 def _of_one_instant(views: list[View | None]) -> list[Picture | None]:

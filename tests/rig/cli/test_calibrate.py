@@ -167,7 +167,7 @@ def test_aniposelib_gives_a_second_opinion_beside_the_calibration_in_force(photo
 def test_live_calibration_guides_and_keeps_its_recording(data, run_rig, tmp_path):
     shutil.copytree(data / "boards/webcams-a/videos", tmp_path / "cameras")
     done = run_rig("calibrate", "--square-mm", 54, "--source", "cameras", cwd=tmp_path)
-    (trial,) = (tmp_path / "trials").iterdir()
+    (trial,) = (tmp_path / "trials/calibration").iterdir()
     assert [len(own) for own in capture.open_trial(trial).recordings.values()] == [57] * 4
     assert "the board" in done.stderr
     assert metadata(tmp_path / "calibration.toml")["checks"]["held_out_mm"] < 1.5
