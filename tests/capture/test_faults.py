@@ -1,6 +1,7 @@
 """Whole commands, and what befalls them."""
 
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -48,8 +49,11 @@ def finish(process, status=0):
     return out + err
 
 
-@pytest.mark.parametrize(("everything", "after_s"), [(False, 0.13), (True, 1.07)])
-def test_kill_9_leaves_a_trial_that_opens_and_no_daemon(tmp_path, spawn, everything, after_s):
+@pytest.mark.parametrize("everything", [False, True])
+def test_kill_9_at_any_moment_leaves_a_trial_that_opens_and_no_daemon(tmp_path, spawn, everything):
+    # Unseeded, so that each run tries another moment between two of the once-a-second syncs.
+    after_s = random.uniform(0, 1.5)
+    print(f"Killing after {after_s:.3f} s")
     coordinator = spawn("capture", *TWO, "--out", "trial")
     until(lambda: min(rows_written(tmp_path / "trial", name) for name in "ab") > 3)
     daemons = psutil.Process(coordinator.pid).children()
