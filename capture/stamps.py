@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,13 @@ def read_times_ns(path: Path) -> NDArray[np.int64]:
     """The `time_ns` of each row of `videos/NAME.csv`, in the order of the video's packets."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     # A crash can cut the last row short, and half a number would be a wrong time.
-    rows = [row for row in text[: text.rfind("\n") + 1].splitlines()[1:] if row]
+    text = text[: text.rfind("\n") + 1]
     try:
-        return np.array([int(row.split(",")[1]) for row in rows], dtype=np.int64)
-    except (ValueError, IndexError, OverflowError) as error:
+        times_ns = [int(time_ns) for _, _, time_ns, _ in _rows(text, "sequence", "timens")]
+        if not times_ns and re.search("[0-9]", text):
+            raise ValueError("it has no column time_ns")
+        return np.array(times_ns, dtype=np.int64)
+    except (ValueError, OverflowError, csv.Error) as error:
         raise BadInputError(
             f"{path} is not as it was recorded ({error}). Restore it: a spreadsheet rounds its numbers."
         ) from error
@@ -31,34 +35,45 @@ def has_our_header(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return file.readline(200).startswith("sequence,time_ns")
+        return re.search(r"(?i)sequence\W+time_ns", file.read(1000)) is not None
 
 
 def read_caliscope_times_s(path: Path) -> dict[int, NDArray[np.float64]]:
     """Each camera's frame times in rising order, by the number in its name, from the earliest of all."""
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").lower().splitlines()
-    top = next((n for n, line in enumerate(lines) if re.search("frame.?time", line) and "cam" in line), None)
-    if top is None:
-        return {}
-    separator = max(",;\t|", key=lines[top].count)
-    rows = csv.reader(lines[top:], delimiter=separator, skipinitialspace=True)
-    header = [re.sub("[^a-z]", "", cell) for cell in next(rows)]
-    times_s = defaultdict(list)
-    for number, row in enumerate(rows, top + 2):
-        if not "".join(row).strip():
-            continue
-        try:
-            time_s = float(row[header.index("frametime")].replace(",", "."))
-            if not math.isfinite(time_s) or any(cell.strip() for cell in row[len(header) :]):
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    times_s, number = defaultdict(list), 1
+    try:
+        for number, camera, time, extra in _rows(text, "camid", "frametime"):  # noqa: B007
+            time_s = float(time.replace(",", "."))
+            if not math.isfinite(time_s) or "".join(extra).strip():
                 raise ValueError
-            times_s[int(row[header.index("camid")].removesuffix(".0"))].append(time_s)
-        except (ValueError, IndexError):
-            raise BadInputError(
-                f"{path}, line {number}: {lines[number - 1]!r} does not give a cam_id and a frame_time in "
-                "seconds. Correct or remove that line."
-            ) from None
+            times_s[int(camera.removesuffix(".0"))].append(time_s)
+    except (ValueError, csv.Error):
+        raise BadInputError(
+            f"{path}, line {number}: {text.splitlines()[number - 1]!r} does not give a cam_id and a "
+            "frame_time in seconds. Correct or remove that line."
+        ) from None
     first_s = min(map(min, times_s.values()), default=0.0)
     return {camera: np.sort(times) - first_s for camera, times in times_s.items()}
+
+
+def _rows(text: str, key: str, value: str) -> Iterator[tuple[int, str, str, list[str]]]:
+    """Under the header with these two columns: each line's number, its two cells, and any past the last."""
+    lines = text.splitlines()
+    top = next((n for n, line in enumerate(map(_letters, lines)) if key in line and value in line), None)
+    if top is None:
+        return
+    rows = csv.reader(lines[top:], delimiter=max(",;\t|", key=lines[top].count), skipinitialspace=True)
+    header = list(map(_letters, next(rows)))
+    first, second, width = header.index(key), header.index(value), len(header)
+    for row in rows:
+        if "".join(row).strip():
+            row += [""] * (width - len(row))
+            yield top + rows.line_num, row[first], row[second], row[width:]
+
+
+def _letters(text: str) -> str:
+    return re.sub("[^a-z]", "", text.lower())
 
 
 def last_number(name: str) -> int | None:

@@ -30,7 +30,7 @@ class CaptureSettings(Mode, frozen=True, kw_only=True):
 
 
 class CameraSettings(Mode, frozen=True, kw_only=True):
-    source: str
+    source: Annotated[str, msgspec.Meta(min_length=1)]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

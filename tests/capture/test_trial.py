@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from capture import BadInputError, find_recordings, open_trial
 from capture.manifest import CameraRecord, Manifest, read_manifest, write_manifest
+from capture.stamps import read_times_ns
 from capture.video_writer import StampedFrame, VideoWriter
 from capture.wire import Stream
 from tests.capture.tools import number_in, numbered_picture, packets_of, write_video
@@ -160,3 +161,18 @@ def test_any_label_reads_back_as_it_was_given(tmp_path_factory, label):
     manifest = Manifest(labels={"subject": label}, cameras=[CameraRecord("a", granted={"model": label})])
     write_manifest(folder, manifest)
     assert read_manifest(folder) == manifest
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sequence;time_ns;stamp_ns\r\n0;10;7\r\n;;\r\n1;20;8\r\n",
+        'Camera 1\n"sequence"\t"time_ns"\t"stamp_ns"\n"0"\t"10"\t"7"\n \n"1"\t"20"\t"8"\n2\t3',
+    ],
+)
+def test_stamps_that_were_saved_again_give_the_same_times(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    assert read_times_ns(tmp_path / "a.csv").tolist() == [10, 20]
+    (tmp_path / "a.csv").write_text("0,10,7\n1,20,8\n")
+    with pytest.raises(BadInputError, match="no column time_ns"):
+        read_times_ns(tmp_path / "a.csv")
