@@ -114,7 +114,7 @@ def _disk(cameras: Sequence[CameraStatus], folder: Path) -> str:
         left_s = seconds_left(folder, bytes_per_s)
     except OSError as error:
         return f"Disk: {error.strerror}"
-    left = f"{left_s / 3600:,.0f} h" if left_s > 36_000 else f"{left_s / 60:.0f} min"
+    left = f"{left_s // 3600:,.0f} h" if left_s > 7200 else f"{left_s / 60:.0f} min"
     return f"Disk: {left if left_s > 120 else f'{left_s:.0f} s'} left at {bytes_per_s / 1e6:.1f} MB/s"
 
 

@@ -1,6 +1,7 @@
 """What the page can ask for, and what it can do. It pulls everything, so a slow browser only sees less."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Literal
@@ -38,7 +39,9 @@ class _Calibrate(msgspec.Struct, tag="calibrate"):
 class _Stop(msgspec.Struct, tag="stop"): ...
 
 
-class _MoveOn(msgspec.Struct, tag="move_on"): ...
+class _MoveOn(msgspec.Struct, tag="move_on"):
+    phase: str
+    """The one to end. If it has just ended by itself, the next must not be skipped."""
 
 
 class _Cancel(msgspec.Struct, tag="cancel"): ...
@@ -51,7 +54,7 @@ _Command = _Start | _Stop | _Calibrate | _MoveOn | _Cancel | _End
 
 
 def console_app(session: Session) -> Starlette:
-    tiles = Tiles(session.capture)
+    tiles = Tiles(session)
     page, shared = Path(str(files("rig.console") / "page")), Path(str(files("rig.report") / "templates"))
 
     def index(request: Request) -> Response:
@@ -112,7 +115,7 @@ def _obey(session: Session, command: _Command) -> None:
             session.stop_trial()
         case _Calibrate():
             _calibrate(session, command)
-        case _MoveOn() if session.board:
+        case _MoveOn() if session.board and session.board.guiding.phase == command.phase:
             session.board.move_on()
         case _Cancel() if session.board:
             session.board.cancel()
@@ -121,8 +124,6 @@ def _obey(session: Session, command: _Command) -> None:
 
 
 def _calibrate(session: Session, command: _Calibrate) -> None:
-    from dataclasses import replace
-
     from rig.pipeline.calibration.footage import BoardFacts
     from rig.pipeline.recording.board_run import BoardJob
 

@@ -5,8 +5,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from capture.channel import CameraStatus
 from capture.preflight import seconds_left
 from capture.take import Take
@@ -95,12 +93,7 @@ def _board(run: "BoardRun") -> State:
         "board": str(guiding.board or ""),
         "pairs": guidance.pairs_needed if guidance else [],
         "cameras": {
-            own.name: {
-                "cells": own.cells,
-                "coverage": own.coverage,
-                "enough": own.enough,
-                "corners": guiding.corners_px.get(own.name, np.empty(0)).round().tolist(),
-            }
+            own.name: {"cells": own.cells, "coverage": own.coverage, "enough": own.enough}
             for own in (guidance.cameras if guidance else ())
         },
     }

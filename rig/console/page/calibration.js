@@ -2,7 +2,7 @@ import { $, fill, make, say } from "./dom.js";
 
 const FIGURES = { held_out_mm: "Held-out error", left_out_mm: "One camera left out" };
 const TONES = { good: "good", limited: "warn", failed: "bad" };
-const MOVE_ON = { wave: "Go on with this", floor: "Skip the floor" };
+const MOVE_ON = { wave: "Finish waving", floor: "Skip the floor" };
 const drawRoom = skeletonView($("#room"), null, { checked: true });
 
 export const isCalibrating = (board) => Boolean(board) && !["done", "failed"].includes(board.phase);

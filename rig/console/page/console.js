@@ -42,7 +42,7 @@ function show(first) {
   say($("#toggle"), recording ? "Stop recording" : "Start recording");
   $("#toggle").disabled = calibrating;
   $("#end").disabled = recording || calibrating;
-  $("#uncalibrated").hidden = Boolean(state.calibration);
+  $("#uncalibrated").hidden = calibrating || Boolean(state.calibration);
   for (const field of $("#record").querySelectorAll("[name]")) {
     field.disabled = recording;
     if (first || recording) field.value = state.labels[field.name] ?? "";
@@ -60,7 +60,7 @@ function show(first) {
 }
 
 function showDisk(left_s) {
-  const left = left_s > 36000 ? `${Math.floor(left_s / 3600)} h` : left_s > 120 ? `${Math.floor(left_s / 60)} min` : `${Math.floor(left_s)} s`;
+  const left = left_s > 7200 ? `${Math.floor(left_s / 3600)} h` : left_s > 120 ? `${Math.floor(left_s / 60)} min` : `${Math.floor(left_s)} s`;
   say($("#disk"), left_s === null ? "" : `Disk: ${left} left`);
   $("#disk").classList.toggle("low", left_s !== null && left_s < 600);
 }
@@ -86,12 +86,16 @@ $("#record").onsubmit = (event) => {
   event.preventDefault();
   toggle();
 };
-$("#calibrate").onsubmit = (event) => {
+$("#calibrate").onsubmit = async (event) => {
   event.preventDefault();
-  const { square_mm, fisheye } = event.target;
-  send({ type: "calibrate", square_mm: Number(square_mm.value.replace(",", ".")), fisheye: fisheye.checked }, event.target);
+  const form = event.target, { square_mm, fisheye } = form;
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true"; // The solver takes a moment to load.
+  await send({ type: "calibrate", square_mm: Number(square_mm.value.replace(",", ".")), fisheye: fisheye.checked }, form);
+  form.ariaBusy = null;
 };
-$("#move-on").onclick = () => send({ type: "move_on" }, $("#calibrate"));
+// The second half of a double click would skip the floor.
+$("#move-on").onclick = (event) => event.detail > 1 || send({ type: "move_on", phase: state.board.phase }, $("#calibrate"));
 $("#cancel").onclick = () => send({ type: "cancel" }, $("#calibrate"));
 $("#end").onclick = () => confirm("Close the cameras? Trials that are saved go on being processed.") && send({ type: "end" });
 addEventListener("keydown", (event) => {

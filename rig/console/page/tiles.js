@@ -60,11 +60,4 @@ function drawProgress(canvas, [width, height], progress) {
   progress.cells.forEach((row, y) => row.forEach((visited, x) => {
     if (visited) pen.fillRect(x * across + 1, y * down + 1, across - 2, down - 2);
   }));
-  pen.fillStyle = "#ffe14d";
-  for (const [x, y] of progress.corners) {
-    pen.beginPath();
-    pen.arc(x * scale, y * scale, 4, 0, 2 * Math.PI);
-    pen.fill();
-    pen.stroke();
-  }
 }

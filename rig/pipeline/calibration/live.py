@@ -26,6 +26,8 @@ class LiveState:
     guidance: Guidance | None = None
     corners_px: Mapping[str, Floats] = field(default_factory=dict)
     """(corner, 2) of those found in each camera's latest picture."""
+    pictures: Mapping[str, Picture] = field(default_factory=dict)
+    """Those that the corners were looked for in."""
 
 
 class LiveCalibration:
@@ -42,6 +44,7 @@ class LiveCalibration:
         self._trouble = ""
         self._looks = 0
         self._corners_px: dict[str, Floats] = {}
+        self._pictures: dict[str, Picture] = {}
         self.floor_shown = False
         """The board was laid down before the recording ended."""
 
@@ -55,6 +58,7 @@ class LiveCalibration:
             self._corners_px = {
                 name: own.pixels[np.isfinite(own.pixels[:, 0])] for name, own in found.items() if own
             }
+            self._pictures = {name: view.picture for name, view in views.items()}
             self._guide.see(time_s, found)
             if self._phase == "wave" and self._guide.guidance().enough:
                 self.move_on()
@@ -75,7 +79,9 @@ class LiveCalibration:
             "floor": "Now lay the board flat on the floor, where the origin should be, and step away.",
             "done": "Done.",
         }
-        return LiveState(self._phase, advice[self._phase], self._board, guidance, self._corners_px)
+        return LiveState(
+            self._phase, advice[self._phase], self._board, guidance, self._corners_px, self._pictures
+        )
 
     def _identify(self, pictures: dict[str, Picture]) -> None:
         # One camera a look, since the search for an unknown board is slow.
