@@ -1,6 +1,10 @@
 """C3D: the motion labs' binary file of points, Z up. Vicon keeps its model's angles among the points."""
 
+import logging
+import pickle
 import struct
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,11 +15,14 @@ from rig.errors import InputError
 from rig.formats.markers import NO_VERTICAL, Z_UP, Markers, stood_up
 from rig.motion import Points, rate_of
 
+log = logging.getLogger(__name__)
+
 MAX_FRAMES = 65_535
 """The header counts frames in 16 bits, and programs disagree on how to go past that."""
 
 _MODEL_OUTPUTS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
 _OUR_GROUP = "SURROUND_RIG"
+_SLOWEST_START_S, _SLOWEST_BYTES_PER_S = 60, 200_000
 
 
 def read_c3d(path: Path) -> Markers:
@@ -54,24 +61,26 @@ def write_c3d(path: Path, points: Points) -> bool:
 
 def _read(path: Path) -> tuple[Markers, set[str]]:
     _check_whole(path)
+    # -P keeps the script's neighbours from standing in for modules of the same name.
+    command = [sys.executable, "-P", str(Path(__file__).with_name("c3d_process.py")), str(path)]
     try:
-        file = ezc3d.c3d(str(path))
-    except (OSError, ValueError, RuntimeError, IndexError, MemoryError) as error:
-        raise InputError(f"{path} can't be read as C3D ({error}). Export it again.") from None
-    point, xyz = file["parameters"]["POINT"], file["data"]["points"][:3].T.copy()
-    labels = [label for name in sorted(point) if name.startswith("LABELS") for label in point[name]["value"]]
-    rate_hz = float(file["header"]["points"]["frame_rate"])
-    if xyz.size == 0 or len(labels) < xyz.shape[1] or not rate_hz > 0:
+        timeout_s = _SLOWEST_START_S + path.stat().st_size / _SLOWEST_BYTES_PER_S
+        output = subprocess.run(command, capture_output=True, check=True, timeout=timeout_s).stdout
+    except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
+        log.debug("%s\n%s", error, (error.stderr or b"").decode(errors="replace"))
+        raise InputError(f"{path} is damaged, and can't be read as C3D. Copy or export it again.") from None
+    xyz, first_frame, rate_hz, texts, groups = pickle.loads(output)
+    labels = [label for name in sorted(texts) if name.startswith("LABELS") for label in texts[name]]
+    if xyz.size == 0 or len(labels) < xyz.shape[1] or not 0 < rate_hz < np.inf:
         raise InputError(f"{path} holds no labelled points, or no frame rate. Export it again with them.")
-    xyz[file["data"]["meta_points"]["residuals"][0].T < 0] = np.nan
     markers = Markers(
         tuple(labels[: xyz.shape[1]]),
-        (file["header"]["points"]["first_frame"] + np.arange(len(xyz))) / rate_hz,
+        (first_frame + np.arange(len(xyz))) / rate_hz,
         xyz,
-        "".join(point["UNITS"]["value"][:1]).strip().casefold() or None,
-        None if _OUR_GROUP in file["parameters"] else Z_UP,
+        "".join(texts.get("UNITS", [])[:1]).strip().casefold() or None,
+        None if _OUR_GROUP in groups else Z_UP,
     )
-    return markers, {label for name in _MODEL_OUTPUTS if name in point for label in point[name]["value"]}
+    return markers, {label for name in _MODEL_OUTPUTS for label in texts.get(name, [])}
 
 
 def _check_whole(path: Path) -> None:

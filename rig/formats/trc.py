@@ -30,7 +30,7 @@ def read_trc(path: Path) -> Markers:
         raise InputError(f"{path} holds no frames or no markers. Export it again.")
     if (rows.iloc[:, width:] != "").any(axis=None):
         raise InputError(f"{path} has more columns than its {len(labels)} markers fill. Export it again.")
-    promised = int(header["numframes"]) if header.get("numframes", "").isdecimal() else 0
+    promised = int(header["numframes"]) if re.fullmatch(r"\d{1,18}", header.get("numframes", "")) else 0
     # Pose2Sim has counted one frame too many. A last line without its end may have lost digits.
     cut_short = not text.endswith("\n") and lines[-1].count("\t") < width - 1
     if len(rows) < promised - 1 or cut_short:

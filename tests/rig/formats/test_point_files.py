@@ -144,6 +144,15 @@ def test_of_two_people_in_a_file_one_must_be_named(points, tmp_path):
     )
 
 
+def test_a_c3d_that_crashes_its_library_is_an_error(points, tmp_path):
+    write_c3d(tmp_path / "a.c3d", points)
+    content = bytearray((tmp_path / "a.c3d").read_bytes())
+    content[content.index(b"\x01RATE") + 8] = 255  # The number of the parameter's dimensions.
+    (tmp_path / "a.c3d").write_bytes(content)
+    with pytest.raises(InputError, match="is damaged"):
+        read_points(tmp_path / "a.c3d")
+
+
 def test_frame_numbers_need_a_rate(tmp_path):
     pd.DataFrame({"frame": [1, 2], "a_x": 1, "a_y": 2, "a_z": 3}).to_csv(tmp_path / "a.csv", index=False)
     with pytest.raises(InputError, match="--fps"):
