@@ -17,7 +17,7 @@ KNOWN_ERROR_DEG = {
         "hip_flexion": 2,
         "ankle_dorsiflexion": 5,
         "shoulder_flexion": 5,
-        "elbow_flexion": 19,
+        "elbow_flexion": 14,
     },
 }
 """By the summary's `method`."""

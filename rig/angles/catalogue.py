@@ -38,7 +38,10 @@ HIP_FLEXION_CAVEAT = (
     "Hip flexion is thigh to trunk, so it includes the spine's bending. In a deep squat its range exceeds "
     "a marker lab's by about 27 to 47°, and not by a constant."
 )
-ELBOW_CAVEAT = "Elbow flexion is unsigned: three points can't tell hyperextension from a slight bend."
+ELBOW_CAVEAT = (
+    "Elbow flexion in 3D is unsigned: three points can't tell hyperextension from a slight bend. "
+    "With one camera it is signed, and a slight bend towards or away from the lens reads as straight."
+)
 
 # fmt: off
 ANGLES = (

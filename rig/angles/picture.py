@@ -27,6 +27,9 @@ SEGMENTS = {
 }
 """From, to, and an adult's usual length in trunks."""
 
+_OTHER_HALF = {"arm": "forearm", "forearm": "arm"}
+_BUILD_MARGIN = 1.07
+"""People, and the joints that tools find in them, differ in how an arm's length is shared."""
 _WIDTHS = {"hip": 0.39, "shoulder": 0.69}
 _MIN_FACING_EVIDENCE = 0.3
 _TURNING_OBLIQUITY_DEG = 50.0
@@ -66,7 +69,7 @@ def trunk_length_px(pose: Flat, rate_hz: float) -> Floats:
 
     Foreshortening only shortens, so the segments that look longest for their kind set the scale.
     """
-    guesses = [_norm(segment(pose, side, n)) / SEGMENTS[n][2] for side in SIDES.values() for n in SEGMENTS]
+    guesses = [_implied_trunk_px(pose, side, name) for side in SIDES.values() for name in SEGMENTS]
     return _running(pd.DataFrame(guesses).quantile(0.7).to_numpy(), 0.5, rate_hz, "median")
 
 
@@ -84,9 +87,15 @@ def length_ratio(pose: Flat, side: str, name: str, trunk_px: Floats) -> Floats:
     The full length is the person's own longest, held near the usual one: a limb may point at the lens
     throughout.
     """
-    ratio = _norm(segment(pose, side, name)) / (SEGMENTS[name][2] * trunk_px)
-    seen = ratio[np.isfinite(ratio)]
-    return ratio / np.clip(np.percentile(seen, 90), 0.85, 1.1) if len(seen) else ratio
+    own_px = _implied_trunk_px(pose, side, name)
+    ratio = own_px / trunk_px
+    if len(seen := ratio[np.isfinite(ratio)]):
+        ratio /= np.clip(np.percentile(seen, 90), 0.85, 1.1)
+    if name in _OTHER_HALF:
+        # An arm that reaches for the lens grows as it shortens, and so passes beside the trunk. Its other
+        # half grows with it.
+        ratio = np.fmin(ratio, _BUILD_MARGIN * own_px / _implied_trunk_px(pose, side, _OTHER_HALF[name]))
+    return ratio
 
 
 def facing(pose: Flat, trunk_px: Floats, obliquity: Floats, rate_hz: float) -> Floats:
@@ -111,6 +120,11 @@ def facing(pose: Flat, trunk_px: Floats, obliquity: Floats, rate_hz: float) -> F
     stretches = sure.groupby(np.cumsum(~side_on))
     before, after = stretches.ffill().to_numpy(), stretches.bfill().to_numpy()
     return np.where(side_on & ~(before * after < 0), np.fmax(before, after), np.nan)
+
+
+def _implied_trunk_px(pose: Flat, side: str, name: str) -> Floats:
+    """How long the trunk would look, were this segment in the picture's plane and of the usual length."""
+    return _norm(segment(pose, side, name)) / SEGMENTS[name][2]
 
 
 def _fold(turn: Floats) -> Floats:

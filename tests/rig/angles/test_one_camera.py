@@ -66,6 +66,17 @@ def test_a_thigh_that_points_at_the_lens_is_foreshortened():
     assert refusals["knee_flexion_l"].isna().all()
 
 
+def test_an_upper_arm_that_looks_short_for_its_forearm_is_foreshortened():
+    # Near the lens the whole arm is magnified, so against the trunk alone it would pass.
+    pixels = seen({"shoulder_abduction_r": np.full(90, 45.0)})
+    shoulder, elbow, wrist = (JOINTS.index(f"right_{joint}") for joint in ("shoulder", "elbow", "wrist"))
+    pixels[:, elbow] += 0.2 * (pixels[:, elbow] - pixels[:, shoulder])
+    pixels[:, wrist] = pixels[:, elbow] + 1.2 * (seen()[0, wrist] - seen()[0, elbow])
+    refusals = measured(pixels).refusals
+    assert (refusals[["shoulder_flexion_r", "elbow_flexion_r"]] == "foreshortened").all(axis=None)
+    assert refusals["elbow_flexion_l"].isna().all()
+
+
 def test_with_no_feet_face_or_bend_the_facing_is_unknown():
     kept = [i for i, joint in enumerate(JOINTS) if not joint.endswith(("nose", "heel", "toe"))]
     result = measured(seen({"hip_flexion_r": 20 * RISE})[:, kept], [JOINTS[i] for i in kept])
