@@ -52,15 +52,21 @@ def _degrees_text(value: float | None, seen: bool = True, bound: str = "at least
 def _extremes(degrees: Floats) -> dict[str, Any]:
     # The median of three running frames: one bad frame can't set an extreme, nor can a lone one in a gap.
     steady = np.median(sliding_window_view(degrees, 3), axis=-1) if len(degrees) >= 3 else degrees
-    least = greatest = extent = None
-    least_seen = greatest_seen = False
-    if np.isfinite(steady).any():
-        low, high = float(np.nanmin(steady)), float(np.nanmax(steady))
-        gap = np.pad(np.isnan(steady), 1)
-        beside_gap = steady[(gap[:-2] | gap[2:]) & ~gap[1:-1]]
-        least_seen = not (beside_gap <= low + _PEAK_MARGIN_DEG).any()
-        greatest_seen = not (beside_gap >= high - _PEAK_MARGIN_DEG).any()
-        least, greatest, extent = (round(value, 2) + 0.0 for value in (low, high, high - low))
+    if not np.isfinite(steady).any():
+        return extent_figures(None, None, False, False)
+    low, high = float(np.nanmin(steady)), float(np.nanmax(steady))
+    gap = np.pad(np.isnan(steady), 1)
+    beside_gap = steady[(gap[:-2] | gap[2:]) & ~gap[1:-1]]
+    least_seen = not (beside_gap <= low + _PEAK_MARGIN_DEG).any()
+    greatest_seen = not (beside_gap >= high - _PEAK_MARGIN_DEG).any()
+    return extent_figures(round(low, 2) + 0.0, round(high, 2) + 0.0, least_seen, greatest_seen)
+
+
+def extent_figures(
+    least: float | None, greatest: float | None, least_seen: bool, greatest_seen: bool
+) -> dict[str, Any]:
+    """Two ends in degrees, and whether each is a true peak, as a summary states them."""
+    extent = None if least is None or greatest is None else round(greatest - least, 2)
     return {
         "least_deg": least,
         "greatest_deg": greatest,

@@ -6,10 +6,11 @@ Only what a trial's labels say was tested counts: an arm that rested is not a st
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from rig.angles.catalogue import ANGLE_OF, ANGLES, SIDES
-from rig.angles.summary import TOTALS
+from rig.angles.summary import TOTALS, extent_figures
 from rig.errors import InputError
 
 ASYMMETRY_FLAG_DEG = 10.0
@@ -39,6 +40,7 @@ _SAME_ANGLE = {
     "plantar_?flexion|(?<=ankle_)flexion": "dorsiflexion",
     "eversion": "inversion",
 }
+_DIRECTION = re.compile(r"extension|adduction|plantar|eversion|(?<![a-z])(int|ext)(?=ernal|_)")
 _SIDE_LABELS = {"l": "l", "left": "l", "r": "r", "right": "r", "both": "lr", "bilateral": "lr"}
 
 
@@ -49,11 +51,14 @@ class Tested:
     summary: dict[str, Any]
     movement: str
     columns: tuple[str, ...]
+    direction: str
+    """The word that names one end of the angle, such as `extension`; empty under the angle's own name."""
 
 
 def tested(summary: dict[str, Any], movement: str, side: str) -> Tested:
     name = summary["name"]
     spelt = re.sub(r"[\W_]+", "_", movement.casefold())
+    direction = " ".join(found[0] for found in _DIRECTION.finditer(spelt))
     for pattern, replacement in _SAME_ANGLE.items():
         spelt = re.sub(pattern, replacement, spelt)
     known = next((known for known in _MOVEMENTS if known in spelt), None)
@@ -66,7 +71,7 @@ def tested(summary: dict[str, Any], movement: str, side: str) -> Tested:
     if not sides and angles[0].sided:
         raise InputError(f"{name} doesn't say whether left, right or both sides were tested. {relabel}")
     columns = tuple(c for angle in angles for c in angle.columns if not angle.sided or c[-1] in sides)
-    return Tested(summary, known, columns)
+    return Tested(summary, known, columns, direction)
 
 
 def sheet(trials: Sequence[Tested], previous: Sequence[dict[str, Any]] = ()) -> list[dict[str, Any]]:
@@ -95,14 +100,28 @@ def sheet(trials: Sequence[Tested], previous: Sequence[dict[str, Any]] = ()) -> 
 
 
 def _best(trials: Sequence[Tested], column: str) -> dict[str, Any]:
-    """The attempt with the greatest range, as a goniometer's would be noted."""
-    attempts = [trial.summary for trial in trials if column in trial.columns]
+    """The widest attempt, as a goniometer's would be noted; of two directions, the far end of each."""
+    attempts = [trial for trial in trials if column in trial.columns]
     if not attempts:
         return {"status": "not tested"}
-    best = max(attempts, key=lambda summary: summary["angles"][column]["range_deg"] or 0)
-    figures = best["angles"][column]
-    status = "not measured" if figures["range_deg"] is None else "measured"
-    return {"status": status, "trial": best["name"], "method": best["method"], **figures}
+    attempts.sort(key=lambda trial: -(trial.summary["angles"][column]["range_deg"] or 0))
+    method, figures = attempts[0].summary["method"], attempts[0].summary["angles"][column]
+    if figures["range_deg"] is None:
+        return {"status": "not measured", "trial": attempts[0].summary["name"], "method": method, **figures}
+    widest: dict[str, dict[str, Any]] = {}
+    for trial in attempts:
+        if trial.summary["method"] == method and trial.summary["angles"][column]["range_deg"] is not None:
+            widest.setdefault(trial.direction, trial.summary)
+    ends = [summary["angles"][column] for summary in widest.values()]
+    low, high = min(ends, key=itemgetter("least_deg")), max(ends, key=itemgetter("greatest_deg"))
+    return {
+        "status": "measured",
+        "trial": ", ".join(summary["name"] for summary in widest.values()),
+        "method": method,
+        "directions": sorted(widest),
+        **figures,
+        **extent_figures(low["least_deg"], high["greatest_deg"], low["least_seen"], high["greatest_seen"]),
+    }
 
 
 def _with_previous(now: dict[str, Any], before: dict[str, Any] | None) -> dict[str, Any]:
@@ -124,5 +143,6 @@ def _asymmetry(left: dict[str, Any], right: dict[str, Any]) -> dict[str, Any] | 
 def _difference_deg(a: dict[str, Any], b: dict[str, Any]) -> float | None:
     """Between two ranges that were each seen whole, and in the same way. A lower bound proves no deficit."""
     if all(x["status"] == "measured" and x["least_seen"] and x["greatest_seen"] for x in (a, b)):
-        return round(float(a["range_deg"] - b["range_deg"]), 2) if a["method"] == b["method"] else None
+        alike = all(a[fact] == b[fact] for fact in ("method", "directions"))
+        return round(float(a["range_deg"] - b["range_deg"]), 2) if alike else None
     return None

@@ -67,6 +67,21 @@ def test_rotation_raises_no_flag(trial):
     assert (row["sides"]["left"]["range_deg"], row["screening_only"], row["asymmetry"]) == (80, True, None)
 
 
+def test_internal_and_external_rotation_in_two_trials_make_one_arc(trial):
+    trials = [
+        trial(f"hip {way} rotation", "left", knee_flexion_l=90, hip_rotation_l=peak * RISE)
+        for way, peak in (("internal", 35), ("external", -45), ("external", -30))
+    ]
+    left = visit(trials)["rows"][0]["sides"]["left"]
+    assert (left["least_deg"], left["greatest_deg"], left["range_text"]) == (-45, 35, "80°")
+
+
+def test_sides_that_were_tested_in_other_directions_give_no_asymmetry(trial):
+    left = trial("shoulder extension", "left", shoulder_flexion_l=-50 * RISE)
+    (row,) = visit([left, trial("shoulder flexion", "right", shoulder_flexion_r=160 * RISE)])["rows"]
+    assert row["asymmetry"] is None
+
+
 def test_a_visit_stands_beside_the_previous_one_and_replaces_nothing(trial, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     earlier, later = (
