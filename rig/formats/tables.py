@@ -18,6 +18,9 @@ import pandas as pd
 from rig.errors import InputError
 from triangulate import Floats
 
+DEGREE_MARK = "(?i:°|º|deg|degrees)"
+"""What people type after an angle."""
+
 _BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "–", "—")
 _UNITS = ("", "s", "sec", "deg", "degrees", "m", "cm", "mm", "unit", "units")
 """What a row of units under the header may hold. Any other, such as ms or rad, must not be passed over."""
@@ -151,7 +154,7 @@ def _under_header(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
 def _number(cell: str) -> float:
     if cell.casefold() in _BLANKS:
         return np.nan
-    return float(cell.replace(",", ".").replace("−", "-").removesuffix("°"))
+    return float(re.sub(f"{DEGREE_MARK}$", "", cell).replace(",", ".").replace("−", "-"))
 
 
 def _text_rows(path: Path) -> list[tuple[int, Sequence[str]]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from rig.errors import InputError
-from rig.formats.tables import key, numbers, read_table
+from rig.formats.tables import DEGREE_MARK, key, numbers, read_table
 
 # In order of preference, where a table has several.
 _SUBJECT = [
@@ -23,7 +23,8 @@ _VISIT = [
 _MEASURE = ["measure", "measurement", "movement", "joint", "variable", "angle"]
 _SIDES = {"l": "left", "left": "left", "lt": "left", "r": "right", "right": "right", "rt": "right"}
 _VISIT_IN_NAME = re.compile(
-    r"(?:^|_)((?:visit|session|day|week|trial|test|time|rater|judge|v|t|s)_?\d+|re_?test|test)(?=_|$)"
+    r"(?:^|_)((?:visit|session|day|week|trial|test|time|rater|judge|v|t|s)_?\d+"
+    r"|re_?test|test|baseline|follow_?up)(?=_|$)"
 )
 _FOOTER = ("total", "sum", "mean", "average", "median", "sd", "stdev", "std", "min", "max")
 _UNIT_WORDS = ("value", "result", "score", "deg", "degrees")
@@ -87,7 +88,8 @@ def _is_header(keys: list[str]) -> bool:
 def _is_numeric(cells: "pd.Series[str]") -> bool:
     """Mostly, so that one mistyped number is an error and doesn't hide its whole column."""
     filled = cells[cells != ""]
-    return bool(2 * filled.str.fullmatch(r"[-−+]?[\d.,]+(e[-+]?\d+)?\s*°?", case=False).sum() > len(filled))
+    number = rf"[-−+]?[\d.,]+(e[-+]?\d+)?\s*{DEGREE_MARK}?"
+    return bool(2 * filled.str.fullmatch(number, case=False).sum() > len(filled))
 
 
 def _visit_names(

@@ -38,6 +38,7 @@ SHAPES = {
     "dates, newest first": dated("%Y-%m-%d")[::-1],
     "local dates": dated("%d/%m/%Y"),
     "a row of totals": pd.concat([LONG, LONG[:4].assign(Patient="Total", Value=700)]),
+    "units in the cells": LONG.assign(Value=LONG["Value"].astype(str) + " deg"),
     "merged cells": LONG.assign(Patient=LONG["Patient"].mask(LONG["Patient"].duplicated())),
 }
 
