@@ -1,5 +1,6 @@
 """Results as plain text for the terminal."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,6 +29,7 @@ def summary_text(summary: dict[str, Any]) -> str:
     lines = [table_text(rows) if len(rows) > 1 else "No angle could be measured; the report says why."]
     if "*" in lines[0]:
         lines.append("* Peak not seen: the readings stop at a refusal there.")
+    lines += [f"Not measured ({why}): {', '.join(names)}." for why, names in _unmeasured(summary).items()]
     if any(row[0] == "Hip flexion" for row in rows):
         lines.append(HIP_FLEXION_CAVEAT)
     if summary["view"] and (obliquity := summary["view"]["median_obliquity_deg"]) is not None:
@@ -40,6 +42,18 @@ def summary_text(summary: dict[str, Any]) -> str:
 def offsets_text(neutral: dict[str, Any]) -> str:
     offsets = ", ".join(f"{name} {value:+.1f}°" for name, value in neutral["offsets_deg"].items())
     return f"Offsets taken off, from {neutral['trial']}: {offsets}"
+
+
+def _unmeasured(summary: dict[str, Any]) -> dict[str, list[str]]:
+    """The angles without one reading, by their commonest reason; but for those that can never be seen."""
+    names: dict[str, list[str]] = {}
+    for angle in ANGLES:
+        sides = [summary["angles"][column] for column in angle.columns]
+        if not any(side["measured_share"] for side in sides):
+            why = sum((Counter(side["refused_share"]) for side in sides), Counter[str]()).most_common(1)[0][0]
+            names.setdefault(why, []).append(angle.title.lower())
+    names.pop("not_observable", None)
+    return names
 
 
 def _extent(figures: dict[str, Any]) -> str:

@@ -27,7 +27,7 @@ def trial_page(
     overlay: str | None = None,
     sections: Sequence[Markup] = (),
 ) -> str:
-    """`overlay` is the name of a video beside the page. `sections` follow the range of motion."""
+    """`overlay` is the name of a video beside the page. `sections` precede the curves."""
     figures = summary["angles"]
     curves = [angle for angle in ANGLES if any(figures[c]["measured_share"] for c in angle.columns)]
     stride = -(-len(time_s) // MAX_SAMPLES)

@@ -94,7 +94,7 @@ function curvesView(trial, times, onPick) {
       for (const { degrees, sd, reasons, side, readout } of series) {
         const reason = reasons.charCodeAt(sample);
         const spread = sd[sample] >= 0.05 ? ` ± ${(1.96 * sd[sample]).toFixed(1)}` : "";
-        const value = reason ? trial.reasons[reason] : `${degrees[sample].toFixed(1)}°${spread}`;
+        const value = reason ? trial.reasons[reason] : `${degrees[sample].toFixed(1).replace("-0.0", "0.0")}°${spread}`;
         readout.textContent = { l: "L ", r: "R ", middle: "" }[side] + value;
       }
     }

@@ -23,6 +23,7 @@ def test_from_a_trc_to_angles_agreement_and_a_visit(run_rig, tmp_path):
     labels = "--movement", "knee-flexion", "--side", "left"
     done = run_rig("angles", "a.trc", "--out", "r", "--neutral", "stand.trc", *labels, cwd=tmp_path)
     assert "knee_flexion_l +4.0°" in done.stdout
+    assert "Not measured (limb_too_straight): shoulder rotation." in done.stdout
     refusals = pd.read_csv(tmp_path / "r/refusals.csv", keep_default_na=False)
     assert refusals["hip_rotation_l"].tolist() == ["limb_too_straight"] * 4 + [""] * 4
     assert refusals["shoulder_flexion_r"].tolist() == ["out_of_plane"] * 4 + [""] * 4
