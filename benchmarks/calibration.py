@@ -1,15 +1,19 @@
 """Calibration beside aniposelib and Caliscope: accuracy and time on the public recordings.
 
 Needs RIG_TEST_DATA and the `anipose` extra. Caliscope brings a second OpenCV, so it has an environment of
-its own, whose Python CALISCOPE_PYTHON names; without that it is left out. Arguments choose recordings.
+its own, whose Python CALISCOPE_PYTHON names; without that it is left out. Arguments choose recordings,
+and `files` has Caliscope's own reader take what `rig convert` writes for it.
 """
 
+import logging
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import av
@@ -19,8 +23,10 @@ import numpy as np
 import capture
 from rig.calibration.held_out import rms
 from rig.calibration.solve import solve
-from rig.formats.calibration import read_calibration
+from rig.formats.calibration import read_calibration, write_calibration
+from rig.pipeline.calibration.conversion import convert_calibration
 from rig.pipeline.calibration.footage import BoardFacts, one_thread_each, read_footage
+from triangulate import Rig
 from triangulate.rigid import misses_after_alignment
 
 BOARDS = Path(os.environ["RIG_TEST_DATA"]) / "boards"
@@ -106,13 +112,41 @@ def held_out(name, work):
     row(f"{name}, held-out corners against a rigid board", [f"{1e3 * error:.3f} mm" for error in errors])
 
 
+def files(work):
+    """Caliscope's reader must project the pixels that we do, from every kind of calibration that we read."""
+    if not PYTHONS["caliscope"]:
+        return
+    folder, expected = BOARDS.parent / "calibration-files", []
+    sources = [source for source in sorted(folder.glob("*/*")) if source.name != "cameraIntrinsics.pickle"]
+    write_calibration(work / "fisheye.toml", with_fisheyes(read_calibration(BOARDS / "rendered/truth.toml")))
+    cloud = np.random.default_rng(0).uniform(-0.3, 0.3, (20, 3))
+    for number, source in enumerate([*sources, work / "fisheye.toml"]):
+        rig = convert_calibration(source, work / f"converted-{number:02}.toml", "caliscope")
+        points = np.array([camera.position_m + 2 * camera.rotation[2] + cloud for camera in rig])
+        np.save(work / f"converted-{number:02}.npy", points)
+        expected += [camera.project(own) for camera, own in zip(rig, points, strict=True)]
+    reader = Path(__file__).with_name("calibration_caliscope_reader.py")
+    subprocess.run([PYTHONS["caliscope"], reader, work], check=True)
+    worst_px = np.abs(np.load(work / "pixels.npy") - expected).max()
+    cells = [f"{worst_px:.0e} px" if tool == "caliscope" else "" for tool in TOOLS]
+    row(f"{len(expected)} converted cameras, largest difference from our pixels", cells)
+    if not worst_px < 0.001:
+        sys.exit("Caliscope reads our files differently.")
+
+
+def with_fisheyes(rig):
+    terms = np.array([0.05, -0.02, 0.01, -0.002])
+    return Rig(tuple(replace(one, lens=replace(one.lens, distortions=terms, fisheye=True)) for one in rig))
+
+
 def row(name, cells):
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     row("Work", TOOLS)
     row("---", ["---"] * len(TOOLS))
     with tempfile.TemporaryDirectory() as folder:
-        for name in sys.argv[1:] or SPECS:
-            rendered(Path(folder)) if name == "rendered" else held_out(name, Path(folder))
+        for name in sys.argv[1:] or [*SPECS, "files"]:
+            {"rendered": rendered, "files": files}.get(name, partial(held_out, name))(Path(folder))

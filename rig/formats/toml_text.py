@@ -19,7 +19,7 @@ def toml_text(tables: Mapping[str, Any]) -> str:
     encoder.dump_funcs[str] = lambda text: json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
     text = toml.dumps(plain, encoder)
     # Compared as JSON, in which NaN equals itself.
-    if json.dumps(tomllib.loads(text), sort_keys=True) != json.dumps(plain, sort_keys=True):
+    if len({json.dumps(one, sort_keys=True, default=str) for one in (tomllib.loads(text), plain)}) > 1:
         raise RigError("These values would not read back from TOML as they are. Use plainer names.")
     return text
 

@@ -98,7 +98,7 @@ def fit_to_pictures(rig: Rig, sizes: Mapping[str, tuple[int, int] | None]) -> Ri
 def _words(name: str) -> _Words:
     """`int_Cam01` -> (int, cam, 1)."""
     words = re.findall(r"[0-9]+|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+", name)
-    return tuple(str(int(word)) if word.isdigit() else word.casefold() for word in words)
+    return tuple(word.casefold().lstrip("0") or "0" for word in words)
 
 
 def _telling_parts(names: Sequence[str]) -> dict[str, _Words]:

@@ -1,7 +1,6 @@
 """Anipose's TOML: ours, FreeMoCap's and, with its own habits, Pose2Sim's."""
 
 import base64
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +10,7 @@ from rig.errors import InputError
 from rig.formats.calibration.stored import Fields, File, Stored, rotation_vector
 from rig.formats.toml_text import toml_text
 from rig.units import axis_name
-from triangulate import Camera, Floats, Rig
+from triangulate import Camera, Floats, Rig, parameters
 
 FORMAT_VERSION = 1
 
@@ -96,8 +95,8 @@ def _unpacked(file: File, packed: Any, cameras: int) -> Floats:
         lower = np.frombuffer(base64.b64decode(packed, validate=True), "<f8")
     except (TypeError, ValueError):
         lower = np.empty(0)
-    side = math.isqrt(2 * len(lower))
-    if not side or side * (side + 1) != 2 * len(lower) or side % cameras or not np.isfinite(lower).all():
+    side = parameters.COUNT * cameras
+    if side * (side + 1) != 2 * len(lower) or not np.isfinite(lower).all():
         file.refuse(f"`covariance` of [metadata] does not fit its {cameras} cameras; delete that line")
     covariance = np.zeros((side, side))
     covariance[np.tril_indices(side)] = lower

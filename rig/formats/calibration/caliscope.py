@@ -34,6 +34,8 @@ def text(rig: Rig) -> str:
     numbers = [int(digits[-1]) for name in rig.names if (digits := re.findall("[0-9]+", name))]
     if len(set(numbers)) < len(rig):
         numbers = list(range(len(rig)))
+        pairs = ", ".join(f"{name} is cam_{number}" for number, name in enumerate(rig.names))
+        log.warning("Caliscope knows cameras by number, so name its videos to match: %s.", pairs)
     cameras = {
         str(number): {"cam_id": number, "rotation_count": 0, "ignore": False, **camera_table(camera)}
         for number, camera in zip(numbers, rig, strict=True)

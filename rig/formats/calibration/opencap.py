@@ -2,12 +2,15 @@
 
 import io
 import pickle
+import pickletools
 import re
 from typing import Any
 
 import numpy as np
 
 from rig.formats.calibration.stored import Fields, File, Stored
+
+_MOST_STEPS = 5000
 
 
 def recognises(file: File) -> bool:
@@ -16,6 +19,7 @@ def recognises(file: File) -> bool:
 
 def read(file: File) -> Stored:
     try:
+        _check_steps(file.content)
         stored = _ArraysOnly(io.BytesIO(file.content)).load()
         values = {key: value.numbers() for key, value in stored.items() if isinstance(value, _Array)}
     except Exception as error:  # noqa: BLE001 - `pickle` documents no limit to what damaged input raises
@@ -25,6 +29,13 @@ def read(file: File) -> Stored:
     height, width = fields.size("imageSize")
     lens = fields.lens((width, height), "intrinsicMat", "distortion")
     return Stored([fields.entry(lens, "rotation", "translation")], "mm")
+
+
+def _check_steps(content: bytes) -> None:
+    """The unpickler allocates whatever one damaged index asks for, and deep nesting overflows its stack."""
+    for count, (step, argument, _) in enumerate(pickletools.genops(content)):
+        if count > _MOST_STEPS or (step.name.endswith("PUT") and int(argument or 0) > _MOST_STEPS):
+            raise pickle.UnpicklingError("it holds far more than one camera")
 
 
 class _Type:

@@ -4,11 +4,20 @@ from typing import Any
 
 import cv2
 
-from rig.formats.calibration.stored import Entry, Fields, File, Stored, rotation_vector
+from rig.formats.calibration.stored import (
+    MOST_CAMERAS_IN_A_FILE,
+    Entry,
+    Fields,
+    File,
+    Stored,
+    rotation_vector,
+)
 from rig.units import axis_name
 from triangulate import Rig
 
 _OTHER_HALF = {"intri": "extri", "extri": "intri"}
+# OpenCV finds each key and each item by a search from the first, so their numbers must be bounded.
+_MOST_KEYS, _MOST_ITEMS = 16 * MOST_CAMERAS_IN_A_FILE, 2 * MOST_CAMERAS_IN_A_FILE
 
 
 def recognises(file: File) -> bool:
@@ -72,9 +81,14 @@ def _single_lens(file: File, values: dict[str, Any]) -> Entry:
 
 
 def _values(file: File) -> dict[str, Any]:
+    # OpenCV's parser never returns from a damaged block of base64.
+    if "!!binary" in file.text:
+        file.refuse("it holds `!!binary` data, where we read only numbers written out")
     try:
         storage = cv2.FileStorage(file.text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
         root = storage.root()
+        if root.size() > _MOST_KEYS:
+            file.refuse(f"it is over the limit of {MOST_CAMERAS_IN_A_FILE:,} cameras in a file")
         return {key: _value(root.getNode(key)) for key in root.keys()}  # noqa: SIM118 - not a dict
     except (cv2.error, SystemError):
         file.refuse("it is cut short or is not OpenCV's YAML")
@@ -82,10 +96,10 @@ def _values(file: File) -> dict[str, Any]:
 
 def _value(node: cv2.FileNode) -> Any:
     if node.isSeq():
-        items = [node.at(i) for i in range(node.size())]
+        items = [node.at(i) for i in range(min(node.size(), _MOST_ITEMS))]
         return [item.string() if item.isString() else f"{item.real():.0f}" for item in items]
     if node.isMap():
         # Read number by number, so that a matrix with one missing is refused by its name.
         data = node.getNode("data")
-        return [data.at(i).real() for i in range(data.size())]
+        return [data.at(i).real() for i in range(min(data.size(), _MOST_ITEMS))]
     return node.string() if node.isString() else node.real()

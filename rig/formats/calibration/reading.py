@@ -9,13 +9,12 @@ import numpy as np
 
 from rig.errors import InputError
 from rig.formats.calibration import anipose, caliscope, opencap, opencv_yaml, panoptic, qualisys, vicon
-from rig.formats.calibration.stored import File, Stored
+from rig.formats.calibration.stored import MOST_CAMERAS_IN_A_FILE, File, Stored
 from rig.units import axis_vector, metres_per
 from triangulate import Camera, Lens, Rig
 
 log = logging.getLogger(__name__)
 
-MOST_CAMERAS_IN_A_FILE = 1024
 # No rig is 60 m across, and none 60 mm.
 _WIDEST_RIG_M = 60
 

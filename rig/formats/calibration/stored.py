@@ -15,6 +15,7 @@ from rig.errors import InputError
 from triangulate import Floats, Lens
 
 MOST_BYTES = 16 * 2**20
+MOST_CAMERAS_IN_A_FILE = 1024
 MOST_PIXELS_A_SIDE = 8192
 
 
@@ -64,7 +65,7 @@ class File:
     def tables(self) -> dict[str, Any]:
         try:
             return tomllib.loads(self.content.decode("utf-8-sig"))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             self.refuse(f"it is cut short or is not valid TOML: {error}{self._place_in_toml(error)}")
 
     @cached_property

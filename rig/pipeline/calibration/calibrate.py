@@ -1,7 +1,6 @@
 """Calibrating from a recording, and keeping the result."""
 
 import logging
-import shutil
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
@@ -20,8 +19,9 @@ from rig.calibration.solve import Solution, solve
 from rig.calibration.tracks import Footage
 from rig.calibration.verdict import Tape, Verdict, judge
 from rig.errors import InputError, RigError
-from rig.formats.calibration import read_calibration, read_lenses, read_metadata, write_calibration
+from rig.formats.calibration import read_calibration, read_lenses
 from rig.pipeline.calibration.footage import BoardFacts, board_errors, one_thread_each, read_footage
+from rig.pipeline.calibration.in_force import our_metadata, replace_calibration
 from rig.pipeline.pairing import fit_to_pictures, pair_cameras
 from rig.progress import Progress, silent
 from rig.report.calibration import calibration_page
@@ -127,8 +127,7 @@ def set_floor(trial: Path, board: BoardFacts, source: Path, out: Path, progress:
     """Give the calibration in `source` the floor that `trial` shows, and write it to `out`."""
     rig = read_calibration(source)
     rig = floor.on_floor(rig, _floor_in(*footage_for(rig, trial, board, progress=progress)))
-    metadata = {key: value for key, value in read_metadata(source).items() if key not in ("unit", "up")}
-    write_calibration(out, rig, metadata)
+    replace_calibration(out, rig, our_metadata(source))
     return rig
 
 
@@ -145,12 +144,8 @@ def save(calibration: Calibration, out: Path) -> Path:
     failed = calibration.verdict.outcome == "failed"
     page = out.with_name(f"{out.stem}{'-failed' if failed else ''}.html")
     html = calibration_page(calibration.solution, calibration.checks, calibration.verdict)
-    if (
-        not failed
-        and (kept := write_calibration(out, calibration.rig, _metadata(calibration)))
-        and page.exists()
-    ):
-        shutil.move(page, kept.with_suffix(".html"))
+    if not failed:
+        replace_calibration(out, calibration.rig, _metadata(calibration))
     page.parent.mkdir(parents=True, exist_ok=True)
     page.write_text(html, encoding="utf-8")
     return page

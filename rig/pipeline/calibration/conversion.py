@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from rig.errors import InputError
-from rig.formats.calibration import WRITERS, read_calibration, read_metadata, write_calibration
+from rig.formats.calibration import WRITERS, read_calibration
 from rig.formats.calibration.stored import MOST_PIXELS_A_SIDE
+from rig.pipeline.calibration.in_force import our_metadata, replace_calibration
 from rig.pipeline.results.result import vertical
 from rig.units import axis_name
 from triangulate import Camera, Rig
@@ -31,9 +32,7 @@ def convert_calibration(
         log.warning(
             "Pose2Sim takes Z for the vertical, which %s doesn't say it is. Check that it is.", source
         )
-    metadata = read_metadata(source)
-    # Another tool's metadata holds its solver's objective, under names that read like accuracy.
-    write_calibration(out, rig, metadata if "format_version" in metadata and unit is None else None, to)
+    replace_calibration(out, rig, our_metadata(source) if unit is None else None, to)
     return rig
 
 

@@ -138,7 +138,8 @@ def test_the_floor_is_set_afterwards_and_check_tells_a_mistyped_square(photos, r
     assert found.up.tolist() == [0, 0, 1]
     assert found.positions_m == pytest.approx(NEAR.positions_m + np.array([0.3, 0, -0.3]), abs=0.015)
     assert found.covariance is not None
-    assert len(list(tmp_path.glob("calibration-*.toml"))) == 1
+    (earlier,) = tmp_path.glob("calibration-*.toml")
+    assert list(tmp_path.glob("*.html")) == [earlier.with_suffix(".html")]
     assert "Check --square-mm" in run_rig("check", photos, "--square-mm", 125, cwd=tmp_path, status=1).stdout
 
 

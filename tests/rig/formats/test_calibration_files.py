@@ -158,6 +158,42 @@ def test_a_cut_file_says_where_and_a_newer_one_says_so(tmp_path):
         read_calibration(tmp_path / "c.toml")
 
 
+def test_a_covariance_is_not_spread_over_the_cameras_left_after_one_is_deleted(tmp_path):
+    tables = tomllib.loads(WRITERS["anipose"](replace(surround(4), covariance=np.eye(60))))
+    del tables["cam_1"]
+    (tmp_path / "c.toml").write_text(toml_text(tables))
+    with pytest.raises(InputError, match=r"`covariance`.*its 3 cameras"):
+        read_calibration(tmp_path / "c.toml")
+
+
+def test_a_date_added_by_hand_survives_conversion(tmp_path):
+    (tmp_path / "c.toml").write_text(WRITERS["anipose"](surround(2)) + "made = 2024-05-01\n")
+    convert_calibration(tmp_path / "c.toml", tmp_path / "d.toml", "anipose")
+    assert str(read_metadata(tmp_path / "d.toml")["made"]) == "2024-05-01"
+
+
+def test_the_numbers_that_caliscope_will_use_are_told(tmp_path, caplog):
+    cameras = tuple(replace(one, name=name) for one, name in zip(surround(2), ["top", "side"], strict=True))
+    write_calibration(tmp_path / "c.toml", replace(surround(2), cameras=cameras), to="caliscope")
+    assert "top is cam_0, side is cam_1" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        pytest.param(b"a = " + b"1" * 5000, "not valid TOML", id="long number"),
+        pytest.param(b"\x80\x04Nr\xff\xff\xff\x03.", "more than one camera", id="memo index"),
+        pytest.param(b"\x80\x04}N" + b"\x85" * 500_000 + b"Ns.", "more than one camera", id="nesting"),
+        pytest.param(b"%YAML:1.0\n---\na: [ 1., !!binary |, 960., 0.,\n   1. ]\n", "binary", id="base64"),
+        pytest.param(b"%YAML:1.0\n---\na: [" + b"1," * 100_000 + b"1]\n", "`names`", id="long list"),
+    ],
+)
+def test_a_file_that_would_hang_or_crash_its_parser_is_refused(tmp_path, content, said):
+    (tmp_path / "c").write_bytes(content)
+    with pytest.raises(InputError, match=said):
+        read_calibration(tmp_path / "c")
+
+
 def test_the_limits_on_a_file_hold_from_both_sides(tmp_path):
     path, text = tmp_path / "c.toml", WRITERS["anipose"](surround(2))
     path.write_bytes(text.encode().ljust(16 * 2**20, b" "))
