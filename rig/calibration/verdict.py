@@ -42,6 +42,19 @@ class Tape:
         if not 0.01 < self.metres < 100:
             raise InputError(f"--tape takes metres, so {self.metres:g} can't be right. Give it as in 5.62.")
 
+    def compare(self, rig: Rig, square_m: float) -> tuple[str, bool]:
+        """The finding in words, and whether the rig agrees with the tape."""
+        found_m = float(np.linalg.norm(rig[self.first].position_m - rig[self.second].position_m))
+        both = f"{self.first} to {self.second} is {found_m:.3f} m here and {self.metres:g} m by the tape"
+        # A tape can't reach the optical centre, which lies somewhere inside each lens.
+        if abs(found_m - self.metres) <= 0.02 + 0.005 * self.metres:
+            return f"The scale is confirmed: {both}.", True
+        return (
+            f"The scale is wrong: {both}. The tape would be right with squares of "
+            f"{square_m * 1e3 * self.metres / found_m:.1f} mm, not {square_m * 1e3:g}. Measure across "
+            "several squares, as printers often shrink a page, and measure from lens to lens."
+        ), False
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -64,7 +77,7 @@ def judge(checks: Checks, rig: Rig, square_m: float, tape: Tape | None = None) -
         if abs(camera.lag_s) > _LATE_ENOUGH_TO_SAY_S
     ]
     if len(rig) > 1:
-        scale, agrees = _scale(rig, square_m, tape)
+        scale, agrees = tape.compare(rig, square_m) if tape else (_scale_unchecked(rig, square_m), True)
         (notes if agrees else failures).insert(0, scale)
     outcome: Outcome = "failed" if failures else "limited" if limits else "good"
     return Verdict(outcome, tuple(failures or limits), tuple(notes))
@@ -164,23 +177,11 @@ def _weakness(camera: CameraChecks, cameras: int) -> str | None:
     return None
 
 
-def _scale(rig: Rig, square_m: float, tape: Tape | None) -> tuple[str, bool]:
-    positions = rig.positions_m
-    if tape is None:
-        apart = np.linalg.norm(positions[:, None] - positions, axis=-1)
-        a, b = np.unravel_index(apart.argmax(), apart.shape)
-        return (
-            f"Every length rests on the square size that was typed, {square_m * 1e3:g} mm. If that is right, "
-            f"{rig.names[a]} and {rig.names[b]} are {apart.max():.2f} m apart; check with a tape measure and "
-            f"--tape {rig.names[a]} {rig.names[b]} METRES."
-        ), True
-    found_m = float(np.linalg.norm(rig[tape.first].position_m - rig[tape.second].position_m))
-    both = f"{tape.first} to {tape.second} is {found_m:.3f} m here and {tape.metres:g} m by the tape"
-    # A tape can't reach the optical centre, which lies somewhere inside each lens.
-    if abs(found_m - tape.metres) <= 0.02 + 0.005 * tape.metres:
-        return f"The scale is confirmed: {both}.", True
+def _scale_unchecked(rig: Rig, square_m: float) -> str:
+    apart = np.linalg.norm(rig.positions_m[:, None] - rig.positions_m, axis=-1)
+    first, second = (rig.names[index] for index in np.unravel_index(apart.argmax(), apart.shape))
     return (
-        f"The scale is wrong: {both}. The tape would be right with squares of "
-        f"{square_m * 1e3 * tape.metres / found_m:.1f} mm, not {square_m * 1e3:g}. Measure across several "
-        "squares, as printers often shrink a page, and measure from lens to lens."
-    ), False
+        f"Every length rests on the square size that was typed, {square_m * 1e3:g} mm. If that is right, "
+        f"{first} and {second} are {apart.max():.2f} m apart; check with a tape measure and "
+        f"--tape {first} {second} METRES."
+    )

@@ -40,6 +40,7 @@ Squares = Annotated[
 ]
 Chessboard = Annotated[bool, _flag("Board", "It has no markers; give --board too.", "--chessboard")]
 ThicknessMm = Annotated[float | None, _flag("Board", "Between the faces of a double-sided board.")]
+Pairs = Annotated[list[str] | None, _flag("Cameras", "RECORDING=CAMERA, where names differ.", "--map")]
 
 
 @app.command()
@@ -60,6 +61,7 @@ def calibrate(
     ] = None,
     floor: Annotated[bool, _flag("Floor", "Set it from where the board lies still.", "--floor")] = False,
     calibration: Annotated[Path | None, _flag("Floor", "Only set the floor of this calibration.")] = None,
+    pairs: Pairs = None,
     cams: Annotated[int | None, _flag("Live", "How many cameras.", min=1)] = None,
     source: Annotated[list[str] | None, _flag("Live", "As for `rig capture`; repeat it.")] = None,
     listen: Annotated[str | None, _flag("Live", "An address for other machines' daemons to join.")] = None,
@@ -69,6 +71,7 @@ def calibrate(
     """Find every camera's lens and place from a board, and say how right they are in millimetres."""
     from rig.calibration.verdict import Tape
     from rig.pipeline.calibration import calibrate as pipeline
+    from rig.pipeline.pairing import parse_map
     from rig.pipeline.settings import load_settings
     from rig.report.calibration import floor_text
     from triangulate import Rig
@@ -79,6 +82,8 @@ def calibrate(
         raise InputError("Measure one square of the board and give its side, as in --square-mm 120.")
     if (floor_trial or calibration) and not (floor and trial):
         raise InputError("A second recording, or --calibration, only goes with a recording and --floor.")
+    if pairs and not (intrinsics or floor):
+        raise InputError("--map pairs recordings with an earlier calibration: give --intrinsics or --floor.")
     if trial and (cams or source or listen or seconds):
         raise InputError("--cams, --source, --listen and --seconds are for calibrating live, with no TRIAL.")
     standing = settings.calibration_path
@@ -86,7 +91,9 @@ def calibrate(
         # A second opinion must not take the place of the calibration in force.
         out = standing.with_stem(f"{standing.stem}-aniposelib")
     out = pipeline.checked_destination(out or calibration or standing)
-    method = pipeline.Method(lens.value, intrinsics, solver.value, Tape(*tape) if tape else None)
+    method = pipeline.Method(
+        lens.value, intrinsics, solver.value, Tape(*tape) if tape else None, parse_map(pairs or [])
+    )
     existing = out if floor and trial and not floor_trial and out.exists() else None
     if trial is None:
         from rig.cli.capture_keys import has_keyboard
@@ -102,7 +109,7 @@ def calibrate(
     result: pipeline.Calibration | Rig
     with progress_bars() as progress:
         if calibration:
-            result = pipeline.set_floor(trial, facts, calibration, out, progress)
+            result = pipeline.set_floor(trial, facts, method, calibration, out, progress)
         elif existing:
             result = pipeline.calibrate_or_set_floor(trial, facts, method, existing, out, progress)
         else:
@@ -149,9 +156,7 @@ def check(
     skeleton: Annotated[str | None, _flag("Person", "Of the keypoints: body-25b… or a TOML file.")] = None,
     source: Annotated[str | None, _flag("Person", "videos or keypoints, if it has both.", "--from")] = None,
     fps: Annotated[float | None, _flag("Person", "The rate of keypoints or images.")] = None,
-    pairs: Annotated[
-        list[str] | None, _flag("Cameras", "RECORDING=CAMERA, where names differ.", "--map")
-    ] = None,
+    pairs: Pairs = None,
     unit: Annotated[str | None, _flag("Cameras", "The calibration's: m, cm or mm.")] = None,
 ) -> None:
     """Does the calibration hold for this recording? Names any camera that has moved, and exits with 1."""

@@ -28,7 +28,10 @@ def parse_map(pairs: Sequence[str]) -> dict[str, str]:
 
 
 def pair_cameras(
-    recordings: Sequence[str], cameras: Sequence[str], given: Mapping[str, str] | None = None
+    recordings: Sequence[str],
+    cameras: Sequence[str],
+    given: Mapping[str, str] | None = None,
+    spare_expected: bool = False,
 ) -> dict[str, str]:
     """Recording -> camera, by the part of each name that tells it from the others, and never by order.
 
@@ -58,7 +61,7 @@ def pair_cameras(
             f"The names don't say which calibrated camera made {', '.join(unclear)}:{lists}"
             f"Pair them with --map {example} (nothing after = leaves a recording out)."
         )
-    if unclear:
+    if unclear and not spare_expected:
         log.warning("The calibration has no camera for %s, so left out.", ", ".join(unclear))
     return pairs
 

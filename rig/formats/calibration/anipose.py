@@ -81,8 +81,9 @@ def camera_table(camera: Camera) -> dict[str, Any]:
 
 
 def _is_pose2sim(key: str, table: Mapping[str, Any]) -> bool:
+    """Two of its three habits, since cameras are often renamed by hand to match their videos."""
     four_terms = np.size(table["distortions"]) == 4 and not table.get("fisheye")
-    return table.get("name") == key and (four_terms or isinstance(table["size"][0], float))
+    return sum((table.get("name") == key, four_terms, isinstance(table["size"][0], float))) >= 2
 
 
 def _packed(covariance: Floats) -> str:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,8 +19,9 @@ from rig.calibration.solve import Solution, solve
 from rig.calibration.tracks import Footage
 from rig.calibration.verdict import Tape, Verdict, judge
 from rig.errors import InputError, RigError
-from rig.formats.calibration import read_calibration, read_lenses
+from rig.formats.calibration import read_calibration
 from rig.pipeline.calibration.footage import BoardFacts, board_errors, one_thread_each, read_footage
+from rig.pipeline.calibration.given_lenses import given_lenses
 from rig.pipeline.calibration.in_force import our_metadata, replace_calibration
 from rig.pipeline.pairing import fit_to_pictures, pair_cameras
 from rig.progress import Progress, silent
@@ -39,6 +40,8 @@ class Method:
     """A calibration whose lenses are kept, so that only the cameras' places are found."""
     solver: Literal["rig", "aniposelib"] = "rig"
     tape: Tape | None = None
+    camera_map: Mapping[str, str] = field(default_factory=dict)
+    """Recording -> camera of `intrinsics`, or of a calibration that only gets its floor."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +69,8 @@ def calibrate(
         opened = capture.open_trial(trial)
     if method.tape:
         method.tape.check_against(list(opened.recordings))
-    lenses = _given_lenses(method.intrinsics, opened) if method.intrinsics else {}
+    sizes = {name: recording.size for name, recording in opened.recordings.items()}
+    lenses = given_lenses(method.intrinsics, sizes, method.camera_map) if method.intrinsics else {}
     # Identifying the board and solving use one core each, and leave another for these side jobs.
     with one_thread_each(), ThreadPoolExecutor(1) as aside:
         aside.submit(_load_kernels)
@@ -113,20 +117,28 @@ def calibrate_or_set_floor(
     except InputError:
         raise
     except RigError:
-        return set_floor(trial, board, existing, out, progress)
+        return set_floor(trial, board, method, existing, out, progress)
     if fresh.verdict.outcome != "good":
         try:
-            return set_floor(trial, board, existing, out, progress)
+            return set_floor(trial, board, method, existing, out, progress)
         except RigError:
             if floor.lies_still(fresh.solution.views):
                 raise
     return fresh
 
 
-def set_floor(trial: Path, board: BoardFacts, source: Path, out: Path, progress: Progress = silent) -> Rig:
+def set_floor(
+    trial: Path, board: BoardFacts, method: Method, source: Path, out: Path, progress: Progress = silent
+) -> Rig:
     """Give the calibration in `source` the floor that `trial` shows, and write it to `out`."""
     rig = read_calibration(source)
-    rig = floor.on_floor(rig, _floor_in(*footage_for(rig, trial, board, progress=progress)))
+    rig = floor.on_floor(rig, _floor_in(*footage_for(rig, trial, board, method.camera_map, progress)))
+    if method.tape:
+        method.tape.check_against(list(rig.names))
+        finding, agrees = method.tape.compare(rig, board.square_mm / 1e3)
+        if not agrees:
+            raise RigError(f"{finding} {source} was left as it is.")
+        log.info("%s", finding)
     replace_calibration(out, rig, our_metadata(source))
     return rig
 
@@ -215,21 +227,6 @@ def _floor_in(rig: Rig, footage: Footage) -> Floats:
             "would be wrong. Check --square-mm; if a camera has moved, calibrate again."
         )
     return floor.world_from_floor(scene, views)
-
-
-def _given_lenses(path: Path, trial: capture.Trial) -> dict[str, Lens]:
-    stored = read_lenses(path)
-    if len(stored) < len(trial.recordings):
-        pairs = {name: lens for lens, name in pair_cameras(list(stored), list(trial.recordings)).items()}
-        log.info("The other cameras' lenses are not in %s, and will be fitted.", path)
-    else:
-        pairs = pair_cameras(list(trial.recordings), list(stored))
-    if not pairs:
-        raise InputError(f"{path} holds no lens for these cameras. Leave --intrinsics out to fit them.")
-    log.info("Lenses from %s: %s", path, ", ".join(f"{name} = {lens}" for name, lens in pairs.items()))
-    cameras = tuple(Camera(name, stored[lens], np.eye(3), np.zeros(3)) for name, lens in pairs.items())
-    fitted = fit_to_pictures(Rig(cameras), {name: trial.recordings[name].size for name in pairs})
-    return {camera.name: camera.lens for camera in fitted}
 
 
 def _metadata(calibration: Calibration) -> dict[str, Any]:

@@ -26,6 +26,8 @@ def convert_calibration(
         raise InputError(f"--to takes {', '.join(WRITERS)}.")
     if out.is_dir() or (out.exists() and out.samefile(source)):
         raise InputError(f"{out} is a folder, or the file being converted. Name a new file to write.")
+    if to != "opencv" and out.suffix.lower() in (".yml", ".yaml"):
+        raise InputError(f"{out} is named as YAML, but would hold TOML. Add --to opencv, or name it .toml.")
     rig = read_calibration(source, unit)
     rig = replace(rig, cameras=tuple(_sized(c, size) for c in rig), up=rig.up if up is None else vertical(up))
     if to == "pose2sim" and axis_name(rig.up) != "z":

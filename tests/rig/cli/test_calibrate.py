@@ -140,6 +140,9 @@ def test_the_floor_is_set_afterwards_and_check_tells_a_mistyped_square(photos, r
     assert found.covariance is not None
     (earlier,) = tmp_path.glob("calibration-*.toml")
     assert list(tmp_path.glob("*.html")) == [earlier.with_suffix(".html")]
+    tape = "--floor", "--tape", "cam1", "cam3", 3
+    done = run_rig("calibrate", lying, "--square-mm", 120, *tape, cwd=tmp_path, status=1)
+    assert "The scale is wrong" in done.stderr
     assert "Check --square-mm" in run_rig("check", photos, "--square-mm", 125, cwd=tmp_path, status=1).stdout
 
 

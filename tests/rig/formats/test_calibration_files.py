@@ -106,6 +106,13 @@ def test_a_new_calibration_keeps_the_old_one_and_is_then_the_nearest(tmp_path):
     assert nearest_calibration(*find_trials(tmp_path)) == tmp_path / "calibration.toml"
 
 
+def test_a_pose2sim_file_keeps_its_vertical_when_a_camera_is_renamed(data, tmp_path):
+    text = (data / "calibration-files/pose2sim/Calib_scene.toml").read_text()
+    (tmp_path / "c.toml").write_text(text.replace('"int_cam01_img"', '"front"'))
+    rig = read_calibration(tmp_path / "c.toml")
+    assert (rig.names[0], rig.up.tolist()) == ("front", [0, 0, 1])
+
+
 def test_a_unit_can_be_overruled(data):
     path = data / "calibration-files/anipose/calibration.toml"
     np.testing.assert_allclose(
@@ -166,6 +173,12 @@ def test_a_covariance_is_not_spread_over_the_cameras_left_after_one_is_deleted(t
         read_calibration(tmp_path / "c.toml")
 
 
+def test_toml_is_not_written_under_a_yaml_name(tmp_path):
+    write_calibration(tmp_path / "c.toml", surround(2))
+    with pytest.raises(InputError, match="--to opencv"):
+        convert_calibration(tmp_path / "c.toml", tmp_path / "c.yml", "anipose")
+
+
 def test_a_date_added_by_hand_survives_conversion(tmp_path):
     (tmp_path / "c.toml").write_text(WRITERS["anipose"](surround(2)) + "made = 2024-05-01\n")
     convert_calibration(tmp_path / "c.toml", tmp_path / "d.toml", "anipose")
@@ -201,9 +214,10 @@ def test_the_limits_on_a_file_hold_from_both_sides(tmp_path):
     path.write_bytes(text.encode().ljust(16 * 2**20 + 1, b" "))
     with pytest.raises(InputError, match="16 MiB"):
         read_calibration(path)
-    path.write_text(WRITERS["anipose"](surround(1024)))
+    one = text.partition("[cam_1]")[0].replace("cam_0", "cam_{0}").replace("cam1", "cam{0}")
+    path.write_text("".join(map(one.format, range(1024))))
     assert len(read_calibration(path)) == 1024
-    path.write_text(WRITERS["anipose"](surround(1025)))
+    path.write_text("".join(map(one.format, range(1025))))
     with pytest.raises(InputError, match="1,024"):
         read_calibration(path)
 
