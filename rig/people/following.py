@@ -113,11 +113,13 @@ def _picked(keypoints: Sequence[Keypoints], rows: Ints, joints: list[int] | None
 
 
 def _inside(rig: Rig, centres_m: Floats, middle_m: Floats) -> Bools:
-    """In every camera's picture, or near the spot that they aim at."""
+    """Near the spot that the cameras aim at, or in every camera's picture."""
     radius_m = np.median(np.linalg.norm(rig.positions_m - middle_m, axis=-1))
     in_pictures = [np.isfinite(camera.lens.crop(camera.project(centres_m))[:, 0]) for camera in rig]
-    near = np.linalg.norm(centres_m - middle_m, axis=-1) < _INSIDE * radius_m
-    return np.asarray(near | np.all(in_pictures, axis=0))
+    out = np.linalg.norm(centres_m - middle_m, axis=-1) / radius_m
+    # Cameras on one side all see the far wall. It is outside, unless the spot that they aim at stays empty.
+    within = out < 1 if (out < _INSIDE).any() else True
+    return np.asarray((out < _INSIDE) | (np.all(in_pictures, axis=0) & within))
 
 
 def _same_build(places_m: Floats, bones: list[tuple[int, int]], a: Ints, b: Ints) -> bool:

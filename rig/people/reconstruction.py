@@ -6,6 +6,7 @@ import numpy as np
 
 from rig.motion import Points, Reason, Views, rate_of
 from rig.people.sides import mend_sides
+from rig.skeletons import LIMBS
 from rig.smoothing import DEFAULT_CUTOFF_HZ, smooth
 from triangulate import Bools, Floats, Rig
 
@@ -18,6 +19,8 @@ _TOLERANCE = 2.5
 _LEAST_TOLERANCE = 0.015
 _MOST_TOLERANCE = 0.08
 _SAMPLE_FRAMES = 500
+# A limb this far from its usual length has an end that is something else: a bystander's joint, or a shadow.
+_MOST_STRETCH = 0.5
 
 
 def reconstruct(
@@ -34,6 +37,7 @@ def reconstruct(
     pixels[~used] = np.nan
     xyz_m = rig.triangulate(pixels)
     weak = _too_parallel(rig, xyz_m, used)
+    weak |= _misshapen(np.where(weak[..., None], np.nan, xyz_m), joints)
     reasons = np.select(
         [unseen, np.isnan(xyz_m[..., 0]), weak],
         [Reason.MISSING_KEYPOINT, Reason.TOO_FEW_VIEWS, Reason.WEAK_GEOMETRY],
@@ -55,6 +59,17 @@ def _tolerance_m(rig: Rig, pixels: Floats) -> float:
     size_m = np.median(np.linalg.norm(np.nanmax(xyz_m, axis=1) - np.nanmin(xyz_m, axis=1), axis=-1))
     size_m = max(size_m, 0.15 * np.nanmedian(np.linalg.norm(offsets_m, axis=-1)))
     return float(np.clip(_TOLERANCE * miss_m, _LEAST_TOLERANCE * size_m, _MOST_TOLERANCE * size_m))
+
+
+def _misshapen(xyz_m: Floats, joints: Sequence[str]) -> Bools:
+    """Both ends of each limb that has an impossible length. Two views can agree on a wrong place."""
+    wrong = np.zeros(xyz_m.shape[:2], bool)
+    for ends in ([joints.index(a), joints.index(b)] for a, b in LIMBS if a in joints and b in joints):
+        lengths_m = np.linalg.norm(xyz_m[:, ends[0]] - xyz_m[:, ends[1]], axis=-1)
+        if np.isfinite(lengths_m).any():
+            usual_m = np.nanmedian(lengths_m)
+            wrong[:, ends] |= (np.abs(lengths_m - usual_m) > _MOST_STRETCH * usual_m)[:, None]
+    return wrong
 
 
 def _too_parallel(rig: Rig, xyz_m: Floats, used: Bools) -> Bools:

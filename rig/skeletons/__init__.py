@@ -1,10 +1,11 @@
 """Skeletons as data: which point is which joint, under the names that every stage uses."""
 
-from rig.skeletons.names import BONES, LIMB_JOINTS, bones_among, canonical_names, mirror_order
+from rig.skeletons.names import BONES, LIMB_JOINTS, LIMBS, bones_among, canonical_names, mirror_order
 from rig.skeletons.skeleton import Skeleton, built_in_skeletons, load_skeleton
 
 __all__ = [
     "BONES",
+    "LIMBS",
     "LIMB_JOINTS",
     "Skeleton",
     "bones_among",

@@ -14,6 +14,9 @@ LIMB_JOINTS = tuple(
     f"{side}_{joint}" for side in _SIDES for joint in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 )
 
+LIMBS = tuple((LIMB_JOINTS[i], LIMB_JOINTS[i + 1]) for i in range(len(LIMB_JOINTS)) if i % 3 < 2)
+"""The upper arms, forearms, thighs and shanks, whose lengths don't change."""
+
 BONES = (
     ("left_shoulder", "right_shoulder"),
     ("left_hip", "right_hip"),

@@ -1,6 +1,7 @@
 """Skeleton files: ours, which lie beside this module, and users' own."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -61,6 +62,6 @@ def _read(path: Path) -> Skeleton:
             f"{path} is not a skeleton: {error}. "
             'Save it as UTF-8 with a line such as joints = ["nose", "left_shoulder"].'
         ) from error
-    if twice := sorted({joint for joint in skeleton.joints if skeleton.joints.count(joint) > 1}):
+    if twice := sorted(joint for joint, count in Counter(skeleton.joints).items() if count > 1):
         raise InputError(f"{path} lists {', '.join(twice)} more than once. Give each point its own name.")
     return msgspec.structs.replace(skeleton, name=path.stem)

@@ -10,19 +10,21 @@ from rig.calibration.moved import moved_by_person
 from rig.errors import InputError, RigError
 from rig.motion import Points
 from rig.people import Person, find_people, reconstruct
+from rig.people.exchanged import exchanged_cameras
 from rig.people.following import with_every_view
 from rig.people.in_picture import people_in_picture
 from rig.pipeline.replay.in_step import InStep
 from rig.pipeline.replay.options import ReplayOptions
-from rig.skeletons import LIMB_JOINTS
+from rig.skeletons import LIMBS
 from triangulate import Floats, Rig
 
 # From a newborn's to past the tallest person's. A wrong unit misses by a factor of ten at least.
 _THIGH_M = 0.08, 0.75
+# A limb's usual departure from its own length, as a share of it. Two poorly placed cameras give half this.
+_MOST_WOBBLE = 0.08
 # In one picture, whoever is this large and this long in view beside the first could be the subject.
 _RIVAL_PROMINENCE = 0.6
 _MOST_SHOWN = 8
-_LIMBS = [(LIMB_JOINTS[i], LIMB_JOINTS[i + 1]) for i in range(len(LIMB_JOINTS)) if i % 3 < 2]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,11 @@ def subjects_in_room(rig: Rig, seen: InStep, options: ReplayOptions) -> tuple[li
     """The points of each person asked for, and a sentence for each camera that had to be left out."""
     keypoints = list(seen.keypoints.values())
     people = _everyone(rig, seen)
+    if exchanged := exchanged_cameras(rig, _best_seen(rig, seen, people)):
+        raise RigError(
+            "The recordings of {} and {} fit the calibration only the other way round: the cameras have "
+            "changed places or names. Pair them so with --map, or calibrate again.".format(*sorted(exchanged))
+        )
     candidates = []
     for person in people:
         views = (person.rows >= 0).sum(axis=1)
@@ -75,7 +82,8 @@ def subjects_in_room(rig: Rig, seen: InStep, options: ReplayOptions) -> tuple[li
     chosen = [people[i] for i in _choose(options, candidates, inside, "inside the rig")]
     moved = moved_by_person(rig, with_every_view(rig, keypoints, chosen[0], people).pixels(keypoints)).moved
     kept = [i for i, name in enumerate(rig.names) if name not in moved]
-    if len(kept) < 2:
+    # Two that agree with each other prove nothing against two others.
+    if len(kept) < 2 or len(kept) <= len(moved):
         raise RigError(
             f"The calibration does not hold for this trial: {', '.join(moved)} disagree, which leaves too "
             "few cameras. One has moved, or they are paired wrongly (--map). Calibrate again, moving nothing."
@@ -86,7 +94,7 @@ def subjects_in_room(rig: Rig, seen: InStep, options: ReplayOptions) -> tuple[li
         for person in chosen
     ]
     for points in subjects:
-        _check_size(points, options)
+        _check_body(points, options)
     return subjects, [
         f"{name} was left out: it has moved by about {degrees:.1f}° since it was calibrated. Calibrate again."
         for name, degrees in moved.items()
@@ -95,14 +103,12 @@ def subjects_in_room(rig: Rig, seen: InStep, options: ReplayOptions) -> tuple[li
 
 def best_seen_person(rig: Rig, seen: InStep) -> Floats:
     """(camera, frame, joint, 2) to check a calibration by. Anyone will do for that."""
-    keypoints, people = list(seen.keypoints.values()), _everyone(rig, seen)
-    person = max(people, key=lambda own: (own.inside, (own.rows >= 0).sum()))
-    return with_every_view(rig, keypoints, person, people).pixels(keypoints)
+    return _best_seen(rig, seen, _everyone(rig, seen))
 
 
 def limb_scatter_mm(points: Points) -> float:
     """The mean over thighs, shanks, upper arms and forearms of their length's SD. A bone's would be 0."""
-    scatters_m = [np.std(lengths) for limb in _LIMBS if len(lengths := _lengths_m(points, *limb)) > 1]
+    scatters_m = [np.std(lengths) for limb in LIMBS if len(lengths := _lengths_m(points, *limb)) > 1]
     return 1e3 * float(np.mean(scatters_m)) if scatters_m else np.nan
 
 
@@ -114,6 +120,12 @@ def _everyone(rig: Rig, seen: InStep) -> list[Person]:
         f"No two cameras agree on anyone. Frames with someone in them: {counts}. If people are there, "
         "the calibration is not this trial's, a camera has moved, or they are paired wrongly (--map)."
     )
+
+
+def _best_seen(rig: Rig, seen: InStep, people: list[Person]) -> Floats:
+    keypoints = list(seen.keypoints.values())
+    person = max(people, key=lambda own: (own.inside, (own.rows >= 0).sum()))
+    return with_every_view(rig, keypoints, person, people).pixels(keypoints)
 
 
 def _choose(options: ReplayOptions, candidates: list[Candidate], likely: int, where: str) -> list[int]:
@@ -140,17 +152,25 @@ def _lengths_m(points: Points, start: str, end: str) -> Floats:
     return np.asarray(lengths_m[np.isfinite(lengths_m)])
 
 
-def _check_size(points: Points, options: ReplayOptions) -> None:
+def _check_body(points: Points, options: ReplayOptions) -> None:
     if not np.isfinite(points.xyz_m).any():
         raise RigError(
             "No point could be placed: the cameras disagree, or look from too nearly one direction. Check "
             "the calibration with `rig check`, and the layout with `rig plan`."
         )
-    own_skeleton = options.skeleton is not None and Path(options.skeleton).is_file()
+    if options.skeleton is not None and Path(options.skeleton).is_file():
+        return
+    limbs_m = [lengths for limb in LIMBS if len(lengths := _lengths_m(points, *limb))]
+    wobble = np.mean([np.median(np.abs(own / np.median(own) - 1)) for own in limbs_m] or [0])
+    if wobble > _MOST_WOBBLE:
+        raise RigError(
+            f"This person's limbs keep changing their length, by {wobble:.0%}, so the points are wrong. "
+            "Check that the calibration is this trial's, the pairing (--map) and the offsets (--offset)."
+        )
     thighs_m = np.concatenate(
         [_lengths_m(points, f"{side}_hip", f"{side}_knee") for side in ("left", "right")]
     )
-    if len(thighs_m) and not own_skeleton and not _THIGH_M[0] <= np.median(thighs_m) <= _THIGH_M[1]:
+    if len(thighs_m) and not _THIGH_M[0] <= np.median(thighs_m) <= _THIGH_M[1]:
         raise InputError(
             f"This person's thigh comes out {np.median(thighs_m):.3g} m long, so the calibration's unit or "
             "square size is wrong. Give --unit m, cm or mm. (For an animal, give your own --skeleton file.)"

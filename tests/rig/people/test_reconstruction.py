@@ -21,6 +21,15 @@ def worst_mm(rig, pixels):
     return distances_mm(reconstruct(rig, pixels, TIME_S, JOINTS).xyz_m, TRUTH_M).max()
 
 
+def test_a_wrong_place_that_two_views_agree_on_is_refused_for_its_limb():
+    rig = surround(2, arc_deg=90)
+    pixels, ankle = noisy(rig), JOINTS.index("left_ankle")
+    pixels[:, 40:44, ankle] = rig.project(TRUTH_M[40:44, ankle] + np.array([0.6, 0.6, 0.3]))
+    points = reconstruct(rig, pixels, TIME_S, JOINTS)
+    assert (points.reasons[40:44, ankle] == Reason.WEAK_GEOMETRY).all()
+    assert np.nanmax(distances_mm(points.xyz_m, TRUTH_M)[:, ankle]) < 30
+
+
 def test_a_view_that_strays_is_dropped():
     rig = surround(4)
     pixels = noisy(rig)

@@ -1,0 +1,42 @@
+"""Two recordings under each other's names, as after two cables changed places.
+
+In a ring of cameras that all aim at the person, such rays still come near each other, and miss to no one
+side. So no camera looks moved, and the body comes out in the right place with the wrong limbs.
+"""
+
+import itertools
+
+import numpy as np
+
+from triangulate import Floats, Rig
+
+_FRAMES = 30
+# An exchange must shrink the misses to this share. With the right names, every exchange makes them larger.
+_CLEARLY_BETTER = 0.75
+
+
+def exchanged_cameras(rig: Rig, pixels: Floats) -> tuple[str, str] | None:
+    """Two cameras whose (camera, frame, joint, 2) of one person fit far better the other way round."""
+    views = np.isfinite(pixels[..., 0]).any(axis=2).sum(axis=0)
+    frames = np.flatnonzero(views >= np.median(views[views > 0]))
+    pixels = pixels[:, frames[:: max(1, len(frames) // _FRAMES)]]
+    seeing = np.flatnonzero(np.isfinite(pixels).any(axis=(1, 2, 3)))
+    if len(seeing) < 3:
+        return None
+    # It must also do better than leaving a camera out, which is the cure for one that moved.
+    less_one = (np.where(np.arange(len(rig))[:, None, None, None] == c, np.nan, pixels) for c in seeing)
+    best, least_miss = None, _CLEARLY_BETTER * min(_miss(rig, own) for own in (pixels, *less_one))
+    for a, b in itertools.combinations(seeing, 2):
+        order = np.arange(len(rig))
+        order[[a, b]] = b, a
+        if (miss := _miss(rig, pixels[order])) < least_miss:
+            best, least_miss = (rig.names[a], rig.names[b]), miss
+    return best
+
+
+def _miss(rig: Rig, pixels: Floats) -> float:
+    """The mean over the cameras of the median angle by which each one's rays pass the joints."""
+    towards = rig.triangulate(pixels) - rig.positions_m[:, None, None]
+    towards /= np.linalg.norm(towards, axis=-1, keepdims=True)
+    misses = [own[np.isfinite(own)] for own in np.linalg.norm(towards - rig.rays(pixels), axis=-1)]
+    return float(np.mean([np.median(own) for own in misses if len(own)] or [np.inf]))
