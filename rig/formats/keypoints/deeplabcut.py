@@ -1,6 +1,7 @@
 """DeepLabCut's CSV, for one animal or several."""
 
 import re
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -46,10 +47,11 @@ def read(path: Path) -> Detections:
     # `single` is DeepLabCut's name for the owner of landmarks that belong to no animal.
     animals = list(dict.fromkeys(owner for owner, _, _ in column if owner != "single")) or ["single"]
     labels = tuple(dict.fromkeys(part for owner, part, _ in column if owner in animals))
-    wanted = [(animal, label, axis) for animal in animals for label in labels for axis in "xy"]
-    if (lacking := next((names for names in wanted if names not in column), None)) or not wanted:
+    lacking = next((names for names in product(animals, labels, "xy") if names not in column), None)
+    if lacking or not labels:
         raise InputError(f"{path} has no column for {' '.join(lacking or ('any point',))}. Export it again.")
-    pixels = table[:, [column[names] for names in wanted]].reshape(len(table), len(animals), len(labels), 2)
+    wanted = [column[names] for names in product(animals, labels, "xy")]
+    pixels = table[:, wanted].reshape(len(table), len(animals), len(labels), 2)
     for (owner, part, coord), i in column.items():
         if coord == "likelihood" and owner in animals:
             pixels[table[:, i] < LEAST_CONFIDENCE, animals.index(owner), labels.index(part)] = np.nan

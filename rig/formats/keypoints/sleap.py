@@ -1,11 +1,12 @@
 """SLEAP's analysis HDF5."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 
 from rig.errors import InputError
-from rig.formats.keypoints.detections import Detections, from_dense
+from rig.formats.keypoints.detections import Detections, check_crowd, from_dense
 
 # Compressed, a file can declare far more than it holds.
 _MOST_VALUES = 2**29
@@ -35,12 +36,20 @@ def read(path: Path) -> Detections:
                     "`deeplabcut.analyze_videos_converth5_to_csv`."
                 )
             labels, shape = tuple(file["node_names"].asstr()), file["tracks"].shape
-            if len(shape) != 4 or shape[1:3] != (2, len(labels)) or not 0 < np.prod(shape) <= _MOST_VALUES:
+            if len(shape) != 4 or shape[1:3] != (2, len(labels)) or not 0 < math.prod(shape) <= _MOST_VALUES:
                 raise InputError(
                     f"{path}: `tracks` is {shape}, not (track, 2, {len(labels)}, frame) of at most "
                     f"{_MOST_VALUES:,} values. Export it again from SLEAP, without empty tracks."
                 )
-            tracks = np.asarray(file["tracks"], np.float64)
-    except (OSError, TypeError, AttributeError, KeyError, UnicodeDecodeError) as error:
+            # SLEAP starts a new track whenever it loses someone, so the whole is mostly empty, and huge.
+            numbers = np.arange(shape[3])
+            tracks = [
+                from_dense(path, labels, numbers, np.asarray(track, np.float64).T[:, None])
+                for track in file["tracks"]
+            ]
+    except (OSError, TypeError, AttributeError, KeyError, ValueError, RuntimeError) as error:
         raise InputError(f"{path} is not a whole HDF5 file ({error}). Export it again from SLEAP.") from error
-    return from_dense(path, labels, np.arange(shape[3]), tracks.transpose(3, 0, 2, 1))
+    frame = np.concatenate([track.frame for track in tracks])
+    check_crowd(path, int(np.bincount(frame).max(initial=0)))
+    order = np.argsort(frame, kind="stable")
+    return Detections(labels, numbers, frame[order], np.concatenate([own.pixels for own in tracks])[order])

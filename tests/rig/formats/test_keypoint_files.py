@@ -70,6 +70,15 @@ def test_sleaps_axes_are_put_in_order(data):
     assert (name, file.labels[0], len(file.numbers)) == ("minimal_mid_proofread", "Nose", 120)
 
 
+def test_sleaps_broken_tracks_are_rows_of_their_frames(tmp_path):
+    tracks = np.full((3, 2, 1, 4), np.nan)
+    tracks[0, ..., 2:], tracks[2, ..., :3] = 1, 3
+    with h5py.File(tmp_path / "top.h5", "w") as file:
+        file["tracks"], file["node_names"] = tracks, [b"snout"]
+    _, file = read(tmp_path / "top.h5")
+    assert (file.frame.tolist(), file.pixels[:, 0, 0].tolist()) == ([0, 1, 2, 2, 3], [3, 3, 1, 3, 1])
+
+
 def frame(*people):
     return json.dumps({"people": [{"pose_keypoints_2d": person} for person in people]})
 
