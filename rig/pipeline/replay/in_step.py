@@ -55,7 +55,7 @@ def bring_into_step(plan: Plan, keypoints: Mapping[str, Keypoints]) -> InStep:
         plan.rig.select(keypoints), {c: own.size for c, own in keypoints.items()}
     )
     given_s = _given_offsets_s(plan)
-    stamped = plan.filmed is not None and plan.filmed.shared_clock and not plan.options.fps
+    stamped = plan.filmed is not None and plan.filmed.shared_clock
     stamped &= all(
         c in plan.recordings and own.time_s is plan.recordings[c].time_s for c, own in keypoints.items()
     )

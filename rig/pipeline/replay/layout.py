@@ -124,6 +124,8 @@ def _projects(folder: Path) -> list[Layout]:
     videos: dict[str, dict[str, Path]] = {}
     keypoints: dict[str, dict[str, KeypointFile]] = {}
     for media in sorted(folder.glob("Videos/Cam*/InputMedia/*/")):
+        if _is_calibration_folder(media):
+            continue
         # OpenCap's own `_sync` copies are cut to fit, but it rewrites them; the originals stay.
         for path in sorted(find_recordings(media).values(), key=lambda path: len(path.stem))[:1]:
             videos.setdefault(media.name, {})[media.parent.parent.name] = path

@@ -14,6 +14,7 @@ from capture.manifest import Manifest, read_manifest
 from rig.errors import InputError
 from rig.formats.calibration import WRITERS, read_calibration, read_metadata
 from rig.formats.keypoints import KeypointFile
+from rig.motion import rate_of
 from rig.pipeline.pairing import pair_cameras
 from rig.pipeline.replay.layout import Layout, nearest_calibration, project_setting
 from rig.pipeline.replay.models import COLOURED_JOINTS, DEFAULT_MODEL, Weights, find_weights
@@ -136,9 +137,12 @@ class Plan:
         }
 
     def _timed(self, recording: Recording) -> Recording:
-        if self.options.fps:
+        # A study's --fps is for the trials that lack a rate. It must not undo the stamps of another.
+        if (fps := self.options.fps) and not (self.filmed and self.filmed.shared_clock):
+            if recording.timed and abs((own := rate_of(recording.time_s)) / fps - 1) > 0.01:
+                log.warning("%s says %.4g frames a second; taken as %.4g.", recording.path.name, own, fps)
             frames = np.arange(len(recording)) if recording.timed else np.rint(recording.time_s * 30)
-            return replace(recording, time_s=frames / self.options.fps)
+            return replace(recording, time_s=frames / fps)
         if not recording.timed and self.from_videos:
             raise InputError(f"The images in {recording.path} have no times. Give their rate with --fps.")
         return recording
@@ -158,6 +162,11 @@ def plan_replay(trial: Layout, options: ReplayOptions) -> Plan:
         raise InputError(f"{trial.path} has no {source}. {step}")
     if trial.videos and trial.keypoints and not (options.source or options.model):
         log.info("%s has videos and keypoints. Using the keypoints; --from videos runs a model.", trial.name)
+    if source == "keypoints" and len(names) < len(trial.videos) and not options.camera:
+        log.warning(
+            "%s has %d videos, but keypoints only for %s. Check for an empty export, or use --from videos.",
+            *(trial.name, len(trial.videos), ", ".join(names)),
+        )
     options = _with_project_settings(trial, options) if source == "keypoints" else options
     chosen = [_one_camera(options.camera, names)] if options.camera else names
     given = options.calibration

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from capture import CaptureError
+from capture.manifest import read_manifest
 from rig.errors import InputError, RigError
 from rig.formats.calibration import read_unit
 from rig.motion import rate_of
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 # Loggers and thread limits belong to the process, and a Dask worker may have several threads.
 _ONE_AT_A_TIME = threading.Lock()
+_ANSWERS = {"person": "--person", "people": "--people", "offsets_s": "--offset"}
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,20 @@ def find_study(paths: Sequence[Path]) -> tuple[Path, list[Layout]]:
             trials.setdefault(trial.path.resolve(), trial)
     if not trials:
         raise InputError(no_trial_at(paths[0]))
+    if len(trials) > 1:
+        trials = {path: trial for path, trial in trials.items() if not _shows_a_board(trial)}
+    if not trials:
+        raise InputError(f"{paths[0]} holds only recordings of a board. Record a trial with `rig capture`.")
     return Path(os.path.commonpath([os.path.abspath(path) for path in paths])), list(trials.values())  # noqa: PTH100
+
+
+def _shows_a_board(trial: Layout) -> bool:
+    """Live `rig calibrate` keeps its recording among the trials."""
+    try:
+        manifest = read_manifest(trial.path)
+    except (CaptureError, OSError):
+        return False
+    return manifest is not None and manifest.labels.get("movement") == "calibration"
 
 
 def jobs_of(
@@ -85,6 +100,9 @@ def run_job(job: Job) -> Outcome:
         with _ONE_AT_A_TIME, _quietly() as warnings, threadpool_limits(1):
             plan = plan_replay(job.trial, job.options)
             changed = differences(plan, job.out)
+            if changed and (answers := _earlier_answers(job.options, changed)):
+                warnings.append(f"Kept as it was replayed, with {answers}.")
+                changed = []
             if changed and not job.redo:
                 raise RigError(
                     f"Its results were made with another {', '.join(changed)}, so they are kept, and left "
@@ -102,6 +120,13 @@ def run_job(job: Job) -> Outcome:
         )
     notes = dict.fromkeys([*warnings, *(note for summary in summaries.values() for note in summary["notes"])])
     return Outcome(job, "skipped" if changed == [] else "done", " ".join(notes), summaries)
+
+
+def _earlier_answers(options: ReplayOptions, changed: list[str]) -> str | None:
+    """Flags that answered this trial's own questions, if they are all that differs and none is given now."""
+    if options.person or options.people > 1 or options.offsets_s or not set(changed) <= _ANSWERS.keys():
+        return None
+    return ", ".join(f"its own {_ANSWERS[name]}" for name in changed)
 
 
 def describe(job: Job) -> dict[str, str]:

@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from typer.testing import CliRunner
 
+from rig.cli.replay import app
+from rig.errors import RigError
 from rig.formats.calibration import write_calibration
 from rig.pipeline.results.folder import read_summary
 from rig.simulate.rigs import surround
@@ -12,6 +15,13 @@ from tests.rig.cluster import dask_cluster, start, wait_for
 from tests.rig.scenes import wandering, write_trial
 
 NAMES = ["=1+1", "p1/squat", "p1/walk", "p2/day 2/squat", "p3/a", "p3/b"]
+
+
+def replay(*arguments, fails=False):
+    """What the command prints. It runs in this process: starting another costs as much as ten trials."""
+    done = CliRunner().invoke(app, [*map(str, arguments), "--fps", "30"])
+    assert isinstance(done.exception, RigError if fails else type(None)), (done.output, done.exception)
+    return done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -24,9 +34,9 @@ def study(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def one_at_a_time(study, run_rig, tmp_path_factory):
+def one_at_a_time(study, tmp_path_factory):
     out = tmp_path_factory.mktemp("serial")
-    run_rig("replay", study, "--fps", 30, "--out", out)
+    replay(study, "--out", out)
     return out
 
 
@@ -47,50 +57,60 @@ def test_a_study_gets_a_tidy_table_and_an_index_in_which_names_stay_text(one_at_
     assert 'href="p2/day%202/squat/report.html"' in (one_at_a_time / "index.html").read_text(encoding="utf-8")
 
 
-def test_finished_trials_are_skipped_and_other_settings_never_mixed_in(
-    study, one_at_a_time, run_rig, tmp_path
-):
+def test_finished_trials_are_skipped_and_other_settings_never_mixed_in(study, one_at_a_time, tmp_path):
     out = shutil.copytree(one_at_a_time, tmp_path / "out")
     (out / "p3/a/angles.csv").unlink()
-    assert "1 done, 5 skipped" in run_rig("replay", study, "--fps", 30, "--out", out).stdout
+    assert "1 done, 5 skipped" in replay(study, "--out", out)
     assert contents(out) == contents(one_at_a_time)
-    done = run_rig("replay", study, "--fps", 30, "--cutoff", 3, "--out", out, status=1)
-    assert "another cutoff_hz" in done.stdout
+    assert "another cutoff_hz" in replay(study, "--cutoff", 3, "--out", out, fails=True)
     assert contents(out / "p1") == contents(one_at_a_time / "p1")
     assert set(pd.read_csv(out / "study.csv")["status"]) == {"failed"}
-    assert "6 done" in run_rig("replay", study, "--fps", 30, "--cutoff", 3, "--out", out, "--redo").stdout
+    assert "6 done" in replay(study, "--cutoff", 3, "--out", out, "--redo")
 
 
-def test_one_bad_trial_stops_no_other(study, run_rig, tmp_path):
+def test_one_bad_trial_stops_no_other(study, tmp_path):
     copy = shutil.copytree(study, tmp_path / "study")
     next((copy / "p1/walk").rglob("*.json")).write_text('{"people": [')
-    assert "5 done, 0 skipped, 1 failed" in run_rig("replay", *copy.iterdir(), "--fps", 30, status=1).stdout
+    assert "5 done, 0 skipped, 1 failed" in replay(*copy.iterdir(), fails=True)
     assert pd.read_csv(copy / "results/study.csv").query("status == 'failed'")["trial"].tolist() == [
         "p1/walk"
     ]
     assert not (copy / "p1/walk/results").exists()
 
 
-def test_a_dry_run_lists_each_trial_and_writes_nothing(study, run_rig):
+def test_a_board_recording_is_passed_over_and_a_trial_keeps_the_person_it_was_given(tmp_path):
+    time_s = np.arange(20) / 30
+    write_trial(tmp_path / "alone", wandering(time_s))
+    write_trial(tmp_path / "helped", wandering(time_s), wandering(time_s, 1) + np.array([0.6, 0.3, 0]))
+    (tmp_path / "board").mkdir()
+    (tmp_path / "board/trial.toml").write_text('[labels]\nmovement = "calibration"')
+    assert "1 done, 0 skipped, 1 failed" in replay(tmp_path, fails=True)
+    replay(tmp_path / "helped", "--person", 2)
+    assert "its own --person" in replay(tmp_path)
+    table = pd.read_csv(tmp_path / "results/study.csv")
+    assert dict(zip(table["trial"], table["person"], strict=True)) == {"alone": 1, "helped": 2}
+    assert "0 skipped, 2 failed" in replay(tmp_path, "--cutoff", 3, fails=True)
+
+
+def test_a_dry_run_lists_each_trial_and_writes_nothing(study):
     before = contents(study)
-    listed = run_rig("replay", study, "--fps", 30, "--dry-run").stdout
+    listed = replay(study, "--dry-run")
     for fact in ("cam1, cam2, cam3, cam4", "calibration.toml", "unit:        m", "halpe-26", "30 Hz"):
         assert listed.count(fact) == len(NAMES)
     assert contents(study) == before
 
 
 def test_a_killed_command_leaves_no_worker_and_a_second_run_gives_the_same_bytes(
-    study, one_at_a_time, run_rig, tmp_path
+    study, one_at_a_time, tmp_path
 ):
-    arguments = "replay", study, "--fps", 30, "--out", tmp_path, "--jobs", 2
-    command = start("rig", *arguments)
+    command = start("rig", "replay", study, "--fps", 30, "--out", tmp_path, "--jobs", 2)
     wait_for(lambda: (tmp_path / NAMES[0]).exists())
     workers = command.children(recursive=True)
     command.kill()
     command.wait()
     psutil.wait_procs(workers, timeout=5)
     wait_for(lambda: not any(own.is_running() and own.status() != psutil.STATUS_ZOMBIE for own in workers))
-    assert " 0 skipped" not in run_rig(*arguments).stdout
+    assert " 0 skipped" not in replay(study, "--out", tmp_path, "--jobs", 2)
     assert contents(tmp_path) == contents(one_at_a_time)
 
 

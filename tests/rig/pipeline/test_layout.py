@@ -59,7 +59,9 @@ def test_an_opencap_session_gives_its_trials_and_its_cameras(tmp_path):
     trials = made(
         tmp_path,
         *(f"Videos/Cam{n}/InputMedia/squat/squat{end}" for n in (0, 1) for end in (".mov", "_sync.mp4")),
+        "Videos/Cam0/InputMedia/calibration/calibration.mov",
     )
+    assert list(trials) == ["squat"]
     assert [path.name for path in trials["squat"].videos.values()] == ["squat.mov"] * 2
     for number, camera in enumerate(surround(2)):
         lens = {

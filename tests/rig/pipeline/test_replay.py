@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import av
 import cv2
@@ -8,7 +9,11 @@ import pandas as pd
 import pytest
 
 import rig
+from rig.motion import rate_of
 from rig.pipeline.replay.live import LiveAngles
+from rig.pipeline.replay.options import ReplayOptions
+from rig.pipeline.replay.plan import plan_replay
+from rig.pipeline.replay.trial import only_trial
 from rig.simulate import body
 from rig.simulate.filming import SimulatedCamera
 from rig.simulate.rigs import surround
@@ -121,6 +126,35 @@ def test_a_moved_camera_with_too_few_others_refuses_the_trial(tmp_path):
         rig.replay(write_trial(tmp_path, rig=pair), replace(pair, cameras=(pair["cam1"], rolled)), fps=30)
 
 
+@pytest.fixture(scope="module")
+def balancing(data, tmp_path_factory):
+    trial = data / "motion/balancing"
+    keypoints = unpack_openpose(trial, tmp_path_factory.mktemp("balancing"))
+    calibration = rig.read_calibration(trial / "Calib.qca.txt")
+    return partial(rig.replay, keypoints, calibration=calibration, skeleton="body-25b", fps=60), calibration
+
+
+@pytest.mark.parametrize(
+    ("order", "message"),
+    [("2134", "cam01 and cam02 fit"), ("3214", "cam01 and cam03 fit"), ("2143", "changing their length")],
+)
+def test_cameras_under_each_others_names_refuse_the_trial(balancing, order, message):
+    replay, _ = balancing
+    with pytest.raises(rig.RigError, match=message):
+        replay(map={f"cam0{i}": f"cam0{other}" for i, other in enumerate(order, start=1)})
+
+
+def test_two_cameras_of_four_are_no_majority(balancing):
+    replay, calibration = balancing
+    with pytest.raises(rig.RigError, match="too few cameras"):
+        replay(calibration=turned(turned(calibration, "cam01", 5), "cam02", -5))
+
+
+def test_a_bystander_whom_both_of_two_cameras_see_is_still_outside(balancing):
+    replay, _ = balancing
+    assert replay(map={"cam03": "", "cam04": ""}).points["left_hip_x"].median() == pytest.approx(-1, abs=0.3)
+
+
 @pytest.mark.parametrize("unit", ["cm", "mm"])
 def test_a_body_of_impossible_size_is_an_error(tmp_path, unit):
     with pytest.raises(rig.InputError, match=r"thigh.*--unit"):
@@ -192,6 +226,20 @@ def test_the_overlay_has_a_frame_a_row_and_changes_no_number(filmed_trial, tmp_p
     with av.open(tmp_path / "drawn/overlay.mp4") as container:
         assert sum(1 for _ in container.decode(video=0)) == 20
     assert (tmp_path / "plain/angles.csv").read_bytes() == (tmp_path / "drawn/angles.csv").read_bytes()
+
+
+def test_a_given_rate_overrules_a_videos_own_aloud_but_never_a_shared_clock(filmed_trial, tmp_path, caplog):
+    trial = shutil.copytree(filmed_trial, tmp_path / "t")
+
+    def rate_hz():
+        plan = plan_replay(only_trial(trial), ReplayOptions(fps=120))
+        return rate_of(plan.recordings["cam1"].time_s)
+
+    assert rate_hz() == pytest.approx(120)
+    assert "cam1.mp4 says 30 frames a second" in caplog.text
+    rows = (f"{camera},{frame / 25}" for frame in range(20) for camera in (1, 2, 3))
+    (trial / "timestamps.csv").write_text("\n".join(["cam_id,frame_time", *rows]))
+    assert rate_hz() == pytest.approx(25)
 
 
 def test_a_lone_video_gives_image_plane_angles_with_no_calibration(filmed_trial):
