@@ -1,6 +1,7 @@
 """`rig capture`, `rig daemon`, and the commands that get a lab ready for them."""
 
 import logging
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,13 @@ from rig.errors import InputError, RigError
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
+
+
+class Side(StrEnum):
+    left = "left"
+    right = "right"
+    both = "both"
+
 
 _SOURCES = "a camera from `rig cameras`, an rtsp:// or http:// address, basler:SERIAL, sim, sim:lab"
 Cams = Annotated[int | None, Option(min=1, help="How many cameras there must be.")]
@@ -29,7 +37,7 @@ def capture(
     out: Annotated[Path | None, Option(help="The trial's folder; by default a dated one in trials/.")] = None,
     subject: Annotated[str | None, Option(help="Label: who is recorded.")] = None,
     movement: Annotated[str | None, Option(help="Label: what they do.")] = None,
-    side: Annotated[str | None, Option(help="Label: left or right.")] = None,
+    side: Annotated[Side | None, Option(case_sensitive=False, help="Label: the side that is tested.")] = None,
     listen: Annotated[
         str | None, Option(metavar="ADDRESS", help="Admit other machines' daemons at this HOST or HOST:PORT.")
     ] = None,
@@ -46,10 +54,12 @@ def capture(
     from rig.pipeline.recording.session import Choices
     from rig.pipeline.settings import load_settings
 
-    if wait and console == "off" and not has_keyboard():
+    if wait and console.casefold() == "off" and not has_keyboard():
         raise InputError("--wait needs the console, or a terminal to press Space in. Use --seconds instead.")
     labels = {
-        key: text for key, text in {"subject": subject, "movement": movement, "side": side}.items() if text
+        key: str(text)
+        for key, text in {"subject": subject, "movement": movement, "side": side}.items()
+        if text
     }
     choices = Choices(sources or (), cams, listen, out, seconds, labels, calibration, model, live, process)
     run_session(choices, load_settings(), console, wait=wait)

@@ -115,5 +115,7 @@ def serving(session: Session, listening: socket.socket) -> Iterator[Gate]:
     try:
         yield gate
     finally:
+        # uvicorn reports each reply that it cuts short, to a browser that has stopped reading, as a crash.
+        logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)
         server.should_exit = True
         thread.join(3)

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
@@ -22,6 +23,7 @@ from rig.pipeline.recording.session import Choices, Session
 from rig.pipeline.settings import Settings
 from rig.simulate.rigs import surround
 from tests.capture.tools import number_in, numbered_picture, packets_of, until, write_video
+from triangulate import Rig
 
 PASSWORD = "hunter2"
 JPEGS = [cv2.imencode(".jpg", numbered_picture(number))[1].tobytes() for number in range(256)]
@@ -187,4 +189,11 @@ def test_a_camera_that_turns_between_trials_is_named_and_still_recorded(mjpeg_se
         take = trial_after_turning(-1)
         assert "cam1 has turned" in until(lambda: session.watch.notices)[0]
         until(lambda: session.capture.status()[0].stored)
+        session.stop_trial()
+        write_calibration(
+            tmp_path / "calibration.toml",
+            Rig((replace(rig.cameras[0], lens=replace(lens, size=(640, 480))),)),
+        )
+        session.start_trial()
+        until(lambda: "was calibrated at 640×480" in "".join(session.watch.notices))
     assert take.manifest.ended == "complete" and take.manifest.cameras[0].frames_stored

@@ -27,6 +27,7 @@ from rig.pipeline.recording.jobs import yield_to_recording
 log = logging.getLogger(__name__)
 
 _RETRY_S = 0.5
+_LAST_CHECK_S = 8.0
 _LIVE_PERIOD_S = 0.1
 # A limb moves a hand's breadth in this time, so an older picture would give a wrong angle.
 _STALE_NS = 50_000_000
@@ -105,7 +106,7 @@ def watching(
     finally:
         ending.set()
         # Even after a very short trial, a camera that has moved is worth a moment's wait to hear of.
-        looker.join(0 if live else 2)
+        looker.join(0 if live else _LAST_CHECK_S)
         looker.terminate()
         server.join(5)
         ours.close()
@@ -162,15 +163,19 @@ def _look(
     def views(colour: Colour) -> dict[str, View | None]:
         return viewer.views(ask(_Ask.FRAMES), colour)
 
+    def check() -> None:
+        pictures = _one_of_each(views, len(sizes), lambda: ask(_Ask.TRIALS) is None)
+        pipe.send(_changes(calibration, sizes, pictures))
+
     with suppress(EOFError, BrokenPipeError, ConnectionResetError):
         checked = ask(_Ask.TRIALS)
-        pipe.send(_changes(calibration, _one_of_each(views, len(sizes))))
+        check()
         moments = _moments(views, calibration, sizes, model, device)
         while (trials := ask(_Ask.TRIALS)) is not None:
             due_s = time.monotonic() + (_LIVE_PERIOD_S if live else _RETRY_S)
             if trials != checked:
                 checked = trials
-                pipe.send(_changes(calibration, _one_of_each(views, len(sizes))))
+                check()
             try:
                 if live:
                     pipe.send(next(moments))
@@ -180,24 +185,32 @@ def _look(
             time.sleep(max(due_s - time.monotonic(), 0))
 
 
-def _one_of_each(views: _Views, count: int) -> dict[str, Picture]:
+def _one_of_each(views: _Views, count: int, ending: Callable[[], bool]) -> dict[str, Picture]:
     """A camera that sends nothing for a few seconds after the others is left out."""
     pictures: dict[str, Picture] = {}
     rounds = 0
-    while len(pictures) < count and rounds < 6:
+    while True:
         pictures |= {name: view.picture for name, view in views("grey").items() if view}
         rounds += bool(pictures)
-        time.sleep(0 if len(pictures) == count else _RETRY_S)
-    return pictures
+        if len(pictures) == count or rounds == 6 or ending():
+            return pictures
+        time.sleep(_RETRY_S)
 
 
-def _changes(calibration: Path, pictures: Mapping[str, Picture]) -> list[str]:
+def _changes(
+    calibration: Path, sizes: dict[str, tuple[int, int]], pictures: Mapping[str, Picture]
+) -> list[str]:
+    from rig.formats.calibration import read_calibration
     from rig.pipeline.calibration.check import changed_views
+    from rig.pipeline.pairing import fit_to_pictures, pair_cameras
 
     try:
+        rig = read_calibration(calibration)
+        pairs = pair_cameras(list(sizes), rig.names)
+        fit_to_pictures(rig.select(pairs.values()), {camera: sizes[name] for name, camera in pairs.items()})
         changes = changed_views(calibration, pictures)
     except RigError as error:
-        return [f"The cameras can't be checked against {calibration}. {error}"]
+        return [f"Trials are recorded, but `rig replay` can't use {calibration} for them as it is. {error}"]
     return [f"{change.message} {_NEXT_STEPS[change.kind]}" for change in changes]
 
 
