@@ -16,6 +16,8 @@ from triangulate import Camera, Floats, Rig
 _WORST_COST = 0.5
 # A lag whose cost is within this factor of the best one's fits as well.
 _AS_GOOD = 1.3
+# Lags this near each other are not two repeats of a movement, so a smaller difference in cost decides.
+_NEARBY_S, _AS_GOOD_NEARBY = 0.15, 1.1
 _WORTH_A_FRACTION = 0.95
 _PARTNERS = 3
 _PEOPLE = 2
@@ -120,8 +122,10 @@ def _fitting(
     ranked = sorted((cost(offset_s), offset_s) for offset_s in tried)
     limit = _AS_GOOD * ranked[0][0] + 0.01
     # Recordings of one length that agree as they are were started together, even if the movement repeats.
-    if together_s is not None and cost(together_s) <= limit:
-        return [together_s]
+    if together_s is not None:
+        nearby = abs(ranked[0][1] - together_s) < _NEARBY_S
+        if cost(together_s) <= (_AS_GOOD_NEARBY * ranked[0][0] + 0.01 if nearby else limit):
+            return [together_s]
     fitting: list[float] = []
     for own_cost, offset_s in ranked:
         # Two that fit are one answer unless something between them fits worse.

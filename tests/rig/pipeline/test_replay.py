@@ -59,6 +59,17 @@ def test_real_keypoints_with_bystanders_and_a_late_camera_match_the_reference(da
     assert late_frames == pytest.approx({name: 7 * (name == cut) for name in offsets_s}, abs=1)
 
 
+def test_recordings_of_one_length_can_still_be_two_frames_apart(data, tmp_path):
+    trial = data / "motion/balancing"
+    keypoints = unpack_openpose(trial, tmp_path)
+    for folder in keypoints.iterdir():
+        files = sorted(folder.iterdir())
+        for file in files[:2] if folder.name == "cam04_json" else files[-2:]:
+            file.unlink()
+    result = rig.replay(keypoints, trial / "Calib.qca.txt", skeleton="body-25b", fps=60)
+    assert [60 * s for s in result.summary["offsets_s"].values()] == pytest.approx([0, 0, 0, 2], abs=0.5)
+
+
 def test_two_real_people_each_get_their_own_points_throughout(data, tmp_path):
     trial = data / "motion/two-people"
     keypoints = unpack_openpose(trial, tmp_path)
