@@ -133,7 +133,7 @@ def _knocks(checks: Checks, least_deg: float) -> list[str]:
     # When no camera can vouch for another, the cause is something else, and other tests name it.
     return [
         f"{camera.name} seems to have moved while the board was filmed, by {camera.turned_deg:.1f}° or more. "
-        "Fix its mount, and film again."
+        "Fix its mount, and film again. A video that lost frames, or is of another take, looks the same."
         for camera in knocked
         if len(knocked) < len(checks.cameras)
     ]

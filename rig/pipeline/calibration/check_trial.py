@@ -1,5 +1,6 @@
 """`rig check` on any trial: by its board if it shows one, and otherwise by the person in it."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +8,9 @@ from pathlib import Path
 from rig.calibration.moved import moved_by_person
 from rig.errors import InputError
 from rig.formats.calibration import read_metadata
+from rig.formats.calibration.stored import rotation_vector
 from rig.motion import Keypoints
+from rig.people.exchanged import exchanged_cameras
 from rig.pipeline.calibration.check import Check, check_with_board
 from rig.pipeline.calibration.footage import BoardFacts, shows_a_board
 from rig.pipeline.replay.in_step import bring_into_step
@@ -49,7 +52,13 @@ def _calibrated_with(plan: Plan) -> BoardFacts:
 def _check_with_person(plan: Plan, progress: Progress) -> Check:
     seen = bring_into_step(plan, _keypoints(plan, progress))
     assert seen.rig is not None
-    return Check("person", seen.rig.names, moved_by_person(seen.rig, best_seen_person(seen.rig, seen)))
+    rig, pixels = seen.rig, best_seen_person(seen.rig, seen)
+    findings = moved_by_person(rig, pixels)
+    if exchanged := exchanged_cameras(rig, pixels):
+        first, second = (rig[name].rotation for name in exchanged)
+        apart_deg = math.degrees(math.hypot(*rotation_vector(first @ second.T)))
+        findings = replace(findings, moved=dict.fromkeys(exchanged, apart_deg))
+    return Check("person", rig.names, findings)
 
 
 def _keypoints(plan: Plan, progress: Progress) -> dict[str, Keypoints]:

@@ -86,6 +86,9 @@ def test_real_keypoints_show_a_turn_of_three_degrees_and_no_alarm_as_they_are(da
     assert moved(rig) == []
     for name, axis, degrees in product(rig.names, (0, 1), (3, -3)):
         assert moved(turned(rig, name, axis, degrees)) == [name]
+    first, second, *others = rig
+    swapped = replace(first, name=second.name), replace(second, name=first.name)
+    assert sorted(moved(replace(rig, cameras=(*swapped, *others)))) == [first.name, second.name]
 
 
 def test_a_board_shows_two_cameras_whose_cables_were_swapped(film):
