@@ -66,6 +66,8 @@ def write_visit(content: dict[str, Any], folder: Path | None = None) -> Path:
 
 def _result(path: Path) -> Result:
     """A trial without results is measured now, with every default, and nothing is written to it."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
     if find_results(path) or our_files(path / "results") or our_files(path):
         return read_results(path)
     if path.suffix.lower() in (".trc", ".c3d", ".csv"):
