@@ -68,6 +68,10 @@ class Model:
             )
         return take, scores
 
+    @property
+    def beats_the_mean(self) -> bool:
+        return self.card.held_out.mae < self.card.training_mean_held_out.mae
+
     def interval(self, score: float) -> tuple[float, float]:
         return max(score - self.card.interval_half_width, 0.0), min(
             score + self.card.interval_half_width, 1.0
@@ -84,8 +88,9 @@ class Model:
             raise Unusable(
                 f"another skeleton: its joints are not those that the model was trained on ({odd})"
             )
-        if card.input == "orientation" and recording.source != card.source:
-            raise Unusable(f"another sensor: the model needs the orientations of a {card.source}")
+        # Trackers that name their joints alike still place them differently. Only head and hands carry over.
+        if recording.source != card.source and (recording.source, card.input) != ("headset", "position"):
+            raise Unusable(f"another sensor: the model knows only {card.input}s of the kind '{card.source}'")
 
 
 def train(

@@ -85,6 +85,8 @@ def at_standard_rate(recording: Recording) -> Recording:
     span_s = recording.time_s[-1] - recording.time_s[0]
     if span_s > LONGEST_TAKE_S:
         raise Unusable(f"it spans {span_s:.0f} s, past the limit of 4 hours; check the unit of its times")
+    if (period_s := np.median(np.diff(recording.time_s))) > LONGEST_BRIDGE_S:
+        raise Unusable(f"its frames are {period_s:.3g} s apart, too far to cut; check the unit of its times")
     time_s = recording.time_s[0] + np.arange(int(span_s * RATE_HZ + 1e-6) + 1) / RATE_HZ
 
     def regular(values: Floats) -> Floats:

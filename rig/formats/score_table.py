@@ -20,7 +20,7 @@ _HEADINGS = {
 class ScoreRow:
     line: int
     subject: str
-    """In lower case, so that P01 and p01 can't land on both sides of a split."""
+    """In one spelling, so that P-01 and p_01 can't land on both sides of a split."""
     exercise: str
     score: float | None
     """From 0 to 1."""
@@ -54,5 +54,5 @@ def read_scores(path: Path, max_score: float | None = None) -> list[ScoreRow]:
                 "Correct it, or give the top of your scale with --max-score."
             )
         scaled = None if np.isnan(score) else float(score / (max_score or 1))
-        rows.append(ScoreRow(line, subject.casefold(), exercise, scaled, trial))
+        rows.append(ScoreRow(line, key(subject) or subject, exercise, scaled, trial))
     return rows

@@ -21,6 +21,8 @@ from rig.progress import Progress, silent
 
 log = logging.getLogger(__name__)
 
+_NO_SKILL = "On people left out of training, this model does no better than guessing the mean."
+
 
 def train_model(
     source: Source,
@@ -42,8 +44,8 @@ def train_model(
     model = train(name, method, dataset, epochs or EPOCHS.get(name), seed, on_fold)
     on_fold()
     write_model(model, out)
-    if name != "mean" and model.card.held_out.mae >= model.card.training_mean_held_out.mae:
-        log.warning("On people left out of training, this model does no better than guessing the mean.")
+    if name != "mean" and not model.beats_the_mean:
+        log.warning(_NO_SKILL)
     return model
 
 
@@ -95,6 +97,7 @@ def _prediction(model: Model, path: Path, axes: Axes) -> dict[str, Any]:
     score = float(np.mean(scores)) if scores else None
     if score is not None:
         notes += [f"{file.name} was left out: {reason}" for file, reason in refusals.items()]
+        notes += [] if model.beats_the_mean else [_NO_SKILL]
     return {
         "recording": str(path),
         "exercise": model.card.exercise.name,

@@ -75,6 +75,8 @@ def test_a_take_unlike_the_training_data_is_refused(body_model, simulate):
         "labelled squat": replace(take, exercise="5"),
         "unlike any arm-lift": replace(take, xyz_m=seated),
         "another skeleton": take.only(take.joints[:20]),
+        "another sensor": replace(take, source="points"),
+        "1 s apart": replace(take, time_s=30 * take.time_s),
         "no repetitions": replace(take, xyz_m=take.xyz_m[:1].repeat(len(take.time_s), axis=0)),
         "left_knee is missing": replace(
             take, xyz_m=np.where(np.arange(25)[:, None] == 13, np.nan, take.xyz_m)
@@ -103,6 +105,11 @@ def test_our_own_trials_train_and_score_by_their_labels(tmp_path, clinic, body_m
     shallow, deep = score_recordings(tmp_path / "model", [clinic / "t1", clinic / "t4/results"])
     assert (shallow["score"], deep["score"]) == pytest.approx((0.5, 0.8), abs=0.05)
     assert score_recordings(body_model, [clinic / "t1"])[0]["score"] is None
+
+
+def test_a_score_from_a_model_without_skill_says_so(tmp_path, clinic):
+    train_model(Source(clinic, max_score=10), "squat", tmp_path / "model", "mean")
+    assert "no better than guessing" in score_recordings(tmp_path / "model", [clinic / "t1"])[0]["notes"][0]
 
 
 def test_a_table_may_name_its_trials_and_an_exercise_of_its_own(tmp_path, clinic):
