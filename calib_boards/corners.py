@@ -60,7 +60,8 @@ def refine(picture: Picture, maps: Floats, margin: float) -> tuple[Floats, Float
     region = np.asarray(cv2.GaussianBlur(region, (0, 0), float(np.clip(0.5 * square_px * _SPACING, 0.6, 8))))
     maps = maps.copy()
     maps[:, :2] -= low[:, None] * maps[:, 2:]
-    weights = np.clip((1.5 * margin - _FROM_EDGE) / _SPACING + 0.5, 0, 1).astype(np.float32)
+    # Short of the markers: a board drawn on a pixel grid has them off centre, and they would drag the corner.
+    weights = np.clip((0.85 * margin - _FROM_EDGE) / _SPACING + 0.5, 0, 1).astype(np.float32)
     moved = np.zeros((len(maps), 2))
     for _ in range(8):
         patches = _patches(region, maps)

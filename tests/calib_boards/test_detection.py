@@ -43,3 +43,11 @@ def test_following_finds_the_frames_between_its_looks_and_nothing_in_empty_ones(
     empty = np.random.default_rng(0).integers(0, 255, (72, 96), np.uint8).repeat(10, 0).repeat(10, 1)
     pictures = [empty, *(photograph(BOARD, turn_deg=5 * step)[0] for step in range(6)), empty, empty]
     assert [found and found.count for found in follow(pictures, BOARD)] == [None, *[24] * 6, None, None]
+
+
+def test_markers_drawn_half_a_pixel_off_centre_do_not_shrink_the_board():
+    markers = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_5X5_50)
+    drawn = cv2.aruco.CharucoBoard((6, 4), 1, 0.75, markers).generateImage((400, 280), marginSize=20)
+    board = Board(6, 4, "DICT_5X5_50")
+    found = detect(cv2.GaussianBlur(drawn, (0, 0), 0.8), board)
+    assert np.abs(found.pixels - (60 * board.corners + 19.5)).max() < 0.08
