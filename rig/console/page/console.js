@@ -48,8 +48,8 @@ function show(first) {
     if (first || recording) field.value = state.labels[field.name] ?? "";
   }
   if (first) {
-    $("#calibrate").square_mm.value = state.square_mm ?? "";
-    $("#calibrate").fisheye.checked = state.fisheye;
+    $("#calibrate").square_mm.value ||= state.square_mm ?? "";
+    $("#calibrate").fisheye.checked ||= state.fisheye;
   }
   $("#trial-card").hidden = !trials.length;
   const settled = trials.map((trial) => (trial.status === "recording" ? { ...trial, seconds: null } : trial));
