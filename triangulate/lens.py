@@ -33,9 +33,10 @@ class Lens:
         Past it two directions share a pixel, so neither `project` nor `rays` answers there.
         """
         radial = self.distortions if self.fisheye else self.distortions[[0, 1, 4]]
-        roots = np.roots([*(radial * (3, 5, 7, 9)[: len(radial)])[::-1], 1.0])
-        folds = roots.real[(roots.imag == 0) & (roots.real > 0)]
-        return float(min([np.pi if self.fisheye else 1e3, *np.sqrt(folds)]))
+        # The slope's roots in 1/r², where the leading coefficient is 1 however small the last term is.
+        roots = np.roots([1.0, *(radial * (3, 5, 7, 9)[: len(radial)])])
+        widest = np.pi if self.fisheye else 1e3
+        return float(roots.real[roots.imag == 0].max(initial=widest**-2) ** -0.5)
 
     def project(self, points: ArrayLike) -> Floats:
         """(..., 3) in the camera's frame -> (..., 2) pixels; NaN where the lens can't see."""

@@ -46,9 +46,14 @@ class Scene:
 
     def pixels_in_step(self, views: BoardViews, chosen: Ints | slice = slice(None)) -> Floats:
         """(view, corner, 2): where each corner was at its frame's one instant."""
+        (velocity, acceleration), late_s = views.movement[:, chosen], self._late_s(views, chosen)
+        return np.asarray(views.pixels[chosen] - late_s * (velocity - late_s / 2 * acceleration))
+
+    def _late_s(self, views: BoardViews, chosen: Ints | slice) -> Floats:
+        """(view, corner, 1): how long after that instant each corner was exposed."""
         lag, readout = self.timing_s[views.camera[chosen]].T
         late_s = (views.delay_s[chosen] + lag)[:, None] + readout[:, None] * self._rows(views, chosen)
-        return np.asarray(views.pixels[chosen] - views.velocity[chosen] * late_s[..., None])
+        return np.nan_to_num(late_s)[..., None]
 
     def _rows(self, views: BoardViews, chosen: Ints | slice) -> Floats:
         heights = np.array([camera.lens.size[1] for camera in self.rig])
@@ -71,7 +76,8 @@ class Scene:
             rows = np.empty((UNKNOWNS + 1, 2, *points.shape[1:]))
             rows[-1] = np.moveaxis(self.pixels_in_step(views, chosen), -1, 0)
             rows[-1] -= pixel_slopes(self.rig.cameras[camera].lens, points, rows)
-            rows[LAG] = np.moveaxis(views.velocity[chosen], -1, 0)
+            velocity, acceleration = views.movement[:, chosen]
+            rows[LAG] = np.moveaxis(velocity - self._late_s(views, chosen) * acceleration, -1, 0)
             rows[READOUT] = rows[LAG] * self._rows(views, chosen)
             inward = camera_from_board[:, :3, 2] * views.back[chosen, None]
             rows[THICKNESS] = np.einsum("iavc,vi->avc", rows[3:6], inward)

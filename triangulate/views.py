@@ -64,18 +64,28 @@ class BoardViews:
         return np.nan_to_num(self.time_s - self.sum_by_pose(self.time_s)[self.pose] / self.company)
 
     @cached_property
-    def velocity(self) -> Floats:
-        """(view, corner, 2) in pixels a second, from a camera's views before and after; 0 where unknown."""
-        velocity = np.zeros_like(self.pixels)
+    def movement(self) -> Floats:
+        """(2, view, corner, 2): velocity and acceleration in pixels and seconds; 0 where unknown.
+
+        They are those of the parabola through a camera's views before and after. A straight line won't do: a
+        waved board always curves back towards the middle, so its errors add up to a wrong scale.
+        """
+        movement = np.zeros((2, *self.pixels.shape))
         for camera in np.unique(self.camera):
             own = np.flatnonzero(self.camera == camera)
-            steps_s = np.diff(self.time_s[own])
+            steps_s = np.diff(self.time_s[own])[:, None, None]
             steps_s[~((steps_s > 0) & (steps_s < _LONGEST_STEP_S))] = np.nan
-            rates = np.diff(self.pixels[own], axis=0) / steps_s[:, None, None]
-            rates = np.pad(rates, ((1, 1), (0, 0), (0, 0)), constant_values=np.nan)
-            sides = np.stack([rates[:-1], rates[1:]])
-            velocity[own] = np.nansum(sides, axis=0) / np.maximum(np.isfinite(sides).sum(axis=0), 1)
-        return velocity
+            rates, steps_s = _either_side(np.diff(self.pixels[own], axis=0) / steps_s), _either_side(steps_s)
+            bends = 2 * (rates[1] - rates[0]) / steps_s.sum(axis=0)
+            # The first and last views of a run borrow from the view next to them.
+            borrowed = np.where(
+                np.isnan(rates), np.nan, [_either_side(bends[:-1])[0], _either_side(bends[1:])[1]]
+            )
+            bends = np.where(np.isnan(bends), _mean_of_known(borrowed), bends)
+            # A step's rate is the velocity halfway along it.
+            velocity = _mean_of_known(rates + bends * steps_s * np.reshape([0.5, -0.5], (2, 1, 1, 1)))
+            movement[:, own] = velocity, bends
+        return movement
 
     @cached_property
     def novelty(self) -> Floats:
@@ -88,3 +98,13 @@ class BoardViews:
             spell = np.cumsum([True, *~still])
             novelty[own] = 1 / np.bincount(spell)[spell]
         return novelty
+
+
+def _either_side(steps: Floats) -> Floats:
+    """(view - 1, ...) between views -> (2, view, ...): that before each view and that after, or NaN."""
+    padded = np.pad(steps, ((1, 1), (0, 0), (0, 0)), constant_values=np.nan)
+    return np.stack([padded[:-1], padded[1:]])
+
+
+def _mean_of_known(pair: Floats) -> Floats:
+    return np.asarray(np.nansum(pair, axis=0) / np.maximum(np.isfinite(pair).sum(axis=0), 1))

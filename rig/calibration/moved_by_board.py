@@ -21,6 +21,7 @@ _MOST_FRAMES = 200
 _LEAST_TURN_DEG = 0.1
 _LEAST_SLIDE_DEG = 0.3
 _PLAINLY_WRONG_DEG = 1.0
+_MOST_BY_DELAY_DEG = 4.0
 _LEAST_CHI_SQUARED = 50
 _MIMICRY = 3.0
 _STRAY_PX = 5.0
@@ -82,22 +83,27 @@ def board_scale(scene: Scene, views: BoardViews) -> float:
 
 
 def _likeliest(scene: Scene, views: BoardViews) -> _Suspect:
-    distances = np.linalg.norm(scene.corners_m(views) - scene.rig.positions_m[views.camera, None], axis=-1)
-    misses_deg = np.degrees(np.nan_to_num(ray_misses_m(scene, views) / distances, nan=np.pi))
-    cameras = np.unique(views.camera)
-    typical = [np.median(misses_deg[views.seen & (views.camera == camera)[:, None]]) for camera in cameras]
-    if max(typical) > _PLAINLY_WRONG_DEG:
-        return _Suspect(_least_missed(scene, views), float(max(typical)), True)
-
-    # Free-running cameras start each recording with other delays, which are no movement.
     free = everything_free(scene.rig, views)
     free[:, POSE] = free[:, LENS] = False
-    scene = adjust(scene, views, free, iterations=20).scene
+    # Free-running cameras start each recording with other delays, which are no movement.
+    if _worst_miss_deg(scene, views) <= _MOST_BY_DELAY_DEG:
+        scene = adjust(scene, views, free, iterations=20).scene
+    if (worst_deg := _worst_miss_deg(scene, views)) > _PLAINLY_WRONG_DEG:
+        return _Suspect(_least_missed(scene, views), worst_deg, True)
     camera = _most_to_gain(scene, views)
     free[camera, _TURN] = True
     turned = _tried(scene, views, free, camera)
     free[camera, POSE] = True
     return turned if turned.proven else _tried(scene, views, free, camera)
+
+
+def _worst_miss_deg(scene: Scene, views: BoardViews) -> float:
+    """Of each camera's median miss of the board, once its views are brought to their frames' instants."""
+    distances = np.linalg.norm(scene.corners_m(views) - scene.rig.positions_m[views.camera, None], axis=-1)
+    misses_m = ray_misses_m(scene, replace(views, pixels=scene.pixels_in_step(views)))
+    misses_deg = np.degrees(np.nan_to_num(misses_m / distances, nan=np.pi))
+    each = (views.seen & (views.camera == camera)[:, None] for camera in np.unique(views.camera))
+    return max(float(np.median(misses_deg[own])) for own in each)
 
 
 def _most_to_gain(scene: Scene, views: BoardViews) -> int:

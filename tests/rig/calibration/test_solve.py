@@ -5,6 +5,7 @@ import pytest
 
 from rig.calibration import held_out
 from rig.calibration.checks import checks_of
+from rig.calibration.moved_by_board import board_scene, moved_by_board
 from rig.calibration.solve import solve
 from rig.calibration.verdict import Tape, judge
 from rig.errors import InputError, RigError
@@ -88,6 +89,14 @@ def test_videos_started_by_hand_are_brought_into_step(film, room_error_mm):
     solution = solve(replace(film(RIG, frames=600, rate_hz=30, late_s=late_s), shared_clock=False))
     assert solution.started_late_s + solution.scene.timing_s[:, 0] == pytest.approx(late_s, abs=0.002)
     assert room_error_mm(solution.rig, RIG) < 1.0
+
+
+def test_a_fast_board_before_slow_free_running_cameras_bends_nothing_and_raises_no_alarm(film, room_error_mm):
+    footage = film(RIG, frames=200, late_s=[0, 0.04, -0.03, 0.02, 0.045, -0.02])
+    solution = solve(footage)
+    assert room_error_mm(solution.rig, RIG) < 1.5
+    assert verdict_of(solution).outcome == "good"
+    assert not moved_by_board(*board_scene(RIG, footage)).moved
 
 
 def test_videos_that_are_in_step_are_left_so(film):
