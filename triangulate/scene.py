@@ -18,6 +18,7 @@ UNKNOWNS = parameters.COUNT + 3
 
 _CORNERS_AT_ONCE = 8192
 _LEAST_NOISE_PX = 1e-3
+_SAFE_SHIFT_S = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,11 @@ class Scene:
         """(view, corner, 2): where each corner was at its frame's one instant."""
         (velocity, acceleration), late_s = views.movement[:, chosen], self._late_s(views, chosen)
         return np.asarray(views.pixels[chosen] - late_s * (velocity - late_s / 2 * acceleration))
+
+    def extrapolated(self, views: BoardViews) -> Bools:
+        """(view,): bringing it into step takes it well past the first or last of its camera's run of views."""
+        late_s = views.delay_s + self.timing_s[views.camera, 0]
+        return np.asarray((np.abs(late_s) > _SAFE_SHIFT_S) & ~np.where(late_s > 0, *views.flanked))
 
     def _late_s(self, views: BoardViews, chosen: Ints | slice) -> Floats:
         """(view, corner, 1): how long after that instant each corner was exposed."""

@@ -64,6 +64,15 @@ class BoardViews:
         return np.nan_to_num(self.time_s - self.sum_by_pose(self.time_s)[self.pose] / self.company)
 
     @cached_property
+    def flanked(self) -> Bools:
+        """(2, view): the same camera saw the board just before, and just after."""
+        flanked = np.zeros((2, len(self)), bool)
+        for camera in np.unique(self.camera):
+            own = np.flatnonzero(self.camera == camera)
+            flanked[0, own[1:]] = flanked[1, own[:-1]] = np.diff(self.time_s[own]) < _LONGEST_STEP_S
+        return flanked
+
+    @cached_property
     def movement(self) -> Floats:
         """(2, view, corner, 2): velocity and acceleration in pixels and seconds; 0 where unknown.
 

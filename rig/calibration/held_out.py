@@ -44,7 +44,11 @@ def measure(scene: Scene, views: BoardViews, chosen: Bools) -> HeldOut:
     """How well the scene's cameras do on the `chosen` views."""
     # Corrected before the choice, since a corner's speed comes from the frames around it.
     still = replace(views, pixels=scene.pixels_in_step(views), time_s=np.full(len(views), np.nan))
-    views = still.only(chosen & telling_views(views))
+    # A guess at where the board went next tests the guess, not the cameras. Most must be left, though.
+    guessed = scene.extrapolated(views)
+    if guessed[chosen].sum() < chosen.sum() / 4:
+        still, chosen = still.only(~guessed), chosen[~guessed]
+    views = still.only(chosen & telling_views(still))
     left_out = np.full(len(scene.rig), np.nan)
     if not len(views):
         return HeldOut(0, np.nan, left_out)

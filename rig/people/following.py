@@ -13,6 +13,8 @@ from rig.skeletons import LIMB_JOINTS, bones_among, mirror_order
 from triangulate import Bools, Floats, Ints, Rig
 
 _LONGEST_GAP_S = 0.5
+# A skip in a video makes a person jump by as much as they move in this time, and is no second person.
+_GRACE_S = 0.25
 # Anyone seen for less than this, and for less than this share of the best-seen person's time, is a ghost.
 _LEAST_S = 1.0
 _LEAST_SHARE = 0.3
@@ -70,7 +72,7 @@ def find_people(rig: Rig, keypoints: Sequence[Keypoints]) -> list[Person]:
     for wanted in (True, False):
         kind = [t for t in tracks if (inside[t].sum() >= min(_LEAST_S * rate_hz, len(t) / 2)) == wanted]
         # Whoever is lost and turns up again, with the same build, is the same person however long after.
-        lasting = joined(bodies, [track for track in kind if len(track) >= least / 4], np.inf, same_build)
+        lasting = joined(bodies, [t for t in kind if len(t) >= least / 4], np.inf, same_build, _GRACE_S)
         found = [
             Person(frame[track], rows[track], centres_m[track], wanted)
             for track in _without_doubles(bodies, lasting)

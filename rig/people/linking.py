@@ -45,11 +45,11 @@ class Bodies:
             relative = mean / np.maximum(self.sizes[a], self.sizes[b])
         return np.where(np.isfinite(relative), relative, np.inf)
 
-    def within_reach(self, a: Ints, b: Ints) -> Floats:
+    def within_reach(self, a: Ints, b: Ints, grace_s: float = 0.0) -> Floats:
         """`apart`, or infinity where nobody could have moved so far in the time."""
         seconds = np.abs(self.time_s[self.frame[b]] - self.time_s[self.frame[a]])
         distances = self.apart(a, b)
-        return np.where(distances < _JUMP + _SPEED * seconds, distances, np.inf)
+        return np.where(distances < _JUMP + _SPEED * (seconds + grace_s), distances, np.inf)
 
 
 def rows_in(frame: Ints, wanted: Ints) -> tuple[Ints, Ints]:
@@ -90,6 +90,7 @@ def joined(
     tracks: list[Ints],
     longest_gap_s: float,
     alike: Callable[[Ints, Ints], bool] = lambda a, b: True,
+    grace_s: float = 0.0,
 ) -> list[Ints]:
     """Continue each track with the later one that starts nearest to where it ended, of those `alike` it."""
     times_s = bodies.time_s[bodies.frame]
@@ -99,7 +100,7 @@ def joined(
         start_s = times_s[track[0]]
         waiting = [parts for parts in waiting if start_s - times_s[parts[-1][-1]] <= longest_gap_s]
         ends = np.array([parts[-1][-1] for parts in waiting], np.int64)
-        distances = bodies.within_reach(ends, np.full_like(ends, track[0]))
+        distances = bodies.within_reach(ends, np.full_like(ends, track[0]), grace_s)
         overlaps_s = times_s[ends] - start_s
         distances[(overlaps_s > _OVERLAP_S) | ((overlaps_s >= 0) & (distances > _JUMP / 2))] = np.inf
         reachable = np.argsort(distances, kind="stable")[: np.isfinite(distances).sum()]

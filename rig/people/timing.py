@@ -121,11 +121,14 @@ def _fitting(
     tried = {start_s + match.lag_s for start_s, _, matches in pairs for match in matches}
     ranked = sorted((cost(offset_s), offset_s) for offset_s in tried)
     limit = _AS_GOOD * ranked[0][0] + 0.01
-    # Recordings of one length that agree as they are were started together, even if the movement repeats.
+    # Recordings of one length that nearly agree were started together, even if the movement repeats.
     if together_s is not None:
-        nearby = abs(ranked[0][1] - together_s) < _NEARBY_S
-        if cost(together_s) <= (_AS_GOOD_NEARBY * ranked[0][0] + 0.01 if nearby else limit):
-            return [together_s]
+        reach = int(_NEARBY_S * rate_hz)
+        nearby = min((cost(at_s), at_s) for at_s in together_s + np.arange(-reach, reach + 1) / rate_hz)
+        if nearby[0] <= limit:
+            if cost(together_s) <= _AS_GOOD_NEARBY * nearby[0] + 0.01:
+                return [together_s]
+            ranked = [nearby]
     fitting: list[float] = []
     for own_cost, offset_s in ranked:
         # Two that fit are one answer unless something between them fits worse.

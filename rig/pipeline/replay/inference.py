@@ -1,6 +1,7 @@
 """A pose model over a trial's videos, with the decoding running ahead of it."""
 
 import itertools
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,8 +14,8 @@ from rig.pose.tracking import BLOCK_S, Tracker
 from rig.progress import Progress, silent
 from triangulate import Floats
 
-# With the block being decoded ahead, at most twice this many bytes of pictures are held.
-_BLOCK_BYTES = 128 * 2**20
+# With the block being decoded ahead, about three times this many bytes of pictures are held.
+_BLOCK_BYTES = 50 * 2**20
 
 _Block = list[tuple[int, Picture]]
 
@@ -56,7 +57,7 @@ def _decoded_ahead(recordings: Sequence[Recording]) -> Iterator[list[_Block]]:
     def take(stream: Iterator[tuple[int, Picture]], count: int) -> _Block:
         return list(itertools.islice(stream, count))
 
-    with ThreadPoolExecutor(len(recordings), "decode") as pool:
+    with ThreadPoolExecutor(min(len(recordings), os.cpu_count() or 1), "decode") as pool:
         ahead = pool.map(take, streams, counts)
         while any(blocks := list(ahead)):
             ahead = pool.map(take, streams, counts)

@@ -52,5 +52,11 @@ def test_the_patient_is_not_continued_by_someone_of_another_build():
     assert sorted(len(person.frames) for person in people) == [60, 60]
 
 
+def test_a_person_who_jumps_at_a_skip_in_the_video_is_still_one():
+    subject_m = wandering(TIME_S)
+    subject_m[50:100] += (0, 0.7, 0)
+    assert [len(person.frames) for person in followed(subject_m)[0]] == [150]
+
+
 def test_an_empty_room_has_nobody():
     assert followed(np.full_like(wandering(TIME_S), np.nan))[0] == []

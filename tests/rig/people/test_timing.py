@@ -56,6 +56,11 @@ def test_cameras_on_one_trigger_need_no_offset_though_the_movement_repeats():
     assert seconds(find_offsets(RIG, started(cyclic, (0, 0, 0, 0)), {})) == [0, 0, 0, 0]
 
 
+def test_recordings_of_one_length_that_are_nearly_in_step_are_not_asked_about():
+    keypoints = started(cyclic, (0, 0, 0.1, 0), ends_s=(8, 8, 8.1, 8))
+    assert seconds(find_offsets(RIG, keypoints, {})) == pytest.approx([0, 0, 0.1, 0], abs=1e-9)
+
+
 def test_standing_still_needs_no_offset():
     offsets = find_offsets(RIG, started(lambda time_s: wandering(0 * time_s), (0, 1, 0, 2)), {})
     assert {offset.source for offset in offsets.values()} == {"reference", "assumed"}
