@@ -51,15 +51,15 @@ class Scene:
         return np.asarray(views.pixels[chosen] - late_s * (velocity - late_s / 2 * acceleration))
 
     def extrapolated(self, views: BoardViews) -> Bools:
-        """(view,): bringing it into step takes it well past the first or last of its camera's run of views."""
+        """(view,): bringing it into step takes it well past an end of its camera's run of views."""
         late_s = views.delay_s + self.timing_s[views.camera, 0]
-        return np.asarray((np.abs(late_s) > _SAFE_SHIFT_S) & ~np.where(late_s > 0, *views.flanked))
+        return np.asarray((np.abs(late_s) > _SAFE_SHIFT_S) & ~np.where(late_s > 0, views.flanked[0], views.flanked[1]))
 
     def _late_s(self, views: BoardViews, chosen: Ints | slice) -> Floats:
         """(view, corner, 1): how long after that instant each corner was exposed."""
         lag, readout = self.timing_s[views.camera[chosen]].T
         late_s = (views.delay_s[chosen] + lag)[:, None] + readout[:, None] * self._rows(views, chosen)
-        return np.nan_to_num(late_s)[..., None]
+        return np.asarray(np.nan_to_num(late_s)[..., None])
 
     def _rows(self, views: BoardViews, chosen: Ints | slice) -> Floats:
         heights = np.array([camera.lens.size[1] for camera in self.rig])
