@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.capture import fake_camera
 
 CAMERAS, KILOBYTES = 6, 150
-FLAT_OUT_FRAMES, ROUNDS = 1000, 5
+FLAT_OUT_FRAMES, ROUNDS = 4000, 5
 
 
 def steady(seconds, folder):
