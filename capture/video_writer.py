@@ -16,7 +16,6 @@ from capture.wire import Stream
 _OPTIONS = {
     "cluster_time_limit": "0",
     "flush_packets": "1",
-    "avioflags": "direct",
     "write_crc32": "0",
     "avoid_negative_ts": "disabled",
 }
