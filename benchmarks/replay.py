@@ -43,34 +43,32 @@ def accuracy(scratch):
     row("the same, cam02 less 7 frames", rig.replay(keypoints, CALIBRATION, skeleton="body-25b", fps=60))
 
 
-def unavoidable(trial, frames):
-    """Decode every video on all cores, then run the landmark network once a frame, on a ready batch."""
+def unavoidable(trial):
+    """Decode every video on all cores. Then, on ready inputs, run the two networks as often as replay must."""
+    videos = capture.open_trial(trial).recordings.values()
     with ThreadPoolExecutor() as pool:
-        list(
-            pool.map(
-                lambda video: sum(1 for _ in video.frames("bgr")),
-                capture.open_trial(trial).recordings.values(),
-            )
-        )
-    network = find_weights(MODEL).load("cpu")._landmarks
-    batch = np.random.default_rng(0).random((16, *network.size, 3), np.float32)
-    for _ in range(frames // len(batch)):
-        network(batch)
+        frames = sum(pool.map(lambda video: sum(1 for _ in video.frames("bgr")), videos))
+    model, random = find_weights(MODEL).load("cpu"), np.random.default_rng(0)
+    for network, batch, calls in ((model._landmarks, 16, frames // 16), (model._detector, 1, frames // 30)):
+        pictures = random.random((batch, *network.size, 3), np.float32)
+        for _ in range(calls):
+            network(pictures)
 
 
-def overhead(scratch, runs=5):
-    jobs = (
-        (lambda out: rig.replay(TRIAL, CALIBRATION, out, model=MODEL)),
-        (lambda out: unavoidable(TRIAL, 400)),
-    )
-    seconds = [[], []]
-    for run in range(runs):
-        for own, job in zip(seconds, jobs, strict=True):
+def overhead(scratch):
+    print()
+    for trial, runs in ((TRIAL, 3), (looped(scratch / "longer", 5), 1)):
+        seconds = []
+        for run in range(runs):
             start = time.perf_counter()
-            job(scratch / f"results-{run}")
-            own.append(time.perf_counter() - start)
-    ours, floor = map(statistics.median, seconds)
-    print(f"\nreplay {ours:.2f} s; decoding and the network alone {floor:.2f} s; ratio {ours / floor:.2f}")
+            rig.replay(trial, CALIBRATION, scratch / f"{trial.name}-{run}", model=MODEL)
+            middle = time.perf_counter()
+            unavoidable(trial)
+            seconds.append((middle - start, time.perf_counter() - middle))
+        ours, floor = map(statistics.median, zip(*seconds, strict=True))
+        print(
+            f"{trial.name}: replay {ours:.1f} s, decoding and networks {floor:.1f} s, ratio {ours / floor:.2f}"
+        )
 
 
 def looped(folder, times):

@@ -53,7 +53,9 @@ class Scene:
     def extrapolated(self, views: BoardViews) -> Bools:
         """(view,): bringing it into step takes it well past an end of its camera's run of views."""
         late_s = views.delay_s + self.timing_s[views.camera, 0]
-        return np.asarray((np.abs(late_s) > _SAFE_SHIFT_S) & ~np.where(late_s > 0, views.flanked[0], views.flanked[1]))
+        return np.asarray(
+            (np.abs(late_s) > _SAFE_SHIFT_S) & ~np.where(late_s > 0, views.flanked[0], views.flanked[1])
+        )
 
     def _late_s(self, views: BoardViews, chosen: Ints | slice) -> Floats:
         """(view, corner, 1): how long after that instant each corner was exposed."""

@@ -1,6 +1,6 @@
 """What the report tells a reader about each angle's agreement with a reference.
 
-The figures are those of `docs/measured/angles.md`, and a test holds them to the data.
+The figures are those of `docs/accuracy.md`, and a test holds them to the data.
 """
 
 KNOWN_ERROR_DEG = {
