@@ -44,7 +44,7 @@ def accuracy(scratch):
 
 
 def unavoidable(trial):
-    """Decode every video on all cores. Then, on ready inputs, run the two networks as often as replay must."""
+    """Decode every video on all cores, then run both networks on ready inputs, as often as replay must."""
     videos = capture.open_trial(trial).recordings.values()
     with ThreadPoolExecutor() as pool:
         frames = sum(pool.map(lambda video: sum(1 for _ in video.frames("bgr")), videos))
@@ -66,9 +66,7 @@ def overhead(scratch):
             unavoidable(trial)
             seconds.append((middle - start, time.perf_counter() - middle))
         ours, floor = map(statistics.median, zip(*seconds, strict=True))
-        print(
-            f"{trial.name}: replay {ours:.1f} s, decoding and networks {floor:.1f} s, ratio {ours / floor:.2f}"
-        )
+        print(f"{trial.name}: replay {ours:.1f} s, unavoidable {floor:.1f} s, ratio {ours / floor:.2f}")
 
 
 def looped(folder, times):
