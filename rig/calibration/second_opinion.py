@@ -19,7 +19,7 @@ def aniposelib_solver(board: Board, square_m: float) -> OtherSolver:
         from aniposelib.cameras import CameraGroup
     except ImportError as error:
         raise InputError(
-            'aniposelib is not installed. Run `pip install "surround-rig[anipose]"`, or leave --solver out.'
+            'aniposelib is not installed. Run `pip install ".[anipose]"`, or leave --solver out.'
         ) from error
 
     def solver(scene: Scene, views: BoardViews, lens_given: Bools) -> Rig:

@@ -69,4 +69,4 @@ def require_extra(name: str, to_train: bool = True) -> None:
     """Refuse a model whose library is not installed. The networks predict without theirs."""
     extra, *modules = _EXTRAS.get(name, ("",))
     if (to_train or extra != "networks") and not all(find_spec(module) for module in modules):
-        raise InputError(f'The {name} model needs the extra `{extra}`: pip install "surround-rig[{extra}]".')
+        raise InputError(f'The {name} model needs the extra `{extra}`: pip install ".[{extra}]".')

@@ -173,7 +173,7 @@ def test_no_output_replaces_a_trials_results_or_someones_file(clinic):
 )
 def test_a_model_that_needs_an_extra_names_it(tmp_path, monkeypatch, arm_lifts, name, extra):
     monkeypatch.setattr(learners, "find_spec", lambda _: None)
-    with pytest.raises(InputError, match=rf"surround-rig\[{extra}\]"):
+    with pytest.raises(InputError, match=rf"\.\[{extra}\]"):
         train_model(Source(arm_lifts), "1", tmp_path / "model", name)
 
 
