@@ -3,12 +3,12 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rig.cli import board as board_commands
-from rig.cli.terminal import LOOPBACK, ConsoleAddress, progress_bars
+from rig.cli.terminal import LOOPBACK, ConsoleAddress, flag, progress_bars
 from rig.errors import InputError, RigError
 
 if TYPE_CHECKING:
@@ -30,17 +30,11 @@ class Solver(StrEnum):
     aniposelib = "aniposelib"
 
 
-def _flag(panel: str, text: str, *names: str, **extra: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **extra)
-
-
-SquareMm = Annotated[float | None, _flag("Board", "The side of one square, as measured on the print.")]
-Squares = Annotated[
-    str | None, _flag("Board", "Squares across, then down; else read from it.", metavar="7x5")
-]
-Chessboard = Annotated[bool, _flag("Board", "It has no markers; give --board too.", "--chessboard")]
-ThicknessMm = Annotated[float | None, _flag("Board", "Between the faces of a double-sided board.")]
-Pairs = Annotated[list[str] | None, _flag("Cameras", "RECORDING=CAMERA, where names differ.", "--map")]
+SquareMm = Annotated[float | None, flag("Board", "The side of one square, as measured on the print.")]
+Squares = Annotated[str | None, flag("Board", "Squares across, then down; else read from it.", metavar="7x5")]
+Chessboard = Annotated[bool, flag("Board", "It has no markers; give --board too.", "--chessboard")]
+ThicknessMm = Annotated[float | None, flag("Board", "Between the faces of a double-sided board.")]
+Pairs = Annotated[list[str] | None, flag("Cameras", "RECORDING=CAMERA, where names differ.", "--map")]
 
 
 @app.command()
@@ -52,20 +46,20 @@ def calibrate(
     board: Squares = None,
     chessboard: Chessboard = False,
     thickness_mm: ThicknessMm = None,
-    lens: Annotated[LensKind, _flag("Solving", "Fisheye suits views past 110°.")] = LensKind.standard,
-    intrinsics: Annotated[Path | None, _flag("Solving", "Keep the lenses of this calibration.")] = None,
-    solver: Annotated[Solver, _flag("Solving", "aniposelib gives a second opinion.")] = Solver.rig,
+    lens: Annotated[LensKind, flag("Solving", "Fisheye suits views past 110°.")] = LensKind.standard,
+    intrinsics: Annotated[Path | None, flag("Solving", "Keep the lenses of this calibration.")] = None,
+    solver: Annotated[Solver, flag("Solving", "aniposelib gives a second opinion.")] = Solver.rig,
     tape: Annotated[
         tuple[str, str, float] | None,
-        _flag("Solving", "Check the scale, from lens to lens.", metavar="CAMERA CAMERA METRES"),
+        flag("Solving", "Check the scale, from lens to lens.", metavar="CAMERA CAMERA METRES"),
     ] = None,
-    floor: Annotated[bool, _flag("Floor", "Set it from where the board lies still.", "--floor")] = False,
-    calibration: Annotated[Path | None, _flag("Floor", "Only set the floor of this calibration.")] = None,
+    floor: Annotated[bool, flag("Floor", "Set it from where the board lies still.", "--floor")] = False,
+    calibration: Annotated[Path | None, flag("Floor", "Only set the floor of this calibration.")] = None,
     pairs: Pairs = None,
-    cams: Annotated[int | None, _flag("Live", "How many cameras.", min=1)] = None,
-    source: Annotated[list[str] | None, _flag("Live", "As for `rig capture`; repeat it.")] = None,
-    listen: Annotated[str | None, _flag("Live", "An address for other machines' daemons to join.")] = None,
-    seconds: Annotated[float | None, _flag("Live", "Stop after this long at the latest.")] = None,
+    cams: Annotated[int | None, flag("Live", "How many cameras.", min=1)] = None,
+    source: Annotated[list[str] | None, flag("Live", "As for `rig capture`; repeat it.")] = None,
+    listen: Annotated[str | None, flag("Live", "An address for other machines' daemons to join.")] = None,
+    seconds: Annotated[float | None, flag("Live", "Stop after this long at the latest.")] = None,
     console: ConsoleAddress = LOOPBACK,
 ) -> None:
     """Find every camera's lens and place from a board, and say how right they are in millimetres."""
@@ -152,12 +146,12 @@ def check(
     board: Squares = None,
     chessboard: Chessboard = False,
     thickness_mm: ThicknessMm = None,
-    model: Annotated[str | None, _flag("Person", "The pose network, as for `rig replay`.")] = None,
-    skeleton: Annotated[str | None, _flag("Person", "Of the keypoints: body-25b… or a TOML file.")] = None,
-    source: Annotated[str | None, _flag("Person", "videos or keypoints, if it has both.", "--from")] = None,
-    fps: Annotated[float | None, _flag("Person", "The rate of keypoints or images.")] = None,
+    model: Annotated[str | None, flag("Person", "The pose network, as for `rig replay`.")] = None,
+    skeleton: Annotated[str | None, flag("Person", "Of the keypoints: body-25b… or a TOML file.")] = None,
+    source: Annotated[str | None, flag("Person", "videos or keypoints, if it has both.", "--from")] = None,
+    fps: Annotated[float | None, flag("Person", "The rate of keypoints or images.")] = None,
     pairs: Pairs = None,
-    unit: Annotated[str | None, _flag("Cameras", "The calibration's: m, cm or mm.")] = None,
+    unit: Annotated[str | None, flag("Cameras", "The calibration's: m, cm or mm.")] = None,
 ) -> None:
     """Does the calibration hold for this recording? Names any camera that has moved, and exits with 1."""
     from rig.pipeline.calibration import check_trial

@@ -3,11 +3,11 @@
 import logging
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rig.cli.terminal import progress_bars
+from rig.cli.terminal import flag, progress_bars
 from rig.errors import RigError
 
 if TYPE_CHECKING:
@@ -15,10 +15,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
-
-
-def _flag(panel: str, text: str, *names: str, **limits: Any) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **limits)
 
 
 @app.command()
@@ -31,31 +27,31 @@ def replay(
     overlay: Annotated[
         bool, typer.Option("--overlay", help="Also a video with the skeleton drawn on.")
     ] = False,
-    model: Annotated[str | None, _flag("Input", "rtmpose (the default), blazepose… or a folder.")] = None,
-    device: Annotated[str | None, _flag("Input", "auto, cpu or cuda.")] = None,
-    source: Annotated[str | None, _flag("Input", "videos or keypoints, if it has both.", "--from")] = None,
-    skeleton: Annotated[str | None, _flag("Input", "Of the keypoints: body-25b… or a TOML file.")] = None,
-    fps: Annotated[float | None, _flag("Input", "The rate of keypoints or images.")] = None,
-    camera: Annotated[str | None, _flag("Cameras", "Image-plane angles from this camera alone.")] = None,
+    model: Annotated[str | None, flag("Input", "rtmpose (the default), blazepose… or a folder.")] = None,
+    device: Annotated[str | None, flag("Input", "auto, cpu or cuda.")] = None,
+    source: Annotated[str | None, flag("Input", "videos or keypoints, if it has both.", "--from")] = None,
+    skeleton: Annotated[str | None, flag("Input", "Of the keypoints: body-25b… or a TOML file.")] = None,
+    fps: Annotated[float | None, flag("Input", "The rate of keypoints or images.")] = None,
+    camera: Annotated[str | None, flag("Cameras", "Image-plane angles from this camera alone.")] = None,
     pairs: Annotated[
-        list[str] | None, _flag("Cameras", "RECORDING=CAMERA, where names differ.", "--map")
+        list[str] | None, flag("Cameras", "RECORDING=CAMERA, where names differ.", "--map")
     ] = None,
     offset: Annotated[
-        list[str] | None, _flag("Cameras", "CAMERA=SECONDS it started late; 0: in step.")
+        list[str] | None, flag("Cameras", "CAMERA=SECONDS it started late; 0: in step.")
     ] = None,
-    unit: Annotated[str | None, _flag("Cameras", "The calibration's: m, cm or mm.")] = None,
-    up: Annotated[str | None, _flag("Cameras", "The vertical: x, y, z, -y… or none.")] = None,
-    person: Annotated[int | None, _flag("Measuring", "Whom to measure, where it has to ask.")] = None,
-    people: Annotated[int, _flag("Measuring", "Measure this many, each into a folder.")] = 1,
-    cutoff: Annotated[float | None, _flag("Measuring", "Of the smoothing, in Hz: 6, or 0 for none.")] = None,
-    neutral: Annotated[Path | None, _flag("Measuring", "A standing trial to take zero from.")] = None,
-    subject: Annotated[str | None, _flag("Labels", "Who moved.")] = None,
-    movement: Annotated[str | None, _flag("Labels", "What was tested.")] = None,
-    side: Annotated[str | None, _flag("Labels", "left, right or both.")] = None,
-    dry_run: Annotated[bool, _flag("Studies", "List what would be done.", "--dry-run")] = False,
-    redo: Annotated[bool, _flag("Studies", "Replace results that were made otherwise.", "--redo")] = False,
-    jobs: Annotated[int, _flag("Studies", "Trials at once; 0 for one a core.", min=0)] = 1,
-    scheduler: Annotated[str | None, _flag("Studies", "A Dask scheduler's address.")] = None,
+    unit: Annotated[str | None, flag("Cameras", "The calibration's: m, cm or mm.")] = None,
+    up: Annotated[str | None, flag("Cameras", "The vertical: x, y, z, -y… or none.")] = None,
+    person: Annotated[int | None, flag("Measuring", "Whom to measure, where it has to ask.")] = None,
+    people: Annotated[int, flag("Measuring", "Measure this many, each into a folder.")] = 1,
+    cutoff: Annotated[float | None, flag("Measuring", "Of the smoothing, in Hz: 6, or 0 for none.")] = None,
+    neutral: Annotated[Path | None, flag("Measuring", "A standing trial to take zero from.")] = None,
+    subject: Annotated[str | None, flag("Labels", "Who moved.")] = None,
+    movement: Annotated[str | None, flag("Labels", "What was tested.")] = None,
+    side: Annotated[str | None, flag("Labels", "left, right or both.")] = None,
+    dry_run: Annotated[bool, flag("Studies", "List what would be done.", "--dry-run")] = False,
+    redo: Annotated[bool, flag("Studies", "Replace results that were made otherwise.", "--redo")] = False,
+    jobs: Annotated[int, flag("Studies", "Trials at once; 0 for one a core.", min=0)] = 1,
+    scheduler: Annotated[str | None, flag("Studies", "A Dask scheduler's address.")] = None,
 ) -> None:
     """Recorded videos or keypoints to 3D points, angles and a report."""
     from rig.pipeline.pairing import parse_map

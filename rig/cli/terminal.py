@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,6 +15,11 @@ LOOPBACK = "127.0.0.1"
 ConsoleAddress = Annotated[
     str, typer.Option(metavar="ADDRESS", help="Serve the console at HOST[:PORT], or `off`.")
 ]
+
+
+def flag(panel: str, text: str, *names: str, **extra: Any) -> Any:
+    """An option that `--help` lists under the heading `panel`."""
+    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **extra)
 
 
 class _Lines(logging.Handler):

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from capture.limits import MAX_CAMERAS
 from rig.errors import InputError
 from triangulate import Rig
 
 log = logging.getLogger(__name__)
 
-MOST_CAMERAS = 64
 # Encoders pad a picture to whole blocks of 16 px, at the right and the bottom.
 _PADDING_PX = 16
 
@@ -37,9 +37,9 @@ def pair_cameras(
 
     A recording that `given` maps to "" is left out, and so is a spare one once every camera has its own.
     """
-    if len(recordings) > MOST_CAMERAS:
+    if len(recordings) > MAX_CAMERAS:
         raise InputError(
-            f"{len(recordings)} cameras are over the limit of {MOST_CAMERAS} in a rig. Use fewer."
+            f"{len(recordings)} cameras are over the limit of {MAX_CAMERAS} in a rig. Use fewer."
         )
     given = given or {}
     lists = f"\n  recordings:  {', '.join(recordings)}\n  calibration: {', '.join(cameras)}\n"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.transform import Rotation
 
+from capture.limits import MAX_CAMERAS
 from rig.agreement.errors import difference_deg
 from rig.angles import ANGLES, COLUMNS, Readings, joint_angles
 from rig.angles.picture import Picture
@@ -21,7 +22,6 @@ from rig.simulate import body
 from rig.simulate.rigs import UP, surround
 from triangulate import Floats, Rig
 
-MAX_CAMERAS = 64
 DEFAULT_NOISE_PX = 3.0
 
 _RATE_HZ, _SECONDS = 30, 8

@@ -9,9 +9,8 @@ from typing import Literal
 
 import msgspec
 
+from capture.limits import MAX_SETTINGS_BYTES
 from rig.errors import InputError
-
-_MOST_BYTES = 16 * 2**20
 
 
 class Skeleton(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -53,7 +52,7 @@ def _bare(name: str) -> str:
 
 
 def _read(path: Path) -> Skeleton:
-    if path.stat().st_size > _MOST_BYTES:
+    if path.stat().st_size > MAX_SETTINGS_BYTES:
         raise InputError(f"{path} is over the limit of 16 MiB for a settings file. Is it the skeleton?")
     try:
         skeleton = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Skeleton)

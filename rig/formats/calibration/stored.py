@@ -11,12 +11,11 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 
+from capture.limits import MAX_SETTINGS_BYTES, MAX_SIDE_PX
 from rig.errors import InputError
 from triangulate import Floats, Lens
 
-MOST_BYTES = 16 * 2**20
 MOST_CAMERAS_IN_A_FILE = 1024
-MOST_PIXELS_A_SIDE = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ class File:
         self.path = path
         if not path.is_file():
             raise InputError(f"There is no calibration at {path}. Check the path, or run `rig calibrate`.")
-        if path.stat().st_size > MOST_BYTES:
+        if path.stat().st_size > MAX_SETTINGS_BYTES:
             raise InputError(f"{path} is over the limit of 16 MiB for a calibration. Is it the right file?")
         self.content = path.read_bytes()
 
@@ -113,8 +112,8 @@ class Fields:
 
     def size(self, key: str) -> tuple[int, int]:
         width, height = self.numbers(key, 2)
-        if not (min(width, height) >= 1 and max(width, height) <= MOST_PIXELS_A_SIDE):
-            self.refuse(key, f"is {width:g}×{height:g}; the limit is 1 to {MOST_PIXELS_A_SIDE} px a side")
+        if not (min(width, height) >= 1 and max(width, height) <= MAX_SIDE_PX):
+            self.refuse(key, f"is {width:g}×{height:g}; the limit is 1 to {MAX_SIDE_PX} px a side")
         return round(width), round(height)
 
     def lens(self, size: tuple[int, int], matrix_key: str, distortions_key: str) -> Lens:

@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from capture.limits import MAX_SIDE_PX
 from rig.errors import InputError
 from rig.formats.calibration import WRITERS, read_calibration
-from rig.formats.calibration.stored import MOST_PIXELS_A_SIDE
 from rig.pipeline.calibration.in_force import our_metadata, replace_calibration
 from rig.pipeline.results.result import vertical
 from rig.units import axis_name
@@ -50,6 +50,6 @@ def _sized(camera: Camera, typed: str | None) -> Camera:
         width, height = int(sides[1]), int(sides[2])
     else:
         width = height = 0
-    if not 0 < min(width, height) <= max(width, height) <= MOST_PIXELS_A_SIDE:
-        raise InputError(f"Give --size as 1920x1080, with at most {MOST_PIXELS_A_SIDE} px a side.")
+    if not 0 < min(width, height) <= max(width, height) <= MAX_SIDE_PX:
+        raise InputError(f"Give --size as 1920x1080, with at most {MAX_SIDE_PX} px a side.")
     return replace(camera, lens=replace(camera.lens, size=(width, height)))
