@@ -1,5 +1,6 @@
 """The `rig` command: thin shells over `rig.pipeline`, which each imports only when it runs."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -36,6 +37,9 @@ def _common(
 
 def main() -> None:
     """Run the command. Exit 0 is success, 1 a failed job or check, 2 bad usage or input."""
+    # Our matrices are small, and BLAS threads spin while they wait for each other: on a busy machine a
+    # background replay could take minutes, and starve the recording. Set before NumPy loads, and inherited.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="rig")
     except (RigError, CaptureError) as error:
