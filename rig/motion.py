@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from triangulate import Floats, Rig
 
+Picture = NDArray[np.uint8]
+"""(height, width, 3), BGR."""
+
 Reasons = NDArray[np.uint8]
 
 MOST_PEOPLE = 32

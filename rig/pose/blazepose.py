@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from rig.errors import InputError
-from rig.pose.model import Picture, Region, Sighting
+from rig.motion import Picture
+from rig.pose.model import Region, Sighting
 from rig.pose.network import Network, Tensor
 from rig.skeletons import load_skeleton
 from triangulate import Floats

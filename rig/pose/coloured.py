@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from rig.pose.model import Picture, Region, Sighting
+from rig.motion import Picture
+from rig.pose.model import Region, Sighting
 from rig.skeletons import load_skeleton
 from triangulate import Floats
 

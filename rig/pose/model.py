@@ -6,12 +6,9 @@ from typing import Protocol
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from rig.motion import Picture
 from triangulate import Floats
-
-Picture = NDArray[np.uint8]
-"""(height, width, 3), BGR."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from rig.errors import InputError
-from rig.pose.model import Picture, Region, Sighting, turning
+from rig.motion import Picture
+from rig.pose.model import Region, Sighting, turning
 from rig.pose.network import Network
 from rig.skeletons import load_skeleton
 from triangulate import Floats

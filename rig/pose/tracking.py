@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rig.errors import InputError
-from rig.motion import MOST_PEOPLE
-from rig.pose.model import Picture, PoseModel, Region, Sighting
+from rig.motion import MOST_PEOPLE, Picture
+from rig.pose.model import PoseModel, Region, Sighting
 from triangulate import Camera, Floats
 
 # Frames this close together are cropped alike, so that they can share a batch.

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from rig.errors import InputError
+from rig.motion import Picture
 from rig.simulate.board import pose_on_floor, waved_poses
 from rig.simulate.body import exercise
-from rig.simulate.render import Picture, draw_board, draw_figure, draw_room
+from rig.simulate.render import draw_board, draw_figure, draw_room
 from rig.simulate.rigs import surround
 
 _RATES_HZ = {"person": 30.0, "board": 10.0, "lab": 10.0}

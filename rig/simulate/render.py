@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.motion import Picture
 from rig.simulate.body import JOINTS
 from rig.skeletons import bones_among
 from triangulate import Camera, Floats
-
-Picture = NDArray[np.uint8]
 
 BOARD_SQUARES = (7, 5)
 BOARD_SQUARE_M = 0.12

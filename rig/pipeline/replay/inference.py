@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from capture import Recording
-from rig.motion import Keypoints, rate_of
-from rig.pose.model import Picture, PoseModel
+from rig.motion import Keypoints, Picture, rate_of
+from rig.pose.model import PoseModel
 from rig.pose.tracking import BLOCK_S, Tracker
 from rig.progress import Progress, silent
 from triangulate import Floats

@@ -9,11 +9,10 @@ import numpy as np
 from rig.angles import frame_angles
 from rig.errors import InputError
 from rig.formats.calibration import read_calibration
-from rig.motion import Keypoints, Moment, Reason
+from rig.motion import Keypoints, Moment, Picture, Reason
 from rig.people import find_people, reconstruct
 from rig.pipeline.pairing import fit_to_pictures, pair_cameras
 from rig.pipeline.replay.models import DEFAULT_MODEL, find_weights
-from rig.pose.model import Picture
 from rig.pose.tracking import Tracker, tilt_of
 
 

@@ -10,10 +10,9 @@ import numpy as np
 
 from capture import Recording
 from rig.angles.picture import Picture as PictureSource
-from rig.motion import Points, rate_of
+from rig.motion import Picture, Points, rate_of
 from rig.pipeline.replay.in_step import InStep
 from rig.pipeline.replay.subjects import Candidate
-from rig.pose.model import Picture
 from rig.progress import Progress
 from rig.report.drawing import draw_caption, draw_skeleton, mosaic, tile_size
 from triangulate import Floats
