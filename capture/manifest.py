@@ -1,15 +1,13 @@
 """`trial.toml`: what a trial says about itself. docs/trial-format.md describes each field."""
 
-import json
 import os
-import tomllib
 from pathlib import Path
 
 import msgspec
-import toml
 
 from capture.errors import BadInputError
-from capture.limits import MAX_SETTINGS_BYTES
+from capture.toml_files import read_toml, toml_text
+from capture.wire import Ns
 
 VERSION = 1
 FILE_NAME = "trial.toml"
@@ -62,11 +60,12 @@ class CameraRecord(msgspec.Struct, frozen=True):
 class Manifest(msgspec.Struct, frozen=True):
     version: int = VERSION
     started: str = ""
-    started_ns: int = 0
-    stopped_ns: int | None = None
+    started_ns: Ns = 0
+    stopped_ns: Ns | None = None
     ended: str = "interrupted"
     shared_clock: bool = True
     labels: dict[str, str] = {}
+    warnings: list[str] = []
     skew: Skew | None = None
     cameras: list[CameraRecord] = []
 
@@ -75,31 +74,25 @@ def read_manifest(folder: Path) -> Manifest | None:
     path = folder / FILE_NAME
     if not path.is_file():
         return None
-    if path.stat().st_size > MAX_SETTINGS_BYTES:
-        raise BadInputError(f"{path} is past the limit of 16 MiB. Move it aside if it is not a trial's.")
+    tables = read_toml(path, VERSION)
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        if isinstance(version := table.get("version"), int) and version > VERSION:
-            raise BadInputError(
-                f"{path} has format version {version}, and this program knows {VERSION}. Update surround-rig."
-            )
-        if isinstance(labels := table.get("labels"), dict):
+        if isinstance(labels := tables.get("labels"), dict):
             # Someone who adds labels by hand writes `subject = 12`.
-            table["labels"] = {key: str(value) for key, value in labels.items()}
-        return msgspec.convert(table, Manifest)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, msgspec.ValidationError) as error:
+            tables["labels"] = {key: str(value) for key, value in labels.items()}
+        return msgspec.convert(tables, Manifest)
+    except ValueError as error:
         raise BadInputError(f"{path} can't be read: {error}. Correct that line.") from error
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     """Replace the file in one step, so that a crash or a full disk leaves the last whole version."""
-    encoder = toml.TomlEncoder()
-    # The library's own quoting mangles backslashes and no-break spaces. JSON's is valid TOML but for DEL.
-    encoder.dump_funcs[str] = lambda text: json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+    tables = msgspec.to_builtins(manifest)
+    # The library leaves out an empty table inside an array of tables, so that would not read back.
+    tables["cameras"] = [{key: v for key, v in camera.items() if v != {}} for camera in tables["cameras"]]
     draft = folder / f".{FILE_NAME}.draft"
     try:
         with draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
-            file.write(toml.dumps(msgspec.to_builtins(manifest), encoder))
+            file.write(toml_text(tables))
             file.flush()
             os.fsync(file.fileno())
         draft.replace(folder / FILE_NAME)

@@ -1,6 +1,5 @@
 """`rig.toml`: a lab's standing choices, which flags override. docs/settings.md describes each."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,9 @@ import msgspec
 from msgspec.structs import replace
 
 from capture.camera import Mode
-from capture.limits import MAX_CAMERAS, MAX_SETTINGS_BYTES
+from capture.errors import BadInputError
+from capture.limits import MAX_CAMERAS
+from capture.toml_files import read_toml
 from rig.errors import InputError
 
 VERSION = 1
@@ -53,16 +54,11 @@ def load_settings(folder: Path = Path()) -> Settings:
     path = folder / FILE_NAME
     if not path.is_file():
         return Settings()
-    if path.stat().st_size > MAX_SETTINGS_BYTES:
-        raise InputError(f"{path} is past the limit of 16 MiB for settings. `rig init` writes a new one.")
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        if isinstance(version := table.get("version"), int) and version > VERSION:
-            raise InputError(
-                f"{path} has format version {version}, and this program knows {VERSION}. Update surround-rig."
-            )
-        settings = msgspec.convert(table, Settings)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, msgspec.ValidationError) as error:
+        settings = msgspec.convert(read_toml(path, VERSION), Settings)
+    except BadInputError as error:
+        raise InputError(str(error)) from error
+    except msgspec.ValidationError as error:
         cause = str(error).replace("`$.", "`")
         raise InputError(f"{path}: {cause}. Correct it; docs/settings.md lists the settings.") from error
     if settings.calibration is None:
