@@ -5,7 +5,7 @@ between the cameras is one signal seen twice, and the lag is the shift at which 
 joint's constant disagreement is left out: it comes from the detector and the calibration, not from time.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,10 +13,14 @@ from rig.motion import rate_of
 from rig.smoothing import DEFAULT_CUTOFF_HZ, smooth
 from triangulate import Camera, Floats
 
+# Views that disagree on more of the movement than this have not been matched.
+_WORST_COST = 0.5
 _COARSE_HZ = 20.0
 _COARSE_FRAMES = 3000
 _FINE_FRAMES = 600
 _FINE_STEP = 0.25
+# Of the time that the less seen of two bodies is in view. Over a moment, any lag can fit by chance.
+_LEAST_OVERLAP = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +51,7 @@ class Pair:
         sideways /= np.linalg.norm(sideways) + 1e-12
         axes = np.array([sideways, np.cross(sideways, baseline)])
         self._times_s = first.time_s, second.time_s
-        self._rate_hz = rate_hz
+        self._rate_hz, self._first_hz = rate_hz, rate_of(first.time_s)
         in_plane = [signal.rays @ axes.T for signal in (first, second)]
         # Near the line itself the angle is all noise, so each joint counts by how far off it usually is.
         leverage = np.minimum(*(_mean(np.linalg.norm(own, axis=-1)) for own in in_plane))
@@ -60,6 +64,10 @@ class Pair:
         self._angles = [
             smooth(own, rate_of(t), cutoff_hz) for own, t in zip(angles, self._times_s, strict=True)
         ]
+        self._seen_s = min(
+            np.isfinite(own).any(axis=1).sum() / rate_of(t)
+            for own, t in zip(angles, self._times_s, strict=True)
+        )
 
     def matches(self, most: int) -> list[Match]:
         """The best few lags that are separate minima of the disagreement, best first."""
@@ -73,15 +81,20 @@ class Pair:
         return sorted((self._refined(lags_s[i], 3 / rate_hz) for i in best), key=lambda match: match.cost)
 
     def cost_at(self, lag_s: float) -> float:
-        """Robust: by medians and absolute differences, where the coarse search has means and squares."""
+        """Robust: by medians and absolute differences, where the coarse search has means and squares.
+
+        Infinite where the two bodies are hardly in view together, which says nothing against that lag.
+        """
         first_s, second_s = self._times_s
         low, high = np.searchsorted(first_s, second_s[[0, -1]] + lag_s)
-        frames = np.arange(low, high, max(1, (high - low) // _FINE_FRAMES))
+        stride = max(1, (high - low) // _FINE_FRAMES)
+        frames = np.arange(low, high, stride)
         a, b = self._angles[0][frames], _sampled(second_s, self._angles[1], first_s[frames] - lag_s)
         shared = np.isfinite(a + b)
         joints = shared.sum(axis=0) > 4
-        if not joints.any():
-            return 1.0
+        together_s = shared.any(axis=1).sum() * stride / self._first_hz
+        if not joints.any() or together_s < _LEAST_OVERLAP * self._seen_s:
+            return np.inf
         a, b = (np.where(shared, own, np.nan)[:, joints] for own in (a, b))
         apart, movement = (np.nansum(np.abs(x - _median(x))) for x in (a - b, a + b))
         return float(apart / movement) if movement > 1e-9 else 1.0
@@ -118,6 +131,39 @@ class Pair:
         enough = (counts.sum(axis=1) >= counts.sum(axis=1).max() / 2) & (total > 1e-12)
         costs = np.where(enough, 1 - 2 * shared / np.maximum(total, 1e-12), 2)
         return shifts / rate_hz + self._times_s[0][0] - self._times_s[1][0], costs
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """What two cameras have in common: each pair of their bodies that moves alike, the best first."""
+
+    pairs: list[Pair]
+    matches: list[Match]
+    """Of the best pair."""
+    sign: int = 1
+
+    @property
+    def cost(self) -> float:
+        return self.matches[0].cost
+
+    @property
+    def lags_s(self) -> list[float]:
+        return [self.sign * match.lag_s for match in self.matches]
+
+    def cost_at(self, lag_s: float) -> float:
+        """By the best pair that is in view together: someone lost and found again is two bodies."""
+        return next(filter(np.isfinite, (pair.cost_at(self.sign * lag_s) for pair in self.pairs)), 1.0)
+
+    def reversed(self) -> "Link":
+        return replace(self, sign=-self.sign)
+
+
+def link(firsts: list[Signal], seconds: list[Signal], rate_hz: float) -> Link | None:
+    """None if no body of the first camera moves like one of the second, at any lag."""
+    pairs = (Pair(first, second, rate_hz) for first in firsts for second in seconds)
+    matched = [(pair, matches) for pair in pairs if (matches := pair.matches(most=3))]
+    matched = sorted((own for own in matched if own[1][0].cost < _WORST_COST), key=lambda own: own[1][0].cost)
+    return Link([pair for pair, _ in matched], matched[0][1]) if matched else None
 
 
 def _sideless(angles: Floats, mirror: list[int]) -> Floats:

@@ -1,19 +1,17 @@
 """Bringing cameras that were started separately into step, and choosing the instants to measure at."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rig.errors import InputError
 from rig.motion import Keypoints, rate_of
 from rig.people.in_picture import people_in_picture
-from rig.people.lag import Match, Pair, Signal
+from rig.people.lag import Link, Signal, link
 from rig.skeletons import LIMB_JOINTS, mirror_order
 from triangulate import Camera, Floats, Rig
 
-# Views that disagree on more of the movement than this have not been matched.
-_WORST_COST = 0.5
 # A lag whose cost is within this factor of the best one's fits as well.
 _AS_GOOD = 1.3
 # Lags this near each other are not two repeats of a movement, so a smaller difference in cost decides.
@@ -45,30 +43,52 @@ def find_offsets(
     """
     seen = dict(zip(rig.names, keypoints, strict=True))
     signals = {camera.name: _signals(camera, seen[camera.name]) for camera in rig}
-    rate_hz = max(rate_of(own.time_s) for own in keypoints)
-    offsets = {name: Offset(seconds, "given") for name, seconds in given_s.items()}
+    offsets = {name: Offset(given_s[name], "given") for name in seen if name in given_s}
     waiting = sorted((name for name in seen if name not in offsets), key=lambda name: not signals[name])
-    if waiting:
-        offsets[waiting.pop(0)] = Offset(0.0, "reference")
-    for name in waiting:
-        partners = [other for other, offset in offsets.items() if offset.source != "assumed"][-_PARTNERS:]
-        pairs = [
-            (offsets[other].seconds, *best)
-            for other in partners
-            if (best := _best_pair(signals[other], signals[name], rate_hz))
-        ]
-        together_s = next((offsets[o].seconds for o in offsets if _same_length(seen[o], seen[name])), None)
-        fitting = _fitting(pairs, together_s, rate_hz)
-        heard = (offsets[o].seconds + lag for o in partners if (lag := by_sound(o, name)) is not None)
+    if not waiting:
+        return offsets
+    reference = waiting.pop(0)
+    offsets[reference] = Offset(0.0, "reference")
+    rate_hz = max(rate_of(own.time_s) for own in keypoints)
+    links = _links(signals, rate_hz) if waiting else {reference: {}}
+
+    def known() -> dict[str, float]:
+        return {name: offset.seconds for name, offset in offsets.items() if offset.source != "assumed"}
+
+    def partners(name: str) -> list[tuple[float, Link]]:
+        return [(at_s, links[name][other]) for other, at_s in known().items() if other in links[name]]
+
+    def together_s(name: str) -> float | None:
+        """When most of the other recordings of this one's length started."""
+        others = (other for other in offsets if other != name and other not in given_s)
+        alike_s = [offsets[other].seconds for other in others if _same_length(seen[other], seen[name])]
+        return max(alike_s, key=lambda at_s: np.isclose(alike_s, at_s).sum(), default=None)
+
+    while waiting:
+        # The best match first: a camera may see another person than the reference does, but not than all.
+        name = min(waiting, key=lambda own: min((found.cost for _, found in partners(own)), default=np.inf))
+        waiting.remove(name)
+        fitting = _fitting(partners(name), together_s(name), rate_hz)
+        last = list(known().items())[-_PARTNERS:]
+        heard = (at_s + lag for other, at_s in last if (lag := by_sound(other, name)) is not None)
         if len(fitting) == 1:
             offsets[name] = Offset(fitting[0], "motion")
         elif (heard_s := next(heard, None)) is not None:
             offsets[name] = Offset(heard_s, "sound")
-        elif not fitting and (together_s is not None or not signals[name] or _is_still(seen[name])):
-            offsets[name] = Offset(together_s or 0.0, "assumed")
+        elif not fitting and (together_s(name) is not None or not signals[name] or _is_still(seen[name])):
+            offsets[name] = Offset(together_s(name) or 0.0, "assumed")
         else:
-            raise InputError(_unclear(name, fitting, next(iter(seen.keys() - waiting - given_s.keys()))))
-    return {name: offsets[name] for name in seen}
+            raise InputError(_unclear(name, fitting, reference))
+    # The first had one partner, whose detector's errors can hide a frame or two. Now each has all of its own.
+    moving = [name for name in seen if offsets[name].source == "motion"]
+    for name in moving if given_s else [*moving, reference]:
+        fitting = _fitting(partners(name), together_s(name), rate_hz) if len(partners(name)) > 1 else []
+        if len(fitting) == 1 and abs(fitting[0] - offsets[name].seconds) < _NEARBY_S:
+            offsets[name] = replace(offsets[name], seconds=fitting[0])
+    return {
+        name: replace(offsets[name], seconds=offsets[name].seconds - offsets[reference].seconds)
+        for name in seen
+    }
 
 
 def common_instants(times_s: Sequence[Floats]) -> Floats:
@@ -99,26 +119,28 @@ def _signals(camera: Camera, keypoints: Keypoints) -> list[Signal]:
     return [Signal(camera, keypoints.time_s, own, mirror) for own in rays if np.isfinite(own).any()]
 
 
-def _best_pair(
-    firsts: list[Signal], seconds: list[Signal], rate_hz: float
-) -> tuple[Pair, list[Match]] | None:
-    pairs = (Pair(first, second, rate_hz) for first in firsts for second in seconds)
-    matched = [(pair, matches) for pair in pairs if (matches := pair.matches(most=3))]
-    return min(matched, key=lambda found: found[1][0].cost, default=None)
+def _links(signals: Mapping[str, list[Signal]], rate_hz: float) -> dict[str, dict[str, Link]]:
+    """To each camera, from its neighbours in the list, so that the work grows as the cameras do."""
+    links: dict[str, dict[str, Link]] = {name: {} for name in signals}
+    seeing = [name for name, own in signals.items() if own]
+    for i, first in enumerate(seeing):
+        for second in seeing[i + 1 : i + 1 + _PARTNERS]:
+            if found := link(signals[first], signals[second], rate_hz):
+                links[second][first], links[first][second] = found, found.reversed()
+    return links
 
 
-def _fitting(
-    pairs: list[tuple[float, Pair, list[Match]]], together_s: float | None, rate_hz: float
-) -> list[float]:
-    """The distinct offsets that fit about as well as the best, judged by all partners that match at all."""
-    pairs = [found for found in pairs if found[2][0].cost < _WORST_COST]
-    if not pairs:
+def _fitting(links: list[tuple[float, Link]], together_s: float | None, rate_hz: float) -> list[float]:
+    """The distinct offsets that fit about as well as the best, judged by partners of these offsets."""
+    if not links:
         return []
 
     def cost(offset_s: float) -> float:
-        return float(np.mean([pair.cost_at(offset_s - start_s) for start_s, pair, _ in pairs]))
+        # A poor match is mostly its detector's errors, and must not drown a good one.
+        costs = [own.cost_at(offset_s - start_s) for start_s, own in links]
+        return float(np.average(costs, weights=[1 / (own.cost + 0.01) for _, own in links]))
 
-    tried = {start_s + match.lag_s for start_s, _, matches in pairs for match in matches}
+    tried = {start_s + lag_s for start_s, own in links for lag_s in own.lags_s}
     ranked = sorted((cost(offset_s), offset_s) for offset_s in tried)
     limit = _AS_GOOD * ranked[0][0] + 0.01
     # Recordings of one length that nearly agree were started together, even if the movement repeats.
@@ -141,7 +163,7 @@ def _fitting(
     if len(fitting) != 1:
         return fitting
     # Whole frames first, since cameras on one trigger differ by nothing else; a fraction must earn its place.
-    whole_s = (round((fitting[0] - pairs[0][0]) * rate_hz) + np.arange(-2, 3)) / rate_hz + pairs[0][0]
+    whole_s = (round((fitting[0] - links[0][0]) * rate_hz) + np.arange(-2, 3)) / rate_hz + links[0][0]
     best_s = min(whole_s, key=cost)
     finer_s = min(best_s + np.arange(-4, 5) / 8 / rate_hz, key=cost)
     return [float(finer_s if cost(finer_s) < _WORTH_A_FRACTION * cost(best_s) else best_s)]

@@ -61,6 +61,24 @@ def test_recordings_of_one_length_that_are_nearly_in_step_are_not_asked_about():
     assert seconds(find_offsets(RIG, keypoints, {})) == pytest.approx([0, 0, 0.1, 0], abs=1e-9)
 
 
+def test_someone_who_is_lost_and_found_again_does_not_put_a_camera_a_whole_cycle_off():
+    def skipping(time_s):
+        """The same 2 s over and over, with a jump back at the end of each."""
+        return wandering(time_s % 2) + np.outer(time_s % 2 - 1, [0.5, 0.4, 0])[:, None]
+
+    assert seconds(find_offsets(RIG, started(skipping, (0, 0, 0, 0), ends_s=[6] * 4), {})) == [0, 0, 0, 0]
+
+
+def test_a_camera_that_sees_someone_else_than_the_first_is_placed_by_the_others():
+    time_s, aside_m = np.arange(150) / 30, np.array([0.7, 0.5, 0])
+    sees = [(0,), (1,), (0, 1), (0, 1)]
+    keypoints = [
+        filmed(camera, time_s, *(wandering(time_s + start_s, who) + who * aside_m for who in people))
+        for camera, people, start_s in zip(RIG, sees, (0, 0.2, 0, 0), strict=True)
+    ]
+    assert seconds(find_offsets(RIG, keypoints, {})) == pytest.approx([0, 0.2, 0, 0], abs=1e-9)
+
+
 def test_standing_still_needs_no_offset():
     offsets = find_offsets(RIG, started(lambda time_s: wandering(0 * time_s), (0, 1, 0, 2)), {})
     assert {offset.source for offset in offsets.values()} == {"reference", "assumed"}
