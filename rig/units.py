@@ -25,6 +25,11 @@ def axis_vector(name: str) -> Floats:
     return axis.copy()
 
 
+def parse_up(axis: str) -> Floats | None:
+    """What `--up` means: `z`, `-y` and the like, or `none`."""
+    return None if axis.strip().casefold() == "none" else axis_vector(axis)
+
+
 def axis_name(vector: Floats | None) -> str | None:
     """The name of the axis that this is, if it is one."""
     return next(

@@ -6,7 +6,7 @@ import numpy as np
 
 from rig.angles import picture
 from rig.angles.catalogue import COLUMNS, SIDES, Readings
-from rig.angles.picture import SEGMENTS, Flat, Picture
+from rig.angles.picture import SEGMENTS, Flat, PicturePoints
 from rig.angles.series import mend_seam
 from rig.angles.spatial import FLEXION_TOP_DEG
 from rig.angles.uncertainty import jitter_variance, smoothing_gain
@@ -45,7 +45,7 @@ _HINGES = {
 
 def picture_angles(
     pixels: Floats, time_s: Floats, joints: tuple[str, ...], cutoff_hz: float
-) -> tuple[Readings, Picture]:
+) -> tuple[Readings, PicturePoints]:
     """One person's unsmoothed (frame, joint, 2) keypoints -> their angles, and how they stood."""
     rate_hz = rate_of(time_s)
     smoothed = smooth(pixels, rate_hz, cutoff_hz)
@@ -75,7 +75,7 @@ def picture_angles(
                 mend_seam(COLUMNS[index], degrees[:, index], reasons[:, index])
                 sd_deg[:, index] = _sd_deg(pose, side, hinge, variances)
     readings = Readings(degrees, reasons, np.where(reasons, np.nan, sd_deg))
-    return readings, Picture(joints, smoothed, obliquity, facing)
+    return readings, PicturePoints(joints, smoothed, obliquity, facing)
 
 
 def hinge_deg(pose: Flat, side: str, name: str, facing: Floats) -> Floats:

@@ -36,7 +36,7 @@ _TURNING_OBLIQUITY_DEG = 50.0
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class PicturePoints:
     """What one camera's picture shows of a person."""
 
     joints: tuple[str, ...]

@@ -41,6 +41,7 @@ _SAME_ANGLE = {
     "eversion": "inversion",
 }
 _DIRECTION = re.compile(r"extension|adduction|plantar|eversion|(?<![a-z])(int|ext)(?=ernal|_)")
+_ONE_SIDED = re.compile(r"single|unilateral|(?<![a-z])(one|left|right|l|r)(?![a-z])")
 _SIDE_LABELS = {"l": "l", "left": "l", "r": "r", "right": "r", "both": "lr", "bilateral": "lr"}
 
 
@@ -67,7 +68,9 @@ def tested(summary: dict[str, Any], movement: str, side: str) -> Tested:
         what = f"The movement of {name}, {movement!r}, is unknown" if movement else f"{name} has no movement"
         raise InputError(f"{what}. {relabel} Movements: {', '.join(_MOVEMENTS).replace('_', '-')}.")
     angles = [angle for angle in ANGLES if angle.name in _MOVEMENTS[known]]
-    sides = _SIDE_LABELS.get(side.strip().casefold() or ("both" if known in _ON_BOTH_SIDES else ""), "")
+    # In a single-leg squat, the leg that is held up would pass for a stiff one.
+    usual = "both" if known in _ON_BOTH_SIDES and not _ONE_SIDED.search(spelt) else ""
+    sides = _SIDE_LABELS.get(side.strip().casefold() or usual, "")
     if not sides and angles[0].sided:
         raise InputError(f"{name} doesn't say whether left, right or both sides were tested. {relabel}")
     columns = tuple(c for angle in angles for c in angle.columns if not angle.sided or c[-1] in sides)

@@ -33,10 +33,10 @@ def angles(
     side: Annotated[str | None, typer.Option(help="Label: left, right or both.")] = None,
 ) -> None:
     """Angles and a report from a file of 3D points."""
-    from rig.pipeline.results.point_file import angles_from_file
+    from rig.pipeline.results.point_file import angles_from_file, default_folder
     from rig.report.text import summary_text
 
-    out = out or Path(f"{file.stem}-results")
+    out = out or default_folder(file)
     labels = {k: v for k, v in (("subject", subject), ("movement", movement), ("side", side)) if v}
     result = angles_from_file(
         file, out, up=up, unit=unit, fps=fps, skeleton=skeleton, person=person, neutral=neutral, labels=labels
@@ -95,7 +95,6 @@ def compare(
 ) -> None:
     """Agreement of measured angles and points with a reference."""
     from rig.pipeline.compare import compare
-    from rig.pipeline.results.staging import write_page
     from rig.report.agreement import agreement_text
 
     comparison = compare(
@@ -110,7 +109,7 @@ def compare(
     print(json.dumps(comparison.summary, indent=2) if as_json else agreement_text(comparison.summary))
     if out or not as_json:
         page = out if out and out.suffix else (out or Path()) / "agreement.html"
-        write_page(page, comparison.page())
+        comparison.write_page(page)
         typer.echo(f"Plots: {page}", err=as_json)
 
 

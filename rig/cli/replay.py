@@ -57,7 +57,8 @@ def replay(
     from rig.pipeline.pairing import parse_map
     from rig.pipeline.replay.options import ReplayOptions, parse_offsets
     from rig.pipeline.settings import load_settings
-    from rig.pipeline.study.jobs import Job, describe, find_study, jobs_of
+    from rig.pipeline.study.dry_run import describe
+    from rig.pipeline.study.jobs import Job, find_study, jobs_of
     from rig.smoothing import DEFAULT_CUTOFF_HZ
 
     lab = load_settings()
@@ -135,7 +136,8 @@ def _one_trial(job: "Job") -> None:
 def _study(work: list["Job"], folder: Path | None, processes: int, scheduler: str | None) -> None:
     from collections import Counter
 
-    from rig.pipeline.study.files import INDEX, TABLE, check_writable, write_study
+    from rig.pipeline.study.files import check_writable, write_study
+    from rig.pipeline.study.jobs import INDEX, TABLE
     from rig.pipeline.study.workers import run_jobs
 
     if folder is not None:

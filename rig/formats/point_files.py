@@ -8,11 +8,13 @@ import numpy as np
 from rig.errors import InputError
 from rig.formats.c3d import read_c3d
 from rig.formats.markers import Markers
+from rig.formats.point_checks import FARTHEST_JOINT_M, filled_gaps, is_mirrored, lies_down, strays
 from rig.formats.series_csv import read_points_csv
+from rig.formats.tables import LARGEST_NUMBER
 from rig.formats.trc import read_trc
 from rig.motion import Points, Reason
 from rig.skeletons import bones_among, canonical_names, load_skeleton
-from rig.units import METRES
+from rig.units import METRES, axis_name, parse_up
 from triangulate import Bools, Floats
 
 # A person's median bone is about 0.35 m. These bounds catch a wrong unit and nothing else.
@@ -22,6 +24,7 @@ _BONE_M = (0.04, 3.0)
 def read_points(
     path: Path,
     *,
+    up: str | None = None,
     unit: str | None = None,
     fps: float | None = None,
     skeleton: str | None = None,
@@ -32,49 +35,36 @@ def read_points(
     labels = load_skeleton(skeleton).rename(markers.labels) if skeleton else markers.labels
     if twice := sorted({label for label in labels if labels.count(label) > 1}):
         raise InputError(f"{path} has two points named {twice[0]}. Rename or remove one.")
-    joints, xyz, notes = canonical_names(labels), markers.xyz.copy(), []
-    xyz[np.isnan(xyz).any(axis=-1)] = np.nan
-    held = filled_gaps(xyz)
-    if held.any():
-        xyz[held] = np.nan
-        names = ", ".join(joint for joint, frames in zip(joints, held.T, strict=True) if frames.any())
-        notes.append(f"Where a point stood exactly still in a moving file, it was taken for a gap: {names}.")
+    joints, xyz = canonical_names(labels), markers.xyz.copy()
+    xyz[~(abs(xyz) <= LARGEST_NUMBER).all(axis=-1)] = np.nan
+    notes = _emptied(xyz, filled_gaps(xyz), joints, "stood exactly still in a moving file")
     stated = unit.strip().casefold() if unit else markers.unit
     unit = _unit(stated, xyz, joints, path)
     if not stated:
         notes.append(f"The file states no unit; {unit} fits the size of the body. --unit overrules that.")
-    reasons = np.where(np.isnan(xyz[..., 0]), Reason.MISSING_KEYPOINT, Reason.MEASURED).astype(np.uint8)
-    time_s = markers.time_s - markers.time_s[0]
-    return Points(joints, time_s, xyz * METRES[unit], reasons, markers.up), notes
+    xyz_m = xyz * METRES[unit]
+    notes += _emptied(xyz_m, strays(xyz_m, joints), joints, f"lay over {FARTHEST_JOINT_M:g} m from the body")
+    if is_mirrored(xyz_m, joints):
+        raise InputError(
+            f"The body in {path} is a mirror image: its feet and knees face backwards. If the axes are "
+            "left-handed, negate one level axis; otherwise, exchange the labels of left and right."
+        )
+    vertical = markers.up if up is None else parse_up(up)
+    if up is None and vertical is not None and lies_down(xyz_m, joints, vertical):
+        notes.append(
+            f"With {axis_name(vertical)} up, as this format has it, the person would be lying down, so no "
+            "vertical was assumed. --up names it."
+        )
+        vertical = None
+    reasons = np.where(np.isnan(xyz_m[..., 0]), Reason.MISSING_KEYPOINT, Reason.MEASURED).astype(np.uint8)
+    return Points(joints, markers.time_s - markers.time_s[0], xyz_m, reasons, vertical), notes
 
 
-def filled_gaps(xyz: Floats) -> Bools:
-    """(frame, joint): where a tool has hidden a gap behind the last value, or behind zeros.
-
-    Measured points tremble, so an exact repeat was not measured. But a point at rest may repeat when it is
-    rounded, and a made-up figure may well stand still: neither is a gap.
-    """
-    gaps = np.zeros(xyz.shape[:2], np.bool_)
-    steps = abs(np.diff(xyz, axis=0)).max(axis=-1)
-    moving, present = steps > 0, np.isfinite(steps)
-    lively = moving.sum(axis=1) > 0.75 * present.sum(axis=1)
-    if not moving.any() or lively.mean() < 0.2:
-        return gaps
-    changes = abs(np.diff(xyz, axis=0))
-    resolution = changes[changes > 0].min()
-    for joint, step in enumerate(steps.T):
-        edges = np.flatnonzero(np.diff(step == 0, prepend=False, append=False)).reshape(-1, 2)
-        for start, stop in edges[edges[:, 1] - edges[:, 0] >= 2]:
-            if _abrupt(step[:start][::-1], resolution) or _abrupt(step[stop:], resolution):
-                gaps[start + 1 : stop + 1, joint] = True
-    gaps[(xyz == 0).all(axis=-1) & moving.any(axis=0)] = True
-    return gaps
-
-
-def _abrupt(steps: Floats, resolution: float) -> bool:
-    """Whether these steps away from a standstill start at once. One that truly rests creeps or eases off."""
-    eased = len(steps) > 2 and steps[0] < 0.4 * steps[1] and steps[1] < steps[2]
-    return len(steps) > 0 and steps[0] > 5 * resolution and not eased
+def _emptied(xyz: Floats, gaps: Bools, joints: tuple[str, ...], why: str) -> list[str]:
+    """Empty these gaps, in place. Returns a note on them, if there are any."""
+    xyz[gaps] = np.nan
+    names = ", ".join(joint for joint, frames in zip(joints, gaps.T, strict=True) if frames.any())
+    return [f"Where a point {why}, it was taken for a gap: {names}."] if names else []
 
 
 def _read(path: Path, fps: float | None) -> Markers:

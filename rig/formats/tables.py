@@ -21,6 +21,9 @@ from triangulate import Floats
 DEGREE_MARK = "(?i:°|º|deg|degrees)"
 """What people type after an angle."""
 
+LARGEST_NUMBER = 1e20
+"""No time, length or angle is this large in any unit, and sums of such numbers' squares would overflow."""
+
 _BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "–", "—")
 _UNITS = ("", "s", "sec", "deg", "degrees", "m", "cm", "mm", "unit", "units")
 """What a row of units under the header may hold. Any other, such as ms or rad, must not be passed over."""
@@ -97,6 +100,11 @@ def numbers(cells: pd.DataFrame, path: Path) -> Floats:
             f"{path}, line {with_comma[0]}: the comma in {with_comma[1]!r} could mark decimals or thousands, "
             "since other cells have a point. Save the numbers without thousands separators."
         )
+    for row, column in np.argwhere(np.isfinite(values) & (abs(values) > LARGEST_NUMBER))[:1]:
+        raise InputError(
+            f"{path}, line {cells.index[row]}: {text[row, column]} is no measurement. If it marks a gap, "
+            "leave the cell empty."
+        )
     return np.where(np.isfinite(values), values, np.nan)
 
 
@@ -110,7 +118,7 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     safe = table.rename(columns=as_text)
     for name in safe.select_dtypes(exclude="number"):
         safe[name] = safe[name].map({v: as_text(v) if isinstance(v, str) else v for v in safe[name].unique()})
-    safe.to_csv(path, index=False, encoding="utf-8", lineterminator="\n")
+    safe.to_csv(path, index=False, encoding="utf-8", errors="replace", lineterminator="\n")
 
 
 def json_ready(content: Any) -> Any:

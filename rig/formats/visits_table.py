@@ -60,13 +60,15 @@ def read_visits(path: Path) -> tuple[pd.DataFrame, list[str]]:
             f"{path}, line {table.index[0]}: the subject, visit or measure is empty. Fill it in."
         )
     people = labels[subject].str.normalize("NFKC").str.casefold().str.split().str.join(" ")
+    # An angle of the trunk has no side, so a side repeats only within one person's measure.
+    sides = table.get("side", pd.Series("", table.index)).replace("", None)
+    sides = sides.groupby([people, *(labels[name] for name in measures)]).ffill().fillna("")
     visits = _visit_names(labels[visit], people, visit in _DATE, notes) if visit else None
     parts = []
     for name, values in zip(columns, numbers(table[columns], path).T, strict=True):
         found = None if visit else _VISIT_IN_NAME.search(name)
         rest = name.replace(found[1], " ", 1) if found else name
-        side = table.get("side", "")
-        words = (labels[measures].apply(" ".join, axis="columns") if measures else "") + f" {rest} " + side
+        words = (labels[measures].apply(" ".join, axis="columns") if measures else "") + f" {rest} " + sides
         named = pd.Series(words, index=table.index).map(_measure_and_side)
         part = pd.DataFrame(named.tolist(), index=table.index, columns=["measure", "side"])
         parts.append(part.assign(subject=people, visit=found[1] if found else visits, value=values))

@@ -37,6 +37,15 @@ class Comparison:
     def page(self) -> str:
         return agreement_page(self.summary, self.time_s, self.pairs)
 
+    def write_page(self, path: Path) -> None:
+        """It may replace an earlier page of agreement, and nothing else."""
+        html = self.page()
+        kind = html[html.index('<p class="kind">') :].partition("\n")[0].encode()
+        if path.exists() and not (path.is_file() and kind in path.read_bytes()):
+            raise InputError(f"{path} is not a page of agreement, so it was left alone. Change --out.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(html, encoding="utf-8", newline="\n")
+
 
 @dataclass(frozen=True, eq=False)
 class _Recording:
@@ -100,7 +109,13 @@ def compare(
 def _load(path: Path, zero_times: bool, fps: float | None, is_reference: bool) -> _Recording:
     if path.is_dir():
         result = read_results(path)
-        return _Recording(result.angles, result.source if isinstance(result.source, Points) else None, [])
+        zero = result.summary["neutral"]
+        notes = (
+            [f"{path.name} has had its zero taken from {zero['trial']}, so these are not raw."]
+            if zero
+            else []
+        )
+        return _Recording(result.angles, result.source if isinstance(result.source, Points) else None, notes)
     suffix = path.suffix.lower()
     # A C3D has both kinds. As the reference it gives its model's angles; as the measurement, its points.
     has_angles = suffix != ".trc" and (suffix != ".c3d" or is_reference)

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from capture.limits import MAX_CAMERAS
 from rig.agreement.errors import difference_deg
 from rig.angles import ANGLES, COLUMNS, Readings, joint_angles
-from rig.angles.picture import Picture
+from rig.angles.picture import PicturePoints
 from rig.errors import InputError
 from rig.formats.tables import json_ready
 from rig.motion import Points, Reason
@@ -55,9 +55,9 @@ def plan(rig: Rig, noise_px: float = DEFAULT_NOISE_PX, progress: Progress = sile
     return dict(json_ready({"cameras": list(rig.names), "noise_px": noise_px, "angles": _losses(pairs)}))
 
 
-def subset_plan(points: Points | Picture, progress: Progress = silent) -> dict[str, Any]:
+def subset_plan(points: Points | PicturePoints, progress: Progress = silent) -> dict[str, Any]:
     """How a recorded trial's angles change, from those of all its cameras, when only some are used."""
-    if isinstance(points, Picture) or points.views is None or len(points.views.rig) < 3:
+    if isinstance(points, PicturePoints) or points.views is None or len(points.views.rig) < 3:
         raise InputError("Subsets need a trial of three cameras or more. For a layout, give --cams instead.")
     rig, cutoff_hz = points.views.rig, points.views.cutoff_hz
     pixels, time_s = points.views.pixels[:, :_MAX_SUBSET_FRAMES], points.time_s[:_MAX_SUBSET_FRAMES]

@@ -1,6 +1,5 @@
 """`rig visit`: one person's trials as one sheet."""
 
-import json
 import logging
 import re
 from collections.abc import Mapping, Sequence
@@ -9,12 +8,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from rig.angles.visit import sheet, tested
 from rig.errors import InputError
 from rig.formats.tables import write_csv
 from rig.pipeline.results.folder import find_results, read_results, read_summary, write_json
 from rig.pipeline.results.point_file import angles_from_file
 from rig.pipeline.results.result import Result, with_neutral
+from rig.pipeline.results.shapes import check_visit
 from rig.pipeline.results.staging import our_files, staged_folder
 from rig.report.visit import visit_page, visit_table
 
@@ -55,9 +57,7 @@ def write_visit(content: dict[str, Any], folder: Path | None = None) -> Path:
     if folder is None:
         stem = re.sub(r"\W+", "-", f"visit {content['subject']}").strip("-")[:60]
         folder = next(path for n in count(1) if not (path := Path(stem + f"-{n}" * (n > 1))).exists())
-    elif folder.is_dir() and any(folder.iterdir()) and not (folder / "visit.json").is_file():
-        raise InputError(f"{folder} holds something other than a visit, so it was left alone. Change --out.")
-    with staged_folder(folder) as stage:
+    with staged_folder(folder, "visit") as stage:
         write_json(stage / "visit.json", content)
         write_csv(stage / "visit.csv", visit_table(content))
         (stage / "visit.html").write_text(visit_page(content), encoding="utf-8", newline="\n")
@@ -70,7 +70,7 @@ def _result(path: Path) -> Result:
         raise InputError(f"{path} does not exist. Check the path.")
     if find_results(path) or our_files(path / "results") or our_files(path):
         return read_results(path)
-    if path.suffix.lower() in (".trc", ".c3d", ".csv"):
+    if path.suffix.lower() in (".trc", ".c3d", ".csv", ".xlsx"):
         return angles_from_file(path)
     from rig.pipeline.replay.trial import replay
 
@@ -92,6 +92,12 @@ def _visit(
     subjects = list({name.strip().casefold(): name for name in reversed(named) if name}.values())
     if len(subjects) > 1:
         raise InputError(f"These trials are of {' and '.join(sorted(subjects))}. A visit is one person's.")
+    names = [summary["name"] for summary in summaries]
+    if shared := [name for name in labels if names.count(name) > 1]:
+        raise InputError(
+            f"Several trials are named {shared[0]}, so --label can't tell them apart. Rename them, or "
+            "measure each with its --movement and --side."
+        )
     trials, tests = [], []
     for summary in summaries:
         movement, _, side = labels.get(summary["name"], "").partition(":")
@@ -120,14 +126,15 @@ def _previous(paths: list[Path], labels: Mapping[str, str]) -> dict[str, Any] | 
     if len(paths) > 1 or not file.is_file():
         return {**_visit([_summary(path) for path in paths], labels, None), "name": name}
     try:
-        content = json.loads(file.read_text(encoding="utf-8"))
-        newer = content["format_version"] > _VERSION
-        # A row that this sheet only carried over belongs to the visit before it.
-        rows = [r for r in content["rows"] if any(s["status"] != "not tested" for s in r["sides"].values())]
-    except (ValueError, KeyError, TypeError):
+        content = msgspec.json.decode(file.read_bytes())
+        if content["format_version"] <= _VERSION:
+            check_visit(content)
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(
             f"{file} is not a visit, or is damaged. Give --previous its trials instead."
         ) from None
-    if newer:
+    if content["format_version"] > _VERSION:
         raise InputError(f"{file} was written by a newer surround-rig. Upgrade to read it.")
+    # A row that this sheet only carried over belongs to the visit before it.
+    rows = [r for r in content["rows"] if any(s["status"] != "not tested" for s in r["sides"].values())]
     return {**content, "rows": rows, "name": name}

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from rig.motion import Picture
 from rig.skeletons import bones_among
 from triangulate import Floats
-
-Picture = NDArray[np.uint8]
 
 # The report's blue for left and orange for right, brighter, to stand out on a photograph.
 _COLOURS = {"left": (255, 170, 60), "right": (30, 130, 255)}

@@ -9,8 +9,7 @@ from capture.limits import MAX_SIDE_PX
 from rig.errors import InputError
 from rig.formats.calibration import WRITERS, read_calibration
 from rig.pipeline.calibration.in_force import our_metadata, replace_calibration
-from rig.pipeline.results.result import vertical
-from rig.units import axis_name
+from rig.units import axis_name, parse_up
 from triangulate import Camera, Rig
 
 log = logging.getLogger(__name__)
@@ -29,7 +28,7 @@ def convert_calibration(
     if to != "opencv" and out.suffix.lower() in (".yml", ".yaml"):
         raise InputError(f"{out} is named as YAML, but would hold TOML. Add --to opencv, or name it .toml.")
     rig = read_calibration(source, unit)
-    rig = replace(rig, cameras=tuple(_sized(c, size) for c in rig), up=rig.up if up is None else vertical(up))
+    rig = replace(rig, cameras=tuple(_sized(c, size) for c in rig), up=rig.up if up is None else parse_up(up))
     if to == "pose2sim" and axis_name(rig.up) != "z":
         log.warning(
             "Pose2Sim takes Z for the vertical, which %s doesn't say it is. Check that it is.", source

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from rig.errors import InputError
 from rig.motion import MOST_PEOPLE
-from rig.pipeline.results.result import vertical
 from rig.pose.network import DEVICES
 from rig.smoothing import DEFAULT_CUTOFF_HZ
-from rig.units import metres_per
+from rig.units import metres_per, parse_up
 from triangulate import Rig
 
 EVERY_CAMERA = "*"
@@ -61,7 +60,7 @@ class ReplayOptions:
         if self.unit is not None:
             metres_per(self.unit)
         if self.up is not None:
-            vertical(self.up)
+            parse_up(self.up)
 
 
 def parse_offsets(typed: Sequence[str]) -> dict[str, float]:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from capture import Recording
-from rig.angles.picture import Picture as PictureSource
+from rig.angles.picture import PicturePoints
 from rig.motion import Picture, Points, rate_of
 from rig.pipeline.replay.in_step import InStep
 from rig.pipeline.replay.subjects import Candidate
@@ -25,7 +25,7 @@ def write_overlay(
     path: Path,
     videos: Mapping[str, Recording],
     seen: InStep,
-    source: Points | PictureSource,
+    source: Points | PicturePoints,
     progress: Progress,
 ) -> None:
     """All views side by side, a frame for each row of the results, with what was measured drawn on."""
@@ -61,8 +61,8 @@ def who_is_who(videos: Mapping[str, Recording], seen: InStep, candidates: Sequen
     return cv2.imencode(".jpg", mosaic(tiles, len(sizes)))[1].tobytes()
 
 
-def _measured_pixels(source: Points | PictureSource, seen: InStep, camera: str, frame: int) -> Floats:
-    if isinstance(source, PictureSource):
+def _measured_pixels(source: Points | PicturePoints, seen: InStep, camera: str, frame: int) -> Floats:
+    if isinstance(source, PicturePoints):
         return np.asarray(source.pixels[frame])
     assert seen.rig is not None
     return seen.rig[camera].project(source.xyz_m[frame])

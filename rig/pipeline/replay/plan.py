@@ -13,13 +13,14 @@ from capture import Recording, Trial, open_trial
 from capture.manifest import Manifest, read_manifest
 from rig.errors import InputError
 from rig.formats.calibration import WRITERS, read_calibration, read_metadata
+from rig.formats.hashes import file_hash
 from rig.formats.keypoints import KeypointFile
 from rig.motion import rate_of
 from rig.pipeline.pairing import pair_cameras
 from rig.pipeline.replay.layout import Layout, nearest_calibration, project_setting
 from rig.pipeline.replay.models import COLOURED_JOINTS, DEFAULT_MODEL, Weights, find_weights
 from rig.pipeline.replay.options import ReplayOptions
-from rig.pipeline.results.result import file_hash, vertical
+from rig.units import parse_up
 from triangulate import Rig
 
 log = logging.getLogger(__name__)
@@ -187,7 +188,7 @@ def plan_replay(trial: Layout, options: ReplayOptions) -> Plan:
         raise InputError(f"Too few of {', '.join(chosen)} are in the calibration. See --map, or --camera.")
     log.info("Cameras: %s", ", ".join(own if own == c else f"{own} = {c}" for own, c in pairs.items()))
     rig = rig.select(pairs.values())
-    rig = rig if options.up is None else replace(rig, up=vertical(options.up))
+    rig = rig if options.up is None else replace(rig, up=parse_up(options.up))
     return Plan(
         trial, options, source == "videos", pairs, rig, None if isinstance(given, Rig) else Path(given)
     )

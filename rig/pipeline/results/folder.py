@@ -5,23 +5,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from rig.angles.catalogue import COLUMNS, ELBOW_CAVEAT, HIP_FLEXION_CAVEAT, Readings
-from rig.angles.picture import Picture
+from rig.angles.picture import PicturePoints
 from rig.errors import InputError
 from rig.formats.c3d import MAX_FRAMES, write_c3d
 from rig.formats.mot import write_mot
 from rig.formats.series_csv import write_series
+from rig.formats.tables import LARGEST_NUMBER
 from rig.formats.trc import write_trc
 from rig.motion import Points, Reason
 from rig.pipeline.results.result import FORMAT_VERSION, Result
+from rig.pipeline.results.shapes import check_summary
 from rig.pipeline.results.staging import staged_folder
 from rig.report.scene import Scene
 from rig.report.trial import trial_page
 
 OVERLAY = "overlay.mp4"
+
+
+class DamagedResultsError(InputError):
+    """Results that were cut short or edited. A replay may replace them."""
 
 
 def write_results(result: Result, folder: Path) -> Result:
@@ -40,7 +47,7 @@ def write_files(result: Result, stage: Path) -> Result:
     result.refusals.to_csv(stage / "refusals.csv", index=False, float_format="%.6f", lineterminator="\n")
     remarks = [caveat.replace("°", " degrees") for caveat in (HIP_FLEXION_CAVEAT, ELBOW_CAVEAT)]
     write_mot(stage / "angles.mot", result.angles, remarks)
-    if isinstance(source, Picture):
+    if isinstance(source, PicturePoints):
         write_series(stage / "picture.csv", _picture_table(result, source), decimals=2)
         scene = Scene(source.joints, source.pixels)
     else:
@@ -87,22 +94,22 @@ def read_summary(path: Path) -> dict[str, Any]:
         )
         raise InputError(f"{path} holds no results. {step}")
     try:
-        summary: dict[str, Any] = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
-        newer = summary["format_version"] > FORMAT_VERSION
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder / 'summary.json'} is damaged, or not ours. Replay the trial.") from None
-    if newer:
-        raise InputError(f"{folder} was written by a newer surround-rig. Upgrade to read it.")
-    return summary
+        summary: dict[str, Any] = msgspec.json.decode((folder / "summary.json").read_bytes())
+        if summary["format_version"] <= FORMAT_VERSION:
+            check_summary(summary)
+            return summary
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise DamagedResultsError(
+            f"{folder / 'summary.json'} is damaged, or not ours ({error}). Replay the trial."
+        ) from None
+    raise InputError(f"{folder} was written by a newer surround-rig. Upgrade to read it.")
 
 
 def read_results(path: Path) -> Result:
     """A results folder, or a trial's, as it was written. Its points come without their views."""
     summary, folder = read_summary(path), find_results(path) or path
     try:
-        angles, sd = (
-            pd.read_csv(folder / name, dtype=np.float64) for name in ("angles.csv", "angles_sd.csv")
-        )
+        angles, sd = _read_table(folder / "angles.csv"), _read_table(folder / "angles_sd.csv")
         names = pd.read_csv(folder / "refusals.csv", dtype=str)[list(COLUMNS)].fillna("measured")
         reasons = names.apply(lambda column: column.map({r.name.lower(): int(r) for r in Reason}))
         readings = Readings(
@@ -111,29 +118,43 @@ def read_results(path: Path) -> Result:
             sd[list(COLUMNS)].to_numpy(),
         )
         source = _read_picture(folder) if summary["view"] else _read_points(folder, summary["up"])
-        if {len(angles), len(sd), len(names)} != {summary["frames"]}:
+        rows = len(source.pixels if isinstance(source, PicturePoints) else source.xyz_m)
+        if {len(angles), len(sd), len(names), rows} != {summary["frames"]}:
             raise ValueError("rows are missing")
+        if (np.isnan(readings.degrees) != (readings.reasons != Reason.MEASURED)).any():
+            raise ValueError("the angles don't match the refusals")
     except (ValueError, KeyError, FileNotFoundError) as error:
-        raise InputError(f"The files in {folder} were changed ({error}). Replay the trial.") from None
+        raise DamagedResultsError(
+            f"The files in {folder} were changed ({error}). Replay the trial."
+        ) from None
     return Result(angles["time_s"].to_numpy(), readings, summary, source, folder)
 
 
+def _read_table(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(path, dtype=np.float64)
+    if (table.abs() > LARGEST_NUMBER).any(axis=None):
+        raise ValueError(f"{path.name} has a number that is no measurement")
+    if table.empty or table["time_s"].iloc[0] != 0 or not (np.diff(table["time_s"]) > 0).all():
+        raise ValueError(f"the rows of {path.name} are out of order")
+    return table
+
+
 def _read_points(folder: Path, up: list[float] | None) -> Points:
-    table = pd.read_csv(folder / "points.csv", dtype=np.float64)
+    table = _read_table(folder / "points.csv")
     xyz_m = table.to_numpy()[:, 1:].reshape(len(table), -1, 3)
     gaps = np.where(np.isnan(xyz_m[..., 0]), Reason.MISSING_KEYPOINT, Reason.MEASURED).astype(np.uint8)
     joints = tuple(name[:-2] for name in table.columns[1::3])
     return Points(joints, table["time_s"].to_numpy(), xyz_m, gaps, None if up is None else np.array(up))
 
 
-def _picture_table(result: Result, picture: Picture) -> pd.DataFrame:
+def _picture_table(result: Result, picture: PicturePoints) -> pd.DataFrame:
     columns = ["time_s", "obliquity_deg", "facing", *(f"{j}_{a}_px" for j in picture.joints for a in "xy")]
     pixels = picture.pixels.reshape(len(result.time_s), -1)
     values = np.column_stack([result.time_s, picture.obliquity_deg, picture.facing, pixels])
     return pd.DataFrame(values, columns=columns)
 
 
-def _read_picture(folder: Path) -> Picture:
-    table = pd.read_csv(folder / "picture.csv", dtype=np.float64)
+def _read_picture(folder: Path) -> PicturePoints:
+    table = _read_table(folder / "picture.csv")
     values, joints = table.to_numpy(), tuple(name.removesuffix("_x_px") for name in table.columns[3::2])
-    return Picture(joints, values[:, 3:].reshape(len(table), -1, 2), values[:, 1], values[:, 2])
+    return PicturePoints(joints, values[:, 3:].reshape(len(table), -1, 2), values[:, 1], values[:, 2])

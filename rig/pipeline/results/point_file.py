@@ -1,16 +1,26 @@
 """`rig angles`: results from a file of 3D points."""
 
+import logging
 from collections.abc import Mapping
-from dataclasses import replace
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
 from rig.errors import InputError
+from rig.formats.hashes import file_hash
 from rig.formats.point_files import read_points
-from rig.pipeline.results.folder import read_results, write_results
-from rig.pipeline.results.result import Provenance, Result, file_hash, measure, vertical
+from rig.pipeline.results.folder import (
+    DamagedResultsError,
+    find_results,
+    read_results,
+    read_summary,
+    write_results,
+)
+from rig.pipeline.results.result import Provenance, Result, measure
 from rig.pipeline.results.staging import check_replaceable
 from rig.skeletons import bones_among
+
+log = logging.getLogger(__name__)
 
 
 def angles_from_file(
@@ -36,14 +46,12 @@ def angles_from_file(
             raise InputError(f"{path} lies in {out}, which the results would replace. Give another --out.")
 
     def measured(path: Path, zero: Result | None) -> Result:
-        points, notes = read_points(path, unit=unit, fps=fps, skeleton=skeleton, person=person)
+        points, notes = read_points(path, up=up, unit=unit, fps=fps, skeleton=skeleton, person=person)
         if not bones_among(points.joints):
             raise InputError(
                 f"{path} names no joints that we know (it has {', '.join(points.joints[:6])}…). Angles need "
                 "joint centres such as left_knee, LKnee or LFEO; --skeleton FILE.toml maps other labels."
             )
-        if up is not None:
-            points = replace(points, up=vertical(up))
         settings = {"up": up, "unit": unit, "fps": fps, "skeleton": skeleton, "person": person}
         inputs = {path.name: file_hash(path)}
         return measure(
@@ -54,4 +62,27 @@ def angles_from_file(
     if neutral is not None:
         zero = read_results(Path(neutral)) if Path(neutral).is_dir() else measured(Path(neutral), None)
     result = measured(path, zero)
-    return result if out is None else write_results(result, Path(out))
+    if out is None:
+        return result
+    another = _holds_another(Path(out), result.summary["inputs"])
+    result = write_results(result, Path(out))
+    if another:
+        log.warning("The earlier results in %s, made from another input, were replaced.", out)
+    return result
+
+
+def default_folder(file: Path) -> Path:
+    """`NAME-results` in the working folder. Many people's files have one name, and must not share it."""
+    folder = Path(f"{file.stem}-results")
+    if file.is_file() and _holds_another(folder, {file.name: file_hash(file)}):
+        raise InputError(
+            f"{folder} holds the results of another {file.stem}. Give --out a new folder, or that one to "
+            "replace them."
+        )
+    return folder
+
+
+def _holds_another(folder: Path, inputs: Mapping[str, str]) -> bool:
+    with suppress(DamagedResultsError):
+        return find_results(folder) == folder and read_summary(folder)["inputs"] != inputs
+    return False

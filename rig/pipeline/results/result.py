@@ -1,6 +1,5 @@
 """From a person's points to a `Result`: angles, their summary, and what produced them."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -14,12 +13,12 @@ import pandas as pd
 from rig.angles import ANGLES, COLUMNS, Readings, joint_angles
 from rig.angles.neutral import neutral_offsets
 from rig.angles.one_camera import picture_angles
-from rig.angles.picture import Picture
+from rig.angles.picture import PicturePoints
 from rig.angles.summary import summarise, totals
 from rig.errors import InputError
+from rig.formats.tables import key
 from rig.motion import Points, Reason
 from rig.smoothing import DEFAULT_CUTOFF_HZ
-from rig.units import axis_vector
 from triangulate import Camera, Floats
 
 FORMAT_VERSION = 1
@@ -60,7 +59,7 @@ class Result:
     time_s: Floats
     readings: Readings = field(repr=False)
     summary: dict[str, Any] = field(repr=False)
-    source: Points | Picture = field(repr=False)
+    source: Points | PicturePoints = field(repr=False)
     """What the angles were read from."""
     folder: Path | None = None
     """Where it was written, if it was."""
@@ -82,7 +81,7 @@ class Result:
     @cached_property
     def points(self) -> pd.DataFrame:
         """In metres. One camera gives no depth, so its table has only `time_s`."""
-        if isinstance(self.source, Picture):
+        if isinstance(self.source, PicturePoints):
             return self._table(np.empty((len(self.time_s), 0)), ())
         columns = tuple(f"{joint}_{axis}" for joint in self.source.joints for axis in "xyz")
         return self._table(self.source.xyz_m.reshape(len(self.time_s), -1).round(6) + 0.0, columns)
@@ -148,6 +147,11 @@ def with_neutral(result: Result, standing: Result) -> Result:
     name = standing.summary["name"]
     if standing.summary["method"] != result.summary["method"]:
         raise InputError(f"{name} can't give the zero: measure both trials in 3D, or both with one camera.")
+    people = [trial.summary["labels"].get("subject") for trial in (standing, result)]
+    if all(people) and key(people[0]) != key(people[1]):
+        raise InputError(
+            f"{name} is of {people[0]}, so it gives no zero for {people[1]}. Give their own stance."
+        )
     if zeroed := [trial.summary["name"] for trial in (result, standing) if trial.summary["neutral"]]:
         raise InputError(f"{zeroed[0]} has had a zero taken off already. Replay it without --neutral.")
     offsets = neutral_offsets(standing.readings, name)
@@ -159,20 +163,10 @@ def with_neutral(result: Result, standing: Result) -> Result:
     return replace(result, readings=readings, summary=summary, folder=None)
 
 
-def vertical(axis: str) -> Floats | None:
-    """What `--up` means: `z`, `-y` and the like, or `none`."""
-    return None if axis.strip().casefold() == "none" else axis_vector(axis)
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _result(
     time_s: Floats,
     readings: Readings,
-    source: Points | Picture,
+    source: Points | PicturePoints,
     facts: dict[str, Any],
     provenance: Provenance,
     neutral: Result | None,
@@ -180,7 +174,8 @@ def _result(
     angles = summarise(readings)
     summary = {
         "format_version": FORMAT_VERSION,
-        "name": provenance.name,
+        # A folder that was named in another encoding has bytes that no page or JSON can hold.
+        "name": provenance.name.encode(errors="replace").decode(),
         "labels": dict(provenance.labels),
         "frames": len(time_s),
         "duration_s": round(float(time_s[-1]), 6),

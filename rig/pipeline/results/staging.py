@@ -7,73 +7,71 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
+
+import msgspec
 
 from rig.errors import InputError
 
 MANIFEST = "manifest.json"
 """Marks a folder as ours, and lists what we wrote in it."""
 
-_FORMAT, _VERSION = "surround-rig results", 1
+Kind = Literal["results", "visit", "repetitions", "evaluation"]
+"""A command replaces only a folder of its own kind."""
+
+_VERSION = 1
 
 
-def our_files(folder: Path) -> set[str] | None:
-    """The relative paths of what we wrote in a folder, or None if the folder is not ours."""
+def our_files(folder: Path, kind: Kind = "results") -> set[str] | None:
+    """The relative paths of what we wrote in a folder, or None if it is not ours, or of another kind."""
     try:
-        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-        if manifest["format"] != _FORMAT:
+        manifest = msgspec.json.decode((folder / MANIFEST).read_bytes())
+        if manifest["format"] != f"surround-rig {kind}":
             return None
-        newer, listed = manifest["version"] > _VERSION, set(manifest["files"])
-    except (OSError, ValueError, KeyError, TypeError):
+        if manifest["version"] <= _VERSION:
+            return msgspec.convert(manifest["files"], set[str]) | {MANIFEST}
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return None
-    if newer:
-        raise InputError(f"{folder} was written by a newer surround-rig. Upgrade, or choose another folder.")
-    return listed | {MANIFEST}
+    raise InputError(f"{folder} was written by a newer surround-rig. Upgrade, or choose another folder.")
 
 
-def check_replaceable(folder: Path) -> None:
-    """Raise unless results may go here. Call it before long work, so as to fail at once."""
-    if folder.exists() and our_files(folder) is None and not (folder.is_dir() and not any(folder.iterdir())):
+def check_replaceable(folder: Path, kind: Kind = "results") -> None:
+    """Raise unless this kind of output may go here. Call it before long work, so as to fail at once."""
+    free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+    if not free and our_files(folder, kind) is None:
         raise InputError(
-            f"{folder} exists and is not a folder of results, so it was left alone. Give --out a new folder."
+            f"{folder} holds something other than this command's {kind}, so it was left alone. "
+            "Move it, or give --out a new folder."
         )
     if Path.cwd().is_relative_to(folder.resolve()):
         raise InputError(f"Results can't replace {folder}, the working folder. Give --out a new folder.")
 
 
 @contextmanager
-def staged_folder(folder: Path) -> Iterator[Path]:
+def staged_folder(folder: Path, kind: Kind = "results") -> Iterator[Path]:
     """Yield an empty folder to fill, which becomes `folder` if the block ends well.
 
     Earlier results there are replaced. Files that someone has put among them are kept.
     """
-    check_replaceable(folder)
+    check_replaceable(folder, kind)
     folder = folder.resolve()
     stage = folder.with_name(f".{folder.name[:64]}.{uuid.uuid4().hex[:8]}.partial")
     stage.mkdir(parents=True)
     try:
         yield stage
-        manifest = {"format": _FORMAT, "version": _VERSION, "files": _listing(stage)}
+        manifest = {"format": f"surround-rig {kind}", "version": _VERSION, "files": _listing(stage)}
         (stage / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8", newline="\n")
-        check_replaceable(folder)
-        _swap(stage, folder)
+        check_replaceable(folder, kind)
+        _swap(stage, folder, our_files(folder, kind) or set())
     finally:
         shutil.rmtree(stage, ignore_errors=True)
 
 
-def write_page(path: Path, html: str) -> None:
-    """Write a page that stands alone. It may replace an earlier one of its kind, and nothing else."""
-    kind = html[html.index('<p class="kind">') :].partition("\n")[0].encode()
-    if path.exists() and not (path.is_file() and kind in path.read_bytes()):
-        raise InputError(f"{path} exists and is not a page of this kind, so it was left alone. Change --out.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(html, encoding="utf-8", newline="\n")
-
-
-def _swap(stage: Path, folder: Path) -> None:
+def _swap(stage: Path, folder: Path, ours: set[str]) -> None:
     if not folder.exists():
         stage.rename(folder)
         return
-    for name in set(_listing(folder)) - (our_files(folder) or set()):
+    for name in set(_listing(folder)) - ours:
         if os.path.lexists(stage / name):
             raise InputError(f"{folder / name} is not ours and would be replaced. Move it, and run again.")
         (stage / name).parent.mkdir(parents=True, exist_ok=True)

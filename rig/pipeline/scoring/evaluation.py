@@ -16,9 +16,8 @@ from rig.exercises.learners import NAMES, require_extra
 from rig.exercises.learners.networks import EPOCHS, has_gpu
 from rig.formats.tables import write_csv
 from rig.pipeline.results.folder import write_json
-from rig.pipeline.results.staging import staged_folder
+from rig.pipeline.results.staging import check_replaceable, staged_folder
 from rig.pipeline.scoring.dataset import Source, load
-from rig.pipeline.scoring.reps import check_own_folder
 from rig.pipeline.scoring.score import watched_learner
 from rig.progress import Progress, silent
 from rig.report.exercises import evaluation_page
@@ -44,7 +43,7 @@ def evaluate(
     names = list(dict.fromkeys(["mean", *(models or _affordable(epochs))]))
     for name in names:
         require_extra(name)
-    check_own_folder(out, PAGE)
+    check_replaceable(out, "evaluation")
     datasets, skipped = load(source, exercises, progress)
     splits: tuple[Split, ...] = ("person",) if split == "person" else ("person", "repetition")
     tables = []
@@ -79,7 +78,7 @@ def evaluate(
         "results": _results(predictions),
         "skipped": [asdict(skip) for skip in skipped],
     }
-    with staged_folder(out) as stage:
+    with staged_folder(out, "evaluation") as stage:
         write_json(stage / "evaluation.json", summary)
         write_csv(stage / "predictions.csv", predictions.round(4))
         (stage / PAGE).write_text(evaluation_page(summary, predictions), encoding="utf-8", newline="\n")

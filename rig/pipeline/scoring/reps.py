@@ -15,7 +15,7 @@ from rig.exercises.repetitions import Cut, cut
 from rig.formats import kimore
 from rig.formats.headset import Axes
 from rig.formats.tables import write_csv
-from rig.pipeline.results.staging import check_replaceable, our_files, staged_folder
+from rig.pipeline.results.staging import check_replaceable, staged_folder
 from rig.pipeline.scoring.sources import read_take, takes_in
 from rig.pipeline.scoring.trial import describe, find_exercise, named_exercise
 from rig.progress import Progress, silent
@@ -34,7 +34,7 @@ def cut_recordings(
     progress: Progress = silent,
 ) -> list[dict[str, Any]]:
     """An object for each take. Of several, one that can't be cut has a `reason`, and the rest go on."""
-    check_own_folder(out, PAGE)
+    check_replaceable(out, "repetitions")
     chosen = named_exercise(exercise) if exercise else None
     takes = [take for path in paths for folder in _recordings(path, chosen) for take in takes_in(folder)]
     summaries: list[dict[str, Any]] = []
@@ -55,20 +55,11 @@ def cut_recordings(
         summaries.append({"number": number, "recording": str(take), "reason": None} | summary)
         if len(takes) > 1:
             progress("Cutting", number, len(takes))
-    with staged_folder(out) as stage:
+    with staged_folder(out, "repetitions") as stage:
         write_csv(stage / "repetitions.csv", _table(summaries))
         np.savez(stage / "steps.npz", allow_pickle=False, **steps)
         (stage / PAGE).write_text(cuts_page(summaries, plotted), encoding="utf-8", newline="\n")
     return summaries
-
-
-def check_own_folder(out: Path, page: str) -> None:
-    """Raise unless `out` is free or holds this command's earlier output, and not a trial's results."""
-    check_replaceable(out)
-    if page not in (our_files(out) or {page}):
-        raise InputError(
-            f"{out} holds another command's results, so it was left alone. Give --out a new folder."
-        )
 
 
 def _recordings(path: Path, chosen: Exercise | None) -> list[Path]:

@@ -8,15 +8,13 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from rig.angles.catalogue import ANGLES, HIP_FLEXION_CAVEAT
+from rig.angles.catalogue import ANGLE_OF, ANGLES, HIP_FLEXION_CAVEAT, SIDES
 from rig.errors import InputError
 from rig.formats.tables import write_csv
-from rig.pipeline.study.jobs import Outcome
+from rig.pipeline.results.staging import MANIFEST
+from rig.pipeline.study.jobs import INDEX, LABELS, TABLE, Outcome
 from rig.report.page import render
 
-TABLE, INDEX = "study.csv", "index.html"
-
-_LABELS = ("subject", "movement", "side")
 _FIGURES = ("least_deg", "greatest_deg", "range_deg", "least_seen", "greatest_seen", "measured_share")
 _COLUMNS = (
     "trial",
@@ -25,6 +23,8 @@ _COLUMNS = (
     "subject",
     "movement",
     "side_tested",
+    "method",
+    "cameras",
     "angle",
     "side",
     *_FIGURES,
@@ -35,6 +35,9 @@ _SHOWN = ("knee_flexion", "hip_flexion", "shoulder_elevation", "elbow_flexion")
 
 
 def check_writable(folder: Path) -> None:
+    """Raise unless the table and the index may go here."""
+    if folder.is_file() or (folder / MANIFEST).exists():
+        raise InputError(f"{folder} is a file, or one trial's results, so it was left alone. Change --out.")
     for name, mark in _OURS.items():
         if (folder / name).exists() and mark not in (folder / name).read_bytes():
             raise InputError(f"{folder / name} is not ours, so it was left alone. Give --out another folder.")
@@ -51,8 +54,9 @@ def write_study(folder: Path, outcomes: Sequence[Outcome]) -> None:
     entries = [
         {
             "name": outcome.job.name + ("" if results == outcome.job.out else f", {results.name}"),
-            "link": quote(Path(os.path.relpath(results / "report.html", folder)).as_posix()),
+            "link": quote(os.fsencode(Path(os.path.relpath(results / "report.html", folder)).as_posix())),
             "summary": summary,
+            "notes": _notes(summary),
         }
         for outcome in outcomes
         for results, summary in outcome.summaries.items()
@@ -65,7 +69,7 @@ def write_study(folder: Path, outcomes: Sequence[Outcome]) -> None:
         angles=[angle for name in _SHOWN for angle in ANGLES if angle.columns[0].startswith(name)],
         caveat=HIP_FLEXION_CAVEAT,
     )
-    drafts[INDEX].write_text(page, encoding="utf-8", newline="\n")
+    drafts[INDEX].write_text(page, encoding="utf-8", errors="replace", newline="\n")
     for name, draft in drafts.items():
         draft.replace(folder / name)
 
@@ -74,12 +78,25 @@ def _rows(outcome: Outcome) -> Iterator[dict[str, Any]]:
     if outcome.status == "failed":
         yield {"trial": outcome.job.name, "status": "failed", "note": outcome.message}
     for number, summary in enumerate(outcome.summaries.values(), start=1):
-        subject, movement, tested = (summary["labels"].get(label) for label in _LABELS)
-        person = str(summary["settings"].get("person", number))
-        trial = {"trial": outcome.job.name, "status": "ok", "person": person, "subject": subject}
-        for angle in ANGLES:
-            for column in angle.columns:
-                side = {"_l": "left", "_r": "right"}.get(column[-2:])
-                about = {"movement": movement, "side_tested": tested, "side": side, "note": angle.caveat}
-                figures = {figure: summary["angles"][column][figure] for figure in _FIGURES}
-                yield {**trial, **about, "angle": column[:-2] if side else column, **figures}
+        labels = (summary["labels"].get(label) for label in LABELS)
+        trial = {
+            "trial": outcome.job.name,
+            "status": "ok",
+            "person": str(summary["settings"].get("person", number)),
+            **dict(zip(("subject", "movement", "side_tested"), labels, strict=True)),
+            "method": summary["method"],
+            "cameras": str(len(summary["cameras"]) or 1),
+        }
+        for column, angle in ANGLE_OF.items():
+            yield {
+                **trial,
+                "angle": angle.name,
+                "side": SIDES[column[-1]] if angle.sided else None,
+                **{figure: summary["angles"][column][figure] for figure in _FIGURES},
+                "note": " ".join([*_notes(summary), angle.caveat]).strip(),
+            }
+
+
+def _notes(summary: dict[str, Any]) -> list[str]:
+    zero = [f"Zero was taken from {summary['neutral']['trial']}."] if summary["neutral"] else []
+    return [*zero, *summary["notes"]]

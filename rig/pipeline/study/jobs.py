@@ -5,29 +5,27 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from capture import CaptureError
 from capture.manifest import read_manifest
 from rig.errors import InputError, RigError
-from rig.formats.calibration import read_unit
-from rig.motion import rate_of
-from rig.pipeline.replay.keypoint_input import read_keypoints
 from rig.pipeline.replay.layout import Layout, find_trials
 from rig.pipeline.replay.options import ReplayOptions
 from rig.pipeline.replay.plan import plan_replay
 from rig.pipeline.replay.trial import differences, no_trial_at, result_folders, run_plan
 from rig.pipeline.results.folder import read_summary
-from rig.pipeline.results.staging import our_files
-from rig.skeletons import built_in_skeletons
+from rig.pipeline.results.staging import MANIFEST
 
 log = logging.getLogger(__name__)
 
+TABLE, INDEX = "study.csv", "index.html"
+LABELS = ("subject", "movement", "side")
+
 # Loggers and thread limits belong to the process, and a Dask worker may have several threads.
 _ONE_AT_A_TIME = threading.Lock()
-_ANSWERS = {"person": "--person", "people": "--people", "offsets_s": "--offset"}
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,8 @@ def find_study(paths: Sequence[Path]) -> tuple[Path, list[Layout]]:
     for path in paths:
         found = find_trials(path)
         # `trials/*` also names what lies beside the trials.
-        beside = path.is_file() or path.name.lower() in ("results", "calibration") or our_files(path)
+        ours = any((path / name).is_file() for name in (MANIFEST, TABLE))
+        beside = ours or path.is_file() or path.name.lower() in ("results", "calibration")
         if not found and len(paths) > 1 and not beside:
             found = [Layout(path.absolute(), path.absolute() / "results", fault=no_trial_at(path))]
         for trial in found:
@@ -87,7 +86,13 @@ def jobs_of(
     for trial in trials:
         relative = Path(os.path.relpath(trial.path, root))
         folder = trial.results if out is None else out.absolute() / relative
-        jobs.append(Job(relative.as_posix(), trial, options, folder, redo))
+        # The standing trial may be among the others, and must keep its own zero to give them theirs.
+        stands = options.neutral and Path(options.neutral).resolve() in (
+            trial.path.resolve(),
+            folder.resolve(),
+        )
+        own = replace(options, neutral=None) if stands else options
+        jobs.append(Job(relative.as_posix().encode(errors="replace").decode(), trial, own, folder, redo))
     return sorted(jobs, key=lambda job: job.name)
 
 
@@ -97,7 +102,7 @@ def run_job(job: Job) -> Outcome:
 
     try:
         # One thread of BLAS gives the same sums wherever the job runs, and leaves the cores to other jobs.
-        with _ONE_AT_A_TIME, _quietly() as warnings, threadpool_limits(1):
+        with _ONE_AT_A_TIME, collected_warnings() as warnings, threadpool_limits(1):
             plan = plan_replay(job.trial, job.options)
             changed = differences(plan, job.out)
             if changed and (answers := _earlier_answers(job.options, changed)):
@@ -110,6 +115,8 @@ def run_job(job: Job) -> Outcome:
                 )
             if changed != []:
                 run_plan(plan, job.out)
+            if changed:
+                warnings.append(f"Replaced results that were made with another {', '.join(changed)}.")
         summaries = {folder: read_summary(folder) for folder in result_folders(job.out)}
     except (RigError, CaptureError, OSError) as error:
         return Outcome(job, "failed", str(error))
@@ -123,45 +130,22 @@ def run_job(job: Job) -> Outcome:
 
 
 def _earlier_answers(options: ReplayOptions, changed: list[str]) -> str | None:
-    """Flags that answered this trial's own questions, if they are all that differs and none is given now."""
-    if options.person or options.people > 1 or options.offsets_s or not set(changed) <= _ANSWERS.keys():
-        return None
-    return ", ".join(f"its own {_ANSWERS[name]}" for name in changed)
-
-
-def describe(job: Job) -> dict[str, str]:
-    """What `--dry-run` lists. Nothing is fetched, run or written."""
-    try:
-        with _quietly() as warnings:
-            plan = plan_replay(job.trial, job.options)
-            if plan.from_videos:
-                skeleton, times_s = f"{plan.model}'s", [video.time_s for video in plan.recordings.values()]
-            else:
-                keypoints = list(read_keypoints(plan).values())
-                known = (
-                    name for name, own in built_in_skeletons().items() if own.joints == keypoints[0].joints
-                )
-                skeleton = next(known, f"{len(keypoints[0].joints)} named points")
-                times_s = [own.time_s for own in keypoints]
-    except (RigError, CaptureError, OSError) as error:
-        return {"trial": job.name, "problem": str(error)}
-    return {
-        "trial": job.name,
-        "from": "videos" if plan.from_videos else "keypoints",
-        "cameras": ", ".join(
-            name if name == own else f"{name} = {own}" for name, own in plan.cameras.items()
-        ),
-        "calibration": str(plan.calibration or "none"),
-        "unit": (job.options.unit or read_unit(plan.calibration)) if plan.calibration else "none",
-        "skeleton": skeleton,
-        "rate": ", ".join(dict.fromkeys(f"{rate_of(own):.4g}" for own in times_s)) + " Hz",
-        "results": f"{job.out} ({'there already' if result_folders(job.out) else 'new'})",
-        **({"warning": " ".join(warnings)} if warnings else {}),
+    """The flags that this trial alone was given, if they are all that differs and the study gives none."""
+    choosing = options.person or options.people > 1
+    given = {
+        "person": choosing,
+        "people": choosing,
+        "offsets_s": options.offsets_s,
+        "skeleton": options.skeleton,
+        **{label: label in options.labels for label in LABELS},
     }
+    if any(given.get(name, True) for name in changed):
+        return None
+    return "its own " + ", ".join(f"--{name.removesuffix('s_s')}" for name in changed)
 
 
 @contextmanager
-def _quietly() -> Iterator[list[str]]:
+def collected_warnings() -> Iterator[list[str]]:
     """Keep 500 trials' logs off the terminal, and collect their warnings for the table instead."""
     warnings: list[str] = []
 

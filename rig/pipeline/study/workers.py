@@ -1,5 +1,6 @@
 """Running a study's jobs here, on this machine's cores, or on a Dask cluster. The job is the same."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -13,14 +14,24 @@ from importlib.metadata import version
 from rig.errors import InputError, RigError
 from rig.pipeline.study.jobs import Job, Outcome, run_job
 
+log = logging.getLogger(__name__)
+
+_GO_ON = "Finished trials are kept: run the same command again for the rest, the table and the index."
 _DIED = "The process that ran it died, perhaps for lack of memory. Run again, with fewer jobs at once."
 
 
 def run_jobs(jobs: Sequence[Job], processes: int = 1, scheduler: str | None = None) -> Iterator[Outcome]:
     """Each job's outcome, as it ends."""
-    if scheduler is not None:
-        return _on_cluster(jobs, scheduler)
-    return map(run_job, jobs) if processes == 1 else _in_processes(jobs, min(processes, len(jobs)))
+    try:
+        if scheduler is not None:
+            yield from _on_cluster(jobs, scheduler)
+        elif processes == 1:
+            yield from map(run_job, jobs)
+        else:
+            yield from _in_processes(jobs, min(processes, len(jobs)))
+    except KeyboardInterrupt:
+        log.warning("Stopped. %s", _GO_ON)
+        raise
 
 
 def _in_processes(jobs: Sequence[Job], count: int) -> Iterator[Outcome]:
@@ -70,12 +81,16 @@ def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
             f"No Dask scheduler answers at {address} ({error}). Start `dask scheduler`."
         ) from error
     with client:
+        if not client.nthreads():
+            log.warning("The scheduler has no workers yet. Waiting for `dask worker %s`.", address)
         ours = version("surround-rig")
         futures = {client.submit(_run_if_alike, job, ours, pure=False): job for job in jobs}
         for future in distributed.as_completed(futures, loop=client.loop):
             try:
                 yield future.result()
-            except Exception as error:  # noqa: BLE001 - whatever the cluster did, the other trials go on
+            except Exception as error:
+                if future.cancelled():
+                    raise RigError(f"The scheduler at {address} was lost. {_GO_ON}") from error
                 yield Outcome(
                     futures[future], "failed", f"The cluster could not run it ({error}). Run again."
                 )

@@ -122,3 +122,25 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(study, one_at_
         workers[0].kill()
         assert command.wait(240) == 0
     assert contents(tmp_path) == contents(one_at_a_time)
+
+
+def test_the_table_tells_one_camera_from_3d_and_a_trial_keeps_its_own_labels(tmp_path):
+    for name in ("flat", "whole"):
+        write_trial(tmp_path / name)
+    for camera in sorted((tmp_path / "flat/keypoints").iterdir())[1:]:
+        shutil.rmtree(camera)
+    replay(tmp_path / "whole", "--subject", "P1", "--skeleton", "halpe-26")
+    assert "1 done, 1 skipped" in replay(tmp_path)
+    table = pd.read_csv(tmp_path / "results/study.csv", keep_default_na=False)
+    facts = table[["trial", "subject", "method", "cameras"]].drop_duplicates().to_numpy().tolist()
+    assert facts == [["flat", "", "one_camera", 1], ["whole", "P1", "3d", 4]]
+    assert "another subject" in replay(tmp_path, "--subject", "P2", "--skeleton", "halpe-26", fails=True)
+
+
+def test_the_standing_trial_may_be_among_those_that_it_zeroes(tmp_path):
+    write_trial(tmp_path / "a", wandering(np.zeros(20)))
+    write_trial(tmp_path / "b")
+    assert "2 done" in replay(tmp_path, "--neutral", tmp_path / "a")
+    assert "2 skipped" in replay(tmp_path, "--neutral", tmp_path / "a")
+    table = pd.read_csv(tmp_path / "results/study.csv", keep_default_na=False)
+    assert set(table["trial"][table["note"].str.startswith("Zero was taken from a")]) == {"b"}

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from rig.errors import InputError
 from rig.formats.c3d import write_c3d
 from rig.formats.mot import read_mot, write_mot
-from rig.formats.point_files import filled_gaps, read_points
+from rig.formats.point_checks import filled_gaps
+from rig.formats.point_files import read_points
 from rig.formats.trc import write_trc
 from rig.motion import Points
 from rig.pipeline.results.result import measure
@@ -130,6 +131,30 @@ def test_a_body_of_impossible_size_is_an_error(points, tmp_path):
     np.testing.assert_allclose(
         read_points(tmp_path / "a.trc", unit="mm")[0].xyz_m[0, 0, 1], points.xyz_m[0, 0, 2]
     )
+
+
+def test_a_number_that_stands_for_a_gap_gives_no_angle(points, tmp_path):
+    points.xyz_m[20:22, JOINTS.index("left_knee")] = 9999
+    write_trc(path := tmp_path / "a.trc", points)
+    again, notes = read_points(path)
+    assert (measure(again).refusals["knee_flexion_l"][20:22] == "missing_keypoint").all()
+    assert notes == ["Where a point lay over 3 m from the body, it was taken for a gap: left_knee."]
+    path.write_text(path.read_text().replace("9999.000000", "1e308"))
+    with pytest.raises(InputError, match="line 27: 1e308 is no measurement"):
+        read_points(path)
+
+
+def test_left_handed_axes_are_refused(points, tmp_path):
+    write_trc(tmp_path / "a.trc", replace(points, xyz_m=points.xyz_m * (-1, 1, 1)))
+    with pytest.raises(InputError, match="mirror image"):
+        read_points(tmp_path / "a.trc")
+
+
+def test_a_trc_with_z_up_gets_no_trunk_angles_until_told(points, tmp_path):
+    write_trc(tmp_path / "a.trc", replace(points, up=np.array([0.0, 1, 0])))
+    assert (measure(read_points(tmp_path / "a.trc")[0]).refusals["trunk_flexion"] == "no_floor").all()
+    told = measure(read_points(tmp_path / "a.trc", up="z")[0])
+    np.testing.assert_allclose(told.angles, measure(points).angles, atol=0.01)
 
 
 def test_of_two_people_in_a_file_one_must_be_named(points, tmp_path):

@@ -39,6 +39,7 @@ SHAPES = {
     "local dates": dated("%d/%m/%Y"),
     "a row of totals": pd.concat([LONG, LONG[:4].assign(Patient="Total", Value=700)]),
     "units in the cells": LONG.assign(Value=LONG["Value"].astype(str) + " deg"),
+    "merged sides": LONG.sort_values(["Patient", "Side"]).assign(Side=["L", "", "R", ""] * 6),
     "merged cells": LONG.assign(Patient=LONG["Patient"].mask(LONG["Patient"].duplicated())),
 }
 

@@ -1,4 +1,6 @@
 import json
+import logging
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +10,20 @@ import pytest
 from rig.errors import InputError
 from rig.motion import Points
 from rig.people import reconstruct
-from rig.pipeline.results.folder import read_results, write_files, write_results
-from rig.pipeline.results.result import Provenance, measure, measure_one_camera
+from rig.pipeline.results.folder import (
+    DamagedResultsError,
+    read_results,
+    read_summary,
+    write_files,
+    write_results,
+)
+from rig.pipeline.results.point_file import angles_from_file, default_folder
+from rig.pipeline.results.result import Provenance, measure, measure_one_camera, with_neutral
 from rig.pipeline.results.staging import staged_folder
+from rig.report.text import summary_text
 from rig.simulate.body import JOINTS, exercise
 from rig.simulate.rigs import surround
+from tests.rig.mangling import changed_values
 
 TIME_S = np.arange(45) / 30
 
@@ -103,3 +114,46 @@ def test_results_of_a_newer_format_are_refused(result, tmp_path):
     (folder / "summary.json").write_text(json.dumps({**result.summary, "format_version": 2}))
     with pytest.raises(InputError, match="newer"):
         read_results(folder)
+
+
+def test_one_commands_folder_is_never_replaced_by_anothers(result, tmp_path):
+    with staged_folder(tmp_path / "out", "visit") as stage:
+        (stage / "visit.json").write_text("{}")
+    with pytest.raises(InputError, match="left alone"):
+        write_results(result, tmp_path / "out")
+
+
+def test_two_files_of_one_name_do_not_share_their_results(result, tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(logging.getLogger("rig"), "propagate", True)
+    first, second = (write_results(result, tmp_path / name).folder / "points.trc" for name in "ab")
+    second.write_text(second.read_text() + "\n")
+    out = angles_from_file(first, default_folder(first)).folder
+    assert default_folder(first) == out
+    with pytest.raises(InputError, match="another points"):
+        default_folder(second)
+    angles_from_file(second, out)
+    assert "were replaced" in caplog.text
+
+
+def test_one_persons_stance_gives_no_zero_for_another(result):
+    stance, trial = (replace(result, summary=result.summary | {"labels": {"subject": s}}) for s in "AB")
+    with pytest.raises(InputError, match="is of A, so it gives no zero for B"):
+        with_neutral(trial, stance)
+
+
+@pytest.mark.parametrize("name", ["angles.csv", "points.csv"])
+def test_a_table_that_was_sorted_or_cut_is_refused(result, tmp_path, name):
+    path = write_results(result, tmp_path / "out").folder / name
+    header, *rows = path.read_text().splitlines()
+    for changed in (rows[::-1], rows[:-1]):
+        path.write_text("\n".join([header, *changed]))
+        with pytest.raises(DamagedResultsError):
+            read_results(path.parent)
+
+
+def test_a_summary_with_any_value_changed_is_usable_or_refused_with_a_message(result, tmp_path):
+    for content in changed_values(result.summary, 300):
+        (tmp_path / "summary.json").write_text(json.dumps(content))
+        with suppress(InputError):
+            assert "Knee flexion" in summary_text(read_summary(tmp_path))

@@ -1,3 +1,6 @@
+import json
+import shutil
+from contextlib import suppress
 from itertools import count
 
 import numpy as np
@@ -11,6 +14,7 @@ from rig.pipeline.results.result import Provenance, measure
 from rig.pipeline.visit import visit, write_visit
 from rig.report.visit import visit_text
 from rig.simulate.body import JOINTS, pose
+from tests.rig.mangling import changed_values
 
 RISE = np.interp(np.arange(40), (3, 18, 22, 37), (0, 1, 1, 0))
 
@@ -103,7 +107,9 @@ def test_two_people_make_no_visit(trial):
         visit([trial("squat", "", subject, knee_flexion_l=RISE) for subject in ("S01", "S02")])
 
 
-@pytest.mark.parametrize(("movement", "side"), [("", ""), ("juggling", "left"), ("knee flexion", "")])
+@pytest.mark.parametrize(
+    ("movement", "side"), [("", ""), ("juggling", "left"), ("knee flexion", ""), ("single-leg squat", "")]
+)
 def test_a_trial_without_usable_labels_asks_for_them(trial, movement, side):
     unlabelled = trial(movement, side, knee_flexion_l=90 * RISE)
     with pytest.raises(InputError, match="--label t1="):
@@ -126,3 +132,17 @@ def test_a_standing_trial_gives_the_whole_visit_its_zero(tmp_path):
     )
     assert content["rows"][0]["sides"]["left"]["greatest_deg"] == 90
     assert "knee_flexion_l +6.0°" in visit_text(content)
+
+
+def test_a_label_that_fits_two_trials_is_refused(trial, tmp_path):
+    first = trial("", "", knee_flexion_l=90 * RISE)
+    with pytest.raises(InputError, match="Several trials are named t1"):
+        visit([first, shutil.copytree(first, tmp_path / "again")], labels={"t1": "knee-flexion:left"})
+
+
+def test_a_previous_sheet_with_any_value_changed_is_used_or_refused_with_a_message(trial, tmp_path):
+    own = trial("knee flexion", "left", knee_flexion_l=90 * RISE)
+    for content in changed_values(visit([own]), 150):
+        (tmp_path / "visit.json").write_text(json.dumps(content))
+        with suppress(InputError):
+            assert "Knee flexion" in visit_text(visit([own], [tmp_path / "visit.json"]))
