@@ -44,6 +44,10 @@ def main() -> None:
         app(prog_name="rig")
     except (RigError, CaptureError) as error:
         _fail(str(error), 2 if isinstance(error, InputError | BadInputError) else 1)
+    except ImportError as error:
+        if "cannot open shared object file" not in str(error):
+            raise
+        _fail(f"A system library is missing ({error}). Install it with `apt install libgl1 libglib2.0-0`.", 1)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         _fail(f"{where}{error.strerror or error}. Check the path, its permissions and the free space.", 1)

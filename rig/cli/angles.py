@@ -153,9 +153,10 @@ def plan(
     """What a camera layout can and can't measure, before it is built."""
     from rig.formats.calibration import read_calibration
     from rig.pipeline.plan import layout, plan, subset_plan
+    from rig.pipeline.replay.layout import only_trial
     from rig.pipeline.replay.options import ReplayOptions
     from rig.pipeline.replay.plan import plan_replay
-    from rig.pipeline.replay.trial import only_trial, run_plan
+    from rig.pipeline.replay.trial import run_plan
     from rig.report.plan import plan_text, subsets_text
 
     if (trial or calibration) and (cams, radius_m, arc_deg) != (None, None, None):

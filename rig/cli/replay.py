@@ -19,7 +19,9 @@ log = logging.getLogger(__name__)
 
 @app.command()
 def replay(
-    trials: Annotated[list[Path], typer.Argument(help="Trials, folders of trials, or one video.")],
+    trials: Annotated[
+        list[Path], typer.Argument(metavar="TRIAL...", help="Trials, folders of trials, or one video.")
+    ],
     calibration: Annotated[
         Path | None, typer.Option(help="Ours or another tool's; else the nearest.")
     ] = None,
@@ -34,10 +36,11 @@ def replay(
     fps: Annotated[float | None, flag("Input", "The rate of keypoints or images.")] = None,
     camera: Annotated[str | None, flag("Cameras", "Image-plane angles from this camera alone.")] = None,
     pairs: Annotated[
-        list[str] | None, flag("Cameras", "RECORDING=CAMERA, where names differ.", "--map")
+        list[str] | None, flag("Cameras", "Where their names differ.", "--map", metavar="RECORDING=CAMERA")
     ] = None,
     offset: Annotated[
-        list[str] | None, flag("Cameras", "CAMERA=SECONDS it started late; 0: in step.")
+        list[str] | None,
+        flag("Cameras", "How late it started; or 0 for all in step.", metavar="CAMERA=SECONDS"),
     ] = None,
     unit: Annotated[str | None, flag("Cameras", "The calibration's: m, cm or mm.")] = None,
     up: Annotated[str | None, flag("Cameras", "The vertical: x, y, z, -y… or none.")] = None,
@@ -50,14 +53,13 @@ def replay(
     side: Annotated[str | None, flag("Labels", "left, right or both.")] = None,
     dry_run: Annotated[bool, flag("Studies", "List what would be done.", "--dry-run")] = False,
     redo: Annotated[bool, flag("Studies", "Replace results that were made otherwise.", "--redo")] = False,
-    jobs: Annotated[int, flag("Studies", "Trials at once; 0 for one a core.", min=0)] = 1,
+    jobs: Annotated[int, flag("Studies", "Trials at once; 0 for one a core.", min=0, metavar="N")] = 1,
     scheduler: Annotated[str | None, flag("Studies", "A Dask scheduler's address.")] = None,
 ) -> None:
     """Recorded videos or keypoints to 3D points, angles and a report."""
     from rig.pipeline.pairing import parse_map
     from rig.pipeline.replay.options import ReplayOptions, parse_offsets
     from rig.pipeline.settings import load_settings
-    from rig.pipeline.study.dry_run import describe
     from rig.pipeline.study.jobs import Job, find_study, jobs_of
     from rig.smoothing import DEFAULT_CUTOFF_HZ
 
@@ -89,7 +91,7 @@ def replay(
     else:
         work = jobs_of(root, found, options, out, redo)
     if dry_run:
-        _list([describe(job) for job in work])
+        _list(work)
     elif len(work) == 1 and scheduler is None:
         _one_trial(work[0])
     else:
@@ -104,13 +106,17 @@ def _absolute(name_or_path: str | None) -> str | None:
     )
 
 
-def _list(descriptions: list[dict[str, str]]) -> None:
-    for description in descriptions:
+def _list(work: list["Job"]) -> None:
+    from rig.pipeline.study.dry_run import describe
+
+    problems = 0
+    for description in map(describe, work):
+        problems += "problem" in description
         print(description["trial"])
         for name, text in list(description.items())[1:]:
             print(f"  {name + ':':<13}{text}")
-    if problems := sum("problem" in description for description in descriptions):
-        raise RigError(f"{problems} of {len(descriptions)} trials can't be replayed as they are; see above.")
+    if problems:
+        raise RigError(f"{problems} of {len(work)} trials can't be replayed as they are; see above.")
 
 
 def _one_trial(job: "Job") -> None:

@@ -13,9 +13,10 @@ from rig.motion import Points
 from rig.pipeline.calibration.calibrate import calibrate, save, with_floor
 from rig.pipeline.calibration.footage import BoardFacts
 from rig.pipeline.recording.record import record
+from rig.pipeline.replay.layout import only_trial
 from rig.pipeline.replay.options import ReplayOptions
 from rig.pipeline.replay.plan import plan_replay
-from rig.pipeline.replay.trial import only_trial, run_plan
+from rig.pipeline.replay.trial import run_plan
 from rig.progress import Progress, silent
 from rig.simulate import body
 from rig.simulate.render import BOARD_SQUARE_M, BOARD_SQUARES

@@ -80,8 +80,7 @@ def fit_to_pictures(rig: Rig, sizes: Mapping[str, tuple[int, int] | None]) -> Ri
                     "{} is {}×{}, but its lens is centred at ({:.0f}, {:.0f}), so it was calibrated "
                     "at another size. Record at that size.".format(camera.name, *size, *lens.matrix[:2, 2])
                 )
-        elif size[0] * lens.size[1] == size[1] * lens.size[0]:
-            scale = size[0] / lens.size[0]
+        elif scale := _scale(size, lens.size):
             # Scaling is about the picture's corner, half a pixel from the first pixel's centre.
             resize = np.array([[scale, 0, (scale - 1) / 2], [0, scale, (scale - 1) / 2], [0, 0, 1]])
             lens = replace(lens, matrix=resize @ lens.matrix)
@@ -96,6 +95,20 @@ def fit_to_pictures(rig: Rig, sizes: Mapping[str, tuple[int, int] | None]) -> Ri
         cameras.append(replace(camera, lens=replace(lens, size=size)))
     rescaled = any(new.lens.matrix is not old.lens.matrix for new, old in zip(cameras, rig, strict=True))
     return Rig(tuple(cameras), rig.up, None if rescaled else rig.covariance)
+
+
+def _scale(size: tuple[int, int], calibrated: tuple[int, int]) -> float | None:
+    """The factor between the two, if one alone fits: exactly, or but for codec padding on one side."""
+    if size[0] * calibrated[1] == size[1] * calibrated[0]:
+        return size[0] / calibrated[0]
+    if np.abs(np.subtract(size, calibrated)).max() <= _PADDING_PX:
+        return None
+    fitting = []
+    for exact, padded in ((0, 1), (1, 0)):
+        side, rest = divmod(size[padded] * calibrated[exact], size[exact])
+        if not rest and calibrated[padded] % _PADDING_PX == 0 and 0 < calibrated[padded] - side < _PADDING_PX:
+            fitting.append(size[exact] / calibrated[exact])
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _words(name: str) -> _Words:

@@ -15,10 +15,10 @@ from rig.pipeline.calibration.check import Check, check_with_board
 from rig.pipeline.calibration.footage import BoardFacts, shows_a_board
 from rig.pipeline.replay.in_step import bring_into_step
 from rig.pipeline.replay.keypoint_input import estimate_keypoints, read_keypoints
+from rig.pipeline.replay.layout import only_trial
 from rig.pipeline.replay.options import ReplayOptions
 from rig.pipeline.replay.plan import Plan, plan_replay
 from rig.pipeline.replay.subjects import best_seen_person
-from rig.pipeline.replay.trial import only_trial
 from rig.progress import Progress, silent
 
 

@@ -71,9 +71,8 @@ def estimate_keypoints(plan: Plan, results: Path, progress: Progress) -> tuple[d
         for camera, video in plan.recordings.items()
     }
     # Another camera's are kept too, while its video is unchanged: --camera must not cost the others theirs.
-    current = {
-        key: own for key, own in stored.items() if key.split()[0] in plan.inputs.values() and made_by in key
-    }
+    hashes = {digest for name, digest in plan.inputs.items() if name.startswith("video ")}
+    current = {key: own for key, own in stored.items() if key.split()[0] in hashes and made_by in key}
     return keypoints, _dump(current)
 
 

@@ -30,6 +30,8 @@ class Layout:
     """Where its results go unless told otherwise."""
     videos: dict[str, Path] = field(default_factory=dict)
     keypoints: dict[str, KeypointFile] = field(default_factory=dict)
+    empty: tuple[str, ...] = ()
+    """Cameras' folders of keypoints that have nothing in them, as a failed export or copy leaves."""
     fault: str | None = None
     """Why it can't be replayed. Held back, so that one bad trial doesn't stop a search."""
 
@@ -48,6 +50,24 @@ def find_trials(path: Path) -> list[Layout]:
     videos, keypoints = find_recordings(path), find_keypoint_files([path])
     results = path.with_name(f"{path.stem}-results")
     return [Layout(path, results, videos, keypoints)] if videos or keypoints else []
+
+
+def only_trial(path: Path) -> Layout:
+    trials = find_trials(path)
+    if len(trials) > 1:
+        raise InputError(f"{path} holds {len(trials)} trials. Name one, such as {trials[0].path}.")
+    if not trials:
+        raise InputError(no_trial_at(path))
+    return trials[0]
+
+
+def no_trial_at(path: Path) -> str:
+    if not path.exists():
+        return f"{path} does not exist. Check the path."
+    return (
+        f"{path} holds no trial. A trial has a video, image folder or keypoint file for each camera, "
+        "directly or under videos/ or keypoints/. For a file of 3D points, use `rig angles`."
+    )
 
 
 def nearest_calibration(trial: Layout) -> Path | None:
@@ -88,12 +108,12 @@ def _search(folder: Path, above: frozenset[Path]) -> Iterator[Layout]:
         if projects := _projects(folder):
             yield from projects
             return
-        own = Layout(folder, folder / "results", find_recordings(folder), _keypoints(folder))
+        own = Layout(folder, folder / "results", find_recordings(folder), _keypoints(folder), _empty(folder))
     except (InputError, CaptureError) as error:
         yield Layout(folder, folder / "results", fault=str(error))
         return
     films = [video for video in own.videos.values() if video.is_file()]
-    if len(own.keypoints) > 1 or len(films) > 1 or (folder / "trial.toml").is_file():
+    if len(own.keypoints) + len(own.empty) > 1 or len(films) > 1 or (folder / "trial.toml").is_file():
         yield own
         return
     # One video, or folders of pictures, may be a study's own notes rather than a trial.
@@ -117,6 +137,15 @@ def _keypoints(folder: Path) -> dict[str, KeypointFile]:
         _entries(entry) for name in _KEYPOINT_FOLDERS for entry in entries if entry.name.lower() == name
     ]
     return next(filter(None, map(find_keypoint_files, (*nested, entries))), {})
+
+
+def _empty(folder: Path) -> tuple[str, ...]:
+    entries = _entries(folder)
+    nested = [
+        inner for entry in entries if entry.name.lower() in _KEYPOINT_FOLDERS for inner in _entries(entry)
+    ]
+    cameras = [*nested, *(entry for entry in entries if entry.name.endswith("_json"))]
+    return tuple(entry.name for entry in cameras if entry.is_dir() and not _entries(entry))
 
 
 def _projects(folder: Path) -> list[Layout]:

@@ -1,7 +1,7 @@
 """Everything about a replay that can be settled before any picture is looked at."""
 
-import hashlib
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,18 +12,21 @@ import numpy as np
 from capture import Recording, Trial, open_trial
 from capture.manifest import Manifest, read_manifest
 from rig.errors import InputError
-from rig.formats.calibration import WRITERS, read_calibration, read_metadata
-from rig.formats.hashes import file_hash
+from rig.formats.calibration import read_calibration, read_metadata
 from rig.formats.keypoints import KeypointFile
 from rig.motion import rate_of
 from rig.pipeline.pairing import pair_cameras
-from rig.pipeline.replay.layout import Layout, nearest_calibration, project_setting
+from rig.pipeline.replay.inputs import input_hashes
+from rig.pipeline.replay.layout import Layout, find_trials, nearest_calibration, only_trial, project_setting
 from rig.pipeline.replay.models import COLOURED_JOINTS, DEFAULT_MODEL, Weights, find_weights
 from rig.pipeline.replay.options import ReplayOptions
+from rig.pipeline.results.folder import find_results, read_summary
 from rig.units import parse_up
 from triangulate import Rig
 
 log = logging.getLogger(__name__)
+
+_MOST_NAMED = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,8 @@ class Plan:
     rig: Rig | None
     """Those cameras, in that order; None for one camera with no calibration."""
     calibration: Path | None
+    unused: tuple[str, ...] = ()
+    """Sentences on the cameras and recordings that play no part."""
 
     @cached_property
     def filmed(self) -> Trial | None:
@@ -52,6 +57,10 @@ class Plan:
     @cached_property
     def recordings(self) -> dict[str, Recording]:
         """By camera name, for those that have one."""
+        return {camera: self._timed(recording) for camera, recording in self._as_filmed.items()}
+
+    @cached_property
+    def _as_filmed(self) -> dict[str, Recording]:
         found = self.filmed.recordings if self.filmed else {}
         names = {name: name for name in self.cameras}
         if found and not self.from_videos:
@@ -60,10 +69,34 @@ class Plan:
             except InputError:
                 log.info("The videos' names don't match the keypoints', so the videos are not used.")
                 return {}
-        recordings = {
-            camera: found[names[own]] for own, camera in self.cameras.items() if names.get(own) in found
+        return {camera: found[names[own]] for own, camera in self.cameras.items() if names.get(own) in found}
+
+    @cached_property
+    def standing(self) -> "Plan | Path | None":
+        """What gives zero: a trial, measured as this one is, or a folder of results, taken as it is."""
+        if self.options.neutral is None:
+            return None
+        path = Path(self.options.neutral)
+        if (results := find_results(path)) == path or (results and not find_trials(path)):
+            return results
+        own = replace(
+            self.options, neutral=None, overlay=False, person=None, people=1, offsets_s={}, labels={}
+        )
+        return plan_replay(only_trial(path), own)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the reader of the results must know of their inputs."""
+        retimed = {
+            f"{rate_of(own.time_s):.4g}"
+            for camera, own in self._as_filmed.items()
+            if own.timed
+            and not np.isclose(rate_of(own.time_s), rate_of(self.recordings[camera].time_s), 0.01)
         }
-        return {camera: self._timed(recording) for camera, recording in recordings.items()}
+        if not retimed:
+            return self.unused
+        said = f"The videos say {' and '.join(sorted(retimed))} frames a second"
+        return (*self.unused, f"{said}, but were taken as {self.options.fps:.4g}, by --fps.")
 
     @property
     def keypoint_files(self) -> dict[str, KeypointFile]:
@@ -87,23 +120,13 @@ class Plan:
 
     @cached_property
     def inputs(self) -> dict[str, str]:
-        """A hash of each thing that the results depend on, under a name that doesn't say where it lies."""
-        files = {f"video {name}": _files_of(path) for name, path in self.trial.videos.items()}
-        files |= {f"keypoints {name}": file.files() for name, file in self.keypoint_files.items()}
-        tables = [path.with_suffix(".csv") for path in self.trial.videos.values() if path.is_file()]
-        tables += [table.with_name("timestamps.csv") for table in tables[:1]] + [
-            self.trial.path / "trial.toml"
-        ]
-        files |= {table.name: [table] for table in tables if table.is_file()}
-        if self.options.skeleton and Path(self.options.skeleton).is_file():
-            files["skeleton"] = [Path(self.options.skeleton)]
-        hashes = {name: _hash_of(paths) for name, paths in files.items()}
-        if self.rig:
-            hashes["calibration"] = (
-                "sha256:" + hashlib.sha256(WRITERS["anipose"](self.rig).encode()).hexdigest()
-            )
+        """A hash of each thing that the results depend on."""
+        hashes = input_hashes(self.trial, self.keypoint_files, self.options.skeleton, self.rig)
         if self.from_videos and self.weights.files:
             hashes["weights"] = self.weights.digest
+        if standing := self.standing:
+            zero = standing.inputs if isinstance(standing, Plan) else read_summary(standing)["inputs"]
+            hashes |= {f"neutral {name}": digest for name, digest in zero.items()}
         return hashes
 
     @property
@@ -140,8 +163,6 @@ class Plan:
     def _timed(self, recording: Recording) -> Recording:
         # A study's --fps is for the trials that lack a rate. It must not undo the stamps of another.
         if (fps := self.options.fps) and not (self.filmed and self.filmed.shared_clock):
-            if recording.timed and abs((own := rate_of(recording.time_s)) / fps - 1) > 0.01:
-                log.warning("%s says %.4g frames a second; taken as %.4g.", recording.path.name, own, fps)
             frames = np.arange(len(recording)) if recording.timed else np.rint(recording.time_s * 30)
             return replace(recording, time_s=frames / fps)
         if not recording.timed and self.from_videos:
@@ -154,6 +175,8 @@ def plan_replay(trial: Layout, options: ReplayOptions) -> Plan:
         raise InputError(trial.fault)
     source = options.source or ("keypoints" if trial.keypoints and not options.model else "videos")
     names = list(trial.videos if source == "videos" else trial.keypoints)
+    if not names and trial.empty and not options.model:
+        raise InputError(f"In {trial.path}, {', '.join(trial.empty)} are empty. Export or copy them again.")
     if not names:
         step = (
             "Drop --from and --model."
@@ -163,10 +186,11 @@ def plan_replay(trial: Layout, options: ReplayOptions) -> Plan:
         raise InputError(f"{trial.path} has no {source}. {step}")
     if trial.videos and trial.keypoints and not (options.source or options.model):
         log.info("%s has videos and keypoints. Using the keypoints; --from videos runs a model.", trial.name)
-    if source == "keypoints" and len(names) < len(trial.videos) and not options.camera:
-        log.warning(
-            "%s has %d videos, but keypoints only for %s. Check for an empty export, or use --from videos.",
-            *(trial.name, len(trial.videos), ", ".join(names)),
+    lacking = source == "keypoints" and (trial.empty or len(names) < len(trial.videos))
+    if lacking and len(names) == 1 and not options.camera:
+        raise InputError(
+            f"{trial.path} has several cameras, but keypoints only for {names[0]}. Export or copy the rest "
+            f"again, or give --camera {names[0]} for angles from that picture alone."
         )
     options = _with_project_settings(trial, options) if source == "keypoints" else options
     chosen = [_one_camera(options.camera, names)] if options.camera else names
@@ -187,11 +211,22 @@ def plan_replay(trial: Layout, options: ReplayOptions) -> Plan:
     if len(pairs) < min(2, len(chosen)):
         raise InputError(f"Too few of {', '.join(chosen)} are in the calibration. See --map, or --camera.")
     log.info("Cameras: %s", ", ".join(own if own == c else f"{own} = {c}" for own, c in pairs.items()))
+    unused = _unused(chosen, rig.names, pairs) if len(chosen) > 1 else ()
     rig = rig.select(pairs.values())
     rig = rig if options.up is None else replace(rig, up=parse_up(options.up))
-    return Plan(
-        trial, options, source == "videos", pairs, rig, None if isinstance(given, Rig) else Path(given)
-    )
+    file = None if isinstance(given, Rig) else Path(given)
+    return Plan(trial, options, source == "videos", pairs, rig, file, unused)
+
+
+def _unused(recordings: list[str], cameras: Sequence[str], pairs: dict[str, str]) -> tuple[str, ...]:
+    spare = [name for name in recordings if name not in pairs]
+    absent = [name for name in cameras if name not in pairs.values()]
+    shown = ", ".join(absent) if len(absent) <= _MOST_NAMED else "the others"
+    sentences = {
+        f"Left out, with no calibrated camera to match: {', '.join(spare)}.": spare,
+        f"Measured with {len(pairs)} of the calibration's {len(cameras)} cameras, without {shown}.": absent,
+    }
+    return tuple(sentence for sentence, names in sentences.items() if names)
 
 
 def _one_camera(wanted: str, names: list[str]) -> str:
@@ -210,16 +245,3 @@ def _with_project_settings(trial: Layout, options: ReplayOptions) -> ReplayOptio
     skeletons = {"body_25": "body-25", "body_25b": "body-25b"}
     fps = options.fps or (float(rate) if isinstance(rate, int | float) else None)
     return replace(options, fps=fps, skeleton=options.skeleton or skeletons.get(model))
-
-
-def _files_of(recording: Path) -> list[Path]:
-    return sorted(path for path in recording.glob("[!.]*") if path.is_file()) or [recording]
-
-
-def _hash_of(paths: list[Path]) -> str:
-    if len(paths) == 1:
-        return file_hash(paths[0])
-    digest = hashlib.sha256()
-    for path in paths:
-        digest.update(path.name.encode(errors="replace") + path.read_bytes())
-    return "sha256:" + digest.hexdigest()

@@ -25,6 +25,7 @@ _MOST_WOBBLE = 0.08
 # In one picture, whoever is this large and this long in view beside the first could be the subject.
 _RIVAL_PROMINENCE = 0.6
 _MOST_SHOWN = 8
+_LONG_ABSENCE_S = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ def subjects_in_picture(seen: InStep, options: ReplayOptions) -> list[Floats]:
 
 
 def subjects_in_room(rig: Rig, seen: InStep, options: ReplayOptions) -> tuple[list[Points], list[str]]:
-    """The points of each person asked for, and a sentence for each camera that had to be left out."""
+    """The points of each person asked for, and sentences on what was left out or assumed."""
     keypoints = list(seen.keypoints.values())
     people = _everyone(rig, seen)
     if exchanged := exchanged_cameras(rig, _best_seen(rig, seen, people)):
@@ -95,10 +96,11 @@ def subjects_in_room(rig: Rig, seen: InStep, options: ReplayOptions) -> tuple[li
     ]
     for points in subjects:
         _check_body(points, options)
-    return subjects, [
+    left_out = [
         f"{name} was left out: it has moved by about {degrees:.1f}° since it was calibrated. Calibrate again."
         for name, degrees in moved.items()
     ]
+    return subjects, [*left_out, *_absences(chosen, seen.time_s)]
 
 
 def best_seen_person(rig: Rig, seen: InStep) -> Floats:
@@ -110,6 +112,19 @@ def limb_scatter_mm(points: Points) -> float:
     """The mean over thighs, shanks, upper arms and forearms of their length's SD. A bone's would be 0."""
     scatters_m = [np.std(lengths) for limb in LIMBS if len(lengths := _lengths_m(points, *limb)) > 1]
     return 1e3 * float(np.mean(scatters_m)) if scatters_m else np.nan
+
+
+def _absences(people: Sequence[Person], time_s: Floats) -> list[str]:
+    """Two people of one build who take turns look like one who left and came back."""
+    spans_s = [
+        own_s[i : i + 2]
+        for own_s in (time_s[person.frames] - time_s[0] for person in people)
+        for i in np.flatnonzero(np.diff(own_s) > _LONG_ABSENCE_S)
+    ]
+    spans = ", ".join("{:.1f} to {:.1f} s".format(*span_s) for span_s in spans_s[:_MOST_SHOWN])
+    spans += " and more" * (len(spans_s) > _MOST_SHOWN)
+    said = f"The subject was out of view from {spans}, and is known again only by their build."
+    return [said] if spans else []
 
 
 def _everyone(rig: Rig, seen: InStep) -> list[Person]:

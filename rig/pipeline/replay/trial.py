@@ -10,7 +10,7 @@ from typing import Any
 from rig.errors import InputError
 from rig.pipeline.replay.in_step import InStep, bring_into_step
 from rig.pipeline.replay.keypoint_input import KEPT_KEYPOINTS, estimate_keypoints, read_keypoints
-from rig.pipeline.replay.layout import Layout, find_trials
+from rig.pipeline.replay.layout import only_trial
 from rig.pipeline.replay.options import ReplayOptions
 from rig.pipeline.replay.overlay import who_is_who, write_overlay
 from rig.pipeline.replay.plan import Plan, plan_replay
@@ -20,7 +20,7 @@ from rig.pipeline.replay.subjects import (
     subjects_in_picture,
     subjects_in_room,
 )
-from rig.pipeline.results.folder import OVERLAY, find_results, read_results, read_summary, write_files
+from rig.pipeline.results.folder import OVERLAY, read_results, read_summary, write_files
 from rig.pipeline.results.result import Provenance, Result, measure, measure_one_camera
 from rig.pipeline.results.staging import MANIFEST, check_replaceable, our_files, staged_folder
 from rig.progress import Progress, silent
@@ -50,24 +50,6 @@ def replay_people(
     """As `replay`, with a result for each of `people`."""
     plan = plan_replay(only_trial(Path(trial)), ReplayOptions(calibration, **options))
     return run_plan(plan, None if out is None else Path(out))
-
-
-def only_trial(path: Path) -> Layout:
-    trials = find_trials(path)
-    if len(trials) > 1:
-        raise InputError(f"{path} holds {len(trials)} trials. Name one, such as {trials[0].path}.")
-    if not trials:
-        raise InputError(no_trial_at(path))
-    return trials[0]
-
-
-def no_trial_at(path: Path) -> str:
-    if not path.exists():
-        return f"{path} does not exist. Check the path."
-    return (
-        f"{path} holds no trial. A trial has a video, image folder or keypoint file for each camera, "
-        "directly or under videos/ or keypoints/. For a file of 3D points, use `rig angles`."
-    )
 
 
 def run_plan(plan: Plan, out: Path | None, progress: Progress = silent) -> list[Result]:
@@ -113,36 +95,20 @@ def differences(plan: Plan, out: Path) -> list[str] | None:
         return None
     summary = read_summary(folders[0])
     then = summary["inputs"] | summary["settings"] | summary["labels"]
-    now = _inputs(plan) | plan.settings | plan.labels
+    now = plan.inputs | plan.settings | plan.labels
     then["version"], now["version"] = summary["versions"]["surround-rig"], version("surround-rig")
     return [name for name in now | then if now.get(name) != then.get(name)]
 
 
-def _inputs(plan: Plan) -> dict[str, str]:
-    if plan.options.neutral is None:
-        return plan.inputs
-    standing = _standing(plan)
-    hashes = standing.inputs if isinstance(standing, Plan) else read_summary(standing)["inputs"]
-    return plan.inputs | {f"neutral {name}": digest for name, digest in hashes.items()}
-
-
-def _standing(plan: Plan) -> Path | Plan:
-    """The results of the trial that gives zero or, where it has none, the plan that would make them."""
-    path = Path(plan.options.neutral or "")
-    alike = replace(plan.options, neutral=None, overlay=False, person=None, people=1, offsets_s={}, labels={})
-    return find_results(path) or plan_replay(only_trial(path), alike)
-
-
 def _neutral(plan: Plan) -> Result | None:
-    if plan.options.neutral is None:
-        return None
-    standing = _standing(plan)
-    return read_results(standing) if isinstance(standing, Path) else run_plan(standing, None)[0]
+    if isinstance(plan.standing, Plan):
+        return run_plan(plan.standing, None)[0]
+    return None if plan.standing is None else read_results(plan.standing)
 
 
 def _measure(plan: Plan, seen: InStep, neutral: Result | None) -> list[Result]:
     options = plan.options
-    origin = Provenance(plan.trial.name, plan.labels, plan.settings, _inputs(plan))
+    origin = Provenance(plan.trial.name, plan.labels, plan.settings, plan.inputs, notes=plan.notes)
     if seen.rig is None or len(seen.rig) == 1:
         (keypoints,) = seen.keypoints.values()
         camera = seen.rig.cameras[0] if seen.rig else None
@@ -153,8 +119,8 @@ def _measure(plan: Plan, seen: InStep, neutral: Result | None) -> list[Result]:
             )
             for pixels in subjects_in_picture(seen, options)
         ]
-    subjects, left_out = subjects_in_room(seen.rig, seen, options)
-    origin = replace(origin, notes=(*left_out, *seen.notes()))
+    subjects, notes = subjects_in_room(seen.rig, seen, options)
+    origin = replace(origin, notes=(*plan.notes, *notes, *seen.notes()))
     offsets_s = {name: round(offset.seconds, 6) + 0.0 for name, offset in seen.offsets.items()}
     results = []
     for points in subjects:

@@ -12,10 +12,10 @@ from typing import Any
 from capture import CaptureError
 from capture.manifest import read_manifest
 from rig.errors import InputError, RigError
-from rig.pipeline.replay.layout import Layout, find_trials
+from rig.pipeline.replay.layout import Layout, find_trials, no_trial_at
 from rig.pipeline.replay.options import ReplayOptions
 from rig.pipeline.replay.plan import plan_replay
-from rig.pipeline.replay.trial import differences, no_trial_at, result_folders, run_plan
+from rig.pipeline.replay.trial import differences, result_folders, run_plan
 from rig.pipeline.results.folder import read_summary
 from rig.pipeline.results.staging import MANIFEST
 

@@ -52,7 +52,15 @@ def test_a_rescaled_picture_keeps_its_corners_and_lost_padding_its_lens():
     np.testing.assert_array_equal(fitted["cam2"].project(point_m), rig["cam2"].project(point_m))
 
 
-@pytest.mark.parametrize("size", [(640, 480), (720, 1280), (1280, 703)])
+def test_a_half_size_copy_of_a_video_that_lost_its_padding_is_a_rescale():
+    rig, point_m = surround(2), np.array([0.3, 0.2, 1.0])
+    fitted = fit_to_pictures(rig, {"cam1": (640, 356)})
+    np.testing.assert_allclose(
+        fitted["cam1"].project(point_m) + 0.5, (rig["cam1"].project(point_m) + 0.5) / 2
+    )
+
+
+@pytest.mark.parametrize("size", [(640, 480), (720, 1280), (1280, 703), (640, 352), (854, 480)])
 def test_any_other_size_is_refused(size):
     with pytest.raises(InputError, match=r"cam1 is .* calibrated at 1280×720"):
         fit_to_pictures(surround(2), {"cam1": size})

@@ -10,10 +10,10 @@ import pytest
 
 import rig
 from rig.motion import rate_of
+from rig.pipeline.replay.layout import only_trial
 from rig.pipeline.replay.live import LiveAngles
 from rig.pipeline.replay.options import ReplayOptions
 from rig.pipeline.replay.plan import plan_replay
-from rig.pipeline.replay.trial import only_trial
 from rig.simulate import body
 from rig.simulate.filming import SimulatedCamera
 from rig.simulate.rigs import surround
@@ -183,6 +183,13 @@ def test_two_people_inside_are_shown_and_asked_about(tmp_path):
     assert distances_mm(noses_m, therapist_m[:, 0]).max() < 15
 
 
+def test_the_results_say_when_the_subject_is_known_again_only_by_build(tmp_path):
+    path_m = wandering(np.arange(150) / 30)
+    path_m[40:120] = np.nan
+    (note,) = rig.replay(write_trial(tmp_path, path_m), fps=30).summary["notes"]
+    assert "out of view from 1.3 to 4.0 s" in note
+
+
 def test_a_lone_bystander_is_not_measured_unasked(tmp_path):
     trial = write_trial(tmp_path, wandering(TIME_S) + np.array([4.2, 0, 0]), rig=surround(6))
     with pytest.raises(rig.InputError, match="Nobody is inside the rig"):
@@ -194,6 +201,35 @@ def test_a_standing_trial_gives_zero(tmp_path):
     standing = write_trial(tmp_path / "standing", bent_m)
     result = rig.replay(write_trial(tmp_path / "again", bent_m), fps=30, neutral=standing)
     assert result.angles["knee_flexion_l"].mean() == pytest.approx(0, abs=0.5)
+
+
+def test_a_standing_trials_old_results_give_zero_only_if_they_are_named(tmp_path):
+    def bent(degrees):
+        return np.repeat(body.pose({"knee_flexion_l": degrees})[None], 30, axis=0) + np.array([0, 0, 0.95])
+
+    standing, trial = write_trial(tmp_path / "standing", bent(8)), write_trial(tmp_path / "t", bent(20))
+    rig.replay(write_trial(tmp_path / "old", bent(15)), out=standing / "results", fps=30)
+    for neutral, expected in ((standing, 12), (standing / "results", 5)):
+        knee = rig.replay(trial, fps=30, neutral=neutral).angles["knee_flexion_l"]
+        assert knee.mean() == pytest.approx(expected, abs=0.5)
+
+
+def test_cameras_whose_keypoints_are_gone_are_named_and_never_leave_one_camera_unasked(tmp_path):
+    trial = write_trial(tmp_path / "study/t")
+
+    def empty(*cameras):
+        for file in [file for camera in cameras for file in trial.glob(f"keypoints/{camera}_json/*")]:
+            file.unlink()
+
+    empty("cam2")
+    notes = rig.replay(trial, fps=30).summary["notes"]
+    assert notes == ["Measured with 3 of the calibration's 4 cameras, without cam2."]
+    empty("cam3", "cam4")
+    with pytest.raises(rig.InputError, match=r"only for cam1.*--camera cam1"):
+        rig.replay(trial, fps=30)
+    empty("cam1")
+    with pytest.raises(rig.InputError, match=r"cam1_json.*are empty"):
+        rig.replay(trial.parent, fps=30)
 
 
 @pytest.fixture(scope="module")
@@ -239,18 +275,16 @@ def test_the_overlay_has_a_frame_a_row_and_changes_no_number(filmed_trial, tmp_p
     assert (tmp_path / "plain/angles.csv").read_bytes() == (tmp_path / "drawn/angles.csv").read_bytes()
 
 
-def test_a_given_rate_overrules_a_videos_own_aloud_but_never_a_shared_clock(filmed_trial, tmp_path, caplog):
+def test_a_given_rate_overrules_a_videos_own_aloud_but_never_a_shared_clock(filmed_trial, tmp_path):
     trial = shutil.copytree(filmed_trial, tmp_path / "t")
 
-    def rate_hz():
-        plan = plan_replay(only_trial(trial), ReplayOptions(fps=120))
-        return rate_of(plan.recordings["cam1"].time_s)
-
-    assert rate_hz() == pytest.approx(120)
-    assert "cam1.mp4 says 30 frames a second" in caplog.text
+    result = rig.replay(trial, model="coloured-joints", fps=120)
+    assert rate_of(result.time_s) == pytest.approx(120)
+    assert result.summary["notes"] == ["The videos say 30 frames a second, but were taken as 120, by --fps."]
     rows = (f"{camera},{frame / 25}" for frame in range(20) for camera in (1, 2, 3))
     (trial / "timestamps.csv").write_text("\n".join(["cam_id,frame_time", *rows]))
-    assert rate_hz() == pytest.approx(25)
+    plan = plan_replay(only_trial(trial), ReplayOptions(fps=120))
+    assert (rate_of(plan.recordings["cam1"].time_s), plan.notes) == (pytest.approx(25), ())
 
 
 def test_a_lone_video_gives_image_plane_angles_with_no_calibration(filmed_trial):
