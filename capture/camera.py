@@ -49,7 +49,8 @@ class Camera(msgspec.Struct, frozen=True):
 def check_name(name: str) -> None:
     """A name becomes a file's, on any system, and may have come over the network."""
     reserved = re.fullmatch(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name)
-    if reserved or not re.fullmatch(r"\w[\w .()+-]{0,79}", name):
+    # A file's name has 255 bytes, and some letters take four.
+    if reserved or not re.fullmatch(r"\w[\w .()+-]{0,79}", name) or len(name.encode()) > 240:
         raise BadInputError(
             f"{name[:100]!r} can't name a camera. Use up to 80 letters, digits, spaces and . _ - + ( ), "
             "starting with a letter or a digit."

@@ -1,6 +1,7 @@
 """What would spoil a recording, found before it starts."""
 
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -75,7 +76,7 @@ def _check_buses(cameras: Sequence[CameraStatus]) -> list[Finding]:
     findings = []
     for (host, bus), sharing in buses.items():
         speeds = [camera.stream.granted.get("usb_mbps", "") for camera in sharing]
-        speed_mbps = max((int(speed) for speed in speeds if speed.isdecimal()), default=480)
+        speed_mbps = max((int(speed) for speed in speeds if re.fullmatch("[0-9]{1,6}", speed)), default=480)
         needed_mbps = sum(map(_bus_bytes_per_s, sharing)) * 8e-6
         ailing = sum(_is_slow(camera) or camera.state == "stalled" for camera in sharing)
         if needed_mbps > _USABLE_SHARE * speed_mbps or (len(sharing) > 1 and ailing):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -83,17 +84,23 @@ class Video(Recording):
             return next((frame.rotation for frame in frames), 0)
 
     @cached_property
-    def size(self) -> tuple[int, int]:
+    def _stored_size(self) -> tuple[int, int]:
         with open_video(self.path) as container:
             codec = container.streams.video[0].codec_context
-            return (codec.height, codec.width) if self.rotation_deg % 180 else (codec.width, codec.height)
+            return codec.width, codec.height
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self._stored_size[::-1] if self.rotation_deg % 180 else self._stored_size
 
     def _pictures(self, colour: Colour, wanted: NDArray[np.bool_]) -> Iterator[tuple[int, Picture]]:
         convert = Converter()
         last = -1
         for count, frame in enumerate(self._decoded(wanted)):
             index = count if self.reordered_blindly or frame.pts is None else frame.pts
-            if last < index < len(self) and wanted[index]:
+            # Pixels of a picture of another size would be taken for those of the calibrated one.
+            fits = (frame.width, frame.height) == self._stored_size
+            if last < index < len(self) and wanted[index] and fits:
                 last = index
                 yield index, convert(frame, colour, frame.rotation)
 
@@ -192,26 +199,49 @@ def _decode(stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None") 
         return []
 
 
-def scan_video(name: str, path: Path) -> Video:
-    """Index a video without decoding it. Times are its own, from 0."""
+class Packets(NamedTuple):
+    """What a video says of its packets, in the file's order."""
+
+    time_s: NDArray[np.float64]
+    """NaN where the file doesn't tell."""
+    hidden: NDArray[np.bool_]
+    tick_s: float
+    rate_hz: float
+    duration_s: float
+    tags: dict[str, str]
+
+
+def scan_packets(path: Path) -> Packets:
     with open_video(path) as container:
         stream = container.streams.video[0]
         check_size(path, stream.codec_context.width, stream.codec_context.height)
         tick_s, rate_hz = float(stream.time_base or 0), float(stream.guessed_rate or 30)
         # AVI keeps only the order of decoding.
         blind = container.format.name == "avi" and bool(stream.codec_context.has_b_frames)
-        packets = [(np.nan if p.pts is None else p.pts, p.is_discard) for p in video_packets(container)]
-    pts, hidden = np.array(packets, dtype=np.float64).reshape(-1, 2).T
-    shown = np.flatnonzero(hidden == 0)
-    if not len(shown):
-        raise BadInputError(f"{path} holds no frames. Copy it again, or move it out of the trial.")
-    blind = blind or bool(np.isnan(pts[shown]).any())
-    order = shown if blind else shown[np.argsort(pts[shown], kind="stable")]
-    frame_of_packet = np.full(len(pts), -1)
+        listed = (
+            (np.nan if blind or p.pts is None else p.pts, p.is_discard) for p in video_packets(container)
+        )
+        pts, hidden = np.fromiter(listed, (np.float64, 2)).T
+        duration_s = (container.duration or np.inf) / av.time_base
+        if hidden.all():
+            raise BadInputError(f"{path} holds no frames. Copy it again, or move it out of the trial.")
+        return Packets(pts * tick_s, hidden != 0, tick_s, rate_hz, duration_s, dict(container.metadata))
+
+
+def scan_video(name: str, path: Path) -> Video:
+    """Index a video without decoding it. Times are its own, from 0."""
+    packets = scan_packets(path)
+    order = np.flatnonzero(~packets.hidden)
+    blind = bool(np.isnan(packets.time_s[order]).any())
+    time_s, first = np.unique(packets.time_s[order], return_index=True)
+    # A time that is given twice costs one frame. Where many are, the times mean nothing.
+    timed = not blind and len(first) > 0.9 * len(order)
+    if not blind:
+        order = order[first if timed else np.argsort(packets.time_s[order], kind="stable")]
+    frame_of_packet = np.full(len(packets.hidden), -1)
     frame_of_packet[order] = np.arange(len(order))
-    time_s = (pts[order] - pts[order[0]]) * tick_s
-    even_s = np.arange(len(order)) / rate_hz
+    time_s, even_s = time_s - time_s[0], np.arange(len(order)) / packets.rate_hz
     # Matroska rounds to milliseconds, which would put jitter on a steady 60 Hz.
-    if blind or (np.diff(time_s) <= 0).any() or np.abs(time_s - even_s).max() <= min(tick_s, 1e-3):
+    if not timed or np.abs(time_s - even_s).max() <= min(packets.tick_s, 1e-3):
         time_s = even_s
     return Video(name, path, time_s, frame_of_packet, blind)

@@ -4,7 +4,8 @@ import errno
 import logging
 import shutil
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -70,7 +71,7 @@ class Take:
         self._due_ns = due_ns
         """When the stop is reached by the coordinator's clock, which a played source may lag."""
         self._overdue_ticks = 0
-        self._lock, self._on_finished = lock, on_finished
+        self._lock, self._saving, self._on_finished = lock, threading.Lock(), on_finished
         self._tracks = {
             channel: Track(folder / "videos", channel.hello.name, channel.hello.stream, span)
             for channel in channels
@@ -109,6 +110,14 @@ class Take:
     def wait(self, timeout_s: float | None = None) -> bool:
         """True once everything is on the disk and `manifest` is final."""
         return self._finished.wait(timeout_s)
+
+    def warn(self, warnings: Sequence[str]) -> None:
+        """Put on record what is wrong with this trial, in place of what was. It may have ended already."""
+        with self._saving:
+            if list(warnings) != self.manifest.warnings:
+                self.manifest = replace(self.manifest, warnings=list(warnings))
+                with suppress(OSError):
+                    write_manifest(self.folder, self.manifest)
 
     def stop(self, stop_ns: int, at_ns: int) -> None:
         self.span.stop_ns, self._due_ns = min(self.span.stop_ns, stop_ns), min(self._due_ns, at_ns)
@@ -184,12 +193,13 @@ class Take:
             if track.writer:
                 track.writer.sync()
 
-    def _save(self) -> None:
+    def _save(self, **changes: object) -> None:
         with self._lock:
             cameras = [channel.record(track) for channel, track in self._tracks.items()]
             stopped_ns = None if self.span.stop_ns == NEVER_NS else self.span.stop_ns
-        self.manifest = replace(self.manifest, cameras=cameras, stopped_ns=stopped_ns)
-        write_manifest(self.folder, self.manifest)
+        with self._saving:
+            self.manifest = replace(self.manifest, cameras=cameras, stopped_ns=stopped_ns, **changes)
+            write_manifest(self.folder, self.manifest)
 
     def _conclude(self) -> None:
         times_s = []
@@ -198,5 +208,4 @@ class Take:
             within = (times_ns >= self.span.start_ns) & (times_ns < self.span.stop_ns)
             times_s.append(sorted((times_ns[within] - self.span.start_ns) / 1e9))
         skew = measure_skew(times_s) if self.manifest.shared_clock else None
-        self.manifest = replace(self.manifest, ended=self._ended, skew=skew)
-        self._save()
+        self._save(ended=self._ended, skew=skew)

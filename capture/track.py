@@ -9,6 +9,8 @@ from capture.video_writer import StampedFrame, VideoWriter
 from capture.wire import Stream
 
 NEVER_NS = 2**62
+# The manifest is written each second, and has a limit to its size.
+_MOST_GAPS = 200
 
 
 @dataclass
@@ -47,8 +49,7 @@ class Track:
         if not since_keyframe:
             self.note_gap(frame.time_ns - 1, frame.time_ns + 1, 1, "no_keyframe")
             return
-        zero_ns = min(self.span.start_ns, since_keyframe[0].time_ns)
-        self.writer = VideoWriter(self._folder, self._name, self._stream, zero_ns)
+        self.writer = VideoWriter(self._folder, self._name, self._stream, since_keyframe[0].time_ns)
         for earlier in since_keyframe:
             self.writer.write(earlier)
 
@@ -66,8 +67,10 @@ class Track:
         gap = Gap(from_s, to_s, last - first + 1, reason)
         self.lost += gap.frames
         # A camera that drops every few frames for an hour makes one entry, not thousands.
-        if self.gaps and self.gaps[-1].reason == reason and from_s - self.gaps[-1].to_s < 1:
+        crowded = len(self.gaps) == _MOST_GAPS
+        if crowded or (self.gaps and self.gaps[-1].reason == reason and from_s - self.gaps[-1].to_s < 1):
             earlier = self.gaps.pop()
+            reason = reason if reason == earlier.reason else "several"
             gap = Gap(earlier.from_s, to_s, earlier.frames + gap.frames, reason)
         self.gaps.append(gap)
 

@@ -10,8 +10,9 @@ import numpy as np
 from capture.errors import BadInputError
 from capture.limits import check_count
 from capture.manifest import Manifest, read_manifest
+from capture.pairing import open_stamped
 from capture.recording import Images, Recording, Video, scan_video
-from capture.stamps import has_our_header, last_number, read_caliscope_times_s, read_times_ns
+from capture.stamps import has_our_header, last_number, read_caliscope_times_s
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ def open_trial(path: str | Path) -> Trial:
     if first.is_dir():
         return Trial(path, _open_images(found), False, manifest)
     if (manifest and manifest.cameras) or any(has_our_header(v.with_suffix(".csv")) for v in found.values()):
-        return Trial(path, _open_ours(found, manifest), manifest is None or manifest.shared_clock, manifest)
+        return Trial(path, open_stamped(found, manifest), manifest is None or manifest.shared_clock, manifest)
     videos = {name: scan_video(name, video) for name, video in found.items()}
     stamped = _with_caliscope_times(videos, home / "timestamps.csv")
     return Trial(path, dict(stamped or videos), bool(stamped), manifest)
@@ -123,44 +124,6 @@ def _open_images(folders: dict[str, Path]) -> dict[str, Recording]:
         for name, own in numbers.items()
     }
     return {name: Images(name, folders[name], places[name] / _IMAGE_RATE_HZ, files[name]) for name in files}
-
-
-def _open_ours(videos: dict[str, Path], manifest: Manifest | None) -> dict[str, Recording]:
-    """Row n belongs to packet n. After a crash one file is the longer, and its excess is ignored."""
-    paired = {}
-    for name, path in videos.items():
-        table = path.with_suffix(".csv")
-        if not table.is_file():
-            raise BadInputError(f"{table} is missing, and it holds the times of {path.name}. Restore it.")
-        times_ns = read_times_ns(table)
-        try:
-            video = scan_video(name, path)
-        except BadInputError:
-            if manifest and manifest.ended == "complete":
-                raise
-            log.warning("%s has no frames: the recording was cut before its first one.", path)
-            continue
-        count = min(len(times_ns), len(video.frame_of_packet))
-        if manifest and manifest.ended == "complete" and len(times_ns) != len(video.frame_of_packet):
-            log.warning(
-                "%s and its CSV differ in length, as if copied in part. Using %d frames.", path, count
-            )
-        if count:
-            paired[name] = video, times_ns[:count]
-    if not paired:
-        raise BadInputError(f"{next(iter(videos.values())).parent} holds no frames. Record the trial again.")
-    first_ns = min(int(times_ns.min()) for _, times_ns in paired.values())
-    started_ns = manifest.started_ns if manifest and manifest.cameras else first_ns
-    stopped_ns = (manifest.stopped_ns if manifest else None) or np.iinfo(np.int64).max
-    recordings: dict[str, Recording] = {}
-    for name, (video, times_ns) in paired.items():
-        # Packets from before the start or after the stop are only there to decode the frames between.
-        shown = np.flatnonzero((times_ns >= started_ns) & (times_ns < stopped_ns))
-        order = shown[np.argsort(times_ns[shown], kind="stable")]
-        frame_of_packet = np.full(len(times_ns), -1)
-        frame_of_packet[order] = np.arange(len(order))
-        recordings[name] = Video(name, video.path, (times_ns[order] - started_ns) / 1e9, frame_of_packet)
-    return recordings
 
 
 def _with_caliscope_times(videos: dict[str, Video], table: Path) -> dict[str, Video]:

@@ -20,6 +20,7 @@ _OPTIONS = {
     "avoid_negative_ts": "disabled",
 }
 _TICK = Fraction(1, 1000)
+ZERO_TAG = "RIG_ZERO_NS"
 
 
 class StampedFrame(NamedTuple):
@@ -32,7 +33,7 @@ class StampedFrame(NamedTuple):
 
 class VideoWriter:
     def __init__(self, folder: Path, name: str, stream: Stream, zero_ns: int) -> None:
-        """`zero_ns` is the time that a player shows as 0."""
+        """`zero_ns` is the first frame's time. The video's own times count from it, and a tag says so."""
         path = (folder / f"{name}.mkv").absolute()
         self._zero_ns = zero_ns
         with ExitStack() as opening:
@@ -41,6 +42,7 @@ class VideoWriter:
             self._table = opening.enter_context(path.with_suffix(".csv").open("xb", buffering=0))
             self._append(HEADER)
             self._muxer = av.open(str(path), "w", format="matroska", container_options=_OPTIONS)
+            self._muxer.metadata[ZERO_TAG] = str(zero_ns)
             _add_stream(self._muxer, stream)
             self._files = opening.pop_all()
         self._duration = round(1000 / stream.rate_hz) if stream.rate_hz > 0.1 else 0
@@ -68,7 +70,13 @@ class VideoWriter:
 
     def finish(self) -> None:
         """Write the last cluster and the index."""
-        self._muxer.close()
+        try:
+            self._muxer.close()
+        except av.FFmpegError as error:
+            # Packets that are not of their codec can fail as late as this. That is no fault of the disk's.
+            if isinstance(error, OSError):
+                raise
+            return
         self.frames, self._held, self.held_from = self.frames + self._held, 0, None
 
     def sync(self) -> None:

@@ -72,7 +72,7 @@ class Frame(_Message, frozen=True, omit_defaults=True):
     stamp_ns: Ns
     keyframe: bool = True
     lead_ns: Annotated[int, Meta(ge=0, le=2**40)] = 0
-    gap: Text = ""
+    gap: Annotated[str, Meta(pattern=r"\A[a-z_]{0,40}\Z")] = ""
 
 
 class Echo(_Message, frozen=True):

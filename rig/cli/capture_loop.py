@@ -93,7 +93,8 @@ def _steer(session: Session, read_key: ReadKey, watched: Callable[[], bool]) -> 
     Returns why the last calibration gave no result, if it gave none.
     """
     reported: set[object] = set()
-    not_calibrated, pressed_s = None, 0.0
+    # A key that was pressed while the cameras opened must not stop the trial that has just begun.
+    not_calibrated, pressed_s = None, time.monotonic()
     with _display(session) as show:
         while True:
             key = read_key(0.1)

@@ -155,6 +155,73 @@ def test_files_cut_anywhere_open_with_each_picture_at_its_time(tmp_path, writer)
         assert [number_in(picture) / 10 for _, picture in recording.frames()] == list(recording.time_s)
 
 
+@pytest.fixture
+def finished(tmp_path, writer):
+    """The video of a completed trial of 30 frames."""
+    for number in range(30):
+        write_frame(writer, number)
+    writer.finish()
+    cameras = [CameraRecord("a", frames_stored=30)]
+    write_manifest(tmp_path, Manifest(started_ns=10**9, ended="complete", cameras=cameras))
+    return tmp_path / "videos/a.mkv"
+
+
+def numbers_at_their_times(trial):
+    recording = only_recording(trial)
+    numbers = {index: number_in(picture) for index, picture in recording.frames()}
+    assert [number / 10 for number in numbers.values()] == list(recording.time_s[list(numbers)])
+    return list(numbers.values())
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [range(1, 30), [*range(7), *range(8, 30)], [*range(9), *range(8, 30)], range(29, -1, -1)],
+    ids=["first deleted", "one deleted", "one doubled", "sorted backwards"],
+)
+def test_rows_edited_by_hand_shift_no_frame(tmp_path, finished, kept, caplog):
+    header, *rows = finished.with_suffix(".csv").read_text().splitlines(keepends=True)
+    finished.with_suffix(".csv").write_text(header + "".join(rows[number] for number in kept))
+    assert numbers_at_their_times(tmp_path) == sorted(set(kept))
+    assert ("was edited" in caplog.text) == (len(kept) != 30)
+
+
+def test_a_hole_in_the_video_shifts_no_frame(tmp_path, finished, caplog):
+    whole = finished.read_bytes()
+    for start in np.random.default_rng(0).integers(2000, len(whole) - 6000, 10):
+        finished.write_bytes(whole[:start] + bytes(3000) + whole[start + 3000 :])
+        recording = only_recording(tmp_path)
+        index, picture = list(recording.frames())[-1]
+        assert len(recording) < 30 and number_in(picture) == 29 and recording.time_s[index] == 2.9
+    assert "is damaged" in caplog.text
+
+
+def test_a_converted_video_keeps_its_times_and_a_trimmed_one_is_refused(tmp_path, finished):
+    original = finished.rename(tmp_path / "original")
+    ffmpeg("-i", original, "-c:v", "libx264", "-pix_fmt", "yuv420p", finished.with_suffix(".mp4"))
+    assert numbers_at_their_times(tmp_path) == list(range(30))
+    finished.with_suffix(".mp4").unlink()
+    ffmpeg("-ss", 0.1, "-i", original, "-c", "copy", finished)
+    with pytest.raises(BadInputError, match="trimmed, converted or exchanged"):
+        open_trial(tmp_path)
+
+
+def test_a_picture_of_another_size_is_left_out(tmp_path, writer):
+    for number in range(6):
+        write_frame(writer, number)
+    larger = cv2.imencode(".jpg", np.zeros((192, 256, 3), np.uint8))[1].tobytes()
+    writer.write(StampedFrame(6, 16 * 10**8, 0, True, larger))
+    write_frame(writer, 7)
+    writer.finish()
+    assert numbers_at_their_times(tmp_path) == [0, 1, 2, 3, 4, 5, 7]
+
+
+def test_a_time_given_twice_does_not_even_out_a_variable_rate(tmp_path):
+    ticks = [*range(0, 400, 20), *range(1000, 1400, 20)]
+    source = write_video(tmp_path / "a.mkv", 40, "mjpeg", ticks=ticks)
+    ffmpeg("-i", source, "-c", "copy", "-bsf:v", r"setts=ts=if(eq(N\,5)\,80\,TS)", tmp_path / "b.mkv")
+    assert only_recording(tmp_path / "b.mkv").time_s * 1e3 == pytest.approx(np.delete(ticks, 5))
+
+
 @given(st.text())
 def test_any_label_reads_back_as_it_was_given(tmp_path_factory, label):
     folder = tmp_path_factory.mktemp("labels")

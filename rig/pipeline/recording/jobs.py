@@ -1,17 +1,21 @@
-"""Finished trials, replayed one at a time in a process that yields to the recording."""
+"""Finished trials, replayed one at a time in a process that stands still while another is recorded."""
 
 import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 log = logging.getLogger(__name__)
 
-_WINDOWS_FLAGS = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0) | getattr(
+_LOOK_EVERY_S = 0.05
+# Windows has no signal that stops a process, but runs one of this class only when nothing else wants to.
+_WINDOWS_FLAGS = getattr(subprocess, "IDLE_PRIORITY_CLASS", 0) | getattr(
     subprocess, "CREATE_NEW_PROCESS_GROUP", 0
 )
 
@@ -25,7 +29,8 @@ def yield_to_recording(pid: int) -> None:
 
 
 class ReplayQueue:
-    def __init__(self, model: str | None = None) -> None:
+    def __init__(self, model: str | None, recording: Callable[[], bool]) -> None:
+        self._recording = recording
         self._options = ["--model", model] if model else []
         self._worker = ThreadPoolExecutor(1, "replay")
         self._lock = threading.Lock()
@@ -66,7 +71,7 @@ class ReplayQueue:
                 creationflags=_WINDOWS_FLAGS,
             )
         yield_to_recording(process.pid)
-        said = process.communicate()[1]
+        said = self._see_through(process)
         if process.returncode == 0:
             for line in said.splitlines():
                 if line.startswith("Warning: "):
@@ -77,3 +82,13 @@ class ReplayQueue:
         if not self._cancelled:
             log.warning("%s is recorded, but `rig replay` could not process it: %s", trial, cause)
         return f"`rig replay` could not process it: {cause}"
+
+    def _see_through(self, process: subprocess.Popen[str]) -> str:
+        """What it wrote to stderr. A low priority alone would still take the cameras' disk and processor."""
+        paused = False
+        while True:
+            if sys.platform != "win32" and paused != (self._recording() and not self._cancelled):
+                paused = not paused
+                process.send_signal(signal.SIGSTOP if paused else signal.SIGCONT)
+            with suppress(subprocess.TimeoutExpired):
+                return process.communicate(timeout=_LOOK_EVERY_S)[1]

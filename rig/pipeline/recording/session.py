@@ -58,7 +58,8 @@ class Session:
         self.by_hand = False
         """Someone is starting and stopping trials, so the session must not end when one does."""
         self.ending = threading.Event()
-        self.queue, self.watch = ReplayQueue(choices.model), Watch(live=False)
+        self.queue = ReplayQueue(choices.model, lambda: not all(take.closed for take in self.capture.takes))
+        self.watch = Watch(live=False)
         self._lock, self._watching, self._watched = threading.RLock(), ExitStack(), False
         self.capture = recording.open_capture(
             choices.sources, choices.cams, settings, listen=choices.listen, on_finished=self._finished
@@ -99,12 +100,14 @@ class Session:
                 folder = recording.dated_folder(self._trials_folder, labels)
             else:
                 folder = recording.unused_folder(out) if self.trials else out
-            attached = recording.attachments(self.calibration)
-            take = self.capture.start_trial(folder, labels, self.choices.seconds, attached)
-            self.labels, self.trials = labels, [*self.trials, take]
             if not self._watched:
                 # The sitting began with a calibration that came to nothing, so the old one is in force.
                 self._use(self.calibration)
+            attached = recording.attachments(self.calibration)
+            take = self.capture.start_trial(folder, labels, self.choices.seconds, attached)
+            self.labels, self.trials = labels, [*self.trials, take]
+            # Until the cameras have been looked at again, the last finding stands.
+            take.warn(self.watch.changed_views)
             return take
 
     def stop_trial(self) -> Take | None:

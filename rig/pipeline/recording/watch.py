@@ -99,7 +99,8 @@ def watching(
     looker.start()
     theirs.close()
     ending = threading.Event()
-    server = threading.Thread(target=_serve, args=(ours, capture, watch, ending), name="watch", daemon=True)
+    arguments = ours, capture, watch, ending, len(capture.takes)
+    server = threading.Thread(target=_serve, args=arguments, name="watch", daemon=True)
     server.start()
     try:
         yield watch
@@ -112,19 +113,25 @@ def watching(
         ours.close()
 
 
-def _serve(pipe: _Pipe, capture: Capture, watch: Watch, ending: threading.Event) -> None:
+def _serve(pipe: _Pipe, capture: Capture, watch: Watch, ending: threading.Event, unchecked: int) -> None:
+    """Answer the looker. What it finds goes on record in the trials from number `unchecked` on."""
     sent: dict[str, int] = {}
+    counted = unchecked
     with suppress(EOFError, OSError):
         while True:
             message = pipe.recv()
             if message is _Ask.FRAMES:
                 pipe.send({name: _unsent(name, recent, sent) for name, recent in capture.recent().items()})
             elif message is _Ask.TRIALS:
-                pipe.send(None if ending.is_set() else len(capture.takes))
+                counted = len(capture.takes)
+                pipe.send(None if ending.is_set() else counted)
             elif isinstance(message, list):
                 for change in message:
                     log.warning("%s", change)
                 watch.changed_views = message
+                for take in capture.takes[unchecked:]:
+                    take.warn(message)
+                unchecked = max(unchecked, counted)
             elif isinstance(message, str):
                 log.warning("%s", message)
                 watch.live, watch.moment, watch.failures = False, None, [message]
