@@ -18,8 +18,8 @@ class Mode(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     size: tuple[_Side, _Side] | None = None
     rate_hz: _Positive | None = None
     exposure_ms: _Positive | Literal["auto"] | None = None
-    focus: Annotated[int, msgspec.Meta(ge=0)] | Literal["auto"] | None = None
-    trigger: str | None = None
+    focus: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] | Literal["auto"] | None = None
+    trigger: Annotated[str, msgspec.Meta(max_length=100)] | None = None
     """The input line of a Basler camera that starts each exposure, such as Line1."""
 
     def as_text(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ import base64
 import struct
 import zlib
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 
 from capture.errors import BadInputError
 
@@ -38,7 +39,7 @@ class Ticket:
             if not word.startswith(_PREFIX) or whole[-4:] != _checksum(body):
                 raise ValueError
             server_key, secret, port = _FIXED.unpack_from(body)
-            return cls(body[_FIXED.size :].decode(), port, secret, server_key)
+            return cls(str(ip_address(body[_FIXED.size :].decode())), port, secret, server_key)
         except (ValueError, struct.error):
             raise BadInputError(
                 "That is not a whole ticket. Copy it again from the line that `rig capture --listen` printed."

@@ -15,7 +15,7 @@ from capture.limits import MAX_SETTINGS_BYTES
 
 # The parser's time and memory grow with the square of a dotted key's length.
 _KEY = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
-_LONG_KEY = re.compile(rf"(?m)^[ \t\[]*+(?:{_KEY}[ \t]*+\.[ \t]*+){{32}}")
+_LONG_KEY = re.compile(rf"(?m)(?:^|[{{,])[ \t\[]*+(?:{_KEY}[ \t]*+\.[ \t]*+){{32}}")
 
 
 def toml_text(tables: Mapping[str, Any]) -> str:

@@ -1,7 +1,9 @@
 """`rig.toml`: a lab's standing choices, which flags override. docs/settings.md describes each."""
 
+import re
+from os.path import expanduser
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -15,10 +17,13 @@ from rig.errors import InputError
 VERSION = 1
 FILE_NAME = "rig.toml"
 
+# In double quotes, "D:\trials" holds a tab, and would send the recordings somewhere else.
+_Text = Annotated[str, msgspec.Meta(min_length=1, max_length=1000, pattern=r"\A[^\x00-\x1f]*\Z")]
+
 
 class BoardSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     square_mm: Annotated[float, msgspec.Meta(gt=0, le=10_000)] | None = None
-    squares: str | None = None
+    squares: _Text | None = None
     """As `--board` takes it: "7x5"."""
 
 
@@ -26,19 +31,19 @@ class CaptureSettings(Mode, frozen=True, kw_only=True):
     """The mode here is that of every camera that doesn't give its own."""
 
     cams: Annotated[int, msgspec.Meta(ge=1, le=MAX_CAMERAS)] | None = None
-    listen: str | None = None
-    trials: str = "trials"
+    listen: _Text | None = None
+    trials: _Text = "trials"
 
 
 class CameraSettings(Mode, frozen=True, kw_only=True):
-    source: Annotated[str, msgspec.Meta(min_length=1)]
+    source: _Text
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     version: int = VERSION
-    calibration: str | None = None
-    model: str | None = None
-    device: str | None = None
+    calibration: _Text | None = None
+    model: _Text | None = None
+    device: Literal["auto", "cpu", "cuda"] | None = None
     board: BoardSettings = BoardSettings()
     capture: CaptureSettings = CaptureSettings()
     cameras: dict[str, CameraSettings] = {}
@@ -46,7 +51,11 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def calibration_path(self) -> Path:
         """Where the lab's calibration is kept, whether or not there is one yet."""
-        return Path(self.calibration or "calibration.toml").expanduser()
+        return Path(expanduser(self.calibration or "calibration.toml"))  # noqa: PTH111
+
+    @property
+    def trials_path(self) -> Path:
+        return Path(expanduser(self.capture.trials))  # noqa: PTH111
 
 
 def load_settings(folder: Path = Path()) -> Settings:
@@ -60,6 +69,9 @@ def load_settings(folder: Path = Path()) -> Settings:
         raise InputError(str(error)) from error
     except msgspec.ValidationError as error:
         cause = str(error).replace("`$.", "`")
+        cause = re.sub(
+            r"Expected `str` matching regex \S+", "A path with backslashes goes in 'single quotes'", cause
+        )
         raise InputError(f"{path}: {cause}. Correct it; docs/settings.md lists the settings.") from error
     if settings.calibration is None:
         return settings

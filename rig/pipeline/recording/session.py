@@ -76,7 +76,7 @@ class Session:
 
     @property
     def disk(self) -> Path:
-        return self.choices.out or self._trials_folder
+        return self.choices.out or self.settings.trials_path
 
     @property
     def calibrating(self) -> bool:
@@ -97,7 +97,7 @@ class Session:
             self._check_free()
             labels = self.labels if labels is None else dict(labels)
             if (out := self.choices.out) is None:
-                folder = recording.dated_folder(self._trials_folder, labels)
+                folder = recording.dated_folder(self.settings.trials_path, labels)
             else:
                 folder = recording.unused_folder(out) if self.trials else out
             if not self._watched:
@@ -120,7 +120,7 @@ class Session:
         with self._lock:
             self._check_free()
             # `rig replay` passes over a folder of this name, so a board never turns up in a study.
-            folder = recording.dated_folder(self._trials_folder / "calibration")
+            folder = recording.dated_folder(self.settings.trials_path / "calibration")
             self.board = BoardRun(self.capture, folder, job, self._use)
             return self.board
 
@@ -130,10 +130,6 @@ class Session:
             if self.board:
                 self.board.cancel()
             self.capture.stop_trial()
-
-    @property
-    def _trials_folder(self) -> Path:
-        return Path(self.settings.capture.trials).expanduser()
 
     def _check_free(self) -> None:
         if self.ending.is_set():

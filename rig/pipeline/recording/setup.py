@@ -67,8 +67,7 @@ def examine(
 
     Weights are fetched only for a `model` that is named here.
     """
-    folder = Path(settings.capture.trials).expanduser()
-    findings = _cameras_and_disk(sources, cams, settings, folder)
+    findings = _cameras_and_disk(sources, cams, settings, settings.trials_path)
     yield from (("capture", finding) for finding in findings)
     yield "calibration", _calibration(settings)
     yield from _model(settings, model)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from os.path import expanduser
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -116,7 +117,7 @@ def _lasting(source: str) -> list[str]:
         return [source]
     if source.startswith("basler:"):
         return [source]
-    path = Path(source).expanduser()
+    path = Path(expanduser(source))  # noqa: PTH111
     if not (path.is_dir() or path.is_file()):
         return [usb.find_camera(source)[0]]
     videos = (

@@ -113,3 +113,11 @@ def test_with_a_calibration_in_force_the_trial_gets_a_copy_and_results(run_rig, 
     assert pd.read_csv(tmp_path / "T/results/angles.csv").time_s.to_numpy() == pytest.approx(
         np.arange(15) / 30, abs=1e-3
     )
+
+
+def test_a_warning_about_the_cameras_is_kept_with_the_trial(run_rig, tmp_path):
+    write_calibration(tmp_path / "calibration.toml", surround(2))
+    sources = ["--source=front=sim", "--source=back=sim"]
+    done = run_rig("capture", *sources, "--seconds", 0.2, "--out", "T", "--no-process", cwd=tmp_path)
+    (warning,) = open_trial(tmp_path / "T").manifest.warnings
+    assert "can't use calibration.toml" in warning and warning in done.stderr

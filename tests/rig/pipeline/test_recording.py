@@ -1,12 +1,19 @@
-import cv2
-import pytest
+import os
 
-from capture import BadInputError, Camera, Mode
+import cv2
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from capture import BadInputError, Camera, CaptureError, Mode
 from rig.errors import InputError
+from rig.pipeline.recording.jobs import ReplayQueue
 from rig.pipeline.recording.record import dated_folder, record
 from rig.pipeline.recording.sources import choose_cameras, one_camera
 from rig.pipeline.settings import Settings, load_settings
 from rig.simulate.filming import SimulatedCamera
+from tests.capture.tools import until
 
 SETTINGS = """\ufeffcalibration = "lab/rig.toml"\r
 [capture]
@@ -79,7 +86,13 @@ def test_an_unknown_source_is_refused(source, message):
         ("[capture]\nsize = [9000, 10]", "8192"),
         ("[cameras.a]\nfocus = 3", "`source`"),
         ("model = rtmpose", "line 1"),
+        ('[capture]\ntrials = "D:\\trials"', "'single quotes' - at `capture.trials`"),
+        ('calibration = "C:\\Users"', "single quotes"),
+        ("a = " + "[" * 5000, "nested too deeply"),
+        ("a = {" + "b." * 5000 + "c = 1}", "nested too deeply"),
+        ("version = " + "9" * 5000, "not valid TOML"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_bad_settings_are_refused_with_the_place(tmp_path, text, message):
     (tmp_path / "rig.toml").write_text(text)
@@ -90,3 +103,34 @@ def test_bad_settings_are_refused_with_the_place(tmp_path, text, message):
 def test_a_label_cannot_steer_the_trials_folder(tmp_path):
     folder = dated_folder(tmp_path, {"subject": "../../x", "movement": "<script>"})
     assert folder.parent == tmp_path and folder.name.endswith("_x_script")
+
+
+def test_settings_are_read_up_to_their_limit_and_no_further(tmp_path):
+    (tmp_path / "rig.toml").write_bytes(b"#" * (16 << 20))
+    assert load_settings(tmp_path) == Settings()
+    (tmp_path / "rig.toml").write_bytes(b"#" * (16 << 20) + b"\n")
+    with pytest.raises(InputError, match="limit of 16 MiB"):
+        load_settings(tmp_path)
+
+
+@given(st.integers(0, len(SETTINGS)), st.integers(0, 8), st.text('"=[].~\\u0\n', max_size=6))
+def test_mistyped_settings_give_cameras_or_a_message(tmp_path_factory, place, length, typed):
+    folder = tmp_path_factory.mktemp("settings")
+    (folder / "rig.toml").write_text(SETTINGS[:place] + typed + SETTINGS[place + length :], encoding="utf-8")
+    try:
+        assert choose_cameras([], 2, load_settings(folder), listening=True) is not None
+    except (InputError, CaptureError) as error:
+        assert ". " in str(error)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows can't pause a process")
+def test_the_background_replay_stands_still_while_a_trial_is_recorded(tmp_path):
+    recording = [True]
+    queue = ReplayQueue(None, lambda: recording[0])
+    try:
+        queue.add(tmp_path)
+        until(lambda: any(child.status() == "stopped" for child in psutil.Process().children()))
+        recording[0] = False
+        assert "could not process it" in queue.jobs[tmp_path].result(120)
+    finally:
+        queue.cancel()
