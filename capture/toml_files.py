@@ -43,15 +43,19 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, str) else value
 
 
+def parse_toml(text: str) -> dict[str, Any]:
+    """Raises `ValueError`, or `RecursionError` for what is nested too deeply."""
+    if _LONG_KEY.search(text):
+        raise RecursionError("a key has too many parts")
+    return tomllib.loads(text)
+
+
 def read_toml(path: Path, version: int) -> dict[str, Any]:
     """The tables of a file whose `version`, if it gives one, is at most this."""
     if path.stat().st_size > MAX_SETTINGS_BYTES:
         raise BadInputError(f"{path} is past the limit of 16 MiB. Check that it is the right file.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        if _LONG_KEY.search(text):
-            raise RecursionError
-        tables = tomllib.loads(text)
+        tables = parse_toml(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise BadInputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
     except RecursionError:
