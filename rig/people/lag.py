@@ -52,6 +52,7 @@ class Pair:
         axes = np.array([sideways, np.cross(sideways, baseline)])
         self._times_s = first.time_s, second.time_s
         self._rate_hz, self._first_hz = rate_hz, rate_of(first.time_s)
+        self._costs: dict[float, float] = {}
         in_plane = [signal.rays @ axes.T for signal in (first, second)]
         # Near the line itself the angle is all noise, so each joint counts by how far off it usually is.
         leverage = np.minimum(*(_mean(np.linalg.norm(own, axis=-1)) for own in in_plane))
@@ -85,6 +86,12 @@ class Pair:
 
         Infinite where the two bodies are hardly in view together, which says nothing against that lag.
         """
+        lag_s = round(lag_s, 9)
+        if lag_s not in self._costs:
+            self._costs[lag_s] = self._cost_at(lag_s)
+        return self._costs[lag_s]
+
+    def _cost_at(self, lag_s: float) -> float:
         first_s, second_s = self._times_s
         low, high = np.searchsorted(first_s, second_s[[0, -1]] + lag_s)
         stride = max(1, (high - low) // _FINE_FRAMES)
@@ -173,7 +180,10 @@ def _sideless(angles: Floats, mirror: list[int]) -> Floats:
 
 
 def _sampled(time_s: Floats, values: Floats, at_s: Floats) -> Floats:
-    return np.stack([np.interp(at_s, time_s, series, np.nan, np.nan) for series in values.T], axis=-1)
+    """Between frames, by a straight line; NaN outside them, and beside a gap."""
+    place = np.interp(at_s, time_s, np.arange(len(time_s)), -1, -1).round(6)
+    before, after = values[np.floor(place).astype(int)], values[np.ceil(place).astype(int)]
+    return np.where(place[:, None] < 0, np.nan, before + (place % 1)[:, None] * (after - before))
 
 
 def _mean(values: Floats) -> Floats:
