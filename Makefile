@@ -26,12 +26,14 @@ bench: .venv/dev .venv/caliscope
 
 .venv/core: pyproject.toml
 	$(PYTHON) -m venv .venv
+	@echo "Installing into .venv. This takes a few minutes, once."
 	$(BIN)/pip install --quiet -e .
 	touch $@
 
 # rtmlib would bring a second OpenCV and a second onnxruntime with it.
 .venv/dev: pyproject.toml
 	$(PYTHON) -m venv .venv
+	@echo "Installing into .venv, with every extra. This takes some minutes and gigabytes, once."
 	$(BIN)/pip install --quiet torch==2.13.0 -e ".[dev,anipose,basler,cluster,networks,scoring]"
 	$(BIN)/pip install --quiet --no-deps rtmlib
 	touch $@ .venv/core
