@@ -9,7 +9,10 @@ from rig.calibration import room
 from rig.calibration.held_out import rms, telling_views
 from rig.calibration.moved_by_board import moved_by_board
 from rig.calibration.solve import Solution
-from triangulate import Floats, parameters
+from triangulate import Floats, Ints, parameters
+
+_LAST_FRAMES = 12
+_LEAST_KNOCK_PX = 1.5
 
 
 @dataclass(frozen=True)
@@ -85,12 +88,29 @@ def _turned_meanwhile(solution: Solution) -> dict[str, float]:
     """A camera that is knocked while the board is filmed fits neither end of the recording."""
     views, turned = solution.views, dict[str, float]()
     frames = np.unique(views.frame[telling_views(views)])
+    if len(solution.rig) == 1 or solution.rig.covariance is None:
+        return turned
     # In a few frames, a camera's delay and its aim can stand in for each other.
-    if len(solution.rig) > 1 and solution.rig.covariance is not None and len(frames) >= 75:
+    if len(frames) >= 75:
         early, late = np.percentile(frames, [30, 70])
         for part in (views.frame <= early, views.frame >= late):
             turned |= moved_by_board(*solution.scene.only(views, part)).moved
-    return turned
+    return turned or _turned_at_the_end(solution, frames)
+
+
+def _turned_at_the_end(solution: Solution, frames: Ints) -> dict[str, float]:
+    """A late knock is outvoted in the fit, and yet it is the one that outdates the whole result."""
+    scene, views = solution.scene, solution.views
+    if len(frames) < 2 * _LAST_FRAMES:
+        return {}
+    misses_px = np.sqrt(scene.squared_misses(views).sum(axis=1) / views.seen.sum(axis=1))
+    last = (views.frame >= frames[-_LAST_FRAMES]) & (views.company >= 2)
+    # So few frames can make a large turn out of nothing, so they must plainly fit worse than the rest.
+    limit_px = max(_LEAST_KNOCK_PX, 8 * np.percentile(misses_px[views.company >= 2], 25))
+    each = (misses_px[last & (views.camera == camera)] for camera in np.unique(views.camera[last]))
+    if not any((own > limit_px).sum() >= _LAST_FRAMES / 2 for own in each):
+        return {}
+    return dict(moved_by_board(*scene.only(views, last)).moved)
 
 
 def _camera_checks(
@@ -101,6 +121,8 @@ def _camera_checks(
     cells = room.cells(views.pixels[own], camera.lens.size)
     focal = index * parameters.COUNT + parameters.LENS.start
     sample = views.pixels[own[:: max(1, len(own) // 20)]]
+    # On a shared clock no camera starts late: a shift by whole frames is a lag, which trials will have too.
+    shift_s, stamped = float(solution.started_late_s[index]), solution.footage.shared_clock
     return CameraChecks(
         camera.name,
         len(own),
@@ -114,8 +136,8 @@ def _camera_checks(
         if covariance is None
         else float(np.sqrt(abs(covariance[focal, focal])) / camera.lens.focal_px),
         bool(solution.lens_given[index]),
-        float(solution.started_late_s[index]),
-        float(solution.scene.timing_s[index, 0]),
+        0.0 if stamped else shift_s,
+        float(solution.scene.timing_s[index, 0]) + shift_s * stamped,
         turned.get(camera.name, 0.0),
     )
 

@@ -1,4 +1,4 @@
-"""Bringing recordings that were started by hand into step, from the board's own movement."""
+"""Bringing recordings into step by the board's own movement: those started by hand, and those that lag."""
 
 import logging
 from collections.abc import Sequence
@@ -10,12 +10,14 @@ import numpy as np
 from rig.calibration.tracks import Footage
 from triangulate import Floats, Lens
 from triangulate.planar import poses_in_cameras
-from triangulate.pose_graph import groups
+from triangulate.pose_graph import groups, links
 from triangulate.rigid import carry
 
 log = logging.getLogger(__name__)
 
 _FEWEST_SHARED = 10
+_MISFIT_IN_STEP = 0.01
+"""Of its distance: two cameras whose boards lie closer together than this are near enough in step."""
 
 
 def in_step(footage: Footage, lenses: Sequence[Lens]) -> tuple[Footage, Floats]:
@@ -25,11 +27,15 @@ def in_step(footage: Footage, lenses: Sequence[Lens]) -> tuple[Footage, Floats]:
     """
     tracks = footage.tracks
     late_s = np.zeros(len(tracks))
-    if footage.shared_clock or len(tracks) < 2 or min(len(track.time_s) for track in tracks) < _FEWEST_SHARED:
+    if len(tracks) < 2 or min(len(track.time_s) for track in tracks) < _FEWEST_SHARED:
         return footage, late_s
-    period_s = max(float(np.median(np.diff(track.time_s))) for track in tracks)
+    if footage.shared_clock and _stamps_hold(footage, lenses):
+        return footage, late_s
+    # The fastest camera's frames: the fraction that is left can be fitted only within a frame or so.
+    period_s = min(float(np.median(np.diff(track.time_s))) for track in tracks)
+    start_s = min(float(track.time_s[0]) for track in tracks)
     paths = [
-        _path(replace(footage, tracks=(track,)), lens, period_s)
+        _path(replace(footage, tracks=(track,)), lens, start_s, period_s)
         for track, lens in zip(tracks, lenses, strict=True)
     ]
     matches = [(*_best_lag(paths[a], paths[b]), a, b) for a, b in combinations(range(len(tracks)), 2)]
@@ -40,25 +46,34 @@ def in_step(footage: Footage, lenses: Sequence[Lens]) -> tuple[Footage, Floats]:
             late_s[group] += late_s[a] + lag * period_s - late_s[b]
             joined.append((a, b))
     late_s -= late_s[0]
-    late_s[np.abs(late_s) < period_s / 2] = 0
+    late_s[np.abs(late_s) < period_s * (1.5 if footage.shared_clock else 0.5)] = 0
     if late_s.any():
         log.warning(
-            "The recordings did not start together, and were brought into step by the board's movement: %s.",
+            "The recordings were out of step, and were brought into step by the board's movement: %s.",
             ", ".join(f"{track.name} {late:+.2f} s" for track, late in zip(tracks, late_s, strict=True)),
         )
     shifted = (replace(track, time_s=track.time_s + late) for track, late in zip(tracks, late_s, strict=True))
-    return replace(footage, tracks=tuple(shifted), shared_clock=True), late_s
+    return replace(footage, tracks=tuple(shifted)), late_s
 
 
-def _path(footage: Footage, lens: Lens, period_s: float) -> Floats:
+def _stamps_hold(footage: Footage, lenses: Sequence[Lens]) -> bool:
+    """They need not: a network camera's pictures are stamped as they arrive, which may be many frames on."""
+    views = footage.views()
+    found = links(views, poses_in_cameras(lenses, views)) if len(views) else []
+    return all(link.misfit < _MISFIT_IN_STEP for link in found)
+
+
+def _path(footage: Footage, lens: Lens, start_s: float, period_s: float) -> Floats:
     """(tick, 3 points, 3): the board in one camera's frame, on an even clock; NaN where unseen."""
-    views, time_s = footage.views(), footage.tracks[0].time_s
-    path = np.full((round(time_s[-1] / period_s) + 1, 3, 3), np.nan)
+    views, time_s = footage.views(), footage.tracks[0].time_s - start_s
+    path, seen = (np.full((count, 3, 3), np.nan) for count in (round(time_s[-1] / period_s) + 1, len(time_s)))
     if len(views):
         triangle = np.abs(views.corners_m).max() * np.array([[1, 0, 0], [-0.5, 0.87, 0], [-0.5, -0.87, 0]])
-        ticks = np.rint(time_s[views.frame] / period_s).astype(int)
-        path[ticks] = carry(poses_in_cameras([lens], views), triangle)
-    return path
+        seen[views.frame] = carry(poses_in_cameras([lens], views), triangle)
+        path[np.rint(time_s[views.frame] / period_s).astype(int)] = seen[views.frame]
+    ticks_s = np.arange(len(path)) * period_s
+    between = np.transpose([np.interp(ticks_s, time_s, own, np.nan, np.nan) for own in seen.reshape(-1, 9).T])
+    return np.where(np.isnan(between), path.reshape(-1, 9), between).reshape(-1, 3, 3)
 
 
 def _best_lag(first: Floats, second: Floats) -> tuple[float, int]:

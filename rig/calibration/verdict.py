@@ -1,5 +1,6 @@
 """Whether a calibration can be used, in plain words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -68,8 +69,23 @@ class Verdict:
         return HEADLINES[self.outcome]
 
 
-def judge(checks: Checks, rig: Rig, square_m: float, tape: Tape | None = None) -> Verdict:
+def judge(
+    checks: Checks,
+    rig: Rig,
+    square_m: float,
+    tape: Tape | None = None,
+    backgrounds_turned_deg: Mapping[str, float] | None = None,
+) -> Verdict:
+    """`backgrounds_turned_deg` has the cameras whose view of the room turned during the recording."""
     failures, limits = _failures(checks), _limits(checks)
+    turned = backgrounds_turned_deg or {}
+    for name, degrees in reversed(list(turned.items())):
+        # Cameras that all turned may be fixed to one bar, and carried around the board.
+        (failures if degrees > _KNOCK_FAILS_DEG and len(turned) < len(rig) else limits).insert(
+            0,
+            f"{name} turned by about {degrees:.1f}° during this recording, so the calibration may already be "
+            "out of date. Fix its mount, and film again.",
+        )
     notes = [
         f"{camera.name} ran {abs(camera.lag_s) * 1e3:.0f} ms out of step with {rig.names[0]}. That was "
         "allowed for here, but would blur a fast movement in a trial."
@@ -129,13 +145,14 @@ def _limits(checks: Checks) -> list[str]:
 
 
 def _knocks(checks: Checks, least_deg: float) -> list[str]:
-    knocked = [camera for camera in checks.cameras if camera.turned_deg > least_deg]
-    # When no camera can vouch for another, the cause is something else, and other tests name it.
+    knocked = {camera.name: camera.turned_deg for camera in checks.cameras if camera.turned_deg > least_deg}
+    if len(knocked) == len(checks.cameras):
+        # Of two, either may have. When more all seem to, the cause is another, and other tests name it.
+        knocked = {" or ".join(knocked): max(knocked.values())} if len(knocked) == 2 else {}
     return [
-        f"{camera.name} seems to have moved while the board was filmed, by {camera.turned_deg:.1f}° or more. "
-        "Fix its mount, and film again. A video that lost frames, or is of another take, looks the same."
-        for camera in knocked
-        if len(knocked) < len(checks.cameras)
+        f"{name} seems to have moved while the board was filmed, by {degrees:.1f}° or more. Fix its mount "
+        "and its neighbours', and film again. A video that lost frames, or is of another take, looks the same."
+        for name, degrees in knocked.items()
     ]
 
 

@@ -79,10 +79,8 @@ def calibrate(
         pictures = pictures if len(pictures) > 1 else {}
         whole, early = (aside.submit(_remembered, pictures, count) for count in (None, 3))
         solution, checks = _solved(footage, method, lenses, progress)
-        knocks = _knocks(solution.rig, early.result(), pictures)
-    verdict = judge(checks, solution.rig, footage.square_m, method.tape)
-    if knocks and verdict.outcome != "failed":
-        verdict = replace(verdict, outcome="limited", problems=(*knocks, *verdict.problems))
+        turned_deg = _turned_deg(solution.rig, early.result(), pictures)
+    verdict = judge(checks, solution.rig, footage.square_m, method.tape, turned_deg)
     return Calibration(solution, checks, verdict, whole.result(), method.solver)
 
 
@@ -207,16 +205,11 @@ def _remembered(pictures: Mapping[str, list[Picture]], count: int | None) -> dic
     return {name: appearance.remember(own[:count]) for name, own in pictures.items()}
 
 
-def _knocks(rig: Rig, early: Mapping[str, str], pictures: Mapping[str, list[Picture]]) -> list[str]:
+def _turned_deg(rig: Rig, early: Mapping[str, str], pictures: Mapping[str, list[Picture]]) -> dict[str, float]:
     """Held-out frames can't show a knock that came after the board had left the picture."""
     lenses = {camera.name: camera.lens for camera in rig}
     changes = appearance.changed_views(early, lenses, {name: own[-1] for name, own in pictures.items()})
-    return [
-        f"{change.camera} turned by about {change.turn_deg:.1f}° during this recording, so the "
-        "calibration may already be out of date. Fix its mount, and calibrate again."
-        for change in changes
-        if change.kind == "moved"
-    ]
+    return {change.camera: change.turn_deg for change in changes if change.turn_deg is not None}
 
 
 def _floor_in(rig: Rig, footage: Footage) -> Floats:
