@@ -17,6 +17,7 @@ from capture.wire import ProtocolError, now_ns
 log = logging.getLogger(__name__)
 
 _TICK_NS = 100_000_000
+_LONGEST_WAIT_MS = 5
 _TICKS_PER_FIT = 5
 _BATCH = 64
 _FRAMES_PER_ACK = 8
@@ -35,6 +36,7 @@ class Coordinator:
         self._peers: dict[Peer, Channel] = {}
         self._dropped: dict[Peer, None] = {}
         self._zero_ns: int | None = None
+        self._next_tick_ns = 0
         self._closing = False
         self._thread = threading.Thread(target=self._run, name="coordinator", daemon=True)
         self._thread.start()
@@ -49,7 +51,7 @@ class Coordinator:
     def play(self, zero_ns: int) -> None:
         """Let the played sources begin, if they have not."""
         if self._zero_ns is None:
-            self._zero_ns = zero_ns
+            self._zero_ns, self._next_tick_ns = zero_ns, 0
 
     def close(self) -> None:
         self._closing = True
@@ -74,15 +76,15 @@ class Coordinator:
             self.doors.close()
 
     def _serve(self) -> None:
-        ticks, next_tick_ns = 0, 0
+        ticks = 0
         while not self._closing:
-            ready = self.doors.wait(max(next_tick_ns - now_ns(), 0) // 1_000_000 + 1)
+            ready = self.doors.wait(_LONGEST_WAIT_MS)
             with self.lock:
                 for door in ready:
                     for peer, header, rest in messages(door, _BATCH):
                         self._handle(peer, header, rest)
-                if (at_ns := now_ns()) >= next_tick_ns:
-                    ticks, next_tick_ns = ticks + 1, at_ns + _TICK_NS
+                if (at_ns := now_ns()) >= self._next_tick_ns:
+                    ticks, self._next_tick_ns = ticks + 1, at_ns + _TICK_NS
                     self._tick(at_ns, refit=ticks % _TICKS_PER_FIT == 0)
 
     def _handle(self, peer: Peer, header: bytes, rest: list[memoryview]) -> None:

@@ -22,6 +22,8 @@ from capture.ticket import Ticket
 
 log = logging.getLogger(__name__)
 
+# What encryption adds to each part, which ZeroMQ counts towards its limit.
+_CURVE_BYTES = 33
 _DONTWAIT, _MORE = int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
 
 
@@ -86,6 +88,7 @@ class Doors:
         host, port = parse_address(listen)
         (server_public, server_secret), (public, secret) = zmq.curve_keypair(), zmq.curve_keypair()
         router = self._router()
+        router.maxmsgsize = MAX_MESSAGE_BYTES + _CURVE_BYTES
         router.curve_server, router.curve_secretkey = True, server_secret
         try:
             address = ipaddress.ip_address(host if ":" in host else socket.gethostbyname(host))

@@ -16,21 +16,14 @@ from capture.wire import Stream, now_ns
 log = logging.getLogger(__name__)
 
 _RETRY_S = 0.5
-# Encryption adds a few bytes to each message.
-_MAX_PAYLOAD_BYTES = MAX_MESSAGE_BYTES - 1024
 
 
 class Feed:
     def __init__(
         self, camera: Camera, opener: Opener, backlog: Backlog, wake: Callable[[], None], paced: bool
     ) -> None:
-        self._camera, self._opener, self._backlog, self._wake, self._paced = (
-            camera,
-            opener,
-            backlog,
-            wake,
-            paced,
-        )
+        self._camera, self._opener, self._paced = camera, opener, paced
+        self._backlog, self._wake = backlog, wake
         self._go, self._stop = threading.Event(), threading.Event()
         self._from_ns = 0
         self._thread = threading.Thread(target=self._run, name=f"feed {camera.name}", daemon=True)
@@ -104,7 +97,7 @@ class Feed:
             self.problem = ""
             if not self._go.is_set() or (frame := numbering.number(packet)) is None:
                 continue
-            if len(packet.payload) > _MAX_PAYLOAD_BYTES:
+            if len(packet.payload) > MAX_MESSAGE_BYTES:
                 numbering.lose(frame, "frame_too_large")
             elif self._backlog.put(frame, packet.payload):
                 self._wake()

@@ -46,7 +46,7 @@ class Capture:
         check_count(self.count)
         names = [camera.name for camera in cameras]
         if len({name.casefold() for name in names}) < len(names):
-            raise BadInputError(f"Two cameras have one name: {', '.join(names)}. Name them in rig.toml.")
+            raise BadInputError(f"Two cameras have one name: {', '.join(names)}. Give each its own.")
         if not self.count or (remote and listen is None):
             raise BadInputError("A capture needs a camera of its own, or an address to listen on for others.")
         self.takes: list[Take] = []
@@ -115,7 +115,7 @@ class Capture:
                 raise CaptureError(f"{self.recording.folder} is being recorded. Stop it first.")
             claim_folder(Path(folder), attach or {})
             start_ns = coordinator.trial_now_ns()
-            length_ns = None if seconds is None else round(seconds * 1e9)
+            length_ns = None if seconds is None else max(round(seconds * 1e9), 1)
             span = Span(start_ns, start_ns + length_ns if length_ns else NEVER_NS)
             due_ns = now_ns() + length_ns if length_ns else NEVER_NS
             take = Take(

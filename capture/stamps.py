@@ -13,22 +13,26 @@ from numpy.typing import NDArray
 from capture.errors import BadInputError
 
 HEADER = "sequence,time_ns,stamp_ns\n"
+_WHOLE = re.compile(r"\s*(-?[0-9]{1,18})(?:\.0+)?\s*")
 
 
 def read_times_ns(path: Path) -> NDArray[np.int64]:
-    """The `time_ns` of each row of `videos/NAME.csv`, in the order of the video's packets."""
+    """The `time_ns` of each row of `videos/NAME.csv` that has one."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    # A crash can cut the last row short, and half a number would be a wrong time.
-    text = text[: text.rfind("\n") + 1]
+    # A crash can cut the last row short. Its time is whole if the next column has begun.
+    whole, _, last = text.rpartition("\n")
+    text = text if len(re.findall("[0-9]+", last)) > 2 else whole
     try:
-        times_ns = [int(time_ns) for _, _, time_ns, _ in _rows(text, "sequence", "timens")]
-        if not times_ns and re.search("[0-9]", text):
-            raise ValueError("it has no column time_ns")
-        return np.array(times_ns, dtype=np.int64)
-    except (ValueError, OverflowError, csv.Error) as error:
+        cells = [cell for _, _, cell, _ in _rows(text, "sequence", "timens")]
+    except (ValueError, csv.Error):
+        cells = []
+    times_ns = [int(found[1]) for found in map(_WHOLE.fullmatch, cells) if found]
+    if 2 * len(times_ns) < max(len(cells), 1) and re.search("[0-9]", text):
+        cause = "its times are not whole numbers" if cells else "it has no column time_ns"
         raise BadInputError(
-            f"{path} is not as it was recorded ({error}). Restore it: a spreadsheet rounds its numbers."
-        ) from error
+            f"{path} is not as it was recorded: {cause}. Restore it; a spreadsheet rounds its numbers."
+        )
+    return np.array(times_ns, dtype=np.int64)
 
 
 def has_our_header(path: Path) -> bool:

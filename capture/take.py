@@ -9,6 +9,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from capture.channel import Channel
@@ -203,9 +204,9 @@ class Take:
 
     def _conclude(self) -> None:
         times_s = []
-        for table in sorted((self.folder / "videos").glob("*.csv")):
-            times_ns = read_times_ns(table)
+        for writer in filter(None, (track.writer for track in self._tracks.values())):
+            times_ns = read_times_ns(writer.table_path)
             within = (times_ns >= self.span.start_ns) & (times_ns < self.span.stop_ns)
-            times_s.append(sorted((times_ns[within] - self.span.start_ns) / 1e9))
+            times_s.append(np.unique(times_ns[within] - self.span.start_ns) / 1e9)
         skew = measure_skew(times_s) if self.manifest.shared_clock else None
         self._save(ended=self._ended, skew=skew)

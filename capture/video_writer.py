@@ -35,11 +35,11 @@ class VideoWriter:
     def __init__(self, folder: Path, name: str, stream: Stream, zero_ns: int) -> None:
         """`zero_ns` is the first frame's time. The video's own times count from it, and a tag says so."""
         path = (folder / f"{name}.mkv").absolute()
-        self._zero_ns = zero_ns
+        self._zero_ns, self.table_path = zero_ns, path.with_suffix(".csv")
         with ExitStack() as opening:
             # Made here, exclusively, so that nothing is ever overwritten. FFmpeg opens it again.
             self._video = opening.enter_context(path.open("xb", buffering=0))
-            self._table = opening.enter_context(path.with_suffix(".csv").open("xb", buffering=0))
+            self._table = opening.enter_context(self.table_path.open("xb", buffering=0))
             self._append(HEADER)
             self._muxer = av.open(str(path), "w", format="matroska", container_options=_OPTIONS)
             self._muxer.metadata[ZERO_TAG] = str(zero_ns)
@@ -51,7 +51,7 @@ class VideoWriter:
         """The first sequence number that is still in the muxer."""
         self.frames = 0
         """How many are in the file."""
-        self.size_bytes = 0
+        self._size_bytes = 0
 
     def write(self, frame: StampedFrame) -> None:
         # The row goes first, so that no picture is ever without its time.
@@ -62,9 +62,9 @@ class VideoWriter:
         packet.pts, packet.dts = max((frame.time_ns - self._zero_ns + 500_000) // 1_000_000, 0), 0
         self._muxer.mux_one(packet)
         size_bytes = os.fstat(self._video.fileno()).st_size
-        if size_bytes > self.size_bytes:
+        if size_bytes > self._size_bytes:
             # The file grows by whole clusters, each holding all that came before this frame.
-            self.size_bytes, self.frames = size_bytes, self.frames + self._held
+            self._size_bytes, self.frames = size_bytes, self.frames + self._held
             self._held, self.held_from = 0, frame.sequence
         self._held += 1
 

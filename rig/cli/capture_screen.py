@@ -80,9 +80,9 @@ def _headline(capture: Capture) -> Text:
     if take := capture.recording:
         minutes, seconds = divmod(int(capture.elapsed_s(take)), 60)
         return Text.assemble((" RECORDING ", _ALARM), f" {minutes}:{seconds:02}  {take.folder}")
-    if awaited := [name for take in capture.takes if not take.closed for name in take.awaited()]:
+    if awaited := {name for take in capture.takes if not take.closed for name in take.awaited()}:
         return Text.assemble(
-            (" STOPPED ", "reverse"), f" waiting for the last frames of {', '.join(awaited)}"
+            (" STOPPED ", "reverse"), f" waiting for the last frames of {', '.join(sorted(awaited))}"
         )
     return Text(" NOT RECORDING ", "reverse")
 

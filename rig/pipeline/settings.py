@@ -3,7 +3,7 @@
 import re
 from os.path import expanduser
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -19,6 +19,8 @@ FILE_NAME = "rig.toml"
 
 # In double quotes, "D:\trials" holds a tab, and would send the recordings somewhere else.
 _Text = Annotated[str, msgspec.Meta(min_length=1, max_length=1000, pattern=r"\A[^\x00-\x1f]*\Z")]
+_BACKSLASHES = "A path with backslashes goes in 'single quotes'"
+_Kind = TypeVar("_Kind")
 
 
 class BoardSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -64,15 +66,22 @@ def load_settings(folder: Path = Path()) -> Settings:
     if not path.is_file():
         return Settings()
     try:
-        settings = msgspec.convert(read_toml(path, VERSION), Settings)
+        tables = read_toml(path, VERSION)
     except BadInputError as error:
         raise InputError(str(error)) from error
-    except msgspec.ValidationError as error:
-        cause = str(error).replace("`$.", "`")
-        cause = re.sub(
-            r"Expected `str` matching regex \S+", "A path with backslashes goes in 'single quotes'", cause
-        )
-        raise InputError(f"{path}: {cause}. Correct it; docs/settings.md lists the settings.") from error
+    if isinstance(cameras := tables.get("cameras"), dict):
+        # One at a time, so that a message names the camera.
+        for name, table in cameras.items():
+            _checked(table, CameraSettings, f"{path}, [cameras.{name}]")
+    settings = _checked(tables, Settings, str(path))
     if settings.calibration is None:
         return settings
     return replace(settings, calibration=str(folder / settings.calibration_path))
+
+
+def _checked(table: object, kind: type[_Kind], where: str) -> _Kind:
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        cause = re.sub(r"Expected `str` matching regex \S+", _BACKSLASHES, str(error)).replace("`$.", "`")
+        raise InputError(f"{where}: {cause}. Correct it; docs/settings.md lists the settings.") from error

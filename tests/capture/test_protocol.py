@@ -14,6 +14,7 @@ from zmq.utils import z85
 from capture import BadInputError, open_trial, wire
 from capture.doors import parse_address
 from capture.ticket import Ticket
+from capture.track import Span, Track
 from tests.capture.tools import number_in, numbered_picture, until
 
 STREAM = {"codec": "mjpeg", "size": [128, 96], "rate_hz": 10.0, "stamps": "recorded"}
@@ -87,6 +88,7 @@ def test_a_bad_peer_is_dropped_and_nothing_else(tmp_path, fakes, context, caplog
     ticket = capture.ticket
     assert "protocol 2" in Foreign(context, ticket, protocol=2, stream="new").refusal()
     assert "can't name a camera" in Foreign(context, ticket, "../../x").refusal()
+    assert "can't name a camera" in Foreign(context, ticket, "\U0001d400" * 80).refusal()
     assert "another camera is called" in Foreign(context, ticket, "STEADY").refusal()
     assert "8192" in Foreign(context, ticket, stream=STREAM | {"size": [9000, 9]}).refusal()
     stranger = Foreign(context, ticket, "stranger", secret=z85.decode(zmq.curve_keypair()[1]))
@@ -108,7 +110,9 @@ def test_a_bad_peer_is_dropped_and_nothing_else(tmp_path, fakes, context, caplog
         assert "it sent a" in daemon.refusal()
     daemon = Foreign(context, ticket)
     daemon.serve_until(lambda message: message["type"] == "welcome")
-    daemon.send({"type": "frame", "sequence": 0, "stamp_ns": 0}, bytes((64 << 20) + 1))
+    daemon.send({"type": "frame", "sequence": 0, "stamp_ns": -(10**9)}, bytes(64 << 20))
+    daemon.serve_until(lambda message: message.get("received") == 1)
+    daemon.send({"type": "frame", "sequence": 1, "stamp_ns": 0}, bytes((64 << 20) + 1))
     until(lambda: capture.status()[1].state == "daemon_lost")
 
     before = capture.status()[0].stored
@@ -156,3 +160,11 @@ def test_a_ticket_survives_line_breaks_but_not_a_typo(place, letter):
 )
 def test_listening_addresses_are_read_as_people_write_them(text, address):
     assert parse_address(text) == address
+
+
+def test_a_daemon_with_ever_new_reasons_for_gaps_cannot_overfill_the_manifest(tmp_path):
+    track = Track(tmp_path, "a", wire.Stream("mjpeg", (8, 8), 10, "driver"), Span(0))
+    for number in range(1000):
+        track.note_gap(number * 10**9, (number + 1) * 10**9, 1, "ab"[number % 2])
+    assert len(track.gaps) == 200 and sum(gap.frames for gap in track.gaps) == track.lost == 1000
+    assert (track.gaps[-1].reason, track.gaps[-1].to_s) == ("several", 1000)

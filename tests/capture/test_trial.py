@@ -1,4 +1,5 @@
 import subprocess
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -234,6 +235,7 @@ def test_any_label_reads_back_as_it_was_given(tmp_path_factory, label):
     "text",
     [
         "sequence;time_ns;stamp_ns\r\n0;10;7\r\n;;\r\n1;20;8\r\n",
+        "sequence,time_ns,stamp_ns\n-,ns,ns\n0,10.0,7\n\0\0\0\n1,20,8",
         'Camera 1\n"sequence"\t"time_ns"\t"stamp_ns"\n"0"\t"10"\t"7"\n \n"1"\t"20"\t"8"\n2\t3',
     ],
 )
@@ -243,3 +245,32 @@ def test_stamps_that_were_saved_again_give_the_same_times(tmp_path, text):
     (tmp_path / "a.csv").write_text("0,10,7\n1,20,8\n")
     with pytest.raises(BadInputError, match="no column time_ns"):
         read_times_ns(tmp_path / "a.csv")
+    (tmp_path / "a.csv").write_text("sequence,time_ns,stamp_ns\n0,1.12E+13,7\n")
+    with pytest.raises(BadInputError, match="not whole numbers"):
+        read_times_ns(tmp_path / "a.csv")
+
+
+def test_a_damaged_table_or_manifest_gives_right_times_or_a_message(tmp_path, finished):
+    random, opened = np.random.default_rng(1), 0
+    for path in [finished.with_suffix(".csv"), tmp_path / "trial.toml"] * 20:
+        whole = path.read_bytes()
+        start, length = random.integers(len(whole)), random.integers(40)
+        path.write_bytes(
+            whole[:start] + random.choice([b"", b"9" * 25, b"\xff", b'"']) + whole[start + length :]
+        )
+        with suppress(BadInputError):
+            opened += bool(
+                numbers_at_their_times(tmp_path) if path.suffix == ".csv" else open_trial(tmp_path)
+            )
+        path.write_bytes(whole)
+    assert opened > 15
+
+
+@pytest.mark.parametrize("width", [8192, 8194])
+def test_a_video_may_be_as_wide_as_the_limit_and_no_wider(tmp_path, width):
+    ffmpeg("-f", "lavfi", "-i", f"color=s={width}x16:d=0.1", "-c:v", "mjpeg", tmp_path / "a.mkv")
+    if width > 8192:
+        with pytest.raises(BadInputError, match="limit of 8192"):
+            open_trial(tmp_path)
+    else:
+        assert next(only_recording(tmp_path).frames())[1].shape == (16, 8192, 3)

@@ -112,5 +112,6 @@ def dated_folder(parent: Path, labels: Mapping[str, str] | None = None) -> Path:
 
 def unused_folder(folder: Path) -> Path:
     """`folder`, or else the first of `folder-2`, `folder-3`… that doesn't exist."""
-    numbered = (folder.resolve().with_name(f"{folder.resolve().name}-{n}") for n in itertools.count(2))
+    named = folder.resolve() if folder.name in ("", "..") else folder
+    numbered = (named.with_name(f"{named.name}-{n}") for n in itertools.count(2))
     return next(path for path in itertools.chain([folder], numbered) if not path.exists())

@@ -84,7 +84,7 @@ def test_an_unknown_source_is_refused(source, message):
         ("version = 2\nnew = 1", "format version 2"),
         ("[capture]\nfps = 30", "unknown field `fps`"),
         ("[capture]\nsize = [9000, 10]", "8192"),
-        ("[cameras.a]\nfocus = 3", "`source`"),
+        ("[cameras.a]\nfocus = 3", r"\[cameras\.a\].*`source`"),
         ("model = rtmpose", "line 1"),
         ('[capture]\ntrials = "D:\\trials"', "'single quotes' - at `capture.trials`"),
         ('calibration = "C:\\Users"', "single quotes"),
