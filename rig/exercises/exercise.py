@@ -54,11 +54,11 @@ class Exercise(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
 def parse_exercise(text: str, source: str) -> Exercise:
     try:
         table = tomllib.loads(text)
-        if isinstance(table.get("version"), int) and table["version"] > VERSION:
-            raise InputError(f"{source} is from a newer surround-rig. Upgrade to read it.")
-        return msgspec.convert(table, Exercise)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        if not (isinstance(table.get("version"), int) and table["version"] > VERSION):
+            return msgspec.convert(table, Exercise)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{source} is not an exercise: {error}. docs/scoring.md lists the keys.") from None
+    raise InputError(f"{source} is from a newer surround-rig. Upgrade to read it.")
 
 
 @cache

@@ -55,8 +55,9 @@ class Model:
         self._check_sensor(recording)
         take = prepare(recording, card.exercise, card.joints, card.input)
         try:
-            strangeness = self.likeness.strangeness(take.signature)
-            scores = score_repetitions(learner(card.model), self.parameters, take.inputs)
+            with np.errstate(all="ignore"):
+                strangeness = float(self.likeness.strangeness(take.signature))
+                scores = score_repetitions(learner(card.model), self.parameters, take.inputs)
         except (KeyError, TypeError, ValueError) as error:
             raise Damaged(f"its arrays don't fit its description: {error}") from error
         if not np.isfinite(scores).all():

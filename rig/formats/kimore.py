@@ -2,15 +2,13 @@
 
 import logging
 import re
-import warnings
-from itertools import pairwise
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
 from rig.errors import InputError
 from rig.exercises.recording import Recording, Unusable
+from rig.formats.tables import key, numbers, read_table
 from rig.skeletons import load_skeleton
 from triangulate import Floats
 
@@ -88,16 +86,17 @@ def read_score(folder: Path) -> float:
     ]
     if not books:
         raise Unusable(f"no score: there is no ClinicalAssessment_{person.name}.xlsx")
-    cell = _read_cell(books[0], f"clinical TS Ex#{number}")
-    if cell is None:
-        raise Unusable("no score: its cell in the workbook is empty")
+    heading = f"clinical TS Ex#{number}"
     try:
-        score = float(str(cell).replace(",", "."))
-    except ValueError:
-        score = np.nan
+        table = read_table(books[0], lambda keys: key(heading) in keys, f"'{heading}'").rename(columns=key)
+        score = numbers(table[[key(heading)]].head(1), books[0]).item()
+    except InputError as error:
+        raise Unusable(f"no score: {error}") from None
+    if np.isnan(score):
+        raise Unusable("no score: its cell in the workbook is empty")
     if not 0 <= score <= FULL_MARKS:
-        raise Unusable(f"no score: the workbook has {cell!r}, not a number from 0 to 50")
-    return score / FULL_MARKS
+        raise Unusable(f"no score: the workbook has {score:g}, not a number from 0 to 50")
+    return float(score) / FULL_MARKS
 
 
 def write_take(
@@ -121,27 +120,6 @@ def write_scores(folder: Path, scores: Floats) -> None:
     book.active.append([person, *(scores * FULL_MARKS).round(1).tolist()])
     (folder / "Label").mkdir(parents=True, exist_ok=True)
     book.save(folder / "Label" / f"ClinicalAssessment_{person}.xlsx")
-
-
-def _read_cell(book: Path, heading: str) -> object:
-    """What stands first under a heading."""
-    import openpyxl
-
-    try:
-        with warnings.catch_warnings(action="ignore"), book.open("rb") as stream:
-            sheet = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets[0]
-            rows = [
-                row
-                for row in sheet.iter_rows(max_row=20, values_only=True)
-                if any(c is not None for c in row)
-            ]
-    except (BadZipFile, KeyError, ValueError) as error:
-        raise Unusable(f"no score: {book.name} is not a readable workbook") from error
-    for row, below in pairwise(rows):
-        for title, cell in zip(row, below, strict=False):
-            if str(title).lower().split() == heading.lower().split():
-                return cell
-    raise Unusable(f"no score: {book.name} has nothing under '{heading}'")
 
 
 def _read_rows(file: Path) -> list[Floats]:

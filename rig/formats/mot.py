@@ -18,7 +18,7 @@ def read_mot(path: Path) -> pd.DataFrame:
     if "endheader" not in keys:
         raise InputError(f"{path} has no endheader line, so it is not a MOT file. Export it again.")
     start = keys.index("endheader") + 1
-    cells = cells_of((number, line.split()) for number, line in enumerate(lines[start:], start=start + 1))
+    cells = cells_of(enumerate(map(str.split, lines[start:]), start=start + 1), path)
     if len(cells) < 2 or key(cells.iloc[0].iloc[0]) != "time":
         raise InputError(f"{path} has no table that starts with a time column. Export it again.")
     if (short := (cells == "").any(axis="columns")).any():

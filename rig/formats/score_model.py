@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zlib
 from pathlib import Path
 
 import msgspec
@@ -58,6 +57,8 @@ def read_model(path: Path) -> Model:
                 for name in archive.namelist()
                 if name.endswith(".npy")
             }
+        if not all(array.dtype.kind in "fu" and np.isfinite(array).all() for array in arrays.values()):
+            raise ValueError("an array holds something other than numbers")
         card = msgspec.convert(table, Card)
         if card.model not in NAMES:
             raise ValueError(f"it is of an unknown kind, {card.model}")
@@ -67,13 +68,5 @@ def read_model(path: Path) -> Model:
         return Model(card, arrays, Likeness(centre, precision, float(limit)))
     except InputError:
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        TypeError,
-        ValueError,
-        msgspec.MsgspecError,
-    ) as error:
+    except Exception as error:  # noqa: BLE001 - zip, JSON and NumPy headers each fail in ways of their own
         raise InputError(f"{path} is damaged, or not a score model ({error}). Train it again.") from None

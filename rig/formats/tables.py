@@ -6,8 +6,9 @@ A table is a DataFrame of stripped text whose index is each row's line in the fi
 import csv
 import io
 import re
-import zipfile
+import warnings
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -24,6 +25,7 @@ DEGREE_MARK = "(?i:°|º|deg|degrees)"
 LARGEST_NUMBER = 1e20
 """No time, length or angle is this large in any unit, and sums of such numbers' squares would overflow."""
 
+_EXCEL_ROWS = 2**20
 _BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "–", "—")
 _UNITS = ("", "s", "sec", "deg", "degrees", "m", "cm", "mm", "unit", "units")
 """What a row of units under the header may hold. Any other, such as ms or rad, must not be passed over."""
@@ -43,10 +45,15 @@ def read_cells(path: Path) -> pd.DataFrame:
     return next(iter(_sheets(path).values()))
 
 
-def cells_of(rows: Iterable[tuple[int, Sequence[str]]]) -> pd.DataFrame:
+def cells_of(rows: Iterable[tuple[int, Sequence[str]]], path: Path) -> pd.DataFrame:
     """A table from (line, cells) pairs, without the empty rows."""
     kept = {line: row for line, raw in rows if any(row := [cell.strip() for cell in raw])}
     width = max(map(len, kept.values()), default=0)
+    if width * len(kept) > 10**6 + 10 * sum(map(len, kept.values())):
+        widest = next(line for line, row in kept.items() if len(row) == width)
+        raise InputError(
+            f"{path}, line {widest}: {width:,} cells are far more than the other rows have. Trim it."
+        )
     return pd.DataFrame([row + [""] * (width - len(row)) for row in kept.values()], list(kept), dtype=object)
 
 
@@ -134,7 +141,7 @@ def json_ready(content: Any) -> Any:
 
 def _sheets(path: Path) -> dict[str, pd.DataFrame]:
     rows = _workbook_rows(path) if path.suffix.lower() in (".xlsx", ".xlsm") else {"": _text_rows(path)}
-    sheets = {name: cells for name in rows if not (cells := cells_of(rows[name])).empty}
+    sheets = {name: cells for name in rows if not (cells := cells_of(rows[name], path)).empty}
     if not sheets:
         raise InputError(f"{path} is empty. Check that it is the file you meant.")
     return {name: cells.loc[:, (cells != "").any()] for name, cells in sheets.items()}
@@ -178,13 +185,25 @@ def _text_rows(path: Path) -> list[tuple[int, Sequence[str]]]:
 
 
 def _workbook_rows(path: Path) -> dict[str, list[tuple[int, Sequence[str]]]]:
+    import openpyxl
+
     if not path.is_file():
         raise InputError(f"{path} is not a file. Check the path.")
-    try:
-        sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl"
-        )
-    except (zipfile.BadZipFile, KeyError, ValueError):
-        raise InputError(f"{path} is not a whole Excel workbook. Save it again as .xlsx or CSV.") from None
-    # A cell that shows a formula's error has no value.
-    return {name: list(enumerate(sheet.fillna("").to_numpy().tolist(), 1)) for name, sheet in sheets.items()}
+    sheets: dict[str, list[tuple[int, Sequence[str]]]] = {}
+    # openpyxl warns of styles and extensions that it passes over, and fails in many ways on damage.
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        try:
+            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()
+                rows = enumerate(islice(sheet.values, _EXCEL_ROWS), start=1)
+                sheets[sheet.title] = [(line, list(map(_shown, row))) for line, row in rows if row]
+        except Exception as error:
+            raise InputError(
+                f"{path} is not a whole Excel workbook. Save it again as .xlsx or CSV."
+            ) from error
+    return sheets
+
+
+def _shown(value: object) -> str:
+    """A formula's error, such as #DIV/0!, is no value."""
+    return "" if value is None or re.fullmatch(r"#[A-Z/0]+[!?]?", str(value)) else str(value)

@@ -14,7 +14,7 @@ from rig.motion import Points, rate_of
 def read_trc(path: Path) -> Markers:
     text = read_text(path)
     lines = text.splitlines()
-    cells = cells_of((number, line.split("\t")) for number, line in enumerate(lines, start=1))
+    cells = cells_of(enumerate((line.split("\t") for line in lines), start=1), path)
     head = cells.head(20).to_numpy().tolist()
     starts = [key(row[0]) for row in head]
     if "frame" not in starts or "datarate" not in starts[: starts.index("frame")]:

@@ -30,10 +30,12 @@ class Boosted:
     def predict(self, parameters: Parameters, inputs: Inputs) -> Floats:
         import xgboost
 
+        trees = bytearray(parameters["trees_json"].tobytes())
+        if not trees:
+            # XGBoost would end the process.
+            raise Damaged("it has no trees")
         try:
-            booster = xgboost.Booster(
-                {"nthread": 1}, model_file=bytearray(parameters["trees_json"].tobytes())
-            )
+            booster = xgboost.Booster({"nthread": 1}, model_file=trees)
         except xgboost.core.XGBoostError as error:
             raise Damaged("XGBoost can't read its trees") from error
         return np.asarray(booster.inplace_predict(statistics(inputs)), dtype=float)

@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 from collections import deque
@@ -13,6 +14,7 @@ from importlib.metadata import version
 
 from rig.errors import InputError, RigError
 from rig.pipeline.study.jobs import Job, Outcome, run_job
+from rig.pipeline.study.remote import run_packed
 
 log = logging.getLogger(__name__)
 
@@ -83,8 +85,9 @@ def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
     with client:
         if not client.nthreads():
             log.warning("The scheduler has no workers yet. Waiting for `dask worker %s`.", address)
-        ours = version("surround-rig")
-        futures = {client.submit(_run_if_alike, job, ours, pure=False): job for job in jobs}
+        packed = [pickle.dumps(job) for job in jobs]
+        submitted = client.map(run_packed, packed, asked_for=version("surround-rig"), pure=False)
+        futures = dict(zip(submitted, jobs, strict=True))
         for future in distributed.as_completed(futures, loop=client.loop):
             try:
                 yield future.result()
@@ -94,9 +97,3 @@ def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
                 yield Outcome(
                     futures[future], "failed", f"The cluster could not run it ({error}). Run again."
                 )
-
-
-def _run_if_alike(job: Job, asked_for: str) -> Outcome:
-    if (here := version("surround-rig")) != asked_for:
-        return Outcome(job, "failed", f"A worker has surround-rig {here}, not {asked_for}. Install the same.")
-    return run_job(job)

@@ -1,4 +1,5 @@
 import shutil
+import threading
 
 import numpy as np
 import pandas as pd
@@ -144,3 +145,17 @@ def test_the_standing_trial_may_be_among_those_that_it_zeroes(tmp_path):
     assert "2 skipped" in replay(tmp_path, "--neutral", tmp_path / "a")
     table = pd.read_csv(tmp_path / "results/study.csv", keep_default_na=False)
     assert set(table["trial"][table["note"].str.startswith("Zero was taken from a")]) == {"b"}
+
+
+def test_a_lost_scheduler_is_one_error_and_leaves_the_table(study, one_at_a_time, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    out = shutil.copytree(one_at_a_time, tmp_path / "out")
+    loopback = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=0, processes=False, **loopback) as cluster:
+        closing = threading.Thread(
+            target=lambda: (wait_for(lambda: cluster.scheduler.tasks), cluster.close())
+        )
+        closing.start()
+        replay(study, "--out", out, "--scheduler", cluster.scheduler_address, fails=True)
+        closing.join()
+    assert contents(out) == contents(one_at_a_time)
