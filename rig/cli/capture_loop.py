@@ -93,9 +93,10 @@ def _steer(session: Session, read_key: ReadKey, watched: Callable[[], bool]) -> 
     Returns why the last calibration gave no result, if it gave none.
     """
     reported: set[object] = set()
-    # A key that was pressed while the cameras opened must not stop the trial that has just begun.
-    not_calibrated, pressed_s = None, time.monotonic()
+    not_calibrated = None
     with _display(session) as show:
+        # A key that was pressed while the cameras opened must not stop the trial that has just begun.
+        pressed_s = time.monotonic()
         while True:
             key = read_key(0.1)
             if key in _QUIT:

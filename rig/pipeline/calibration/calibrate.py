@@ -205,7 +205,9 @@ def _remembered(pictures: Mapping[str, list[Picture]], count: int | None) -> dic
     return {name: appearance.remember(own[:count]) for name, own in pictures.items()}
 
 
-def _turned_deg(rig: Rig, early: Mapping[str, str], pictures: Mapping[str, list[Picture]]) -> dict[str, float]:
+def _turned_deg(
+    rig: Rig, early: Mapping[str, str], pictures: Mapping[str, list[Picture]]
+) -> dict[str, float]:
     """Held-out frames can't show a knock that came after the board had left the picture."""
     lenses = {camera.name: camera.lens for camera in rig}
     changes = appearance.changed_views(early, lenses, {name: own[-1] for name, own in pictures.items()})

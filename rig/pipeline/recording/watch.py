@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from capture import Capture, CaptureError
 from capture.pictures import Colour, Picture
@@ -46,8 +46,14 @@ class _Ask(Enum):
     """How many have been started; None once the capture is ending."""
 
 
+class _Checked(NamedTuple):
+    trials: int
+    """How many had been started when the check began."""
+    changes: list[str]
+
+
 class _Pipe(Protocol):
-    """The looker sends an `_Ask`, a `Moment`, a notice (text), or a list of the views that have changed."""
+    """The looker sends an `_Ask`, a `Moment`, a `_Checked`, or a notice as text."""
 
     def send(self, message: Any, /) -> None: ...
     def recv(self) -> Any: ...
@@ -116,22 +122,20 @@ def watching(
 def _serve(pipe: _Pipe, capture: Capture, watch: Watch, ending: threading.Event, unchecked: int) -> None:
     """Answer the looker. What it finds goes on record in the trials from number `unchecked` on."""
     sent: dict[str, int] = {}
-    counted = unchecked
     with suppress(EOFError, OSError):
         while True:
             message = pipe.recv()
             if message is _Ask.FRAMES:
                 pipe.send({name: _unsent(name, recent, sent) for name, recent in capture.recent().items()})
             elif message is _Ask.TRIALS:
-                counted = len(capture.takes)
-                pipe.send(None if ending.is_set() else counted)
-            elif isinstance(message, list):
-                for change in message:
+                pipe.send(None if ending.is_set() else len(capture.takes))
+            elif isinstance(message, _Checked):
+                for change in message.changes:
                     log.warning("%s", change)
-                watch.changed_views = message
+                watch.changed_views = message.changes
                 for take in capture.takes[unchecked:]:
-                    take.warn(message)
-                unchecked = max(unchecked, counted)
+                    take.warn(message.changes)
+                unchecked = max(unchecked, message.trials)
             elif isinstance(message, str):
                 log.warning("%s", message)
                 watch.live, watch.moment, watch.failures = False, None, [message]
@@ -170,19 +174,17 @@ def _look(
     def views(colour: Colour) -> dict[str, View | None]:
         return viewer.views(ask(_Ask.FRAMES), colour)
 
-    def check() -> None:
+    def check(trials: int) -> None:
         pictures = _one_of_each(views, len(sizes), lambda: ask(_Ask.TRIALS) is None)
-        pipe.send(_changes(calibration, sizes, pictures))
+        pipe.send(_Checked(trials, _changes(calibration, sizes, pictures)))
 
     with suppress(EOFError, BrokenPipeError, ConnectionResetError):
-        checked = ask(_Ask.TRIALS)
-        check()
+        check(checked := ask(_Ask.TRIALS) or 0)
         moments = _moments(views, calibration, sizes, model, device)
         while (trials := ask(_Ask.TRIALS)) is not None:
             due_s = time.monotonic() + (_LIVE_PERIOD_S if live else _RETRY_S)
             if trials != checked:
-                checked = trials
-                check()
+                check(checked := trials)
             try:
                 if live:
                     pipe.send(next(moments))

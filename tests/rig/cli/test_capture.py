@@ -9,7 +9,10 @@ import pandas as pd
 import pytest
 
 from capture import open_trial
+from rig.cli.capture_loop import _steer
 from rig.formats.calibration.writing import write_calibration
+from rig.pipeline.recording.session import Choices, Session
+from rig.pipeline.settings import Settings
 from rig.simulate.rigs import surround
 from tests.capture.tools import packets_of, until
 
@@ -121,3 +124,12 @@ def test_a_warning_about_the_cameras_is_kept_with_the_trial(run_rig, tmp_path):
     done = run_rig("capture", *sources, "--seconds", 0.2, "--out", "T", "--no-process", cwd=tmp_path)
     (warning,) = open_trial(tmp_path / "T").manifest.warnings
     assert "can't use calibration.toml" in warning and warning in done.stderr
+
+
+def test_a_key_pressed_while_the_cameras_open_does_not_stop_the_first_trial(tmp_path):
+    typed = iter("\n")
+    with Session(Choices(["sim"], 1, out=tmp_path / "T", seconds=0.5), Settings()) as session:
+        session.capture.wait_ready()
+        session.start_trial()
+        _steer(session, lambda timeout_s: next(typed, "") or time.sleep(timeout_s) or "", lambda: False)
+    assert len(open_trial(tmp_path / "T").recordings["cam1"]) == 15
