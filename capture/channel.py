@@ -59,7 +59,7 @@ class Channel:
         self._group_bytes = self._frames = self._bytes = self._next_in_trials = 0
         self._counts: deque[tuple[int, int, int]] = deque(maxlen=21)
         self._pace = Pace(hello.stream.rate_hz)
-        self._decoded_ns = 0
+        self._decoded_ns, self._reordered = 0, False
         self._begin_run(hello, at_ns)
         self.connect(hello, peer, at_ns)
 
@@ -124,6 +124,7 @@ class Channel:
         elif not missing:
             self._pace.add(decoded_ns - self._decoded_ns)
         frame = StampedFrame(self._base + header.sequence, time_ns, header.stamp_ns, header.keyframe, payload)
+        self._reordered |= header.lead_ns > 0
         self._remember(frame)
         try:
             for track in self.tracks:
@@ -135,7 +136,7 @@ class Channel:
                 if decoded_ns >= track.span.stop_ns:
                     track.finish()
                 else:
-                    track.write(frame, self._groups[-1] if self._groups else [])
+                    track.write(frame, self._lead_in)
         except (av.FFmpegError, ValueError) as error:
             # Its row is written, so nothing more may follow in this track.
             self.abandon(track, at_ns, "bad_frame")
@@ -163,6 +164,10 @@ class Channel:
 
     def recent(self) -> list[StampedFrame]:
         return [frame for group in self._groups for frame in group]
+
+    def _lead_in(self) -> list[StampedFrame]:
+        """From a keyframe to the newest frame. B-frames just after one may rest on frames before it."""
+        return self.recent() if self._reordered or not self._groups else self._groups[-1]
 
     def ack(self) -> wire.Ack:
         held = [t.writer.held_from for t in self.tracks if t.writer and t.writer.held_from is not None]

@@ -1,6 +1,7 @@
 """One camera's part of a trial that is being recorded."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,13 +35,13 @@ class Track:
     def stored(self) -> int:
         return self.writer.frames if self.writer else 0
 
-    def write(self, frame: StampedFrame, since_keyframe: list[StampedFrame]) -> None:
-        """`since_keyframe` ends with this frame, or is empty if its keyframe is not at hand."""
+    def write(self, frame: StampedFrame, lead_in: Callable[[], list[StampedFrame]]) -> None:
+        """`lead_in` gives the frames from a keyframe up to this one, or none if no keyframe is at hand."""
         try:
             if self.writer:
                 self.writer.write(frame)
             elif frame.time_ns >= self.span.start_ns:
-                self._begin(frame, since_keyframe)
+                self._begin(frame, lead_in())
         except OSError as error:
             self.failure = error
             self.finish()
