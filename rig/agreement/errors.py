@@ -6,6 +6,8 @@ import numpy as np
 
 from triangulate import Floats
 
+LONGEST_LAG_S = 2.0
+
 _SAME_INSTANT_S = 1e-4
 
 
@@ -70,9 +72,10 @@ def resampled(values: Floats, time_s: Floats, at_s: Floats, period: float | None
 
 
 def best_lag_s(measured: Floats, measured_s: Floats, reference: Floats, reference_s: Floats) -> float:
-    """How late the (frame, angle) measurements run: the shift, within 2 s, at which they agree best.
+    """How late the (frame, angle) measurements run: the shift at which they agree best.
 
-    Each angle's own offset is set aside, and the two must still overlap by half.
+    Each angle's own offset is set aside, and the two must still overlap by half. A lag just past
+    `LONGEST_LAG_S` means that they agreed ever better to the end of the search.
     """
     from scipy.optimize import minimize_scalar
 
@@ -83,7 +86,7 @@ def best_lag_s(measured: Floats, measured_s: Floats, reference: Floats, referenc
         shifted = resampled(reference, reference_s, measured_s - lag_s, period=360)
         return np.ma.MaskedArray(errors := difference_deg(measured, shifted), np.isnan(errors))
 
-    lags_s = np.linspace(-2, 2, 201)
+    lags_s = np.linspace(-LONGEST_LAG_S, LONGEST_LAG_S, 201)
     enough = max(errors_at(lag_s).count() for lag_s in lags_s[::10]) / 2
 
     def cost(lag_s: float) -> float:

@@ -74,9 +74,8 @@ class Model:
         return self.card.held_out.mae < self.card.training_mean_held_out.mae
 
     def interval(self, score: float) -> tuple[float, float]:
-        return max(score - self.card.interval_half_width, 0.0), min(
-            score + self.card.interval_half_width, 1.0
-        )
+        reach = self.card.interval_half_width
+        return max(score - reach, 0.0), min(score + reach, 1.0)
 
     def _check_sensor(self, recording: Recording) -> None:
         card = self.card

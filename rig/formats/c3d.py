@@ -84,7 +84,7 @@ def _read(path: Path) -> tuple[Markers, set[str]]:
 
 
 def _check_whole(path: Path) -> None:
-    """ezc3d takes a cut file for a shorter trial, or never returns from it."""
+    """ezc3d takes a cut or overlong file for a shorter trial, or never returns from it."""
     if not path.is_file():
         raise InputError(f"{path} is not a file. Check the path.")
     with path.open("rb") as file:
@@ -97,8 +97,13 @@ def _check_whole(path: Path) -> None:
     points, analogs, first, last, _, scale, block = struct.unpack_from(f"{order}5HfH", header, 2)
     # Only Intel's floats can be read here; for the others, assume the smaller, integer samples.
     sample = 4 if processor == b"\x54" and scale < 0 else 2
-    if path.stat().st_size < 512 * (block - 1) + (last - first + 1) * (4 * points + analogs) * sample:
+    spare = path.stat().st_size - 512 * (block - 1) - (last - first + 1) * (4 * points + analogs) * sample
+    if spare < 0:
         raise InputError(f"{path} is shorter than its header says: it was cut short. Copy it again.")
+    if last == MAX_FRAMES and spare > 512:
+        raise InputError(
+            f"{path} runs past C3D's limit of {MAX_FRAMES:,} frames. Export it as TRC, or in parts."
+        )
 
 
 def _only(markers: Markers, keep: list[bool]) -> Markers:

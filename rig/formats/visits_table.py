@@ -50,9 +50,8 @@ def read_visits(path: Path) -> tuple[pd.DataFrame, list[str]]:
             f"{path} shows no repeated measurements. Give it a visit column beside the values, or a column "
             "of values for each visit (visit 1, visit 2)."
         )
-    notes += [f"Columns passed over: {', '.join(n for n in others if n not in columns)}."] * (
-        others != columns
-    )
+    if unused := [name for name in others if name not in columns]:
+        notes.append(f"Columns passed over: {', '.join(unused)}.")
     # Merged cells, and people who write a name once for several rows, leave the cells below empty.
     labels = table[[subject, *measures, *([visit] if visit else [])]].replace("", None).ffill()
     if labels.isna().any(axis=None):

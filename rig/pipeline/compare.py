@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rig.agreement.errors import agreement, best_lag_s, point_errors, resampled
+from rig.agreement.errors import LONGEST_LAG_S, agreement, best_lag_s, point_errors, resampled
 from rig.angles import ANGLE_OF, COLUMNS
 from rig.errors import InputError
 from rig.formats.markers import stood_up
@@ -156,6 +156,10 @@ def _adjusted(
     theirs = replace(theirs, angles=theirs.angles.assign(**{c: -theirs.angles[c] for c in flipped}))
     measured, reference = (recording.angles[columns].to_numpy() for recording in (ours, theirs))
     lag_s = best_lag_s(measured, ours.time_s, reference, theirs.time_s) if lag else 0.0
+    if abs(lag_s) > LONGEST_LAG_S + 0.01:
+        raise InputError(
+            f"The lag is past --remove-lag's limit of {LONGEST_LAG_S:g} s. Trim the earlier recording."
+        )
     pairs = _paired(ours, theirs, columns, lag_s)
     offsets = {column: agreement(*pair).bias for column, pair in pairs.items()} if offset else {}
     return {

@@ -20,7 +20,7 @@ from rig.pipeline.replay.subjects import (
     subjects_in_picture,
     subjects_in_room,
 )
-from rig.pipeline.results.folder import OVERLAY, read_results, read_summary, write_files
+from rig.pipeline.results.folder import OVERLAY, DamagedResultsError, read_results, read_summary, write_files
 from rig.pipeline.results.result import Provenance, Result, measure, measure_one_camera
 from rig.pipeline.results.staging import MANIFEST, check_replaceable, our_files, staged_folder
 from rig.progress import Progress, silent
@@ -93,7 +93,10 @@ def differences(plan: Plan, out: Path) -> list[str] | None:
     folders = result_folders(out)
     if not folders or not all((out / name).is_file() for name in our_files(out) or ()):
         return None
-    summary = read_summary(folders[0])
+    try:
+        summary, *_ = map(read_summary, folders)
+    except DamagedResultsError:
+        return None
     then = summary["inputs"] | summary["settings"] | summary["labels"]
     now = plan.inputs | plan.settings | plan.labels
     then["version"], now["version"] = summary["versions"]["surround-rig"], version("surround-rig")

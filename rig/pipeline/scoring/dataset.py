@@ -157,7 +157,7 @@ def _labelled_results(root: Path) -> list[tuple[Path, list[str], list[str]]]:
     """Each results folder, with what may name its subject and movement: its labels, or else its path."""
     found = []
     for folder in sorted(file.parent for file in root.rglob("summary.json")):
-        labels, names = read_summary(folder).get("labels", {}), list(folder.relative_to(root).parts)
+        labels, names = read_summary(folder)["labels"], list(folder.relative_to(root).parts)
         subject, movement = labels.get("subject"), labels.get("movement")
         found.append((folder, [subject] if subject else names, [Path(movement).stem] if movement else names))
     return found

@@ -43,10 +43,10 @@ def cut_recordings(
         try:
             found, summary = _cut(take, chosen, axes)
         except InputError as reason:
+            if len(takes) == 1 and isinstance(reason, Unusable):
+                raise InputError(f"{take} can't be cut: {reason}.") from None
             if len(takes) == 1:
-                raise (
-                    InputError(f"{take} can't be cut: {reason}.") if isinstance(reason, Unusable) else reason
-                ) from None
+                raise
             summary = {"exercise": None, "count": None, "repetitions": [], "reason": str(reason)}
         else:
             steps |= _steps(found, number)
@@ -67,9 +67,8 @@ def _recordings(path: Path, chosen: Exercise | None) -> list[Path]:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     folders = kimore.exercise_folders(path) if path.is_dir() else []
-    return [f for f in folders if chosen is None or chosen.kimore in (None, kimore.exercise_number(f))] or [
-        path
-    ]
+    number = chosen and chosen.kimore
+    return [folder for folder in folders if number in (None, kimore.exercise_number(folder))] or [path]
 
 
 def _cut(take: Path, chosen: Exercise | None, axes: Axes) -> tuple[Cut, dict[str, Any]]:

@@ -59,20 +59,10 @@ def trial_recording(result: Result, name: str) -> Recording:
     angles_deg = dict(zip(COLUMNS, result.readings.degrees.T, strict=True))
     movement, source = result.summary["labels"].get("movement"), result.source
     if isinstance(source, Points):
-        return Recording(
-            name, source.joints, result.time_s, source.xyz_m, source.up, None, "points", angles_deg, movement
-        )
-    return Recording(
-        name,
-        (),
-        result.time_s,
-        np.empty((len(result.time_s), 0, 3)),
-        None,
-        None,
-        "points",
-        angles_deg,
-        movement,
-    )
+        joints, xyz_m, up = source.joints, source.xyz_m, source.up
+    else:
+        joints, xyz_m, up = (), np.empty((len(result.time_s), 0, 3)), None
+    return Recording(name, joints, result.time_s, xyz_m, up, angles_deg=angles_deg, exercise=movement)
 
 
 def describe(found: Cut, result: Result | None = None) -> dict[str, Any]:

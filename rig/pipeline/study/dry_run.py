@@ -25,6 +25,7 @@ def describe(job: Job) -> dict[str, str]:
                 )
                 skeleton = next(known, f"{len(keypoints[0].joints)} named points")
                 times_s = [own.time_s for own in keypoints]
+            warnings += plan.notes
     except (RigError, CaptureError, OSError) as error:
         return {"trial": job.name, "problem": str(error)}
     return {

@@ -61,7 +61,8 @@ def test_a_study_gets_a_tidy_table_and_an_index_in_which_names_stay_text(one_at_
 def test_finished_trials_are_skipped_and_other_settings_never_mixed_in(study, one_at_a_time, tmp_path):
     out = shutil.copytree(one_at_a_time, tmp_path / "out")
     (out / "p3/a/angles.csv").unlink()
-    assert "1 done, 5 skipped" in replay(study, "--out", out)
+    (out / "p3/b/summary.json").write_text('{"format_version": 1}')
+    assert "2 done, 4 skipped" in replay(study, "--out", out)
     assert contents(out) == contents(one_at_a_time)
     assert "another cutoff_hz" in replay(study, "--cutoff", 3, "--out", out, fails=True)
     assert contents(out / "p1") == contents(one_at_a_time / "p1")

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from rig.exercises.exercise import Exercise, Signal, parse_exercise, shipped
 from rig.exercises.recording import HEAD_HANDS, Recording
 from rig.exercises.repetitions import cut, low_pass
 from rig.simulate.exercises import perform
+from tests.rig.mangling import changed_texts
 
 BEND = Exercise("bend", (Signal(10.0, angle="knee_flexion"),))
 
@@ -96,8 +98,25 @@ def test_the_filter_is_a_third_order_butterworth_run_both_ways(hz):
         ('name = "x"\n[[signal]]\npoints = ["head"]\nleast_travel = 1\nalong = "north"', "along"),
         ("version = 2", "newer"),
         ("name = ", "not an exercise"),
+        pytest.param("name = " + "[" * 3000, "not an exercise", id="nested"),
+        pytest.param("version = " + "9" * 5000, "not an exercise", id="digits"),
     ],
 )
 def test_a_faulty_exercise_file_names_its_fault(text, message):
     with pytest.raises(InputError, match=message):
         parse_exercise(text, "mine.toml")
+
+
+def test_a_mangled_exercise_file_is_read_or_refused_with_a_message():
+    whole = 'name = "x"\ncutoff_hz = 1.5\n[[signal]]\npoints = ["head"]\nleast_travel = 0.1\n'
+    for text in changed_texts(whole, 200):
+        with suppress(InputError):
+            assert parse_exercise(text, "mine.toml").signal[0].least_travel > 0
+
+
+def test_a_take_is_cut_up_to_four_hours_and_refused_past_that():
+    time_s = np.arange(4 * 3600 * 5 + 2) / 5
+    degrees = bumps(time_s, (14_000, 4, 60))
+    assert len(cut_bends(time_s[:-1], degrees[:-1]).repetitions) == 1
+    with pytest.raises(InputError, match="limit of 4 hours"):
+        cut_bends(time_s, degrees)

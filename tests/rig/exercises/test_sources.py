@@ -5,6 +5,7 @@ import json
 import pickle
 import shutil
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from rig.formats.score_model import read_model, write_model
 from rig.formats.score_table import read_scores
 from rig.pipeline.scoring.dataset import Source, load
 from rig.pipeline.scoring.score import score_recordings
+from tests.rig.mangling import changed_texts
 
 
 def write(folder, take, stamp="010101_000000"):
@@ -144,10 +146,12 @@ def saved(array):
         ("known.npy", saved(np.array([{}], dtype=object)), "damaged"),
         ("known.npy", pickle.dumps([1]), "damaged"),
         ("known.npy", saved(np.zeros((2, 2))), "damaged"),
+        ("mean.npy", saved(np.array(1j)), "damaged"),
+        ("mean.npy", saved(np.array(1.0)).replace(b"}", b"("), "damaged"),
         ("model.json", b'{"format_version": 2}', "newer"),
         ("model.json", b"[]", "damaged"),
     ],
-    ids=["objects", "pickle", "shape", "newer", "list"],
+    ids=["objects", "pickle", "shape", "complex", "header", "newer", "list"],
 )
 def test_an_altered_model_file_is_refused(tmp_path, body_model, arm_lifts, member, content, message):
     with zipfile.ZipFile(body_model) as old, zipfile.ZipFile(tmp_path / "model", "w") as new:
@@ -155,3 +159,13 @@ def test_an_altered_model_file_is_refused(tmp_path, body_model, arm_lifts, membe
             new.writestr(name, content if name == member else old.read(name))
     with pytest.raises(InputError, match=message):
         score_recordings(tmp_path / "model", kimore.exercise_folders(arm_lifts)[:1])
+
+
+def test_a_mangled_kimore_take_is_read_or_refused_with_a_reason(tmp_path):
+    kimore.write_take(tmp_path, np.arange(2) / 30, np.ones((2, 25, 3)), np.ones((2, 25, 4)))
+    (file,) = kimore.position_files(tmp_path)
+    for text in changed_texts(file.read_text(), 60):
+        file.write_text(text)
+        with suppress(InputError):
+            take = kimore.read_take(file)
+            assert take.xyz_m.shape == (len(take.time_s), 25, 3)

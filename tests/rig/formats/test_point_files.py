@@ -198,3 +198,17 @@ def test_a_mangled_trc_is_read_or_refused_with_a_message(tmp_path_factory, at, l
         assert points.xyz_m.shape == (len(points.time_s), len(points.joints), 3)
     except InputError as error:
         assert "mangled.trc" in str(error)
+
+
+def test_a_c3d_is_whole_up_to_its_limit_and_neither_written_nor_read_past_it(tmp_path):
+    def moving(frames):
+        xyz = np.random.default_rng(0).random((frames, 1, 3))
+        return Points(("a",), np.arange(frames) / 100, xyz, np.zeros((frames, 1), np.uint8))
+
+    path = tmp_path / "a.c3d"
+    assert not write_c3d(path, moving(65_536))
+    assert write_c3d(path, moving(65_535))
+    assert len(read_points(path)[0].time_s) == 65_535
+    path.write_bytes(path.read_bytes() + bytes(1024))
+    with pytest.raises(InputError, match="limit of 65,535"):
+        read_points(path)

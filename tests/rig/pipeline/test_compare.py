@@ -70,3 +70,14 @@ def test_points_are_compared_in_mm_across_different_verticals(tmp_path):
     for reference in ("b", "b/points.trc", "b/points.c3d", "b/points.csv"):
         figures = compare(tmp_path / "a", tmp_path / reference).summary["points"]
         assert (figures["mpjpe_mm"], figures["pa_mpjpe_mm"]) == pytest.approx((50, 0), abs=0.01)
+
+
+def test_a_lag_is_found_up_to_its_limit_and_refused_past_it(tmp_path):
+    time_s = np.arange(300) / 30
+    for name, lag_s in (("reference", 0), ("at", 2), ("past", 2.1)):
+        table = pd.DataFrame({"time_s": time_s, "knee_flexion_l": knee((time_s - lag_s) / 4)})
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    summary = compare(tmp_path / "at.csv", tmp_path / "reference.csv", remove_lag=True).summary
+    assert summary["adjusted"]["lag_s"] == pytest.approx(2, abs=0.01)
+    with pytest.raises(InputError, match="limit of 2 s"):
+        compare(tmp_path / "past.csv", tmp_path / "reference.csv", remove_lag=True)
