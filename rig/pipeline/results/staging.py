@@ -37,6 +37,9 @@ def our_files(folder: Path, kind: Kind = "results") -> set[str] | None:
 
 def check_replaceable(folder: Path, kind: Kind = "results") -> None:
     """Raise unless this kind of output may go here. Call it before long work, so as to fail at once."""
+    # ezc3d can open no such path, and it would fail only after all the work.
+    if (shown := str(folder.absolute()).encode(errors="replace").decode()) != str(folder.absolute()):
+        raise InputError(f"{shown} has a name that is not UTF-8. Rename it, or give another --out.")
     free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
     if not free and our_files(folder, kind) is None:
         raise InputError(

@@ -157,3 +157,8 @@ def test_a_summary_with_any_value_changed_is_usable_or_refused_with_a_message(re
         (tmp_path / "summary.json").write_text(json.dumps(content))
         with suppress(InputError):
             assert "Knee flexion" in summary_text(read_summary(tmp_path))
+
+
+def test_a_folder_named_in_another_encoding_is_refused_at_once(result, tmp_path):
+    with pytest.raises(InputError, match=r"caf\? has a name that is not UTF-8"):
+        write_results(result, tmp_path / "caf\udce9")
