@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from capture.toml_files import toml_text
 from rig.errors import InputError
 from rig.formats.calibration.stored import Fields, File, Stored, rotation_vector
-from rig.formats.toml_text import toml_text
 from rig.units import axis_name
 from triangulate import Camera, Floats, Rig, parameters
 
@@ -25,7 +25,8 @@ def read(file: File) -> Stored:
     tables = {key: table for key, table in file.tables.items() if isinstance(table, dict)}
     metadata = tables.pop("metadata", {})
     if metadata.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        file.refuse(f"its format version is {metadata['format_version']}, so it needs a newer surround-rig")
+        file.refuse(f"its `format_version` is not {FORMAT_VERSION}, so it needs a newer surround-rig")
+    file.check_count(len(tables))
     entries = []
     for key, table in tables.items():
         fields = Fields(file, str(table.get("name", key)), table)
@@ -33,7 +34,7 @@ def read(file: File) -> Stored:
         entries.append(fields.entry(lens, "rotation", "translation"))
     if "unit" not in metadata and all(_is_pose2sim(key, table) for key, table in tables.items()):
         return Stored(entries, "m", "z", metadata=metadata)
-    unit, up = (str(metadata[key]) if key in metadata else None for key in ("unit", "up"))
+    unit, up = file.unit_and_up(metadata)
     covariance = (
         _unpacked(file, metadata.pop("covariance"), len(entries)) if "covariance" in metadata else None
     )
@@ -59,6 +60,8 @@ def pose2sim_text(rig: Rig) -> str:
             raise InputError(
                 f"{camera.name} has a fisheye lens, which Pose2Sim would misread. Use --to anipose."
             )
+        if camera.name == "metadata":
+            raise InputError("Pose2Sim can't hold a camera named metadata. Rename it, or use --to anipose.")
         table = tables[camera.name] = camera_table(camera)
         table["size"] = [float(side) for side in camera.lens.size]
         if not camera.lens.distortions[4:].any():

@@ -4,9 +4,9 @@ import logging
 import re
 from typing import Any
 
+from capture.toml_files import toml_text
 from rig.formats.calibration.anipose import camera_table
 from rig.formats.calibration.stored import Fields, File, Stored
-from rig.formats.toml_text import toml_text
 from triangulate import Rig
 
 log = logging.getLogger(__name__)
@@ -17,6 +17,7 @@ def recognises(file: File) -> bool:
 
 
 def read(file: File) -> Stored:
+    file.check_count(len(_cameras(file)))
     entries = []
     for number, table in _cameras(file).items():
         given = {key: value for key, value in table.items() if value != "null"}
@@ -31,7 +32,7 @@ def read(file: File) -> Stored:
 
 def text(rig: Rig) -> str:
     """Caliscope knows a camera by a number: the last in its name, if those differ, or else its place."""
-    numbers = [int(digits[-1]) for name in rig.names if (digits := re.findall("[0-9]+", name))]
+    numbers = [int(digits[-1]) for name in rig.names if (digits := re.findall("[0-9]{1,9}", name))]
     if len(set(numbers)) < len(rig):
         numbers = list(range(len(rig)))
         pairs = ", ".join(f"{name} is cam_{number}" for number, name in enumerate(rig.names))

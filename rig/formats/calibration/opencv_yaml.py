@@ -1,6 +1,8 @@
 """OpenCV `FileStorage` YAML: EasyMocap's `intri.yml` and `extri.yml`, both in one file, or a single lens."""
 
+import re
 from typing import Any
+from urllib.parse import quote, unquote
 
 import cv2
 
@@ -21,7 +23,7 @@ _MOST_KEYS, _MOST_ITEMS = 16 * MOST_CAMERAS_IN_A_FILE, 2 * MOST_CAMERAS_IN_A_FIL
 
 
 def recognises(file: File) -> bool:
-    return file.text.startswith("%YAML")
+    return _without_heading(file).startswith("%YAML")
 
 
 def read(file: File) -> Stored:
@@ -33,19 +35,21 @@ def read(file: File) -> Stored:
         values = _values(File(other)) | values
     if not isinstance(values.get("names"), list):
         file.refuse("it has neither a list of `names` nor a `camera_matrix`")
-    # Its keys can't hold every name, so our own files list the real ones beside them.
+    # Its keys can't hold every name, so our own files list the real ones beside them, percent-encoded.
     keys = [key for key in values["names"] if key != "none"]
-    names = dict(zip(keys, values.get("camera_names") or (), strict=False))
+    file.check_count(len(keys))
+    real = values.get("camera_names")
+    names = dict(zip(keys, map(unquote, real), strict=False)) if isinstance(real, list) else {}
     entries = [_entry(file, key, names.get(key, key), values) for key in keys]
-    unit, up = (str(values[key]) if key in values else None for key in ("unit", "up"))
-    return Stored(entries, unit, up)
+    return Stored(entries, *file.unit_and_up(values))
 
 
 def text(rig: Rig) -> str:
     storage = cv2.FileStorage(".yml", cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
-    plain = all(name.isascii() and name.replace("_", "").replace("-", "").isalnum() for name in rig.names)
+    plain = all(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name) and name != "none" for name in rig.names)
+    encoded = [quote(name) for name in rig.names]
     keys = list(rig.names) if plain else [str(i) for i in range(len(rig))]
-    for list_key, names in {"names": keys, **({} if plain else {"camera_names": list(rig.names)})}.items():
+    for list_key, names in {"names": keys, **({} if plain else {"camera_names": encoded})}.items():
         storage.startWriteStruct(list_key, cv2.FILE_NODE_SEQ)
         for name in names:
             storage.write("", name)
@@ -76,8 +80,14 @@ def _entry(file: File, key: str, name: str, values: dict[str, Any]) -> Entry:
 
 def _single_lens(file: File, values: dict[str, Any]) -> Entry:
     key = "image_width, image_height"
-    fields = Fields(file, file.path.stem, values | {key: [values.get(side) for side in key.split(", ")]})
+    size, fisheye = [values.get(side) for side in key.split(", ")], values.get("fisheye_model", False)
+    fields = Fields(file, file.path.stem, values | {key: size, "fisheye": fisheye})
     return Entry(fields.camera, fields.lens(fields.size(key), "camera_matrix", "distortion_coefficients"))
+
+
+def _without_heading(file: File) -> str:
+    """YAML allows comments above its directive, and OpenCV doesn't."""
+    return re.sub(r"\A(?:#.*+\s*+)*+", "", file.text)
 
 
 def _values(file: File) -> dict[str, Any]:
@@ -85,10 +95,10 @@ def _values(file: File) -> dict[str, Any]:
     if "!!binary" in file.text:
         file.refuse("it holds `!!binary` data, where we read only numbers written out")
     try:
-        storage = cv2.FileStorage(file.text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+        storage = cv2.FileStorage(_without_heading(file), cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
         root = storage.root()
         if root.size() > _MOST_KEYS:
-            file.refuse(f"it is over the limit of {MOST_CAMERAS_IN_A_FILE:,} cameras in a file")
+            file.check_count(root.size())
         return {key: _value(root.getNode(key)) for key in root.keys()}  # noqa: SIM118 - not a dict
     except (cv2.error, SystemError):
         file.refuse("it is cut short or is not OpenCV's YAML")

@@ -16,6 +16,7 @@ def read(file: File) -> Stored:
         file.refuse(f"it is cut short or is not valid JSON: {error}")
     if not isinstance(cameras, list) or not all(isinstance(camera, dict) for camera in cameras):
         file.refuse("it has no list of `cameras`")
+    file.check_count(len(cameras))
     entries = []
     for place, camera in enumerate(cameras):
         fields = Fields(file, str(camera.get("name", place)), camera)

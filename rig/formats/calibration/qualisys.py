@@ -16,6 +16,7 @@ def recognises(file: File) -> bool:
 
 def read(file: File) -> Stored:
     cameras = [camera for camera in file.xml.iterfind("cameras/camera") if camera.get("active") != "0"]
+    file.check_count(len(cameras))
     return Stored([_entry(file, camera) for camera in cameras], "mm", "z")
 
 

@@ -1,6 +1,7 @@
 """From any calibration file to a rig in metres."""
 
 import logging
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any, Protocol
@@ -9,7 +10,7 @@ import numpy as np
 
 from rig.errors import InputError
 from rig.formats.calibration import anipose, caliscope, opencap, opencv_yaml, panoptic, qualisys, vicon
-from rig.formats.calibration.stored import MOST_CAMERAS_IN_A_FILE, File, Stored
+from rig.formats.calibration.stored import File, Stored
 from rig.units import axis_vector, metres_per
 from triangulate import Camera, Lens, Rig
 
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 
 # No rig is 60 m across, and none 60 mm.
 _WIDEST_RIG_M = 60
+_NAME = r"[^\x00-\x1f\ud800-\udfff]{1,255}"
+"""What a video could be named after."""
 
 
 class _Format(Protocol):
@@ -31,13 +34,8 @@ def read_calibration(path: str | Path, unit: str | None = None) -> Rig:
 
     `path` may also be a folder with EasyMocap's two files, or an OpenCap session.
     """
-    stored = _read(Path(path))
+    stored = _read_posed(path)
     posed = _posed(stored)
-    if not posed:
-        raise InputError(
-            f"{path} holds lenses but no `rotation` or `translation`. "
-            "Give it to `rig calibrate --intrinsics`, with a recording of the board."
-        )
     if len(posed) < len(stored.entries):
         names = [entry.name for entry in stored.entries if entry.rotation is None]
         log.warning("%s: no `rotation` or `translation` for %s, so left out.", path, ", ".join(names))
@@ -64,20 +62,27 @@ def read_metadata(path: str | Path) -> dict[str, Any]:
 
 def read_unit(path: str | Path) -> str:
     """The unit that `read_calibration` takes the file's lengths to be in."""
-    return _unit(path, _read(Path(path)))
+    return _unit(path, _read_posed(path))
 
 
 def _read(path: Path) -> Stored:
     stored = _read_folder(path) if path.is_dir() else _read_file(File(path))
     if not stored.entries:
         raise InputError(f"{path} holds no calibrated video camera. Calibrate the rig, then export it again.")
-    if len(stored.entries) > MOST_CAMERAS_IN_A_FILE:
-        raise InputError(
-            f"{path} is over the limit of {MOST_CAMERAS_IN_A_FILE:,} cameras in a file. Split it."
-        )
+    if odd := [entry.name for entry in stored.entries if not re.fullmatch(_NAME, entry.name)]:
+        raise InputError(f"{path}: {odd[0][:40]!r} can't be a camera's `name`. Give it a short, plain one.")
     name, uses = Counter(entry.name for entry in stored.entries).most_common(1)[0]
     if uses > 1:
         raise InputError(f"{path}: {uses} cameras have the `name` {name}. Give each its own.")
+    return stored
+
+
+def _read_posed(path: str | Path) -> Stored:
+    if not _posed(stored := _read(Path(path))):
+        raise InputError(
+            f"{path} holds lenses but no `rotation` or `translation`. "
+            "Give it to `rig calibrate --intrinsics`, with a recording of the board."
+        )
     return stored
 
 

@@ -1,6 +1,5 @@
 """What every calibration format is read into, and the checks that each field passes on the way."""
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +11,9 @@ import cv2
 import numpy as np
 
 from capture.limits import MAX_SETTINGS_BYTES, MAX_SIDE_PX
+from capture.toml_files import parse_toml
 from rig.errors import InputError
+from rig.units import axis_vector, metres_per
 from triangulate import Floats, Lens
 
 MOST_CAMERAS_IN_A_FILE = 1024
@@ -53,6 +54,21 @@ class File:
             f"{self.path}: {cause}. Mend the file, or export it again from the tool that made it."
         )
 
+    def check_count(self, cameras: int) -> None:
+        if cameras > MOST_CAMERAS_IN_A_FILE:
+            raise InputError(
+                f"{self.path} is over the limit of {MOST_CAMERAS_IN_A_FILE:,} cameras in a file. Split it."
+            )
+
+    def unit_and_up(self, values: Mapping[str, Any]) -> tuple[str | None, str | None]:
+        for key, parse in (("unit", metres_per), ("up", axis_vector)):
+            try:
+                if key in values:
+                    parse(str(values[key]))
+            except InputError as error:
+                self.refuse(f"`{key}`: {str(error).rstrip('.')}")
+        return values.get("unit"), values.get("up")
+
     @cached_property
     def text(self) -> str:
         try:
@@ -63,8 +79,13 @@ class File:
     @cached_property
     def tables(self) -> dict[str, Any]:
         try:
-            return tomllib.loads(self.content.decode("utf-8-sig"))
-        except (ValueError, RecursionError) as error:
+            tables = parse_toml(self.content.decode("utf-8-sig"))
+            # Python won't print an integer of thousands of digits, which hexadecimal slips past the parser.
+            repr(tables)
+            return tables
+        except RecursionError:
+            self.refuse("it is nested far more deeply than a calibration")
+        except ValueError as error:
             self.refuse(f"it is cut short or is not valid TOML: {error}{self._place_in_toml(error)}")
 
     @cached_property

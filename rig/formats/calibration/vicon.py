@@ -23,6 +23,7 @@ def read(file: File) -> Stored:
         if camera.get("ISDV", "0") != "0" or "video" in camera.get("TYPE", "").casefold()
         if (key_frame := camera.find("KeyFrames/KeyFrame")) is not None
     ]
+    file.check_count(len(cameras))
     return Stored([_entry(file, *camera) for camera in cameras], "mm", "z")
 
 

@@ -5,6 +5,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from capture.limits import MAX_SIDE_PX
 from rig.errors import InputError
 from rig.formats.calibration import WRITERS, read_calibration
@@ -28,6 +30,8 @@ def convert_calibration(
     if to != "opencv" and out.suffix.lower() in (".yml", ".yaml"):
         raise InputError(f"{out} is named as YAML, but would hold TOML. Add --to opencv, or name it .toml.")
     rig = read_calibration(source, unit)
+    if size and all(all(camera.lens.size) for camera in rig):
+        log.warning("%s gives every camera's size, so --size is not used.", source)
     rig = replace(rig, cameras=tuple(_sized(c, size) for c in rig), up=rig.up if up is None else parse_up(up))
     if to == "pose2sim" and axis_name(rig.up) != "z":
         log.warning(
@@ -51,4 +55,10 @@ def _sized(camera: Camera, typed: str | None) -> Camera:
         width = height = 0
     if not 0 < min(width, height) <= max(width, height) <= MAX_SIDE_PX:
         raise InputError(f"Give --size as 1920x1080, with at most {MAX_SIDE_PX} px a side.")
-    return replace(camera, lens=replace(camera.lens, size=(width, height)))
+    lens = replace(camera.lens, size=(width, height))
+    if (np.abs(lens.matrix[:2, 2] / lens.size - 0.5) > 0.2).any():
+        raise InputError(
+            "{}'s lens is centred at ({:.0f}, {:.0f}), so it was not calibrated at {}×{}. Give --size as the "
+            "calibration's pictures were.".format(camera.name, *lens.matrix[:2, 2], width, height)
+        )
+    return replace(camera, lens=lens)

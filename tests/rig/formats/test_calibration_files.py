@@ -11,9 +11,16 @@ import toml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from capture.toml_files import toml_text
 from rig.errors import InputError
-from rig.formats.calibration import WRITERS, read_calibration, read_lenses, read_metadata, write_calibration
-from rig.formats.toml_text import toml_text
+from rig.formats.calibration import (
+    WRITERS,
+    read_calibration,
+    read_lenses,
+    read_metadata,
+    read_unit,
+    write_calibration,
+)
 from rig.pipeline.calibration.conversion import convert_calibration
 from rig.pipeline.replay.layout import find_trials, nearest_calibration
 from rig.simulate.rigs import surround
@@ -199,6 +206,9 @@ def test_the_numbers_that_caliscope_will_use_are_told(tmp_path, caplog):
         pytest.param(b"\x80\x04}N" + b"\x85" * 500_000 + b"Ns.", "more than one camera", id="nesting"),
         pytest.param(b"%YAML:1.0\n---\na: [ 1., !!binary |, 960., 0.,\n   1. ]\n", "binary", id="base64"),
         pytest.param(b"%YAML:1.0\n---\na: [" + b"1," * 100_000 + b"1]\n", "`names`", id="long list"),
+        pytest.param(b"a." * 100_000 + b"a = 1", "nested", id="dotted key"),
+        pytest.param(b"[c]\nsize = 1\nname = 0x" + b"f" * 5000, "not valid TOML", id="long hexadecimal"),
+        pytest.param(b'{"cameras": [' + b"{}," * 1024 + b"{}]}", "1,024", id="counted before read"),
     ],
 )
 def test_a_file_that_would_hang_or_crash_its_parser_is_refused(tmp_path, content, said):
@@ -239,9 +249,41 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(
         assert np.isfinite(read_calibration(path).positions_m).all()
 
 
-@given(st.text(st.characters(exclude_categories=["Cs"])))
-def test_any_text_reads_back_from_toml(text):
-    assert tomllib.loads(toml_text({"table": {"key": text, "none": None}})) == {"table": {"key": text}}
+def test_a_comment_may_stand_above_the_yaml_directive(tmp_path):
+    (tmp_path / "c.yml").write_text("# Gait lab\n\n# May\n" + WRITERS["opencv"](surround(2)))
+    assert read_calibration(tmp_path / "c.yml").names == ("cam1", "cam2")
+
+
+@pytest.mark.parametrize("name", ["none", "-1", "'a'", 'é "b" 5%', "1e3"])
+def test_any_name_reads_back_from_yaml(tmp_path, name):
+    rig = replace(surround(1), cameras=(replace(surround(1)["cam1"], name=name),))
+    write_calibration(tmp_path / "c.yml", rig, to="opencv")
+    assert read_calibration(tmp_path / "c.yml").names == (name,)
+
+
+def test_an_opencv_lens_says_that_it_is_a_fisheye_and_has_no_unit(tmp_path):
+    (tmp_path / "c.yml").write_text(
+        "%YAML:1.0\nimage_width: 640\nimage_height: 480\nfisheye_model: 1\n"
+        "camera_matrix: {data: [300, 0, 320, 0, 300, 240, 0, 0, 1]}\n"
+        "distortion_coefficients: {data: [0.1, 0.01, 0, 0]}\n"
+    )
+    assert read_lenses(tmp_path / "c.yml")["c"].fisheye
+    with pytest.raises(InputError, match="holds lenses but no"):
+        read_unit(tmp_path / "c.yml")
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "said"), [('"m"', '"feet"', "c.toml: `unit`"), ('"cam1"', '"a\\nb"', "camera's `name`")]
+)
+def test_a_bad_unit_or_name_is_refused_with_its_file(tmp_path, was, now, said):
+    (tmp_path / "c.toml").write_text(WRITERS["anipose"](surround(2)).replace(was, now))
+    with pytest.raises(InputError, match=said):
+        read_calibration(tmp_path / "c.toml")
+
+
+def test_a_size_that_does_not_fit_the_lens_is_refused(data, tmp_path):
+    with pytest.raises(InputError, match="not calibrated at 320×240"):
+        convert_calibration(data / "calibration-files/easymocap", tmp_path / "c.toml", "rig", size="320x240")
 
 
 def test_a_windows_path_reads_back_in_aniposelibs_toml_library_too():
