@@ -76,9 +76,17 @@ def marker_centres(columns: int, rows: int, starts_with_marker: bool) -> Floats:
     return np.column_stack([across[light] + 0.5, down[light] + 0.5])
 
 
+def dictionary_named(typed: str) -> str:
+    """OpenCV's name for a dictionary that is given in any letter case, with or without `DICT_`."""
+    names = {name.upper(): name for name in sorted(dir(cv2.aruco)) if name.startswith("DICT_")}
+    if name := names.get(f"DICT_{typed.strip().upper().removeprefix('DICT_')}"):
+        return name
+    raise BoardError(f"OpenCV has no dictionary {typed}. Name one such as DICT_4X4_50.")
+
+
 def marker_bits(dictionary: str, count: int | None = None) -> Picture:
     """(marker, row, column): the first `count` markers without their borders; 1 is white."""
-    known = cv2.aruco.getPredefinedDictionary(getattr(cv2.aruco, dictionary))
+    known = cv2.aruco.getPredefinedDictionary(getattr(cv2.aruco, dictionary_named(dictionary)))
     side = known.markerSize
     codes = known.bytesList[:count]
     return np.array([cv2.aruco.Dictionary.getBitsFromByteList(code[None], side) for code in codes], np.uint8)

@@ -163,7 +163,7 @@ def _layouts(pairs: NDArray[np.int64], directions: Floats) -> list[tuple[int, bo
 def _measure(sight: _Sight, board: Board) -> tuple[bool, float] | None:
     """Whether the board is seen to end after its last row, and the marker ratio."""
     found = corners_from(sight.picture, board, sight.markers)
-    if found is None or found.count < 6:
+    if found is None or found.count < min(6, len(board.corners)):
         return None
     seen, centres = np.isfinite(found.pixels[:, 0]), board.marker_centres[sight.markers.ids]
     # Markers' outlines are rough, so they only steady the fit where the corners lie in a line.

@@ -5,7 +5,6 @@ import itertools
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from reportlab.lib import pagesizes
 from reportlab.lib.units import mm
@@ -39,7 +38,7 @@ def square_mm_for(distance_m: float) -> float:
     """Squares of 36 px for a 720p camera with a 70° view, which leaves 25 px when tilted by 45°."""
     if not 0.1 <= distance_m <= 20:
         raise BoardError(f"The distance is in metres, 0.1 to 20, not {distance_m:g}.")
-    return float(math.ceil(40 * distance_m - 1e-9))
+    return float(max(math.ceil(40 * distance_m - 1e-9), 5))
 
 
 def lay_out(board: Board, square_mm: float, paper: str | None = None) -> Layout:
@@ -117,8 +116,6 @@ def _draw_pattern(canvas: Canvas, board: Board) -> None:
         if (x + y + board.starts_with_marker) % 2 == 0:
             path.rect(x, y, 1, 1)
     if board.dictionary is not None:
-        if not hasattr(cv2.aruco, board.dictionary) or not board.dictionary.startswith("DICT_"):
-            raise BoardError(f"OpenCV has no dictionary {board.dictionary}. Name one such as DICT_4X4_50.")
         markers = marker_bits(board.dictionary, len(board.marker_centres))
         if len(markers) < len(board.marker_centres):
             raise BoardError(

@@ -30,7 +30,7 @@ def print_board(
 ) -> None:
     """Write a true-size ChArUco board as a PDF."""
     from calib_boards import Board, printing
-    from calib_boards.board import smallest_dictionary
+    from calib_boards.board import dictionary_named, smallest_dictionary
     from rig.pipeline.calibration.footage import board_errors, parse_squares
 
     if distance is not None and square_mm is not None:
@@ -42,7 +42,8 @@ def print_board(
         side_mm = (
             printing.square_mm_for(3 if distance is None else distance) if square_mm is None else square_mm
         )
-        pattern = Board(columns, rows, dictionary or smallest_dictionary("DICT_4X4_50", columns * rows // 2))
+        family = dictionary_named(dictionary) if dictionary else None
+        pattern = Board(columns, rows, family or smallest_dictionary("DICT_4X4_50", columns * rows // 2))
         layout = printing.lay_out(pattern, side_mm, paper or ("A4" if tiled else None))
         content = printing.board_pdf(pattern, side_mm, layout, double_sided)
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -16,6 +16,7 @@ from calib_boards import Board, BoardError, UnsettledError, identify
         Board(7, 6, "DICT_5X5_50", legacy=True, inverted=True),
         Board(4, 4, "DICT_7X7_50"),
         Board(5, 3),
+        Board(3, 3),
         Board(12, 9, "DICT_4X4_100"),
         Board(6, 5, "DICT_APRILTAG_36h11"),
         Board(6, 4, "DICT_ARUCO_ORIGINAL"),

@@ -1,11 +1,17 @@
+import contextlib
 import shutil
 import subprocess
 
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from calib_boards import Board, BoardError, detect, printing
+from calib_boards.board import dictionary_named
+from rig.errors import InputError
+from rig.pipeline.calibration.footage import parse_squares
 
 
 def pages(board, square_mm, layout, folder, px_per_mm, double_sided=False):
@@ -46,3 +52,25 @@ def test_a_board_past_a0_is_tiled_and_one_past_its_dictionary_is_refused():
     assert printing.lay_out(Board(7, 5), printing.square_mm_for(5)).paper == "A4"
     with pytest.raises(BoardError, match="only 50"):
         printing.board_pdf(Board(12, 9), 20, printing.lay_out(Board(12, 9), 20))
+
+
+@pytest.mark.parametrize("typed", ["DICT_5X5_100", "dict_5x5_100", " 5x5_100"])
+def test_a_dictionary_is_named_in_any_case(typed):
+    assert dictionary_named(typed) == "DICT_5X5_100"
+
+
+def test_the_limits_on_a_board_hold_from_both_sides():
+    assert [parse_squares(text) for text in ("3x3", "44 × 44")] == [(3, 3), (44, 44)]
+    for text in ("2x3", "3x45"):
+        with pytest.raises(InputError, match="3 to 44"):
+            parse_squares(text)
+    assert printing.lay_out(Board(7, 5), printing.square_mm_for(0.1)).paper == "A4"
+    assert printing.lay_out(Board(7, 5), printing.square_mm_for(20), "A0").sheets < 100
+    with pytest.raises(BoardError, match="to 20"):
+        printing.square_mm_for(20.1)
+
+
+@given(st.text("0123456789xX×*, -٣", max_size=8))
+def test_any_typed_size_is_a_board_or_is_refused(text):
+    with contextlib.suppress(InputError):
+        assert all(3 <= side <= 44 for side in parse_squares(text))
