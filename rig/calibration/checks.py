@@ -6,13 +6,10 @@ import numpy as np
 
 from calib_boards import Detection
 from rig.calibration import room
-from rig.calibration.held_out import rms, telling_views
-from rig.calibration.moved_by_board import moved_by_board
+from rig.calibration.held_out import rms
+from rig.calibration.knocks import knocked_meanwhile
 from rig.calibration.solve import Solution
-from triangulate import Floats, Ints, parameters
-
-_LAST_FRAMES = 12
-_LEAST_KNOCK_PX = 1.5
+from triangulate import Floats, parameters
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,7 @@ def checks_of(solution: Solution) -> Checks:
         gap, *between = room.azimuth_gap(rig, np.median(scene.world_from_board[:, :3, 3], axis=0))
         if rig.covariance is not None:
             expected, at_board = (1e3 * rms(part.expected_error_m(rig)) for part in (space, board))
-    turned = _turned_meanwhile(solution)
+    turned = {} if len(rig) == 1 or rig.covariance is None else knocked_meanwhile(scene, views)
     return Checks(
         solution.held_out.frames,
         solution.held_out.shape_mm,
@@ -82,35 +79,6 @@ def checks_of(solution: Solution) -> Checks:
         tuple(between),
         tuple(_camera_checks(solution, index, float(distances[index]), turned) for index in range(len(rig))),
     )
-
-
-def _turned_meanwhile(solution: Solution) -> dict[str, float]:
-    """A camera that is knocked while the board is filmed fits neither end of the recording."""
-    views, turned = solution.views, dict[str, float]()
-    frames = np.unique(views.frame[telling_views(views)])
-    if len(solution.rig) == 1 or solution.rig.covariance is None:
-        return turned
-    # In a few frames, a camera's delay and its aim can stand in for each other.
-    if len(frames) >= 75:
-        early, late = np.percentile(frames, [30, 70])
-        for part in (views.frame <= early, views.frame >= late):
-            turned |= moved_by_board(*solution.scene.only(views, part)).moved
-    return turned or _turned_at_the_end(solution, frames)
-
-
-def _turned_at_the_end(solution: Solution, frames: Ints) -> dict[str, float]:
-    """A late knock is outvoted in the fit, and yet it is the one that outdates the whole result."""
-    scene, views = solution.scene, solution.views
-    if len(frames) < 2 * _LAST_FRAMES:
-        return {}
-    misses_px = np.sqrt(scene.squared_misses(views).sum(axis=1) / views.seen.sum(axis=1))
-    last = (views.frame >= frames[-_LAST_FRAMES]) & (views.company >= 2)
-    # So few frames can make a large turn out of nothing, so they must plainly fit worse than the rest.
-    limit_px = max(_LEAST_KNOCK_PX, 8 * np.percentile(misses_px[views.company >= 2], 25))
-    each = (misses_px[last & (views.camera == camera)] for camera in np.unique(views.camera[last]))
-    if not any((own > limit_px).sum() >= _LAST_FRAMES / 2 for own in each):
-        return {}
-    return dict(moved_by_board(*scene.only(views, last)).moved)
 
 
 def _camera_checks(

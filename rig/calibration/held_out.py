@@ -36,11 +36,11 @@ def blocks(views: BoardViews) -> Ints:
 
 
 def held_out_views(views: BoardViews) -> Bools:
-    """Every fourth block, from the third; and for a camera that those miss, a quarter of its own frames."""
+    """Every fourth block, from the third; and for a camera that those all but miss, a quarter of its own frames."""
     held, telling = blocks(views) % 4 == 2, telling_views(views)
     for camera in np.unique(views.camera):
         own = telling & (views.camera == camera)
-        if not held[own].any():
+        if held[own].sum() < own.sum() / 10:
             quarter = own.sum() // 4
             held |= np.isin(views.frame, views.frame[own][2 * quarter : 3 * quarter])
     return np.asarray(held)

@@ -15,6 +15,8 @@ _LEAST_TURN_DEG = 1.6
 """Pose networks place joints differently from different sides, which alone can look like a turn of 1°."""
 _LEAST_SHARE_OF_BODY = 0.03
 """Close to a camera the same few centimetres of bias make a larger angle."""
+_LEAST_ROLL_DEG = 3.0
+"""A body spans only a few degrees, so it shows a roll less well."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,23 @@ def _turn_deg(origins: Floats, rays: Floats, camera: int, left: list[int]) -> tu
     # A camera that stands somewhere else altogether misses in all directions, by far more than any network.
     if miss > max(2 * limit, 6 * _discord(origins, rays, others)):
         return float(miss), limit
+    if turn <= max(limit, scatter):
+        return _roll_deg(rays[camera][np.isfinite(rays[camera] + joints)[..., 0]], misses - middle)
     return float(turn), max(limit, float(scatter))
+
+
+def _roll_deg(rays: Floats, misses: Floats) -> tuple[float, float]:
+    """How far the camera has turned about its line to the body, and how far it may have.
+
+    Head and feet are then missed to opposite sides, which cancels in the median.
+    """
+    swings = np.cross(rays.mean(axis=0), rays - rays.mean(axis=0))
+    reach = np.linalg.norm(swings, axis=1) + 1e-12
+    outer = reach >= np.median(reach)
+    roll = np.median(((misses * swings).sum(axis=1) / reach**2)[outer])
+    scatter = np.median(np.linalg.norm(misses - roll * swings, axis=1))
+    by_chance = 1.3 * scatter / np.median(reach[outer])
+    return float(np.degrees(abs(roll))), max(_LEAST_ROLL_DEG, float(np.degrees(by_chance)))
 
 
 def _limit_deg(origin: Floats, joints: Floats) -> float:

@@ -82,12 +82,21 @@ def board_scale(scene: Scene, views: BoardViews) -> float:
     return float(np.nanmedian(ratios)) if np.isfinite(ratios).any() else np.nan
 
 
-def _likeliest(scene: Scene, views: BoardViews) -> _Suspect:
+def with_delays(scene: Scene, views: BoardViews) -> Scene:
+    """Free-running cameras start each recording with other delays, which are no movement."""
+    return adjust(scene, views, _delays_free(scene, views), iterations=20).scene
+
+
+def _delays_free(scene: Scene, views: BoardViews) -> Bools:
     free = everything_free(scene.rig, views)
     free[:, POSE] = free[:, LENS] = False
-    # Free-running cameras start each recording with other delays, which are no movement.
+    return free
+
+
+def _likeliest(scene: Scene, views: BoardViews) -> _Suspect:
+    free = _delays_free(scene, views)
     if _worst_miss_deg(scene, views) <= _MOST_BY_DELAY_DEG:
-        scene = adjust(scene, views, free, iterations=20).scene
+        scene = with_delays(scene, views)
     if (worst_deg := _worst_miss_deg(scene, views)) > _PLAINLY_WRONG_DEG:
         return _Suspect(_least_missed(scene, views), worst_deg, True)
     camera = _most_to_gain(scene, views)
@@ -112,11 +121,15 @@ def _most_to_gain(scene: Scene, views: BoardViews) -> int:
     # Views are weighed alike here: robust weights would excuse the very camera that is sought.
     normal = scene.normal_equations(views, views.seen / np.sqrt(1 + squares / _STRAY_PX**2))
     matrix, right = normal.without_poses(normal.pose_inverses())
-    gains = {}
-    for camera in np.unique(views.camera).tolist():
-        rows = camera * UNKNOWNS + np.arange(POSE.stop)
-        gains[camera] = right[rows] @ np.linalg.lstsq(matrix[np.ix_(rows, rows)], right[rows])[0]
-    return int(max(gains, key=lambda camera: gains[camera]))
+
+    def gain(camera: int, unknowns: slice) -> float:
+        rows = camera * UNKNOWNS + np.arange(unknowns.stop)
+        return float(right[rows] @ np.linalg.lstsq(matrix[np.ix_(rows, rows)], right[rows])[0])
+
+    gains = {int(camera): gain(camera, POSE) for camera in np.unique(views.camera)}
+    # Of two cameras, either can make up for the other by moving; but only the one that turned, by turning.
+    rivals = [camera for camera in gains if gains[camera] >= 0.9 * max(gains.values())]
+    return max(rivals or gains, key=lambda camera: gain(camera, _TURN))
 
 
 def _tried(scene: Scene, views: BoardViews, free: Bools, camera: int) -> _Suspect:

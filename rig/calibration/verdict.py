@@ -19,7 +19,7 @@ HEADLINES: dict[Outcome, str] = {
 }
 
 # Millimetres of error for each metre between camera and board.
-_SHAPE_FAILS, _LEFT_OUT_FAILS, _AT_BOARD_FAILS = 5.0, 10.0, 10.0
+SHAPE_FAILS, _LEFT_OUT_FAILS, _AT_BOARD_FAILS = 5.0, 10.0, 10.0
 _SHAPE_IS_GOOD, _LEFT_OUT_IS_GOOD, _EXPECTED_IS_GOOD, _HALVES_ARE_GOOD = 1.5, 4.0, 2.0, 4.0
 
 ENOUGH_COVERAGE = 0.33
@@ -111,7 +111,7 @@ def _failures(checks: Checks) -> list[str]:
     worst = _worst(checks)
     if (
         not worst.left_out_mm <= _LEFT_OUT_FAILS * worst.distance_m
-        or checks.held_out_mm > _SHAPE_FAILS * checks.distance_m
+        or checks.held_out_mm > SHAPE_FAILS * checks.distance_m
     ):
         found.append(_misfit(worst, len(checks.cameras)))
     elif checks.expected_at_board_mm > _AT_BOARD_FAILS * checks.distance_m:
@@ -151,7 +151,7 @@ def _knocks(checks: Checks, least_deg: float) -> list[str]:
         knocked = {" or ".join(knocked): max(knocked.values())} if len(knocked) == 2 else {}
     return [
         f"{name} seems to have moved while the board was filmed, by {degrees:.1f}° or more. Fix its mount "
-        "and its neighbours', and film again. A video that lost frames, or is of another take, looks the same."
+        "and its neighbours', and film again. A video that lost frames or is of another take looks the same."
         for name, degrees in knocked.items()
     ]
 

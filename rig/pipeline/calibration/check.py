@@ -12,8 +12,11 @@ from calib_boards.board import Picture
 from rig.calibration import appearance
 from rig.calibration.appearance import ViewChange
 from rig.calibration.held_out import rms, shape_misses_m
+from rig.calibration.knocks import knocked_at_the_end
 from rig.calibration.moved import Findings
-from rig.calibration.moved_by_board import board_scale, board_scene, moved_by_board
+from rig.calibration.moved_by_board import board_scale, board_scene, moved_by_board, with_delays
+from rig.calibration.tracks import Footage
+from rig.calibration.verdict import SHAPE_FAILS
 from rig.errors import RigError
 from rig.formats.calibration import read_calibration, read_metadata
 from rig.pipeline.calibration.calibrate import footage_for
@@ -37,6 +40,8 @@ class Check:
     """RMS of triangulated corners against a rigid board."""
     scale: float | None = None
     """The board's size as the calibration measures it, over the size that was typed."""
+    board_fits: bool = True
+    """Its error is below that at which a calibration would fail."""
 
     def __post_init__(self) -> None:
         if len(self.findings.unchecked) == len(self.cameras):
@@ -51,7 +56,7 @@ class Check:
 
     @property
     def holds(self) -> bool:
-        return not self.findings.moved and self.scale_agrees
+        return not self.findings.moved and self.scale_agrees and self.board_fits
 
     def __str__(self) -> str:
         moved, unchecked = self.findings.moved, self.findings.unchecked
@@ -66,6 +71,8 @@ class Check:
             lines = [
                 f"The cameras agree, but measure the board at {self.scale:.1%} of the size that was typed."
             ]
+        elif not self.board_fits:
+            lines = ["The calibration is not confirmed: no one camera has turned, but they disagree."]
         else:
             least = f"about {self.findings.least_turn_deg:.1f}°"
             lines = [
@@ -75,12 +82,12 @@ class Check:
             lines.append(f"Triangulated corners lie {self.board_error_mm:.2f} mm RMS from a rigid board.")
         if unchecked:
             lines.append(f"Not checked, for want of views shared with the others: {', '.join(unchecked)}.")
-        if not self.holds:
-            lines.append(
-                "Calibrate again before recording more."
-                if moved
-                else "Check --square-mm, here and at calibration."
-            )
+        if moved:
+            lines.append("Calibrate again before recording more.")
+        elif not self.scale_agrees:
+            lines.append("Check --square-mm, here and at calibration.")
+        elif not self.board_fits:
+            lines.append("Film the board again, slowly and flat. If that is no better, calibrate again.")
         return "\n".join(lines)
 
     def as_json(self) -> dict[str, Any]:
@@ -102,7 +109,11 @@ def check_with_board(
     camera_map: Mapping[str, str] | None = None,
     progress: Progress = silent,
 ) -> Check:
-    rig, footage = footage_for(rig, trial, board, camera_map, progress)
+    return check_footage(*footage_for(rig, trial, board, camera_map, progress))
+
+
+def check_footage(rig: Rig, footage: Footage) -> Check:
+    """The footage has a track for each camera, in their order."""
     with one_thread_each():
         scene, views = board_scene(rig, footage)
         scale = board_scale(scene, views)
@@ -111,8 +122,13 @@ def check_with_board(
             # A mistyped square size makes every camera look moved, until the board is given its true size.
             resized = moved_by_board(*board_scene(rig, replace(footage, square_m=footage.square_m * scale)))
             findings = findings if resized.moved else resized
-        error_mm = 1e3 * rms(shape_misses_m(scene, views))
-    return Check("board", rig.names, findings, _rounded(error_mm), _rounded(scale))
+        if not findings.moved:
+            scene = with_delays(scene, views)
+            findings = replace(findings, moved=knocked_at_the_end(scene, views))
+        error_mm = 1e3 * rms(shape_misses_m(scene, replace(views, pixels=scene.pixels_in_step(views))))
+    offsets_m = scene.world_from_board[views.pose, :3, 3] - rig.positions_m[views.camera]
+    fits = not error_mm > SHAPE_FAILS * np.median(np.linalg.norm(offsets_m, axis=1))
+    return Check("board", rig.names, findings, _rounded(error_mm), _rounded(scale), fits)
 
 
 def changed_views(calibration: Path, pictures: Mapping[str, Picture]) -> list[ViewChange]:
@@ -125,7 +141,7 @@ def changed_views(calibration: Path, pictures: Mapping[str, Picture]) -> list[Vi
         [table for table in cameras.values() if isinstance(table, dict)] if isinstance(cameras, dict) else []
     )
     remembered = {
-        table["name"]: table["background"] for table in tables if {"name", "background"} <= table.keys()
+        str(table["name"]): table["background"] for table in tables if {"name", "background"} <= table.keys()
     }
     if not remembered:
         return []

@@ -46,7 +46,9 @@ def _calibrated_with(plan: Plan) -> BoardFacts:
     stored = read_metadata(plan.calibration).get("board") if plan.calibration else None
     if not (isinstance(stored, dict) and isinstance(stored.get("square_mm"), int | float)):
         raise InputError("This trial shows a board. Give the side of its squares, as in --square-mm 120.")
-    return BoardFacts(stored["square_mm"], thickness_mm=max(stored.get("thickness_mm", 0), 0) or None)
+    thickness_mm = stored.get("thickness_mm")
+    known = isinstance(thickness_mm, int | float) and thickness_mm > 0
+    return BoardFacts(stored["square_mm"], thickness_mm=thickness_mm if known else None)
 
 
 def _check_with_person(plan: Plan, progress: Progress) -> Check:

@@ -47,9 +47,10 @@ def test_a_board_shows_two_moved_cameras_and_one_that_slid(film):
     assert by_board(rig, film(now, frames=60)) == ["cam4"]
 
 
-def test_of_two_cameras_that_disagree_neither_is_cleared(film):
+@pytest.mark.parametrize(("name", "axis"), list(product(["cam1", "cam2"], [0, 1])))
+def test_of_two_cameras_that_disagree_neither_is_cleared(film, name, axis):
     rig = surround(2, arc_deg=60)
-    assert by_board(rig, film(turned(rig, "cam2", 0, 0.5))) == ["cam1", "cam2"]
+    assert by_board(rig, film(turned(rig, name, axis, 0.5))) == ["cam1", "cam2"]
 
 
 @pytest.mark.parametrize("cameras", [3, 4, 8])
@@ -86,6 +87,8 @@ def test_real_keypoints_show_a_turn_of_three_degrees_and_no_alarm_as_they_are(da
     assert moved(rig) == []
     for name, axis, degrees in product(rig.names, (0, 1), (3, -3)):
         assert moved(turned(rig, name, axis, degrees)) == [name]
+    for name in rig.names:
+        assert moved(turned(rig, name, 2, 5)) == [name]
     first, second, *others = rig
     swapped = replace(first, name=second.name), replace(second, name=first.name)
     assert sorted(moved(replace(rig, cameras=(*swapped, *others)))) == [first.name, second.name]

@@ -9,6 +9,7 @@ from rig.calibration.moved_by_board import board_scene, moved_by_board
 from rig.calibration.solve import solve
 from rig.calibration.verdict import Tape, judge
 from rig.errors import InputError, RigError
+from rig.pipeline.calibration.check import check_footage
 from rig.simulate.board import waved_poses
 from rig.simulate.rigs import surround
 from triangulate import Lens, Rig, calibration_modes
@@ -150,20 +151,76 @@ def test_a_camera_that_shares_no_view_is_named(film):
         )
 
 
-@pytest.mark.parametrize(("degrees", "outcome"), [(0.3, "limited"), (1.0, "failed")])
-def test_a_camera_bumped_half_way_is_named(film, degrees, outcome):
-    bumped = Rig(tuple(stepped(c, np.radians(degrees) * np.eye(15)[0] * (c.name == "cam3")) for c in RIG))
-    before, after = film(RIG, frames=240), film(bumped, frames=240)
-    early, late = before.tracks[2], after.tracks[2]
+def knocked(film, rig, degrees, share_before):
+    """The second camera is tilted after this share of its views."""
+    bumped = Rig(tuple(stepped(c, np.radians(degrees) * np.eye(15)[0] * (c.name == "cam2")) for c in rig))
+    before = film(rig, frames=240)
+    early, late = before.tracks[1], film(bumped, frames=240).tracks[1]
+    at = np.quantile(early.found, share_before)
     parts = {
         field: np.concatenate(
-            [getattr(early, field)[early.found < 120], getattr(late, field)[late.found >= 120]]
+            [getattr(early, field)[early.found < at], getattr(late, field)[late.found >= at]]
         )
         for field in ("found", "pixels", "mirrored")
     }
-    verdict = verdict_of(solve(with_track(before, 2, **parts)))
+    return with_track(before, 1, **parts)
+
+
+@pytest.mark.parametrize(
+    ("rig", "degrees", "share_before", "outcome", "named"),
+    [
+        (RIG, 0.3, 0.5, "limited", "cam2"),
+        (RIG, 1.0, 0.5, "failed", "cam2"),
+        (RIG, 1.0, 0.9, "failed", "cam2"),
+        (surround(2, arc_deg=50), 1.0, 0.7, "failed", "cam1 or cam2"),
+    ],
+)
+def test_a_camera_knocked_meanwhile_is_named(film, rig, degrees, share_before, outcome, named):
+    verdict = verdict_of(solve(knocked(film, rig, degrees, share_before)))
     assert verdict.outcome == outcome
-    assert verdict.problems[0].startswith("cam3 seems to have moved")
+    assert verdict.problems[0].startswith(f"{named} seems to have moved")
+
+
+def test_a_check_finds_a_knock_late_in_its_recording(film):
+    assert list(check_footage(RIG, knocked(film, RIG, 1.0, 0.9)).findings.moved) == ["cam2"]
+
+
+def test_a_check_does_not_pass_cameras_that_disagree_at_random(film):
+    footage = film(RIG)
+    assert check_footage(RIG, footage).holds
+    check = check_footage(RIG, film(RIG, noise_px=6))
+    assert not (check.holds or check.findings.moved)
+    assert "not confirmed" in str(check)
+
+
+def test_a_background_that_turned_fails_a_calibration_unless_all_did(film):
+    solution = solve(film(RIG))
+    turns = {"cam2": 0.3}, {"cam2": 1.0}, dict.fromkeys(RIG.names, 1.0)
+    outcomes = [judge(checks_of(solution), solution.rig, 0.12, None, turned).outcome for turned in turns]
+    assert outcomes == ["limited", "failed", "limited"]
+
+
+def test_videos_of_different_rates_are_brought_into_step(film, room_error_mm):
+    rig, rates_hz, late_s = surround(3, arc_deg=100), (25, 60, 15), (0, 0.43, 1.17)
+    tracks = [
+        film(rig, frames=12 * rate_hz, rate_hz=rate_hz, late_s=late_s, noise_px=0.1).tracks[index]
+        for index, rate_hz in enumerate(rates_hz)
+    ]
+    solution = solve(replace(film(rig), tracks=tuple(tracks), shared_clock=False))
+    assert solution.started_late_s == pytest.approx(late_s, abs=1 / 60)
+    assert room_error_mm(solution.rig, rig) < 1.5
+
+
+def test_a_network_cameras_latency_is_allowed_for_and_told(film, room_error_mm):
+    solution = solve(film(RIG, frames=360, rate_hz=30, late_s=[0, -0.3, 0, 0, 0, 0]))
+    assert room_error_mm(solution.rig, RIG) < 1.0
+    assert verdict_of(solution).notes[1].startswith("cam2 ran 300 ms out of step")
+
+
+def test_a_camera_that_the_held_out_blocks_miss_is_still_tested(film):
+    views = film(RIG).views()
+    views = views.only((views.camera != 1) | ~held_out.held_out_views(views))
+    assert held_out.held_out_views(views)[views.camera == 1].mean() > 0.2
 
 
 def test_a_board_kept_to_one_spot_is_usable_only_there(film):
