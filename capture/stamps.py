@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from capture.errors import BadInputError
 
 HEADER = "sequence,time_ns,stamp_ns\n"
-_WHOLE = re.compile(r"\s*(-?[0-9]{1,18})(?:\.0+)?\s*")
+# What fits in 64 bits.
+_WHOLE = re.compile(r"\s*(-?[0-8]?[0-9]{1,18})(?:\.0+)?\s*")
 
 
 def read_times_ns(path: Path) -> NDArray[np.int64]:
