@@ -36,7 +36,7 @@ def blocks(views: BoardViews) -> Ints:
 
 
 def held_out_views(views: BoardViews) -> Bools:
-    """Every fourth block, from the third; and for a camera that those all but miss, a quarter of its own frames."""
+    """Every fourth block, from the third; and a quarter of the views of a camera that those barely touch."""
     held, telling = blocks(views) % 4 == 2, telling_views(views)
     for camera in np.unique(views.camera):
         own = telling & (views.camera == camera)
