@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from calib_boards.board import Floats, Picture
+from calib_boards.board import Floats, Ints, Picture
 
 _SAMPLES = 16
 _ARM = 0.4
@@ -80,7 +80,7 @@ def refine(picture: Picture, maps: Floats, margin: float) -> tuple[Floats, Float
     return np.where(good[:, None], pixels, np.nan), contrast
 
 
-def _extent(maps: Floats, shape: tuple[int, ...]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _extent(maps: Floats, shape: tuple[int, ...]) -> tuple[Ints, Ints]:
     reach = maps @ np.array([[-0.8, 0.8, 0.8, -0.8], [-0.8, -0.8, 0.8, 0.8], [1, 1, 1, 1]])
     pixels = np.nan_to_num(reach[:, :2] / reach[:, 2:])
     low, high = pixels.min(axis=(0, 2)), pixels.max(axis=(0, 2))

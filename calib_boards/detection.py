@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
-from calib_boards.board import Board, Floats, Picture
+from calib_boards.board import Board, Floats, Ints, Picture
 from calib_boards.chessboard import find_chessboard
 from calib_boards.corners import local_maps, refine
 from calib_boards.markers import OUTLINE, Markers, find_markers, on_one_board
 
 _FEWEST_CORNERS = 4
 _LOOK_EVERY = 4
+_CHANGE_STEP_PX = 8
+_LEAST_CHANGE = 16
+"""In grey levels: more than noise, and less than the contrast of the dimmest board that can be read."""
 _EASY_SQUARE_PX = 40
 """Markers are read best, and no slower than need be, at about this size of square."""
 
@@ -64,9 +68,12 @@ def follow(pictures: Sequence[Picture], board: Board) -> list[Detection | None]:
                 picture = pictures[index]
                 found[index] = _search_near(picture, board, last) or _quick_search(picture, board)
 
+    empty = None
     for index in range(0, len(pictures), _LOOK_EVERY):
         if index not in found:
-            found[index] = _quick_search(pictures[index], board)
+            found[index] = _quick_search(pictures[index], board, empty)
+            if empty is None and not found[index]:
+                empty = pictures[index]
             spread(index)
     if pictures and not any(found.values()):
         middle = len(pictures) // 2
@@ -86,12 +93,29 @@ def _search_near(picture: Picture, board: Board, last: Detection) -> Detection |
     low = np.maximum(np.nanmin(last.pixels, axis=0) - 2.5 * square_px, 0).astype(int)
     high = (np.nanmax(last.pixels, axis=0) + 2.5 * square_px).astype(int) + 1
     zoom = 2.0 ** round(float(np.log2(_EASY_SQUARE_PX / square_px)))
-    markers = _markers(picture[low[1] : high[1], low[0] : high[0]], board, min(zoom, 4.0), False)
+    return _search_within(picture, board, low, high, min(zoom, 4.0))
+
+
+def _quick_search(picture: Picture, board: Board, empty: Picture | None = None) -> Detection | None:
+    """Given an `empty` picture, in which this search found nothing, only where the two differ."""
+    low, high = np.zeros(2, int), np.array(picture.shape[::-1])
+    zoom = min(1.0, 1280 / max(picture.shape))
+    if empty is not None:
+        step = round(_CHANGE_STEP_PX / zoom)
+        changed = np.argwhere(cv2.absdiff(picture[::step, ::step], empty[::step, ::step]) > _LEAST_CHANGE)
+        if not len(changed):
+            return None
+        low, high = (
+            step * np.maximum(changed.min(axis=0) - 4, 0)[::-1],
+            step * (changed.max(axis=0) + 5)[::-1],
+        )
+    return _search_within(picture, board, low, high, zoom)
+
+
+def _search_within(picture: Picture, board: Board, low: Ints, high: Ints, zoom: float) -> Detection | None:
+    """Markers are sought between these two pixels; the corners that they lead to may lie anywhere."""
+    markers = _markers(picture[low[1] : high[1], low[0] : high[0]], board, zoom, False)
     return corners_from(picture, board, replace(markers, pixels=markers.pixels + low))
-
-
-def _quick_search(picture: Picture, board: Board) -> Detection | None:
-    return corners_from(picture, board, _markers(picture, board, min(1.0, 1280 / max(picture.shape)), False))
 
 
 def _markers(picture: Picture, board: Board, zoom: float, thorough: bool) -> Markers:

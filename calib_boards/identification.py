@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from calib_boards.board import (
     MOST_SQUARES,
     Board,
     BoardError,
     Floats,
+    Ints,
     Picture,
     marker_centres,
     smallest_dictionary,
@@ -44,7 +44,7 @@ class _Sight:
     family: str
     inverted: bool
     markers: Markers
-    pairs: NDArray[np.int64]
+    pairs: Ints
     """(pair, 2) ids; the second lies in the row below the first."""
     steps: Floats
     """(pair, 2) from first to second, in marker sides."""
@@ -144,7 +144,7 @@ def _conclude(sights: list[_Sight], size: tuple[int, int] | None) -> Board:
     return Board(columns, rows, dictionary, round(ratio, 2), starts_with_marker, sights[0].inverted)
 
 
-def _layouts(pairs: NDArray[np.int64], directions: Floats) -> list[tuple[int, bool]]:
+def _layouts(pairs: Ints, directions: Floats) -> list[tuple[int, bool]]:
     """The widths and patterns under which the most pairs of ids lie as they were seen to."""
     votes = {}
     for columns in range(3, MOST_SQUARES + 1):

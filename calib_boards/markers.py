@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from calib_boards.board import Floats, Picture, marker_bits
+from calib_boards.board import Floats, Ints, Picture, marker_bits
 
 OUTLINE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 """A marker's corners about its centre, in the order of `Markers.pixels`."""
@@ -15,7 +15,7 @@ OUTLINE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 @dataclass(frozen=True, eq=False)
 class Markers:
-    ids: NDArray[np.int64]
+    ids: Ints
     pixels: Floats
     """(marker, 4, 2): the corners printed top left, top right, bottom right and bottom left."""
     mirrored: bool

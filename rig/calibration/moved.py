@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from triangulate import Floats, Rig
-from triangulate.intersect import meet
 
 _MOST_POINTS = 3000
 _FEWEST_POINTS = 40
@@ -63,6 +62,8 @@ def moved_by_person(rig: Rig, pixels: ArrayLike) -> Findings:
 
 def _joints(origins: Floats, rays: Floats, cameras: list[int]) -> Floats:
     """(frame, joint, 3) from these cameras' rays."""
+    from triangulate.intersect import meet
+
     points = np.empty((rays[0].size // 3, 3))
     meet(origins[cameras], rays[cameras].reshape(len(cameras), -1, 3), points)
     return points.reshape(rays.shape[1:])
