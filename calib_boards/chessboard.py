@@ -12,11 +12,12 @@ def has_one_way_up(board: Board) -> bool:
     return board.dictionary is not None or (board.columns + board.rows) % 2 == 1
 
 
-def find_chessboard(picture: Picture, board: Board) -> Floats | None:
+def find_chessboard(picture: Picture, board: Board, thorough: bool = True) -> Floats | None:
     """(corner, 2) pixels. Every camera numbers them alike only if the board `has_one_way_up`."""
     shape = board.columns - 1, board.rows - 1
-    found, rough = cv2.findChessboardCorners(picture, shape, flags=cv2.CALIB_CB_ADAPTIVE_THRESH)
-    if not found:
+    flags = cv2.CALIB_CB_ADAPTIVE_THRESH + cv2.CALIB_CB_FAST_CHECK * (not thorough)
+    found, rough = cv2.findChessboardCorners(picture, shape, flags=flags)
+    if thorough and not found:
         found, rough = cv2.findChessboardCornersSB(picture, shape, flags=cv2.CALIB_CB_EXHAUSTIVE)
     if not found:
         return None

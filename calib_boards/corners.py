@@ -20,6 +20,9 @@ _X, _Y = np.meshgrid(_AXIS, _AXIS)
 _PATCH = np.stack([_X.ravel(), _Y.ravel(), np.ones(_X.size)]).astype(np.float32)
 _INNER_X, _INNER_Y = _X[1:-1, 1:-1].ravel(), _Y[1:-1, 1:-1].ravel()
 _FROM_EDGE = np.minimum(np.abs(_INNER_X), np.abs(_INNER_Y))
+_QUARTERS = np.array(
+    [(x * _INNER_X > 0) & (y * _INNER_Y > 0) for x, y in ((-1, -1), (1, 1), (-1, 1), (1, -1))]
+)
 
 
 def local_maps(places: Floats, anchors: Floats, anchor_pixels: Floats) -> Floats:
@@ -63,7 +66,7 @@ def refine(picture: Picture, maps: Floats, margin: float) -> tuple[Floats, Float
     # Short of the markers: a board drawn on a pixel grid has them off centre, and they would drag the corner.
     weights = np.clip((0.85 * margin - _FROM_EDGE) / _SPACING + 0.5, 0, 1).astype(np.float32)
     moved = np.zeros((len(maps), 2))
-    for _ in range(8):
+    for attempt in range(8):
         patches = _patches(region, maps)
         step, misfit = _towards_symmetry(patches, weights)
         maps[:, :, 2] += (maps[:, :, :2] @ step[:, :, None])[..., 0]
@@ -71,7 +74,7 @@ def refine(picture: Picture, maps: Floats, margin: float) -> tuple[Floats, Float
         contrast, clean = _contrast(patches, margin)
         plausible = clean & (np.abs(moved).max(axis=1) < 0.25)
         settled = np.abs(step).max(axis=1) < 0.002
-        if settled[plausible].all() and (plausible.all() or _ > 1):
+        if settled[plausible].all() and (plausible.all() or attempt > 1):
             break
     pixels = maps[:, :2, 2] / maps[:, 2:, 2] + low
     edge_px = max(3.0, 0.25 * square_px)
@@ -114,12 +117,8 @@ def _towards_symmetry(patches: NDArray[np.float32], weights: NDArray[np.float32]
 
 def _contrast(patches: NDArray[np.float32], margin: float) -> tuple[Floats, NDArray[np.bool_]]:
     """Light less dark beside the edges, and whether all four quarters take part in that."""
-    beside = margin > _FROM_EDGE
-    quarters = np.array([beside & (x * _INNER_X > 0) & (y * _INNER_Y > 0) for x, y in _QUARTERS])
+    quarters = _QUARTERS & (margin > _FROM_EDGE)
     means = patches[:, 1:-1, 1:-1].reshape(len(patches), -1) @ (quarters / quarters.sum(axis=1)[:, None]).T
     contrast = (means[:, 0] + means[:, 1] - means[:, 2] - means[:, 3]) / 2
     uneven = np.abs(means[:, 0] - means[:, 1]) + np.abs(means[:, 2] - means[:, 3])
     return contrast, np.abs(contrast) > np.maximum(4, uneven)
-
-
-_QUARTERS = (-1, -1), (1, 1), (-1, 1), (1, -1)

@@ -9,7 +9,7 @@ import numpy as np
 from calib_boards.board import Board, Floats, Ints, Picture
 from calib_boards.chessboard import find_chessboard
 from calib_boards.corners import local_maps, refine
-from calib_boards.markers import OUTLINE, Markers, find_markers, on_one_board
+from calib_boards.markers import BOTH_WAYS, OUTLINE, Markers, find_markers, on_one_board
 
 _FEWEST_CORNERS = 4
 _LOOK_EVERY = 4
@@ -55,8 +55,6 @@ def follow(pictures: Sequence[Picture], board: Board) -> list[Detection | None]:
     Every fourth frame gets a quick look. From each find the board is followed forwards and backwards,
     looking first where it just was. The full search, which finds small and dim boards, is a last resort.
     """
-    if board.dictionary is None:
-        return [detect(picture, board) for picture in pictures]
     found: dict[int, Detection | None] = {}
 
     def spread(start: int) -> None:
@@ -89,15 +87,20 @@ def zooms(picture: Picture) -> list[float]:
 
 
 def _search_near(picture: Picture, board: Board, last: Detection) -> Detection | None:
+    if board.dictionary is None:
+        return detect(picture, board)
     square_px = last.square_px(board)
     low = np.maximum(np.nanmin(last.pixels, axis=0) - 2.5 * square_px, 0).astype(int)
     high = (np.nanmax(last.pixels, axis=0) + 2.5 * square_px).astype(int) + 1
     zoom = 2.0 ** round(float(np.log2(_EASY_SQUARE_PX / square_px)))
-    return _search_within(picture, board, low, high, min(zoom, 4.0))
+    return _search_within(picture, board, low, high, min(zoom, 4.0), [last.mirrored])
 
 
 def _quick_search(picture: Picture, board: Board, empty: Picture | None = None) -> Detection | None:
     """Given an `empty` picture, in which this search found nothing, only where the two differ."""
+    if board.dictionary is None:
+        pixels = find_chessboard(picture, board, thorough=False)
+        return None if pixels is None else Detection(pixels)
     low, high = np.zeros(2, int), np.array(picture.shape[::-1])
     zoom = min(1.0, 1280 / max(picture.shape))
     if empty is not None:
@@ -112,22 +115,22 @@ def _quick_search(picture: Picture, board: Board, empty: Picture | None = None) 
     return _search_within(picture, board, low, high, zoom)
 
 
-def _search_within(picture: Picture, board: Board, low: Ints, high: Ints, zoom: float) -> Detection | None:
+def _search_within(
+    picture: Picture, board: Board, low: Ints, high: Ints, zoom: float, mirrored: Sequence[bool] = BOTH_WAYS
+) -> Detection | None:
     """Markers are sought between these two pixels; the corners that they lead to may lie anywhere."""
-    markers = _markers(picture[low[1] : high[1], low[0] : high[0]], board, zoom, False)
+    markers = _markers(picture[low[1] : high[1], low[0] : high[0]], board, zoom, False, mirrored)
     return corners_from(picture, board, replace(markers, pixels=markers.pixels + low))
 
 
-def _markers(picture: Picture, board: Board, zoom: float, thorough: bool) -> Markers:
+def _markers(
+    picture: Picture, board: Board, zoom: float, thorough: bool, mirrored: Sequence[bool] = BOTH_WAYS
+) -> Markers:
     assert board.dictionary is not None
     centres = board.marker_centres
     shown = ~picture if board.inverted else picture
-    ((_, *sides),) = find_markers(shown, [(board.dictionary, len(centres))], zoom, thorough)
-    fewer, more = sorted(sides, key=len)
-    best = on_one_board(more, centres, board.marker_ratio)
-    if len(best) < len(fewer):
-        return max(best, on_one_board(fewer, centres, board.marker_ratio), key=len)
-    return best
+    sides = find_markers(shown, [(board.dictionary, len(centres), way) for way in mirrored], zoom, thorough)
+    return max((on_one_board(side, centres, board.marker_ratio) for side in sides), key=len)
 
 
 def corners_from(picture: Picture, board: Board, markers: Markers) -> Detection | None:

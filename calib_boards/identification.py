@@ -18,7 +18,7 @@ from calib_boards.board import (
 )
 from calib_boards.corners import local_maps
 from calib_boards.detection import corners_from, zooms
-from calib_boards.markers import OUTLINE, Markers, find_markers, on_one_board, steps_between
+from calib_boards.markers import BOTH_WAYS, OUTLINE, Markers, find_markers, on_one_board, steps_between
 from calib_boards.unreadable import why_unread
 
 FAMILIES = (
@@ -85,22 +85,21 @@ def shows_markers(picture: Picture) -> bool:
 def _look(picture: Picture, like: _Sight | None, hard: bool) -> _Sight | None:
     """Every family and scale is tried only when `hard`, as a recording may long show no board at all."""
     families = [like.family] if like else FAMILIES if hard else FAMILIES[:3]
-    best = None
+    codes, best = [(family, None, way) for family in families for way in BOTH_WAYS], None
     for zoom in zooms(picture) if hard else [min(1.0, 1280 / max(picture.shape))]:
         for inverted in [like.inverted] if like else [False, True]:
             shown = ~picture if inverted else picture
-            for family, *sides in find_markers(shown, [(name, None) for name in families], zoom, hard):
-                for markers in sides:
-                    steps = steps_between(markers)
-                    across, down = np.abs(steps[..., 0]), steps[..., 1]
-                    diagonal = (down > 1) & (down < 2.7) & (np.abs(across - down) < 0.2 * down)
-                    diagonal &= markers.ids[:, None] < markers.ids
-                    # Small markers' neighbours lie as far off as large markers' next but one.
-                    diagonal &= down < 1.6 * down[diagonal].min(initial=np.inf)
-                    if diagonal.sum() >= (len(best.pairs) + 1 if best else 3):
-                        linked = markers.only((diagonal | diagonal.T).sum(axis=0) > 0)
-                        pairs = markers.ids[np.argwhere(diagonal)]
-                        best = _Sight(shown, family, inverted, linked, pairs, steps[diagonal])
+            for (family, *_), markers in zip(codes, find_markers(shown, codes, zoom, hard), strict=True):
+                steps = steps_between(markers)
+                across, down = np.abs(steps[..., 0]), steps[..., 1]
+                diagonal = (down > 1) & (down < 2.7) & (np.abs(across - down) < 0.2 * down)
+                diagonal &= markers.ids[:, None] < markers.ids
+                # Small markers' neighbours lie as far off as large markers' next but one.
+                diagonal &= down < 1.6 * down[diagonal].min(initial=np.inf)
+                if diagonal.sum() >= (len(best.pairs) + 1 if best else 3):
+                    linked = markers.only((diagonal | diagonal.T).sum(axis=0) > 0)
+                    pairs = markers.ids[np.argwhere(diagonal)]
+                    best = _Sight(shown, family, inverted, linked, pairs, steps[diagonal])
         if best and len(best.pairs) >= 8 and max(picture.shape) * zoom >= 900:
             break
     return best

@@ -1,5 +1,6 @@
 """ArUco markers in a picture, and which of them lie as a board's would."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from calib_boards.board import Floats, Ints, Picture, marker_bits
 
+BOTH_WAYS = False, True
+"""As printed, and mirrored."""
 OUTLINE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 """A marker's corners about its centre, in the order of `Markers.pixels`."""
 
@@ -28,9 +31,9 @@ class Markers:
 
 
 def find_markers(
-    picture: Picture, dictionaries: list[tuple[str, int | None]], zoom: float, thorough: bool
-) -> list[tuple[str, Markers, Markers]]:
-    """For each dictionary, cut to so many markers: its name, those seen as printed, those seen mirrored."""
+    picture: Picture, codes: Sequence[tuple[str, int | None, bool]], zoom: float, thorough: bool
+) -> list[Markers]:
+    """Those of each code: a dictionary, how many of its markers, and whether they are mirrored."""
     settings = cv2.aruco.DetectorParameters()
     if zoom != 1:
         method = cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR
@@ -41,32 +44,22 @@ def find_markers(
     settings.polygonalApproxAccuracyRate = 0.05
     # At the default, a marker is merged with the outline of the square that holds it, and lost.
     settings.minMarkerDistanceRate = 0.03
-    codes = [way for name, count in dictionaries for way in _both_ways(name, count)]
-    quads, ids, _, which = cv2.aruco.ArucoDetector(codes, settings).detectMarkersMultiDict(picture)
+    dictionaries = [_dictionary(*code) for code in codes]
+    quads, ids, _, which = cv2.aruco.ArucoDetector(dictionaries, settings).detectMarkersMultiDict(picture)
     pixels = (np.reshape(np.array(quads, np.float64), (-1, 4, 2)) + 0.5) / zoom - 0.5
     numbers, code = (np.ravel(values if len(quads) else []).astype(np.int64) for values in (ids, which))
     return [
-        (
-            name,
-            Markers(numbers, pixels, False).only(code == 2 * index),
-            Markers(numbers, pixels[:, [1, 0, 3, 2]], True).only(code == 2 * index + 1),
-        )
-        for index, (name, _) in enumerate(dictionaries)
+        Markers(numbers, pixels[:, [1, 0, 3, 2]] if mirrored else pixels, mirrored).only(code == index)
+        for index, (_, _, mirrored) in enumerate(codes)
     ]
 
 
 @cache
-def _both_ways(dictionary: str, count: int | None) -> list[cv2.aruco.Dictionary]:
-    known = cv2.aruco.getPredefinedDictionary(getattr(cv2.aruco, dictionary))
-    bits = marker_bits(dictionary, count)
-    return [
-        cv2.aruco.Dictionary(
-            np.concatenate([cv2.aruco.Dictionary.getByteListFromBits(marker.copy()) for marker in markers]),
-            known.markerSize,
-            known.maxCorrectionBits,
-        )
-        for markers in (bits, bits[:, :, ::-1])
-    ]
+def _dictionary(name: str, count: int | None, mirrored: bool) -> cv2.aruco.Dictionary:
+    known = cv2.aruco.getPredefinedDictionary(getattr(cv2.aruco, name))
+    markers = marker_bits(name, count)[:, :, :: -1 if mirrored else 1]
+    codes = np.concatenate([cv2.aruco.Dictionary.getByteListFromBits(marker.copy()) for marker in markers])
+    return cv2.aruco.Dictionary(codes, known.markerSize, known.maxCorrectionBits)
 
 
 def steps_between(markers: Markers) -> Floats:

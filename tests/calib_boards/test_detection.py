@@ -39,10 +39,16 @@ def test_covered_corners_are_left_out_and_none_is_invented(photograph, shade):
     assert np.nanmax(np.abs(found.pixels - truth)) < 0.5
 
 
-def test_following_finds_the_frames_between_its_looks_and_nothing_in_empty_ones(photograph):
+@pytest.mark.parametrize("board", [BOARD, Board(7, 4, None)], ids=str)
+def test_following_finds_the_frames_between_its_looks_and_nothing_in_empty_ones(photograph, board):
     empty = np.random.default_rng(0).integers(0, 255, (72, 96), np.uint8).repeat(10, 0).repeat(10, 1)
-    pictures = [empty, *(photograph(BOARD, turn_deg=5 * step)[0] for step in range(6)), empty, empty]
-    assert [found and found.count for found in follow(pictures, BOARD)] == [None, *[24] * 6, None, None]
+    pictures = [empty, *(photograph(board, turn_deg=5 * step)[0] for step in range(6)), empty, empty]
+    assert [found and found.count for found in follow(pictures, board)] == [
+        None,
+        *[len(board.corners)] * 6,
+        None,
+        None,
+    ]
 
 
 def test_markers_drawn_half_a_pixel_off_centre_do_not_shrink_the_board():
