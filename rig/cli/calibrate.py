@@ -1,5 +1,7 @@
 """`rig calibrate`, `rig check` and `rig board`."""
 
+import atexit
+import gc
 import json
 from enum import StrEnum
 from pathlib import Path
@@ -100,6 +102,8 @@ def calibrate(
         sources = ["sim:lab" if own == "sim" else own for own in source or ()]
         run_session(Choices(sources, cams, listen), settings, console, calibrate=job)
         return
+    # Collecting numba's objects one by one would add a third of a second to the exit.
+    atexit.register(gc.freeze)
     result: pipeline.Calibration | Rig
     with progress_bars() as progress:
         if calibration:

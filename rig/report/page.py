@@ -43,7 +43,7 @@ def _asset(name: str) -> Markup:
 
 
 @cache
-def _packed_plotly() -> Markup:
+def packed_plotly() -> Markup:
     """Zipped, it makes each of a study's hundreds of pages 3 MB smaller."""
     source = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
     return Markup(b64encode(zlib.compress(source, level=3)).decode())
@@ -61,7 +61,7 @@ def _environment() -> Environment:
     environment.globals |= {
         "asset": _asset,
         "figure": figure,
-        "packed_plotly": _packed_plotly,
+        "packed_plotly": packed_plotly,
         "version": version("surround-rig"),
     }
     environment.filters["number"] = lambda *figure: number(*figure).replace("-", "−")

@@ -26,6 +26,7 @@ from rig.pipeline.calibration.in_force import our_metadata, replace_calibration
 from rig.pipeline.pairing import fit_to_pictures, pair_cameras
 from rig.progress import Progress, silent
 from rig.report.calibration import calibration_page
+from rig.report.page import packed_plotly
 from triangulate import Camera, Floats, Lens, Rig
 
 log = logging.getLogger(__name__)
@@ -78,6 +79,7 @@ def calibrate(
         # A camera that is calibrated alone may well be carried around a fixed board.
         pictures = pictures if len(pictures) > 1 else {}
         whole, early = (aside.submit(_remembered, pictures, count) for count in (None, 3))
+        aside.submit(packed_plotly)
         solution, checks = _solved(footage, method, lenses, progress)
         turned_deg = _turned_deg(solution.rig, early.result(), pictures)
     verdict = judge(checks, solution.rig, footage.square_m, method.tape, turned_deg)
