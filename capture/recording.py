@@ -40,11 +40,12 @@ class Recording(ABC):
         return True
 
     def frames(
-        self, colour: Colour = "bgr", only: Iterable[int] | None = None
+        self, colour: Colour = "bgr", only: Iterable[int] | None = None, threaded: bool = True
     ) -> Iterator[tuple[int, Picture]]:
         """Index and picture of every frame, or of those in `only`, in rising order.
 
-        A damaged frame is left out with a warning; the frames after it keep their indices.
+        A damaged frame is left out with a warning; the frames after it keep their indices. A caller
+        that keeps the cores busy itself saves processor time by not decoding `threaded`.
         """
         wanted = np.full(len(self), only is None)
         if only is not None:
@@ -53,7 +54,7 @@ class Recording(ABC):
         missing = int(wanted.sum())
         if not missing:
             return
-        for frame in self._pictures(colour, wanted):
+        for frame in self._pictures(colour, wanted, threaded):
             yield frame
             missing -= 1
             if not missing:
@@ -65,7 +66,9 @@ class Recording(ABC):
         return None
 
     @abstractmethod
-    def _pictures(self, colour: Colour, wanted: NDArray[np.bool_]) -> Iterator[tuple[int, Picture]]: ...
+    def _pictures(
+        self, colour: Colour, wanted: NDArray[np.bool_], threaded: bool
+    ) -> Iterator[tuple[int, Picture]]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +96,12 @@ class Video(Recording):
     def size(self) -> tuple[int, int]:
         return self._stored_size[::-1] if self.rotation_deg % 180 else self._stored_size
 
-    def _pictures(self, colour: Colour, wanted: NDArray[np.bool_]) -> Iterator[tuple[int, Picture]]:
+    def _pictures(
+        self, colour: Colour, wanted: NDArray[np.bool_], threaded: bool
+    ) -> Iterator[tuple[int, Picture]]:
         convert = Converter()
         last = -1
-        for count, frame in enumerate(self._decoded(wanted)):
+        for count, frame in enumerate(self._decoded(wanted, threaded)):
             index = count if self.reordered_blindly or frame.pts is None else frame.pts
             # Pixels of a picture of another size would be taken for those of the calibrated one.
             fits = (frame.width, frame.height) == self._stored_size
@@ -104,10 +109,10 @@ class Video(Recording):
                 last = index
                 yield index, convert(frame, colour, frame.rotation)
 
-    def _decoded(self, wanted: NDArray[np.bool_]) -> Iterator[av.VideoFrame]:
+    def _decoded(self, wanted: NDArray[np.bool_], threaded: bool) -> Iterator[av.VideoFrame]:
         with open_video(self.path) as container:
             stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+            stream.thread_type, stream.codec_context.thread_count = "AUTO", 0 if threaded else 1
             skippable = stream.codec_context.codec.intra_only and not self.reordered_blindly
             for index, packet in zip(self.frame_of_packet, video_packets(container), strict=False):
                 if skippable and (index < 0 or not wanted[index]):
@@ -157,7 +162,9 @@ class Images(Recording):
             return picture.shape[1], picture.shape[0]
         raise BadInputError(f"None of the images in {self.path} can be read. Check that they open.")
 
-    def _pictures(self, colour: Colour, wanted: NDArray[np.bool_]) -> Iterator[tuple[int, Picture]]:
+    def _pictures(
+        self, colour: Colour, wanted: NDArray[np.bool_], threaded: bool
+    ) -> Iterator[tuple[int, Picture]]:
         import cv2
 
         flag = {"grey": cv2.IMREAD_GRAYSCALE, "rgb": cv2.IMREAD_COLOR_RGB, "bgr": cv2.IMREAD_COLOR}[colour]

@@ -38,7 +38,7 @@ def test_reordered_frames_come_with_their_own_index_and_time(tmp_path, name, col
     recording = only_recording(write_video(tmp_path / name, rate=60))
     assert recording.time_s == pytest.approx(np.arange(20) / 60, abs=1e-6)
     assert [(i, number_in(p)) for i, p in recording.frames(colour)] == [(i, i) for i in range(20)]
-    assert [(i, number_in(p)) for i, p in recording.frames(colour, [17, 3, -1])] == [(3, 3), (17, 17)]
+    assert [(i, number_in(p)) for i, p in recording.frames(colour, [17, 3, -1], False)] == [(3, 3), (17, 17)]
 
 
 def test_a_variable_rate_keeps_its_times_and_colours_keep_their_order(tmp_path):
