@@ -11,6 +11,8 @@ import numpy as np
 from triangulate import Floats, Rig
 
 _FRAMES = 30
+# Only the cameras that miss most are tried in each other's places.
+_SUSPECTS = 8
 # An exchange must shrink the misses to this share. With the right names, every exchange makes them larger.
 _CLEARLY_BETTER = 0.75
 
@@ -23,10 +25,11 @@ def exchanged_cameras(rig: Rig, pixels: Floats) -> tuple[str, str] | None:
     seeing = np.flatnonzero(np.isfinite(pixels).any(axis=(1, 2, 3)))
     if len(seeing) < 3:
         return None
+    suspects = np.sort(seeing[np.argsort(-np.nan_to_num(_misses(rig, pixels)[seeing]))[:_SUSPECTS]])
     # It must also do better than leaving a camera out, which is the cure for one that moved.
-    less_one = (np.where(np.arange(len(rig))[:, None, None, None] == c, np.nan, pixels) for c in seeing)
+    less_one = (np.where(np.arange(len(rig))[:, None, None, None] == c, np.nan, pixels) for c in suspects)
     best, least_miss = None, _CLEARLY_BETTER * min(_miss(rig, own) for own in (pixels, *less_one))
-    for a, b in itertools.combinations(seeing, 2):
+    for a, b in itertools.combinations(suspects, 2):
         order = np.arange(len(rig))
         order[[a, b]] = b, a
         if (miss := _miss(rig, pixels[order])) < least_miss:
@@ -35,8 +38,13 @@ def exchanged_cameras(rig: Rig, pixels: Floats) -> tuple[str, str] | None:
 
 
 def _miss(rig: Rig, pixels: Floats) -> float:
-    """The mean over the cameras of the median angle by which each one's rays pass the joints."""
+    misses = _misses(rig, pixels)
+    return float(np.nanmean(misses)) if np.isfinite(misses).any() else np.inf
+
+
+def _misses(rig: Rig, pixels: Floats) -> Floats:
+    """(camera,): the median angle by which each one's rays pass the joints."""
     towards = rig.triangulate(pixels) - rig.positions_m[:, None, None]
     towards /= np.linalg.norm(towards, axis=-1, keepdims=True)
     misses = [own[np.isfinite(own)] for own in np.linalg.norm(towards - rig.rays(pixels), axis=-1)]
-    return float(np.mean([np.median(own) for own in misses if len(own)] or [np.inf]))
+    return np.array([np.median(own) if len(own) else np.nan for own in misses])

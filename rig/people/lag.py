@@ -6,6 +6,7 @@ joint's constant disagreement is left out: it comes from the detector and the ca
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from triangulate import Camera, Floats
 
 # Views that disagree on more of the movement than this have not been matched.
 _WORST_COST = 0.5
+_BODIES = 2
 _COARSE_HZ = 20.0
 _COARSE_FRAMES = 3000
 _FINE_FRAMES = 600
@@ -32,6 +34,17 @@ class Signal:
     rays: Floats
     """(frame, joint, 3)"""
     mirror: list[int]
+
+    @cached_property
+    def usual_rays(self) -> Floats:
+        return _mean(self.rays)
+
+    def usual_miss(self, other: "Signal") -> float:
+        """Small for one body seen twice, whatever the lag. In a crowd, others can move alike by chance."""
+        baseline_m = other.camera.position_m - self.camera.position_m
+        both = self.usual_rays.any(axis=-1) & other.usual_rays.any(axis=-1)
+        misses = np.abs(np.cross(self.usual_rays, other.usual_rays) @ baseline_m)[both]
+        return float(misses.mean()) if len(misses) else np.inf
 
 
 @dataclass(frozen=True)
@@ -166,8 +179,12 @@ class Link:
 
 
 def link(firsts: list[Signal], seconds: list[Signal], rate_hz: float) -> Link | None:
-    """None if no body of the first camera moves like one of the second, at any lag."""
-    pairs = (Pair(first, second, rate_hz) for first in firsts for second in seconds)
+    """From each camera's bodies, the most prominent first. None if no two move alike, at any lag."""
+    pairs = (
+        Pair(first, second, rate_hz)
+        for first in firsts[:_BODIES]
+        for second in sorted(seconds, key=first.usual_miss)[:_BODIES]
+    )
     matched = [(pair, matches) for pair in pairs if (matches := pair.matches(most=3))]
     matched = sorted((own for own in matched if own[1][0].cost < _WORST_COST), key=lambda own: own[1][0].cost)
     return Link([pair for pair, _ in matched], matched[0][1]) if matched else None

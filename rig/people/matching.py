@@ -13,6 +13,7 @@ from triangulate.jit import compiled
 _MOST_MISS = 0.1
 # A body's size is never taken for less than this angle, in radians: a partly hidden one is not small.
 _LEAST_SPREAD = 0.15
+_SEEDS = 6
 
 
 def match_views(rig: Rig, keypoints: Sequence[Keypoints], joints: list[int]) -> tuple[Ints, Ints]:
@@ -108,25 +109,28 @@ def _group(
     for frame in range(len(starts) - 1):
         first, count = starts[frame], starts[frame + 1] - starts[frame]
         cameras, leaders = camera[first : first + count], leader[first : first + count]
-        costs, supports = np.empty((count, count)), np.zeros((count, count))
-        members = np.empty(count, np.int64)
+        costs, members = np.full((count, count), np.nan), np.empty(count, np.int64)
+        # A body grows from a sighting and one of the few that fit it best: all pairs would be far too many.
+        partners, supports = np.zeros((count, _SEEDS), np.int64), np.zeros((count, _SEEDS))
         for a in range(count):
             for b in range(a):
-                cost = np.nan
                 if cameras[a] != cameras[b]:
-                    cost = _cost(origins, rays, spread, mirror, first + a, first + b, misses)
-                costs[a, b] = costs[b, a] = cost
-                supports[a, b] = np.inf if cost < _MOST_MISS else 0
+                    costs[a, b] = costs[b, a] = _cost(
+                        origins, rays, spread, mirror, first + a, first + b, misses
+                    )
+            fitting = np.flatnonzero(costs[a, :a] < _MOST_MISS)
+            for seed, b in enumerate(np.sort(fitting[np.argsort(costs[a][fitting])[:_SEEDS]])):
+                partners[a, seed], supports[a, seed] = b, np.inf
         # A stored support is an upper bound, since rows only get taken; it is redone when it comes first.
         while count > 1:
-            best = int(np.argmax(supports))
-            a, b = best // count, best % count
-            bound = supports[a, b]
+            a, seed = divmod(int(np.argmax(supports)), _SEEDS)
+            b, bound = partners[a, seed], supports[a, seed]
             if bound <= 0:
                 break
-            size, supports[a, b] = _grow(costs, cameras, leaders, a, b, members)
-            if supports[a, b] >= bound:
+            if leaders[b] >= 0:
+                supports[a, seed] = 0
+                continue
+            size, supports[a, seed] = _grow(costs, cameras, leaders, a, b, members)
+            if supports[a, seed] >= bound:
                 for member in members[:size]:
-                    leaders[member] = first + a
-                    for other in range(count):
-                        supports[member, other] = supports[other, member] = 0
+                    leaders[member], supports[member] = first + a, 0

@@ -1,6 +1,5 @@
 """Mending views in which a detector took left for right."""
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -57,14 +56,13 @@ def _at_odds(rig: Rig, sided: Floats) -> Bools:
     rays, positions_m = rig.rays(sided), rig.positions_m
     # What a swap of one view of a pair gains, and what there was to gain.
     gains, stakes = np.zeros((2, frames, len(rig), len(rig)))
-    for a, b in itertools.combinations(range(len(rig)), 2):
-        baseline_m = positions_m[b] - positions_m[a]
-        normals = np.cross(baseline_m, rays[a])
+    for a in range(1, len(rig)):
+        normals = np.cross((positions_m[:a] - positions_m[a])[:, None, None, None], rays[a])
         straight, crossed = (
-            np.abs(np.einsum("fsjk,fsjk->fsj", normals, other)) for other in (rays[b], rays[b][:, ::-1])
+            np.abs(np.einsum("cfsjk,cfsjk->fcsj", normals, other)) for other in (rays[:a], rays[:a, :, ::-1])
         )
-        gains[:, a, b] = gains[:, b, a] = np.nansum(straight - crossed, axis=(1, 2))
-        stakes[:, a, b] = stakes[:, b, a] = np.nansum(np.maximum(straight, crossed), axis=(1, 2))
+        gains[:, a, :a] = gains[:, :a, a] = np.nansum(straight - crossed, axis=(2, 3))
+        stakes[:, a, :a] = stakes[:, :a, a] = np.nansum(np.maximum(straight, crossed), axis=(2, 3))
     signs, every = np.ones((frames, len(rig))), np.arange(frames)
     for _ in rig:
         gain = signs * np.einsum("fab,fb->fa", gains, signs)

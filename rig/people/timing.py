@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rig.errors import InputError
-from rig.motion import Keypoints, rate_of
+from rig.motion import MOST_PEOPLE, Keypoints, rate_of
 from rig.people.in_picture import people_in_picture
 from rig.people.lag import Link, Signal, link
 from rig.skeletons import LIMB_JOINTS, mirror_order
@@ -16,11 +16,13 @@ from triangulate import Camera, Floats, Rig
 _AS_GOOD = 1.3
 # Lags this near each other are not two repeats of a movement, so a smaller difference in cost decides.
 _NEARBY_S, _AS_GOOD_NEARBY = 0.15, 1.1
+_NEARBY_FRAMES = 150
 _WORTH_A_FRACTION = 0.95
 _PARTNERS = 3
-_PEOPLE = 2
 # Joints that stray less than this from their usual place, in body sizes, are standing still.
 _STILL = 0.04
+# Instants for each frame that was recorded.
+_SPARSEST = 100
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,18 @@ def find_offsets(
     }
 
 
+def check_spans(keypoints: Mapping[str, Keypoints]) -> None:
+    """One stray frame number would otherwise ask for a row at every instant up to it."""
+    rate_hz = max(rate_of(own.time_s) for own in keypoints.values())
+    frames = max(len(own.time_s) for own in keypoints.values())
+    for name, own in keypoints.items():
+        if len(own.time_s) and (span_s := own.time_s[-1] - own.time_s[0]) * rate_hz > _SPARSEST * frames:
+            raise InputError(
+                f"{name} has only {len(own.time_s)} frames in {span_s:.4g} s, with the longest gap after the "
+                f"first {np.diff(own.time_s).argmax() + 1}. Look there for a stray file or frame number."
+            )
+
+
 def common_instants(times_s: Sequence[Floats]) -> Floats:
     """Evenly spaced, at the usual camera's rate and on its frames, for as long as two cameras recorded."""
     filled = [own for own in times_s if len(own)]
@@ -101,7 +115,7 @@ def common_instants(times_s: Sequence[Floats]) -> Floats:
     second = min(1, len(filled) - 1)
     span_s = sorted(own[0] for own in filled)[second], sorted(own[-1] for own in filled)[-1 - second]
     first, last = np.rint((np.array(span_s) - reference_s[0]) * rate_hz).astype(int)
-    if not 0 <= last - first <= 100 * sum(map(len, filled)):
+    if not 0 <= last - first <= _SPARSEST * sum(map(len, filled)):
         raise InputError(
             "The cameras' times hardly overlap, or lie far apart. Check that they are of one take, and any "
             "--offset or --fps."
@@ -114,7 +128,7 @@ def _signals(camera: Camera, keypoints: Keypoints) -> list[Signal]:
     joints = [i for i, name in enumerate(keypoints.joints) if name in LIMB_JOINTS]
     joints = joints if len(joints) >= 6 else list(range(len(keypoints.joints)))
     mirror = mirror_order([keypoints.joints[joint] for joint in joints])
-    people = people_in_picture(keypoints, _PEOPLE) if len(keypoints.time_s) > 4 else []
+    people = people_in_picture(keypoints, MOST_PEOPLE) if len(keypoints.time_s) > 4 else []
     rays = [camera.rays(pixels[:, joints]) for prominence, pixels in people if prominence >= people[0][0] / 5]
     return [Signal(camera, keypoints.time_s, own, mirror) for own in rays if np.isfinite(own).any()]
 
@@ -145,7 +159,7 @@ def _fitting(links: list[tuple[float, Link]], together_s: float | None, rate_hz:
     limit = _AS_GOOD * ranked[0][0] + 0.01
     # Recordings of one length that nearly agree were started together, even if the movement repeats.
     if together_s is not None:
-        reach = int(_NEARBY_S * rate_hz)
+        reach = min(int(_NEARBY_S * rate_hz), _NEARBY_FRAMES)
         nearby = min((cost(at_s), at_s) for at_s in together_s + np.arange(-reach, reach + 1) / rate_hz)
         if nearby[0] <= limit:
             if cost(together_s) <= _AS_GOOD_NEARBY * nearby[0] + 0.01:

@@ -30,8 +30,8 @@ def files(path: Path) -> list[Path]:
 def read(path: Path) -> Detections:
     cells = read_cells(path)
     titles = [title.casefold() for title in cells.iloc[:50, 0]]
-    if "bodyparts" not in titles or "coords" not in titles[:-1]:
-        raise InputError(f"{path} lacks the rows `bodyparts` and `coords`, or any frame. Export it again.")
+    if "coords" not in titles[:-1] or "bodyparts" not in titles[: titles.index("coords")]:
+        raise InputError(f"{path} lacks the rows `bodyparts`, then `coords`, then frames. Export it again.")
     header = {
         title: list(cells.iloc[row, 1:]) for row, title in enumerate(titles[: titles.index("coords") + 1])
     }

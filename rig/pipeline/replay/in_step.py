@@ -11,7 +11,7 @@ from rig.errors import InputError
 from rig.motion import Keypoints, rate_of
 from rig.people.in_picture import at_instants
 from rig.people.sound import lag_by_sound
-from rig.people.timing import Offset, common_instants, find_offsets
+from rig.people.timing import Offset, check_spans, common_instants, find_offsets
 from rig.pipeline.pairing import fit_to_pictures
 from rig.pipeline.replay.options import EVERY_CAMERA
 from rig.pipeline.replay.plan import Plan
@@ -54,6 +54,7 @@ def bring_into_step(plan: Plan, keypoints: Mapping[str, Keypoints]) -> InStep:
     rig = plan.rig and fit_to_pictures(
         plan.rig.select(keypoints), {c: own.size for c, own in keypoints.items()}
     )
+    check_spans(keypoints)
     given_s = _given_offsets_s(plan)
     stamped = plan.filmed is not None and plan.filmed.shared_clock
     stamped &= all(

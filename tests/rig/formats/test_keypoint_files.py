@@ -47,6 +47,12 @@ def test_deeplabcut_is_read_however_it_was_saved(tmp_path, saved):
     np.testing.assert_array_equal(file.pixels, [[[1.5, 2.5], [3.5, 4.5]], [[5.5, 6.5], [np.nan, np.nan]]])
 
 
+def test_deeplabcuts_header_rows_out_of_order_are_refused(tmp_path):
+    scorer, parts, coords, *frames = ONE_ANIMAL.splitlines()
+    with pytest.raises(InputError, match="`bodyparts`, then `coords`"):
+        read(tmp_path / "top.csv", "\n".join([scorer, coords, parts, *frames]))
+
+
 def test_deeplabcuts_several_animals_are_rows_of_their_frames(tmp_path):
     _, file = read(tmp_path / "top.csv", TWO_ANIMALS)
     assert file.frame.tolist() == [0, 0, 1]

@@ -79,6 +79,15 @@ def test_a_camera_that_sees_someone_else_than_the_first_is_placed_by_the_others(
     assert seconds(find_offsets(RIG, keypoints, {})) == pytest.approx([0, 0.2, 0, 0], abs=1e-9)
 
 
+def test_in_a_crowd_two_people_who_move_alike_by_chance_give_no_offset():
+    time_s, places_m = np.arange(60) / 30, 0.45 * np.mgrid[-2:2, -2:2, 0:1].reshape(3, -1).T
+    keypoints = [
+        filmed(camera, time_s, *(wandering(time_s + start_s, i) + m for i, m in enumerate(places_m)))
+        for camera, start_s in zip(RIG, (0, 0, 0.2, 0), strict=True)
+    ]
+    assert seconds(find_offsets(RIG, keypoints, {})) == pytest.approx([0, 0, 0.2, 0], abs=1e-9)
+
+
 def test_standing_still_needs_no_offset():
     offsets = find_offsets(RIG, started(lambda time_s: wandering(0 * time_s), (0, 1, 0, 2)), {})
     assert {offset.source for offset in offsets.values()} == {"reference", "assumed"}

@@ -155,6 +155,21 @@ def test_cameras_under_each_others_names_refuse_the_trial(balancing, order, mess
         replay(map={f"cam0{i}": f"cam0{other}" for i, other in enumerate(order, start=1)})
 
 
+def test_two_exchanged_cameras_of_many_are_named(tmp_path):
+    with pytest.raises(rig.RigError, match="cam10 and cam11 fit"):
+        rig.replay(write_trial(tmp_path, rig=surround(12)), fps=30, map={"cam10": "cam11", "cam11": "cam10"})
+
+
+def test_32_people_are_each_measured(tmp_path):
+    people_m = [wandering(TIME_S[:8], i) + 0.45 * np.array([i % 6 - 2.5, i // 6 - 2.5, 0]) for i in range(32)]
+    trial = write_trial(tmp_path, *people_m, rig=surround(6))
+    results = rig.replay_people(trial, fps=30, people=32, offsets_s={"*": 0})
+    noses_m = np.array([own.points[["nose_x", "nose_y", "nose_z"]].median() for own in results])
+    apart_mm = distances_mm(noses_m[:, None], np.median(np.array(people_m)[:, :, 0], axis=1))
+    assert sorted(apart_mm.argmin(axis=1)) == list(range(32))
+    assert apart_mm.min(axis=1).max() < 10
+
+
 def test_two_cameras_of_four_are_no_majority(balancing):
     replay, calibration = balancing
     with pytest.raises(rig.RigError, match="too few cameras"):
@@ -188,6 +203,13 @@ def test_the_results_say_when_the_subject_is_known_again_only_by_build(tmp_path)
     path_m[40:120] = np.nan
     (note,) = rig.replay(write_trial(tmp_path, path_m), fps=30).summary["notes"]
     assert "out of view from 1.3 to 4.0 s" in note
+
+
+def test_a_stray_frame_number_is_named_rather_than_filled_up_to(tmp_path):
+    folder = write_trial(tmp_path) / "keypoints/cam2_json"
+    shutil.copy(min(folder.iterdir()), folder / "copy_20261231120000.json")
+    with pytest.raises(rig.InputError, match=r"cam2 has only 31 frames.*after the first 30.*stray file"):
+        rig.replay(tmp_path, fps=30)
 
 
 def test_a_lone_bystander_is_not_measured_unasked(tmp_path):
