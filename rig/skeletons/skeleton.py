@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
-from capture.limits import MAX_SETTINGS_BYTES
+from capture.errors import BadInputError
+from capture.toml_files import read_toml
 from rig.errors import InputError
+
+VERSION = 1
 
 
 class Skeleton(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -20,7 +22,7 @@ class Skeleton(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The points in order, for files that don't name them."""
     labels: dict[str, str] = {}
     """A file's own label -> the joint that it is."""
-    version: Literal[1] = 1
+    version: int = VERSION
     name: str = ""
 
     def rename(self, labels: Sequence[str]) -> tuple[str, ...]:
@@ -52,14 +54,13 @@ def _bare(name: str) -> str:
 
 
 def _read(path: Path) -> Skeleton:
-    if path.stat().st_size > MAX_SETTINGS_BYTES:
-        raise InputError(f"{path} is over the limit of 16 MiB for a settings file. Is it the skeleton?")
     try:
-        skeleton = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Skeleton)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        skeleton = msgspec.convert(read_toml(path, VERSION), Skeleton)
+    except BadInputError as error:
+        raise InputError(str(error)) from error
+    except msgspec.ValidationError as error:
         raise InputError(
-            f"{path} is not a skeleton: {error}. "
-            'Save it as UTF-8 with a line such as joints = ["nose", "left_shoulder"].'
+            f'{path} is not a skeleton: {error}. It needs a line such as joints = ["nose", "left_shoulder"].'
         ) from error
     if twice := sorted(joint for joint, count in Counter(skeleton.joints).items() if count > 1):
         raise InputError(f"{path} lists {', '.join(twice)} more than once. Give each point its own name.")

@@ -1,13 +1,13 @@
 """Where the trials under a path are, and their files: our own layout, and other tools' as they lie."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from capture import CaptureError, find_recordings
+from capture.toml_files import parse_toml
 from rig.errors import InputError
 from rig.formats.keypoints import KeypointFile, find_keypoint_files
 from rig.pipeline.results.staging import MANIFEST
@@ -93,8 +93,8 @@ def project_setting(folder: Path, file_name: str, table: str, key: str) -> Any:
     for file in (parent / file_name for parent in (folder, *folder.parents)):
         if file.is_file():
             try:
-                section = tomllib.loads(file.read_text(encoding="utf-8-sig")).get(table)
-            except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+                section = parse_toml(file.read_text(encoding="utf-8-sig")).get(table)
+            except (ValueError, RecursionError) as error:
                 raise InputError(f"{file} is not valid TOML: {error}. Mend it.") from error
             if isinstance(section, dict) and key in section:
                 return section[key]

@@ -93,10 +93,13 @@ class Plan:
             if own.timed
             and not np.isclose(rate_of(own.time_s), rate_of(self.recordings[camera].time_s), 0.01)
         }
+        recorded = (
+            [f"While recording: {warning}" for warning in self.manifest.warnings] if self.manifest else []
+        )
         if not retimed:
-            return self.unused
+            return (*recorded, *self.unused)
         said = f"The videos say {' and '.join(sorted(retimed))} frames a second"
-        return (*self.unused, f"{said}, but were taken as {self.options.fps:.4g}, by --fps.")
+        return (*recorded, *self.unused, f"{said}, but were taken as {self.options.fps:.4g}, by --fps.")
 
     @property
     def keypoint_files(self) -> dict[str, KeypointFile]:

@@ -212,6 +212,11 @@ def test_a_stray_frame_number_is_named_rather_than_filled_up_to(tmp_path):
         rig.replay(tmp_path, fps=30)
 
 
+def test_what_was_wrong_while_recording_is_in_the_results(tmp_path):
+    (write_trial(tmp_path) / "trial.toml").write_text('warnings = ["cam2 has moved."]')
+    assert rig.replay(tmp_path, fps=30).summary["notes"] == ["While recording: cam2 has moved."]
+
+
 def test_a_lone_bystander_is_not_measured_unasked(tmp_path):
     trial = write_trial(tmp_path, wandering(TIME_S) + np.array([4.2, 0, 0]), rig=surround(6))
     with pytest.raises(rig.InputError, match="Nobody is inside the rig"):
