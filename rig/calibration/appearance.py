@@ -75,7 +75,8 @@ def changed_views(
             changes.append(
                 ViewChange(name, "swapped", f"{name} shows the view that {twin} had at calibration.")
             )
-        elif followed >= _FEWEST_MATCHES:
+        # Before a bare wall, a board or a shirt is all that there is to follow; but it fills only a part.
+        elif followed >= _FEWEST_MATCHES and np.ptp(pairs[0], axis=0).max() > _WIDTH / 2:
             turn = fit_turn(*lenses[name].rays((pairs + 0.5) * max(lenses[name].size) / _WIDTH - 0.5))
             degrees = np.degrees(np.linalg.norm(cv2.Rodrigues(turn)[0]))
             message = f"{name} has turned by about {degrees:.1f}° since calibration."

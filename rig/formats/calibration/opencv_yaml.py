@@ -112,4 +112,5 @@ def _value(node: cv2.FileNode) -> Any:
         # Read number by number, so that a matrix with one missing is refused by its name.
         data = node.getNode("data")
         return [data.at(i).real() for i in range(min(data.size(), _MOST_ITEMS))]
-    return node.string() if node.isString() else node.real()
+    # OpenCV takes a comment after a bare word for more of it.
+    return node.string().partition(" #")[0].strip() if node.isString() else node.real()
