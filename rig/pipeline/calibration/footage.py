@@ -21,6 +21,7 @@ from calib_boards import Board, BoardError, Detection, detect, follow, identify
 from calib_boards.board import Picture
 from calib_boards.chessboard import has_one_way_up
 from calib_boards.identification import shows_markers
+from capture.limits import check_size
 from rig.calibration import appearance
 from rig.calibration.tracks import Footage, track_of
 from rig.errors import InputError
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 
 _BATCH = 24
 """Frames that one worker follows the board through. Fixed, so that results don't depend on the cores."""
+_MOST_BYTES_HELD = 2 << 30
 _FRAMES_BEFORE_THINNING = 900
 _THINNED_RATE_HZ = 15
 _BACKGROUND_PICTURES = 7
@@ -116,6 +118,7 @@ def identify_board(path: str | Path, size: tuple[int, int] | None = None) -> Boa
             )
             if picture is None:
                 raise InputError(f"{path} is not a picture or a video. Give one, or a folder of them.")
+            check_size(path, picture.shape[1], picture.shape[0])
             return identify([np.asarray(picture, np.uint8)], size)
         return identify(_samples(list(capture.open_trial(path).recordings.values())), size)
 
@@ -148,10 +151,13 @@ def read_footage(
     """The board's corners in every camera, and a few small pictures from each for its background."""
     recordings = list(trial.recordings.values())
     board = board_in(recordings, facts)
-    searches = [_Search(recording, board) for recording in recordings]
+    cores = os.cpu_count() or 1
+    # The decoder's own threads cost a quarter more, which pays only while there are cores to spare.
+    searches = [_Search(recording, board, threaded=cores > len(recordings)) for recording in recordings]
     turns = zip_longest(*([search] * math.ceil(len(search.frames) / _BATCH) for search in searches))
     done, total = 0, sum(len(search.frames) for search in searches)
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
+    batch_bytes = _BATCH * max(math.prod(recording.size) for recording in recordings)
+    pool = ThreadPoolExecutor(min(cores, 16, _MOST_BYTES_HELD // batch_bytes))
     try:
         with board_errors():
             for count in pool.map(_Search.advance, [search for turn in turns for search in turn if search]):
@@ -185,12 +191,12 @@ def read_footage(
 class _Search:
     """One recording, decoded in order and searched a batch at a time by whichever worker is free."""
 
-    def __init__(self, recording: capture.Recording, board: Board) -> None:
+    def __init__(self, recording: capture.Recording, board: Board, threaded: bool) -> None:
         self.frames = _thinned(recording)
         self.found: dict[int, Detection] = {}
         self.pictures: dict[int, Picture] = {}
         self._recording, self._board, self._lock = recording, board, threading.Lock()
-        self._stream = recording.frames("grey", self.frames.tolist())
+        self._stream = recording.frames("grey", self.frames.tolist(), threaded)
         self._shape = recording.size[::-1]
         self._kept = set(np.linspace(0, len(self.frames) - 1, _BACKGROUND_PICTURES).astype(int).tolist())
 

@@ -53,6 +53,14 @@ def test_a_bare_wall_is_not_remembered_and_so_raises_no_alarm():
     assert changed_views({"cam1": kept}, {}, {"cam1": now}) == []
 
 
+def test_a_board_that_moves_before_a_bare_wall_is_no_turn_of_the_camera(room):
+    then = np.full((360, 640), 120, np.uint8)
+    then[100:260, 200:440] = np.random.default_rng(0).integers(0, 255, (20, 30)).repeat(8, 0).repeat(8, 1)
+    then = cv2.GaussianBlur(then, (0, 0), 1)
+    (change,) = changed_views({"cam_1": remember([then])}, room[1], {"cam_1": np.roll(then, 30, 1)})
+    assert change.turn_deg is None
+
+
 def test_a_real_knock_is_seen(data, room):
     kept, lenses, _ = room
     ((_, last),) = capture.open_trial(data / "boards/webcams-b").recordings["cam_0"].frames("grey", [110])
