@@ -147,14 +147,17 @@ def plan(
     model: Annotated[str | None, typer.Option(help="As for `rig replay`.")] = None,
     fps: Annotated[float | None, typer.Option(help="As for `rig replay`.")] = None,
     person: Annotated[int | None, typer.Option(help="As for `rig replay`.")] = None,
+    pairs: Annotated[list[str] | None, typer.Option("--map", help="As for `rig replay`.")] = None,
+    offset: Annotated[list[str] | None, typer.Option(help="As for `rig replay`.")] = None,
     unit: Annotated[str | None, typer.Option(help="The calibration's unit: m, cm or mm.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """What a camera layout can and can't measure, before it is built."""
     from rig.formats.calibration import read_calibration
+    from rig.pipeline.pairing import parse_map
     from rig.pipeline.plan import layout, plan, subset_plan
     from rig.pipeline.replay.layout import only_trial
-    from rig.pipeline.replay.options import ReplayOptions
+    from rig.pipeline.replay.options import ReplayOptions, parse_offsets
     from rig.pipeline.replay.plan import plan_replay
     from rig.pipeline.replay.trial import run_plan
     from rig.report.plan import plan_text, subsets_text
@@ -165,7 +168,16 @@ def plan(
         trial, calibration = None, trial
     with progress_bars() as progress:
         if trial:
-            options = ReplayOptions(calibration, model, skeleton=skeleton, person=person, fps=fps, unit=unit)
+            options = ReplayOptions(
+                calibration,
+                model,
+                skeleton=skeleton,
+                person=person,
+                map=parse_map(pairs or []),
+                offsets_s=parse_offsets(offset or []),
+                fps=fps,
+                unit=unit,
+            )
             (result,) = run_plan(plan_replay(only_trial(trial), options), None, progress)
             content = subset_plan(result.source, progress)
         else:

@@ -154,13 +154,14 @@ def check(
     skeleton: Annotated[str | None, flag("Person", "Of the keypoints: body-25b… or a TOML file.")] = None,
     source: Annotated[str | None, flag("Person", "videos or keypoints, if it has both.", "--from")] = None,
     fps: Annotated[float | None, flag("Person", "The rate of keypoints or images.")] = None,
+    offset: Annotated[list[str] | None, flag("Person", "CAMERA=SECONDS, as for `rig replay`.")] = None,
     pairs: Pairs = None,
     unit: Annotated[str | None, flag("Cameras", "The calibration's: m, cm or mm.")] = None,
 ) -> None:
     """Does the calibration hold for this recording? Names any camera that has moved, and exits with 1."""
     from rig.pipeline.calibration import check_trial
     from rig.pipeline.pairing import parse_map
-    from rig.pipeline.replay.options import ReplayOptions
+    from rig.pipeline.replay.options import ReplayOptions, parse_offsets
     from rig.pipeline.settings import load_settings
 
     settings = load_settings()
@@ -173,6 +174,7 @@ def check(
         source=source,
         skeleton=skeleton,
         map=parse_map(pairs or []),
+        offsets_s=parse_offsets(offset or []),
         fps=fps,
         unit=unit,
         default_model=settings.model,

@@ -116,16 +116,18 @@ def check_footage(rig: Rig, footage: Footage) -> Check:
     """The footage has a track for each camera, in their order."""
     with one_thread_each():
         scene, views = board_scene(rig, footage)
-        scale = board_scale(scene, views)
-        findings = moved_by_board(scene, views)
+        scale, findings, resized_by = board_scale(scene, views), moved_by_board(scene, views), 1.0
         if findings.moved and abs(scale - 1) > _SCALE_TOLERANCE / 5:
             # A mistyped square size makes every camera look moved, until the board is given its true size.
-            resized = moved_by_board(*board_scene(rig, replace(footage, square_m=footage.square_m * scale)))
-            findings = findings if resized.moved else resized
+            resized = board_scene(rig, replace(footage, square_m=footage.square_m * scale))
+            if not (again := moved_by_board(*resized)).moved:
+                (scene, views), findings, resized_by = resized, again, scale
         if not findings.moved:
             scene = with_delays(scene, views)
             findings = replace(findings, moved=knocked_at_the_end(scene, views))
-        error_mm = 1e3 * rms(shape_misses_m(scene, replace(views, pixels=scene.pixels_in_step(views))))
+        # A moving board that two cameras saw at different instants is triangulated too near or too far.
+        views = replace(views, pixels=scene.pixels_in_step(views))
+        scale, error_mm = resized_by * board_scale(scene, views), 1e3 * rms(shape_misses_m(scene, views))
     offsets_m = scene.world_from_board[views.pose, :3, 3] - rig.positions_m[views.camera]
     fits = not error_mm > SHAPE_FAILS * np.median(np.linalg.norm(offsets_m, axis=1))
     return Check("board", rig.names, findings, _rounded(error_mm), _rounded(scale), fits)

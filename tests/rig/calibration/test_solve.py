@@ -193,6 +193,13 @@ def test_a_check_does_not_pass_cameras_that_disagree_at_random(film):
     assert "not confirmed" in str(check)
 
 
+def test_a_check_does_not_take_a_delay_for_a_wrong_scale(film):
+    rig = surround(2, arc_deg=90)
+    check = check_footage(rig, film(rig, frames=210, rate_hz=15, late_s=[0.03, -0.027]))
+    assert check.holds
+    assert check.scale == pytest.approx(1, abs=0.002)
+
+
 def test_a_background_that_turned_fails_a_calibration_unless_all_did(film):
     solution = solve(film(RIG))
     turns = {"cam2": 0.3}, {"cam2": 1.0}, dict.fromkeys(RIG.names, 1.0)

@@ -192,6 +192,11 @@ def test_bad_input_is_refused_with_its_cause(photos, run_rig, tmp_path, flags, s
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("command", ["check", "plan"])
+def test_check_and_plan_take_the_offsets_that_their_errors_ask_for(run_rig, tmp_path, command):
+    assert "CAMERA=SECONDS once" in run_rig(command, tmp_path, "--offset", "soon", status=2).stderr
+
+
 def test_board_identify_prints_json_and_board_print_a_pdf(photos, run_rig, tmp_path):
     found = json.loads(run_rig("board", "identify", photos, "--json").stdout)
     assert (
