@@ -135,6 +135,8 @@ def _one_trial(job: "Job") -> None:
     if changed:
         log.warning("The earlier results there, made with another %s, were replaced.", ", ".join(changed))
     for folder in result_folders(job.out):
+        if folder != job.out:
+            print(f"\n{folder.name}")
         print(summary_text(read_summary(folder)))
         print(f"Report: {folder / 'report.html'}")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rig.motion import Points, Reason, Views, rate_of
-from rig.people.sides import mend_sides
+from rig.people.sides import TRUNK, mend_sides, trunk_cosines
 from rig.skeletons import LIMBS
 from rig.smoothing import DEFAULT_CUTOFF_HZ, smooth
 from triangulate import Bools, Floats, Rig
@@ -20,14 +20,16 @@ _LEAST_TOLERANCE = 0.015
 _MOST_TOLERANCE = 0.08
 _SAMPLE_FRAMES = 500
 # A limb this far from its usual length has an end that is something else: a bystander's joint, or a shadow.
-_MOST_STRETCH = 0.5
+_MOST_STRETCH = 0.35
+# A golfer's shoulders turn about 60° from the hips. Past this, one of the two has its sides wrong.
+_MOST_TWIST_DEG = 100
 
 
 def reconstruct(
     rig: Rig, pixels: Floats, time_s: Floats, joints: Sequence[str], cutoff_hz: float = DEFAULT_CUTOFF_HZ
 ) -> Points:
     """(camera, frame, joint, 2) at evenly spaced instants, NaN = unseen -> smoothed points, gaps and all."""
-    pixels, _ = mend_sides(rig, pixels, joints)
+    pixels = mend_sides(rig, pixels, joints)
     unseen = np.isnan(pixels[..., 0]).all(axis=0)
     tolerance_m = _tolerance_m(rig, pixels[:, :: max(1, len(time_s) // _SAMPLE_FRAMES)])
     used = rig.agreeing_views(pixels, tolerance_m)
@@ -62,8 +64,9 @@ def _tolerance_m(rig: Rig, pixels: Floats) -> float:
 
 
 def _misshapen(xyz_m: Floats, joints: Sequence[str]) -> Bools:
-    """Both ends of each limb that has an impossible length. Two views can agree on a wrong place."""
-    wrong = np.zeros(xyz_m.shape[:2], bool)
+    """The joints of each impossible limb or trunk. Two views can agree on a wrong place."""
+    twisted = trunk_cosines(xyz_m, joints) < np.cos(np.radians(_MOST_TWIST_DEG))
+    wrong = np.outer(twisted, np.isin(joints, TRUNK))
     for ends in ([joints.index(a), joints.index(b)] for a, b in LIMBS if a in joints and b in joints):
         lengths_m = np.linalg.norm(xyz_m[:, ends[0]] - xyz_m[:, ends[1]], axis=-1)
         if np.isfinite(lengths_m).any():

@@ -11,6 +11,7 @@ from tests.rig.scenes import distances_mm, wandering
 TIME_S = np.arange(90) / 30
 TRUTH_M = wandering(TIME_S)
 KNEE = JOINTS.index("left_knee")
+LEGS = np.array([any(part in joint for part in ("hip", "knee", "ankle", "heel", "toe")) for joint in JOINTS])
 
 
 def noisy(rig):
@@ -43,13 +44,28 @@ def test_a_view_that_strays_is_dropped():
 def test_swapped_sides_are_mended_even_in_most_of_the_cameras(count, cameras, legs_only):
     rig = surround(count, arc_deg=360 if count > 2 else 90)
     pixels = noisy(rig)
-    legs = np.array(
-        [any(part in joint for part in ("hip", "knee", "ankle", "heel", "toe")) for joint in JOINTS]
-    )
-    order = np.where(legs | (not legs_only), mirror_order(JOINTS), np.arange(len(JOINTS)))
+    order = np.where(LEGS | (not legs_only), mirror_order(JOINTS), np.arange(len(JOINTS)))
     for camera in cameras:
         pixels[camera, 30:36] = pixels[camera, 30:36][:, order]
     assert worst_mm(rig, pixels) < 35
+
+
+def test_legs_that_every_camera_swaps_after_a_gap_follow_the_shoulders():
+    rig = surround(4)
+    pixels = noisy(rig)
+    pixels[:, 32:50] = pixels[:, 32:50][:, :, np.where(LEGS, mirror_order(JOINTS), np.arange(len(JOINTS)))]
+    pixels[:, [30, 31, 50, 51]] = np.where(LEGS[:, None], np.nan, pixels[:, [30, 31, 50, 51]])
+    errors_mm = distances_mm(reconstruct(rig, pixels, TIME_S, JOINTS).xyz_m, TRUTH_M)
+    assert errors_mm[32:50].max() < 35
+
+
+def test_hips_alone_the_wrong_way_round_are_refused():
+    rig, hips = surround(4), [JOINTS.index("left_hip"), JOINTS.index("right_hip")]
+    pixels = noisy(rig)
+    pixels[:, 40, hips] = pixels[:, 40, hips[::-1]]
+    points = reconstruct(rig, pixels, TIME_S, JOINTS)
+    assert (points.reasons[40, hips] == Reason.WEAK_GEOMETRY).all()
+    assert np.nanmax(distances_mm(points.xyz_m, TRUTH_M)) < 35
 
 
 def test_each_gap_stays_a_gap_and_has_its_reason():
