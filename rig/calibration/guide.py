@@ -16,6 +16,7 @@ from triangulate.pose_graph import groups
 
 ENOUGH_VIEWS = 20
 ENOUGH_COVERAGE = 0.45
+"""More than the verdict asks for, so that whoever follows the advice passes it."""
 _NEW_PLACE = 0.01
 """A view counts once the board has moved by this share of the picture since the last that did."""
 _STILL_PX = 2.0

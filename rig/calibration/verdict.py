@@ -22,7 +22,7 @@ HEADLINES: dict[Outcome, str] = {
 SHAPE_FAILS, _LEFT_OUT_FAILS, _AT_BOARD_FAILS = 5.0, 10.0, 10.0
 _SHAPE_IS_GOOD, _LEFT_OUT_IS_GOOD, _EXPECTED_IS_GOOD, _HALVES_ARE_GOOD = 1.5, 4.0, 2.0, 4.0
 
-ENOUGH_COVERAGE = 0.33
+_LEAST_COVERAGE = 0.33
 ENOUGH_SHARED_VIEWS = 12
 _FOCAL_SD_FAILS = 0.05
 _KNOCK_FAILS_DEG = 0.4
@@ -186,7 +186,7 @@ def _weakness(camera: CameraChecks, cameras: int) -> str | None:
             f"{camera.name} is weakly tied to the others, by {camera.shared_views} frames. Hold the board "
             f"between it and its neighbours for longer, turned so that both see its face.{small}"
         )
-    if camera.coverage < ENOUGH_COVERAGE and not camera.lens_given:
+    if camera.coverage < _LEAST_COVERAGE and not camera.lens_given:
         return (
             f"The board visited {camera.coverage:.0%} of {camera.name}'s picture. Film it closer to that "
             f"camera, and at the {camera.unvisited} of its picture.{small}"

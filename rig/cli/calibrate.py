@@ -180,7 +180,7 @@ def check(
         default_model=settings.model,
         default_calibration=standing if standing.is_file() else None,
     )
-    of_a_board = square_mm is not None or board is not None
+    of_a_board = square_mm is not None or board is not None or chessboard
     with progress_bars() as progress:
         result = check_trial.check(trial, options, facts if of_a_board else None, facts, progress)
     print(json.dumps(result.as_json(), indent=2) if as_json else result)

@@ -13,6 +13,7 @@ from capture.limits import MAX_CAMERAS
 from rig.agreement.errors import difference_deg
 from rig.angles import ANGLES, COLUMNS, Readings, joint_angles
 from rig.angles.picture import PicturePoints
+from rig.calibration.room import vertical
 from rig.errors import InputError
 from rig.formats.tables import json_ready
 from rig.motion import Points, Reason
@@ -49,7 +50,7 @@ def plan(rig: Rig, noise_px: float = DEFAULT_NOISE_PX, progress: Progress = sile
         xyz_m = _placed(figure_m, rig, turn_deg)
         pixels = np.stack([camera.lens.crop(camera.project(xyz_m)) for camera in rig])
         points = reconstruct(rig, pixels + random.normal(0, noise_px, pixels.shape), time_s, joints)
-        truth = Points(joints, time_s, xyz_m, np.zeros(xyz_m.shape[:2], np.uint8), _vertical(rig))
+        truth = Points(joints, time_s, xyz_m, np.zeros(xyz_m.shape[:2], np.uint8), vertical(rig))
         pairs.append((joint_angles(points), joint_angles(truth)))
         progress("Simulating", done, len(turns))
     return dict(json_ready({"cameras": list(rig.names), "noise_px": noise_px, "angles": _losses(pairs)}))
@@ -133,12 +134,6 @@ def _test_movement(time_s: Floats) -> tuple[tuple[str, ...], Floats]:
     return (*body.JOINTS, "left_small_toe", "right_small_toe"), np.concatenate([xyz_m, small_toes_m], axis=1)
 
 
-def _vertical(rig: Rig) -> Floats:
-    """Without a floor, cameras are taken to stand about upright."""
-    up = rig.up if rig.up is not None else -np.sum([camera.rotation[1] for camera in rig], axis=0)
-    return np.asarray(up / np.linalg.norm(up))
-
-
 def _placed(figure_m: Floats, rig: Rig, turn_deg: float) -> Floats:
     """The figure with its waist where the optical axes meet, turned from facing the cameras' middle."""
     axes = np.array([camera.rotation[2] for camera in rig])
@@ -147,7 +142,7 @@ def _placed(figure_m: Floats, rig: Rig, turn_deg: float) -> Floats:
     weights = across + 1e-3 * np.eye(3)
     aim_m = np.linalg.solve(weights.sum(axis=0), np.einsum("cij,cj->i", weights, rig.positions_m + 3 * axes))
     towards = rig.positions_m.mean(axis=0) - aim_m + 1e-3 * (rig.positions_m[0] - aim_m)
-    world_from_body = Rotation.align_vectors([_vertical(rig), towards], [UP, (1, 0, 0)], weights=[np.inf, 1])[
+    world_from_body = Rotation.align_vectors([vertical(rig), towards], [UP, (1, 0, 0)], weights=[np.inf, 1])[
         0
     ]
     turned = world_from_body * Rotation.from_euler("z", turn_deg, degrees=True)

@@ -158,7 +158,7 @@ def test_a_camera_that_turns_between_trials_is_named_and_still_recorded(mjpeg_se
     lens, blocks = rig.cameras[0].lens, np.random.default_rng(0).integers(0, 255, (27, 48), np.uint8)
     room = cv2.resize(blocks, lens.size, interpolation=cv2.INTER_NEAREST)
     remembered = {"cam_0": {"name": "cam1", "background": remember([room])}}
-    write_calibration(tmp_path / "calibration.toml", rig, {"cameras": remembered})
+    write_calibration(tmp_path / "calibration.toml", rig, metadata={"cameras": remembered})
 
     def turn(degrees):
         rotation = cv2.Rodrigues(np.radians([0, degrees, 0.0]))[0]

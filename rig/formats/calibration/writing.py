@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from rig.errors import InputError
 from rig.formats.calibration import anipose, caliscope, opencv_yaml
 from triangulate import Rig
 
@@ -22,12 +23,14 @@ WRITERS: dict[str, Callable[[Rig], str]] = {
 
 
 def write_calibration(
-    path: str | Path, rig: Rig, metadata: Mapping[str, Any] | None = None, to: str = "anipose"
+    path: str | Path, rig: Rig, *, metadata: Mapping[str, Any] | None = None, to: str = "anipose"
 ) -> Path | None:
     """Write `rig` in one of the `WRITERS`' formats; only Anipose's layout, which is ours, holds `metadata`.
 
     A different file at `path` is kept beside it under the date that it was made; that path is returned.
     """
+    if to not in WRITERS:
+        raise InputError(f"There is no format {to!r} to write. Choose from {', '.join(WRITERS)}.")
     path = Path(path)
     content = (anipose.text(rig, metadata) if to == "anipose" else WRITERS[to](rig)).encode()
     if path.exists() and path.read_bytes() == content:

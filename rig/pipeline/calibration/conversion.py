@@ -9,7 +9,7 @@ import numpy as np
 
 from capture.limits import MAX_SIDE_PX
 from rig.errors import InputError
-from rig.formats.calibration import WRITERS, read_calibration
+from rig.formats.calibration import read_calibration
 from rig.pipeline.calibration.in_force import our_metadata, replace_calibration
 from rig.units import axis_name, parse_up
 from triangulate import Camera, Rig
@@ -23,8 +23,6 @@ def convert_calibration(
     source: Path, out: Path, to: str, unit: str | None = None, up: str | None = None, size: str | None = None
 ) -> Rig:
     to = _ALIASES.get(to.casefold(), to.casefold())
-    if to not in WRITERS:
-        raise InputError(f"--to takes {', '.join(WRITERS)}.")
     if out.is_dir() or (out.exists() and out.samefile(source)):
         raise InputError(f"{out} is a folder, or the file being converted. Name a new file to write.")
     if to != "opencv" and out.suffix.lower() in (".yml", ".yaml"):

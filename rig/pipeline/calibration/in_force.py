@@ -12,7 +12,7 @@ def replace_calibration(
     out: Path, rig: Rig, metadata: Mapping[str, Any] | None = None, to: str = "anipose"
 ) -> None:
     """The earlier file is kept under its date. Its page goes with it, as it doesn't describe the new one."""
-    kept, page = write_calibration(out, rig, metadata, to), out.with_suffix(".html")
+    kept, page = write_calibration(out, rig, metadata=metadata, to=to), out.with_suffix(".html")
     if kept and page != out and page.exists() and not kept.with_suffix(".html").exists():
         page.rename(kept.with_suffix(".html"))
 

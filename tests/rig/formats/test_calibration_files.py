@@ -89,7 +89,7 @@ def test_vicons_cameras_stand_upright_and_undo_its_own_distortion(data):
 def test_aniposelib_reads_our_file_and_projects_the_same_pixels(tmp_path, count):
     cameras = pytest.importorskip("aniposelib.cameras")
     rig = replace(surround(count), covariance=np.eye(15 * count))
-    write_calibration(tmp_path / "c.toml", rig, {"note": "C:\\xyz\u00a0", "mixed": [1, 0.5]})
+    write_calibration(tmp_path / "c.toml", rig, metadata={"note": "C:\\xyz\u00a0", "mixed": [1, 0.5]})
     group = cameras.CameraGroup.load(str(tmp_path / "c.toml"))
     assert tuple(group.get_names()) == rig.names
     np.testing.assert_allclose(group.project(CLOUD_M), rig.project(CLOUD_M), atol=1e-6)
@@ -98,7 +98,7 @@ def test_aniposelib_reads_our_file_and_projects_the_same_pixels(tmp_path, count)
 def test_our_file_keeps_the_vertical_the_covariance_and_the_metadata(tmp_path):
     root = np.random.default_rng(0).normal(size=(30, 30))
     rig = replace(surround(2), covariance=root + root.T)
-    write_calibration(tmp_path / "c.toml", rig, {"checks": {"held_out_mm": np.float64(0.5)}})
+    write_calibration(tmp_path / "c.toml", rig, metadata={"checks": {"held_out_mm": np.float64(0.5)}})
     again = read_calibration(tmp_path / "c.toml")
     assert again.up.tolist() == [0, 0, 1]
     np.testing.assert_array_equal(again.covariance, rig.covariance)
