@@ -1,5 +1,6 @@
 """The `rig` command: thin shells over `rig.pipeline`, which each imports only when it runs."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -40,6 +41,9 @@ def main() -> None:
     # Our matrices are small, and BLAS threads spin while they wait for each other: on a busy machine a
     # background replay could take minutes, and starve the recording. Set before NumPy loads, and inherited.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Redirected on Windows, stdout can't spell every name, and that must not fail finished work.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="rig")
     except (RigError, CaptureError) as error:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rig.cli.terminal import flag, progress_bars
+from rig.cli.terminal import Side, flag, labels_of, progress_bars
 from rig.errors import RigError
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def replay(
     neutral: Annotated[Path | None, flag("Measuring", "A standing trial to take zero from.")] = None,
     subject: Annotated[str | None, flag("Labels", "Who moved.")] = None,
     movement: Annotated[str | None, flag("Labels", "What was tested.")] = None,
-    side: Annotated[str | None, flag("Labels", "left, right or both.")] = None,
+    side: Annotated[Side | None, flag("Labels", "The side that was tested.", case_sensitive=False)] = None,
     dry_run: Annotated[bool, flag("Studies", "List what would be done.", "--dry-run")] = False,
     redo: Annotated[bool, flag("Studies", "Replace results that were made otherwise.", "--redo")] = False,
     jobs: Annotated[int, flag("Studies", "Trials at once; 0 for one a core.", min=0, metavar="N")] = 1,
@@ -81,7 +81,7 @@ def replay(
         cutoff_hz=DEFAULT_CUTOFF_HZ if cutoff is None else cutoff,
         neutral=neutral and neutral.absolute(),
         overlay=overlay,
-        labels={k: v for k, v in (("subject", subject), ("movement", movement), ("side", side)) if v},
+        labels=labels_of(subject, movement, side),
         default_model=_absolute(lab.model),
         default_calibration=lab.calibration_path.absolute() if lab.calibration else None,
     )

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
@@ -15,6 +16,18 @@ LOOPBACK = "127.0.0.1"
 ConsoleAddress = Annotated[
     str, typer.Option(metavar="ADDRESS", help="Serve the console at HOST[:PORT], or `off`.")
 ]
+
+
+class Side(StrEnum):
+    left = "left"
+    right = "right"
+    both = "both"
+
+
+def labels_of(subject: str | None, movement: str | None, side: Side | None) -> dict[str, str]:
+    """Those of `--subject`, `--movement` and `--side` that were given."""
+    given = {"subject": subject, "movement": movement, "side": side}
+    return {name: str(text) for name, text in given.items() if text}
 
 
 def flag(panel: str, text: str, *names: str, **extra: Any) -> Any:

@@ -1,8 +1,5 @@
 """A simulated camera, which a daemon streams as it would a real one."""
 
-import itertools
-from collections.abc import Iterator
-
 import numpy as np
 
 from rig.errors import InputError
@@ -24,10 +21,10 @@ class SimulatedCamera:
     on the floor now and then.
     """
 
-    def __init__(self, scene: str, index: int, count: int, frames: int | None = None) -> None:
+    def __init__(self, scene: str, index: int, count: int) -> None:
         if scene not in _RATES_HZ:
             raise InputError(f"The simulator has no scene '{scene}'. Choose from {', '.join(_RATES_HZ)}.")
-        self._scene, self._frames = scene, frames
+        self._scene = scene
         self._camera = surround(count).cameras[index]
         self.name = self._camera.name
         self.size = self._camera.lens.size
@@ -45,8 +42,3 @@ class SimulatedCamera:
             rotations, translations = waved_poses(instant)
             draw_board(picture, self._camera, rotations[0], translations[0])
         return picture
-
-    def frames(self) -> Iterator[tuple[float, Picture]]:
-        """Each frame's time and picture, as fast as they are drawn; without end unless `frames` was given."""
-        for frame in itertools.islice(itertools.count(), self._frames):
-            yield frame / self.rate_hz, self.picture_at(frame / self.rate_hz)

@@ -47,6 +47,8 @@ def read(path: Path) -> Detections:
                 from_dense(path, labels, numbers, np.asarray(track, np.float64).T[:, None])
                 for track in file["tracks"]
             ]
+    except InputError:
+        raise
     except (OSError, TypeError, AttributeError, KeyError, ValueError, RuntimeError) as error:
         raise InputError(f"{path} is not a whole HDF5 file ({error}). Export it again from SLEAP.") from error
     frame = np.concatenate([track.frame for track in tracks])

@@ -17,7 +17,7 @@ _KEYPOINT_FOLDERS = ("keypoints", "openpose", "pose", "pose-2d")
 _CALIBRATION = re.compile(
     r".*calib.*\.toml|camera_array\.toml|intri\.yml|.*\.qca\.txt|.*\.xcp", re.IGNORECASE
 )
-_SET_ASIDE = re.compile(r"\d{4}-\d\d-\d\d-\d{6}|failed|^\.")
+_SET_ASIDE = re.compile(r"\d{4}-\d\d-\d\d-\d{6}|failed|-aniposelib|^\.")
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def project_setting(folder: Path, file_name: str, table: str, key: str) -> Any:
 
 
 def _search(folder: Path, above: frozenset[Path]) -> Iterator[Layout]:
-    if folder.resolve() in above or (folder / MANIFEST).is_file() & (folder / "report.html").is_file():
+    if folder.resolve() in above or all((folder / name).is_file() for name in (MANIFEST, "report.html")):
         return
     try:
         if projects := _projects(folder):

@@ -62,7 +62,7 @@ def test_deeplabcuts_several_animals_are_rows_of_their_frames(tmp_path):
 def test_deeplabcuts_h5_is_passed_over_for_its_csv_or_else_the_csv_is_asked_for(tmp_path):
     with h5py.File(tmp_path / "top.h5", "w") as file:
         file.create_group("df_with_missing")
-    with pytest.raises(InputError, match="CSV"):
+    with pytest.raises(InputError, match=r"^\S+ is not SLEAP.*CSV"):
         read(tmp_path / "top.h5")
     (tmp_path / "top.csv").write_text(ONE_ANIMAL)
     assert find_keypoint_files(list(tmp_path.iterdir()))["top"].tool == "DeepLabCut"

@@ -36,10 +36,10 @@ def settings(tmp_path):
 def test_the_simulator_is_recorded_with_its_exact_times_and_nearly_its_pixels(tmp_path):
     trial = record(tmp_path / "trial", ["sim:board:5"], cams=2, paced=False)
     assert trial.shared_clock and list(trial.recordings) == ["cam1", "cam2"]
-    recording, drawn = trial.recordings["cam2"], SimulatedCamera("board", 1, 2, 5).frames()
-    for (index, picture), (time_s, original) in zip(recording.frames(), drawn, strict=True):
-        assert recording.time_s[index] == time_s
-        assert cv2.PSNR(picture, original) > 42
+    recording, camera = trial.recordings["cam2"], SimulatedCamera("board", 1, 2)
+    assert recording.time_s.tolist() == [frame / camera.rate_hz for frame in range(5)]
+    for (_, picture), time_s in zip(recording.frames(), recording.time_s, strict=True):
+        assert cv2.PSNR(picture, camera.picture_at(time_s)) > 42
 
 
 def test_a_cameras_own_settings_come_before_those_for_all(settings, tmp_path):

@@ -147,12 +147,23 @@ def balancing(data, tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("order", "message"),
-    [("2134", "cam01 and cam02 fit"), ("3214", "cam01 and cam03 fit"), ("2143", "changing their length")],
+    [("2134", "cam01 and cam02 fit"), ("3214", "cam01 and cam03 fit"), ("2143", "paired wrongly")],
 )
 def test_cameras_under_each_others_names_refuse_the_trial(balancing, order, message):
     replay, _ = balancing
     with pytest.raises(rig.RigError, match=message):
         replay(map={f"cam0{i}": f"cam0{other}" for i, other in enumerate(order, start=1)})
+
+
+def test_a_body_whose_limbs_keep_changing_their_length_refuses_the_trial(tmp_path):
+    swelling_m = wandering(TIME_S) * (1 + 0.2 * np.sin(2 * np.pi * TIME_S))[:, None, None]
+    with pytest.raises(rig.RigError, match="changing their length"):
+        rig.replay(write_trial(tmp_path, swelling_m), fps=30)
+
+
+def test_aniposelibs_second_opinion_is_no_second_calibration(tmp_path):
+    shutil.copy(write_trial(tmp_path) / "calibration.toml", tmp_path / "calibration-aniposelib.toml")
+    assert plan_replay(only_trial(tmp_path), ReplayOptions()).calibration == tmp_path / "calibration.toml"
 
 
 def test_two_exchanged_cameras_of_many_are_named(tmp_path):
@@ -263,12 +274,12 @@ def test_cameras_whose_keypoints_are_gone_are_named_and_never_leave_one_camera_u
 def filmed_trial(tmp_path_factory):
     trial = tmp_path_factory.mktemp("filmed")
     for index in range(3):
-        camera = SimulatedCamera("person", index, 3, frames=20)
+        camera = SimulatedCamera("person", index, 3)
         with av.open(trial / f"{camera.name}.mp4", "w") as container:
             video = container.add_stream(
                 "libx264", 30, {"crf": "12", "preset": "ultrafast"}, width=1280, height=720
             )
-            for _, picture in camera.frames():
+            for picture in map(camera.picture_at, TIME_S[:20]):
                 container.mux(video.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
             container.mux(video.encode())
     rig.write_calibration(trial / "calibration.toml", surround(3))
