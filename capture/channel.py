@@ -226,9 +226,8 @@ class Channel:
     def hung(self, at_ns: int) -> bool:
         """A driver that has stopped delivering doesn't fail by itself: only closing the camera frees it."""
         idle = self.state(at_ns) == "stalled" and self._echo.next_sequence <= self.received
-        return (
-            idle and self.hello.stream.stamps == "driver" and self._echo.sent_ns - self._arrived_ns > HUNG_NS
-        )
+        driven = self.hello.stream.stamps == "driver" or "usb_port" in self.hello.stream.granted
+        return idle and driven and self._echo.sent_ns - self._arrived_ns > HUNG_NS
 
     def status(self, at_ns: int) -> CameraStatus:
         # From the first frame on, so that the wait for it doesn't read as a low rate.

@@ -37,7 +37,8 @@ class Child:
             creationflags=_OWN_GROUP,
         )
         assert self.process.stdin
-        with suppress(BrokenPipeError):
+        # It may have died already, which `failure` will tell. Windows has no BrokenPipeError for that.
+        with suppress(OSError):
             self.process.stdin.write(msgspec.json.encode(self.job) + b"\n")
 
     def failure(self) -> CaptureError | None:

@@ -26,7 +26,10 @@ class Job(msgspec.Struct, frozen=True):
 def main(opener: Opener = open_source) -> None:
     """An application with sources of its own calls this from its own module, with its `Opener`."""
     job = msgspec.json.decode(sys.stdin.buffer.readline(), type=Job)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
+    # On Windows, loading NumPy or OpenCV hangs while a read of stdin is pending. So the pipe is moved.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_die_with_parent, args=(pipe,), daemon=True).start()
     status = 0
     try:
         Daemon(job.camera, job.ticket, opener, patience_s=math.inf, paced=job.paced).run()
@@ -37,9 +40,9 @@ def main(opener: Opener = open_source) -> None:
     os._exit(status)
 
 
-def _die_with_parent() -> None:
+def _die_with_parent(pipe: int) -> None:
     """The system closes the pipe however the parent ends, `kill -9` included."""
-    while os.read(sys.stdin.fileno(), 4096):
+    while os.read(pipe, 4096):
         pass
     os._exit(0)
 

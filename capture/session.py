@@ -1,9 +1,11 @@
 """A running capture: the cameras stay open while trial after trial is recorded."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -49,6 +51,7 @@ class Capture:
             raise BadInputError(f"Two cameras have one name: {', '.join(names)}. Give each its own.")
         if not self.count or (remote and listen is None):
             raise BadInputError("A capture needs a camera of its own, or an address to listen on for others.")
+        _allow_open_files(self.count)
         self.takes: list[Take] = []
         self._order = {name: place for place, name in enumerate(names)}
         self._on_finished = on_finished
@@ -226,3 +229,15 @@ class Capture:
                     reported[child] = str(failure)
                 child.stop()
                 child.start()
+
+
+def _allow_open_files(cameras: int) -> None:
+    """macOS starts a program with room for 256. A camera takes six, and nine while two trials overlap."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 256 + 12 * cameras
+        if 0 <= soft < wanted:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard) if hard >= 0 else wanted, hard))

@@ -10,6 +10,8 @@ from capture.sources.device import Device, Offer
 from capture.sources.ffmpeg import logged_by_opening
 
 FORMAT = "dshow"
+# A mode gives only its slowest and fastest rate, and takes any between.
+_USUAL_RATES_HZ = (10.0, 15.0, 20.0, 24.0, 25.0, 30.0, 50.0, 60.0, 90.0, 100.0, 120.0)
 
 
 def list_devices() -> list[Device]:
@@ -32,7 +34,9 @@ def offers_from(log: str) -> list[Offer]:
     pattern = r"(?:vcodec|pixel_format)=(\w+)\s+min s=\S+ fps=([\d.]+) max s=(\d+)x(\d+) fps=([\d.]+)"
     rates_hz: dict[tuple[str, tuple[int, int]], set[float]] = {}
     for name, least, width, height, most in re.findall(pattern, log):
-        rates_hz.setdefault((name, (int(width), int(height))), set()).update((float(least), float(most)))
+        low, high = float(least), float(most)
+        between = (hz for hz in _USUAL_RATES_HZ if low + 1 < hz < high - 1)
+        rates_hz.setdefault((name, (int(width), int(height))), set()).update((low, high), between)
     return [Offer(name, size, tuple(sorted(rates))) for (name, size), rates in rates_hz.items()]
 
 

@@ -1,5 +1,8 @@
 """A live camera that FFmpeg reads: USB on any system, RTSP or HTTP."""
 
+import errno
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import cast, get_args
@@ -12,6 +15,8 @@ from capture.sources import Packet, Source
 from capture.sources.stamping import Anchor
 from capture.wire import Codec, Stamps, Stream, now_ns
 
+OPEN_S, READ_S = 10.0, 4.0
+"""How long a camera may take to answer, and to send its next frame."""
 # What FFmpeg read ahead while it examined the stream comes in a burst, at times that mean nothing.
 _SETTLE_NS = 300_000_000
 
@@ -46,8 +51,9 @@ def live_source(container: av.container.InputContainer, label: str, granted: dic
     for arrival_ns, packet in arriving:
         if not untimed and (own_ns := _own_ns(packet)) is not None:
             # Some drivers stamp the end of a frame that they hand over early.
-            on_our_clock = abs(arrival_ns - own_ns[0]) < 2_000_000_000
-            stamps = "driver" if on_our_clock else "camera"
+            near = abs(arrival_ns - own_ns[0]) < 2_000_000_000
+            # DirectShow's clock also counts from the boot, but is not ours.
+            stamps = "driver" if near and sys.platform != "win32" else "camera"
             anchor.place(own_ns[1], arrival_ns)
         if arrival_ns > settled_ns:
             break
@@ -85,14 +91,20 @@ def live_source(container: av.container.InputContainer, label: str, granted: dic
 def _arriving(
     container: av.container.InputContainer, label: str
 ) -> Iterator[tuple[int, "av.Packet[av.VideoStream]"]]:
-    try:
-        for packet in container.demux(container.streams.video[0]):
-            if packet.size:
-                yield now_ns(), packet
-    except av.FFmpegError as error:
-        # The error's own text holds the URL, password and all.
-        raise CaptureError(f"{label} stopped sending ({cause_of(error)}). Check its cable.") from None
-    raise CaptureError(f"{label} ended its stream. Check that the camera is running.")
+    arrival_ns = now_ns()
+    while True:
+        try:
+            for packet in container.demux(container.streams.video[0]):
+                if packet.size:
+                    yield (arrival_ns := now_ns()), packet
+        except av.FFmpegError as error:
+            # AVFoundation doesn't wait for the next frame, but says to try again.
+            if error.errno == errno.EAGAIN and now_ns() - arrival_ns < READ_S * 1e9:
+                time.sleep(0.002)
+                continue
+            # The error's own text holds the URL, password and all.
+            raise CaptureError(f"{label} stopped sending ({cause_of(error)}). Check its cable.") from None
+        raise CaptureError(f"{label} ended its stream. Check that the camera is running.")
 
 
 def _own_ns(packet: "av.Packet[av.VideoStream]") -> tuple[int, int] | None:

@@ -8,7 +8,7 @@ import av
 from capture.camera import Camera, without_secrets
 from capture.errors import BadInputError, CaptureError
 from capture.sources import Source
-from capture.sources.ffmpeg import cause_of, live_source
+from capture.sources.ffmpeg import OPEN_S, READ_S, cause_of, live_source
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 _OPTIONS = {
@@ -18,7 +18,6 @@ _OPTIONS = {
     "analyzeduration": "500000",
     "protocol_whitelist": "http,https,rtp,rtsp,rtsps,tcp,tls,crypto",
 }
-_OPEN_S, _READ_S = 10.0, 4.0
 
 
 def check_url(url: str) -> None:
@@ -35,7 +34,7 @@ def open_url(camera: Camera) -> Iterator[Source]:
         container = av.open(
             f"{scheme.lower()}://{rest}",
             container_options=_OPTIONS,
-            timeout=(_OPEN_S, _READ_S),
+            timeout=(OPEN_S, READ_S),
             metadata_errors="replace",
         )
     except av.FFmpegError as error:

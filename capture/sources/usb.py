@@ -12,7 +12,7 @@ from capture.camera import Camera, Mode
 from capture.errors import BadInputError, CaptureError
 from capture.sources import Source
 from capture.sources.device import Device, Offer
-from capture.sources.ffmpeg import cause_of, live_source
+from capture.sources.ffmpeg import OPEN_S, READ_S, cause_of, live_source
 
 if sys.platform == "win32":
     from capture.sources import dshow as system
@@ -102,7 +102,9 @@ def open_usb(camera: Camera) -> Iterator[Source]:
         # Windows lets one program at a time have a camera; elsewhere, starting one can reset its controls.
         if sys.platform == "win32":
             granted |= system.set_controls(device, camera.mode)
-        with av.open(url, format=system.FORMAT, container_options=options, timeout=(10.0, 4.0)) as container:
+        with av.open(
+            url, format=system.FORMAT, container_options=options, timeout=(OPEN_S, READ_S)
+        ) as container:
             if sys.platform != "win32":
                 granted |= system.set_controls(device, camera.mode)
             yield live_source(container, device.model, granted)

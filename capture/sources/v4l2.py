@@ -93,6 +93,8 @@ def list_devices() -> list[Device]:
             controller = next(hub.parent for hub in usb.parents if hub.name.startswith("usb")).name
             port = f"{controller.removeprefix('0000:').replace(':', '.')}-{_attribute(usb, 'devpath')}"
             speed_mbps = float(_attribute(usb, "speed") or 0)
+            # A controller numbers its USB 2 and USB 3 ports apart, so two sockets may share a number.
+            port += "-usb3" if speed_mbps > 480 else ""
             model = _attribute(usb, "product") or model
             device = Device(
                 node, model, port, _attribute(usb, "serial"), _attribute(usb, "busnum"), speed_mbps

@@ -52,7 +52,14 @@ if sys.platform == "win32":
 
     @contextmanager
     def _keyboard() -> Iterator[ReadKey]:
-        yield lambda timeout_s: msvcrt.getwch() if msvcrt.kbhit() else _no_keyboard(timeout_s)
+        def read(timeout_s: float) -> str:
+            if not msvcrt.kbhit():
+                return _no_keyboard(timeout_s)
+            pressed = msvcrt.getwch()
+            # A special key comes as two characters, and Page Down's second is Q.
+            return pressed + msvcrt.getwch() if pressed in "\0\xe0" and msvcrt.kbhit() else pressed
+
+        yield read
 
 else:
     import termios
@@ -67,6 +74,9 @@ else:
                 if not select.select([descriptor], [], [], timeout_s)[0]:
                     return ""
                 if pressed := os.read(descriptor, 1):
+                    # A special key comes as an escape sequence, and F2's ends in Q.
+                    if pressed == b"\x1b" and select.select([descriptor], [], [], 0.05)[0]:
+                        pressed += os.read(descriptor, 16)
                     return pressed.decode(errors="replace")
             return _no_keyboard(timeout_s)
 

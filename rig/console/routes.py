@@ -1,6 +1,6 @@
 """What the page can ask for, and what it can do. It pulls everything, so a slow browser only sees less."""
 
-from collections.abc import Callable
+import mimetypes
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -54,6 +54,8 @@ _Command = _Start | _Stop | _Calibrate | _MoveOn | _Cancel | _End
 
 
 def console_app(session: Session) -> Starlette:
+    # Windows' registry may call scripts plain text, which a browser refuses to run.
+    mimetypes.add_type("text/javascript", ".js")
     tiles = Tiles(session)
     page, shared = Path(str(files("rig.console") / "page")), Path(str(files("rig.report") / "templates"))
 
@@ -88,8 +90,8 @@ def console_app(session: Session) -> Starlette:
             return PlainTextResponse(str(error), 409)
         return Response(status_code=204)
 
-    def fixed(path: Path) -> Callable[[Request], Response]:
-        return lambda request: FileResponse(path)
+    def skeleton(request: Request) -> Response:
+        return FileResponse(shared / "skeleton.js")
 
     return Starlette(
         routes=[
@@ -99,7 +101,7 @@ def console_app(session: Session) -> Starlette:
             Route("/command", command, methods=["POST"]),
             Route("/trials/{number:int}/{name}", trial_file),
             Route("/calibration.html", calibration_page),
-            Route("/skeleton.js", fixed(shared / "skeleton.js")),
+            Route("/skeleton.js", skeleton),
             Mount("/page", StaticFiles(directory=page)),
         ]
     )

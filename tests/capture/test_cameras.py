@@ -1,5 +1,6 @@
 """USB and Basler cameras, as far as they can be tried without one."""
 
+import errno
 import re
 import shutil
 import struct
@@ -7,6 +8,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import av
 import cv2
@@ -42,21 +44,21 @@ def test_v4l2_numbers_are_the_kernel_headers(tmp_path):
     subprocess.run(["cc", "-fsyntax-only", "-xc", "-"], input=source.encode(), check=True)
 
 
-def plug_in(root, cameras):
+def plug_in(root, cameras, bus=1):
     """A sysfs tree as the UVC driver makes it: two nodes a camera, the second for metadata."""
     for number, (port, serial) in enumerate(cameras):
-        device = root / f"devices/0000:00:14.0/usb1/1-{port}"
+        device = root / f"devices/0000:00:14.0/usb{bus}/1-{port}"
         (device / f"1-{port}:1.0").mkdir(parents=True)
         for key, text in {
             "devpath": port,
             "serial": serial,
             "busnum": 1,
-            "speed": 480,
+            "speed": 480 if bus == 1 else 5000,
             "product": "C9",
         }.items():
             (device / key).write_text(f"{text}\n")
         for index in (0, 1):
-            (node := root / f"class/video{900 + 2 * number + index}").mkdir(parents=True)
+            (node := root / f"class/video{800 + 100 * bus + 2 * number + index}").mkdir(parents=True)
             (node / "index").write_text(f"{index}\n")
             (node / "device").symlink_to(device / f"1-{port}:1.0")
     return root / "class"
@@ -72,6 +74,13 @@ def test_cameras_keep_their_names_when_their_indices_swap(tmp_path, monkeypatch)
     assert usb.find_camera("904")[0] == "usb:A7"
     with pytest.raises(CaptureError, match=r"usb:SN0001 is not plugged in.*usb:A7 \(C9\)"):
         usb.find_camera("usb:SN0001")
+
+
+@linux
+def test_usb_2_and_usb_3_ports_of_one_number_are_two_cameras(tmp_path, monkeypatch):
+    for bus in (1, 2):
+        monkeypatch.setattr(v4l2, "SYSFS", plug_in(tmp_path, [("1", "")], bus))
+    assert set(usb.list_cameras()) == {"usb:port-00.14.0-1", "usb:port-00.14.0-1-usb3"}
 
 
 OFFERS = [
@@ -105,9 +114,11 @@ def test_windows_and_macos_listings_are_understood():
         "  pixel_format=yuyv422  min s=1280x720 fps=10 max s=1280x720 fps=10\n"
     )
     assert dshow.offers_from(log) == [
-        Offer("mjpeg", (1280, 720), (5, 30)),
+        Offer("mjpeg", (1280, 720), (5, 10, 15, 20, 24, 25, 30)),
         Offer("yuyv422", (1280, 720), (10,)),
     ]
+    fast = dshow.offers_from("  vcodec=mjpeg  min s=1280x720 fps=5 max s=1280x720 fps=60.0002\n")
+    assert usb.choose_offer(fast, Mode())[1] == 30
     device = dshow.device_from(
         r"@device_pnp_\\?\usb#vid_046d&pid_085c&mi_00#7&1b2c&0&0000#{65e8}\global", "C9"
     )
@@ -129,6 +140,25 @@ def test_a_raw_device_is_compressed_in_the_daemon_and_keeps_its_own_spacing():
     assert cv2.imdecode(np.frombuffer(packets[0].payload, np.uint8), 1)[9, 9].tolist() == pytest.approx(
         [0, 0, 255], abs=5
     )
+
+
+def test_a_device_that_says_to_try_again_is_waited_for_but_not_for_ever(monkeypatch):
+    """As AVFoundation does between any two frames."""
+    with av.open("color=red:s=64x48:r=50,format=yuyv422,realtime", format="lavfi") as device:
+        frames, running = device.demux(video=0), True
+
+        def demux(stream):
+            if running:
+                yield next(frames)
+            raise av.error.BlockingIOError(errno.EAGAIN, "try again")
+
+        impatient = SimpleNamespace(streams=device.streams, format=device.format, demux=demux)
+        packets = live_source(impatient, "test pattern", {}).packets(0)
+        assert all(next(packets).payload for _ in range(5))
+        running = False
+        monkeypatch.setattr("capture.sources.ffmpeg.READ_S", 0.05)
+        with pytest.raises(CaptureError, match="stopped sending"):
+            next(packets)
 
 
 def test_emulated_baslers_record_as_asked_or_wait_for_their_trigger(tmp_path, monkeypatch):

@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -137,3 +139,18 @@ def test_a_camera_that_cannot_be_opened_is_named(tmp_path, fakes):
 def test_a_camera_name_must_be_a_harmless_file_name(name):
     with pytest.raises(BadInputError, match="can't name a camera"):
         Camera(name, "sim")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such limit")
+def test_cameras_are_not_held_to_a_low_limit_of_open_files(tmp_path):
+    video = write_video(tmp_path / "a.mp4")
+    script = f"""
+import resource
+from capture import Camera, Capture
+resource.setrlimit(resource.RLIMIT_NOFILE, (20, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+with Capture([Camera(name, {str(video)!r}) for name in "ab"], paced=False) as capture:
+    capture.wait_ready()
+    assert capture.start_trial({str(tmp_path / "trial")!r}).wait(60)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert [len(own) for own in open_trial(tmp_path / "trial").recordings.values()] == [20, 20]

@@ -110,7 +110,8 @@ for (;;) {
   if (reply) {
     const first = !state;
     state = reply;
-    show(first);
+    // A fault in one card must not end the polling, and freeze the banner at "Recording".
+    try { show(first); } catch (error) { reportError(error); }
   } else showGone();
   await pause(reply ? 150 : 1000);
 }

@@ -89,6 +89,8 @@ def raise_faults(findings: Sequence[Finding]) -> None:
 
 def calibration_in_force(given: Path | None, settings: Settings) -> Path | None:
     path = given or settings.calibration_path
+    if path.name in ("intri.yml", "extri.yml"):
+        raise InputError(f"{path} is half a calibration, and each trial needs all. Run `rig convert` on it.")
     if path.is_file():
         return path
     if given:

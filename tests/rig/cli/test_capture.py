@@ -9,7 +9,9 @@ import pandas as pd
 import pytest
 
 from capture import open_trial
+from rig.cli.capture_keys import keys
 from rig.cli.capture_loop import _steer
+from rig.errors import InputError
 from rig.formats.calibration.writing import write_calibration
 from rig.pipeline.recording.session import Choices, Session
 from rig.pipeline.settings import Settings
@@ -133,3 +135,21 @@ def test_a_key_pressed_while_the_cameras_open_does_not_stop_the_first_trial(tmp_
         session.start_trial()
         _steer(session, lambda timeout_s: next(typed, "") or time.sleep(timeout_s) or "", lambda: False)
     assert len(open_trial(tmp_path / "T").recordings["cam1"]) == 15
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_function_key_that_ends_in_q_does_not_quit(monkeypatch):
+    keyboard, terminal = os.openpty()
+    with os.fdopen(keyboard, "wb", buffering=0) as typing, os.fdopen(terminal) as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        with keys() as read_key:
+            typing.write(b"\x1bOQ")
+            assert read_key(60) == "\x1bOQ"
+            typing.write(b"Q")
+            assert read_key(60) == "Q"
+
+
+def test_half_of_easymocaps_calibration_is_refused_before_any_trial_gets_it(tmp_path):
+    (tmp_path / "intri.yml").touch()
+    with pytest.raises(InputError, match="rig convert"):
+        Session(Choices(["sim"], calibration=tmp_path / "intri.yml"), Settings())
