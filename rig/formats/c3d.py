@@ -1,12 +1,18 @@
-"""C3D: the motion labs' binary file of points, Z up. Vicon keeps its model's angles among the points."""
+"""C3D: the motion labs' binary file of points, Z up. Vicon keeps its model's angles among the points.
+
+On Windows, ezc3d opens only ASCII paths. So there it is given a plain name, from within the file's folder.
+"""
 
 import logging
 import pickle
+import shutil
 import struct
 import subprocess
 import sys
+from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import ezc3d
 import numpy as np
@@ -55,21 +61,17 @@ def write_c3d(path: Path, points: Points) -> bool:
     file["data"]["points"] = data
     # Other programs know a gap by its negative residual, which ezc3d does not set for NaN.
     file["data"]["meta_points"]["residuals"] = -1.0 * np.isnan(data[:1])
-    file.write(str(path))
+    if sys.platform == "win32" and not str(path).isascii():
+        with chdir(path.parent):
+            file.write(path.name)
+    else:
+        file.write(str(path))
     return True
 
 
 def _read(path: Path) -> tuple[Markers, set[str]]:
     _check_whole(path)
-    # -P keeps the script's neighbours from standing in for modules of the same name.
-    command = [sys.executable, "-P", str(Path(__file__).with_name("c3d_process.py")), str(path)]
-    try:
-        timeout_s = _SLOWEST_START_S + path.stat().st_size / _SLOWEST_BYTES_PER_S
-        output = subprocess.run(command, capture_output=True, check=True, timeout=timeout_s).stdout
-    except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
-        log.debug("%s\n%s", error, (error.stderr or b"").decode(errors="replace"))
-        raise InputError(f"{path} is damaged, and can't be read as C3D. Copy or export it again.") from None
-    xyz, first_frame, rate_hz, texts, groups = pickle.loads(output)
+    xyz, first_frame, rate_hz, texts, groups = pickle.loads(_read_apart(path))
     labels = [label for name in sorted(texts) if name.startswith("LABELS") for label in texts[name]]
     if xyz.size == 0 or len(labels) < xyz.shape[1] or not 0 < rate_hz < np.inf:
         raise InputError(f"{path} holds no labelled points, or no frame rate. Export it again with them.")
@@ -81,6 +83,22 @@ def _read(path: Path) -> tuple[Markers, set[str]]:
         None if _OUR_GROUP in groups else Z_UP,
     )
     return markers, {label for name in _MODEL_OUTPUTS for label in texts.get(name, [])}
+
+
+def _read_apart(path: Path) -> bytes:
+    """What `c3d_process` finds in the file."""
+    # -P keeps the script's neighbours from standing in for modules of the same name.
+    command = [sys.executable, "-P", str(Path(__file__).with_name("c3d_process.py"))]
+    timeout_s = _SLOWEST_START_S + path.stat().st_size / _SLOWEST_BYTES_PER_S
+    try:
+        with TemporaryDirectory() as spare:
+            plain = path if path.name.isascii() else shutil.copyfile(path, Path(spare, "points.c3d"))
+            return subprocess.run(
+                [*command, plain.name], cwd=plain.parent, capture_output=True, check=True, timeout=timeout_s
+            ).stdout
+    except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
+        log.debug("%s\n%s", error, (error.stderr or b"").decode(errors="replace"))
+        raise InputError(f"{path} is damaged, and can't be read as C3D. Copy or export it again.") from None
 
 
 def _check_whole(path: Path) -> None:

@@ -12,6 +12,7 @@ FARTHEST_JOINT_M = 3.0
 """From the middle of the body, which no arm reaches."""
 MAX_LEAN_DEG = 60.0
 """Of the whole body, in the median frame. Sitting, squatting and touching the toes all stay under it."""
+_GLITCH_SHARE = 0.05
 
 
 def filled_gaps(xyz: Floats) -> Bools:
@@ -21,12 +22,12 @@ def filled_gaps(xyz: Floats) -> Bools:
     rounded, and a made-up figure may well stand still: neither is a gap.
     """
     gaps = np.zeros(xyz.shape[:2], np.bool_)
-    steps = abs(np.diff(xyz, axis=0)).max(axis=-1)
+    changes = abs(np.diff(xyz, axis=0))
+    steps = changes.max(axis=-1)
     moving, present = steps > 0, np.isfinite(steps)
     lively = moving.sum(axis=1) > 0.75 * present.sum(axis=1)
     if not moving.any() or lively.mean() < 0.2:
         return gaps
-    changes = abs(np.diff(xyz, axis=0))
     resolution = changes[changes > 0].min()
     for joint, step in enumerate(steps.T):
         edges = np.flatnonzero(np.diff(step == 0, prepend=False, append=False)).reshape(-1, 2)
@@ -67,7 +68,9 @@ def is_mirrored(xyz: Floats, joints: tuple[str, ...]) -> bool:
             )
             turns += [dot(cross(shank, thigh), right), dot(cross(shank, foot), right)]
     # Only a turn of 30° or more about the hip line counts, which no knee makes the wrong way.
-    return bool((np.array(turns) < -0.5).sum() > 4 * (np.array(turns) > 0.5).sum())
+    wrong, right_way = np.array(turns) < -0.5, np.array(turns) > 0.5
+    # Legs that stay straight give no evidence, and then a tracker's few bad frames must not decide.
+    return bool(wrong.sum() > 4 * right_way.sum() and wrong.any(axis=0).mean() > _GLITCH_SHARE)
 
 
 def lies_down(xyz: Floats, joints: tuple[str, ...], up: Floats) -> bool:

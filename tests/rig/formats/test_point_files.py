@@ -150,6 +150,20 @@ def test_left_handed_axes_are_refused(points, tmp_path):
         read_points(tmp_path / "a.trc")
 
 
+def test_one_bad_frame_of_straight_legs_is_no_mirror_image(tmp_path):
+    knee_deg = np.where(np.arange(60) == 7, -40.0, 2.0)
+    legs = [i for i, joint in enumerate(JOINTS) if not joint.endswith(("heel", "toe"))]
+    xyz = pose({"knee_flexion_l": knee_deg})[:, legs] + np.random.default_rng(0).normal(0, 1e-3, (60, 13, 3))
+    joints = tuple(JOINTS[i] for i in legs)
+    write_trc(tmp_path / "a.trc", Points(joints, np.arange(60) / 30, xyz, np.zeros((60, 13), np.uint8)))
+    assert read_points(tmp_path / "a.trc")[0].joints == joints
+
+
+def test_a_c3d_is_read_under_a_name_with_accents(points, tmp_path):
+    write_c3d(tmp_path / "José.c3d", points)
+    np.testing.assert_allclose(read_points(tmp_path / "José.c3d")[0].xyz_m, points.xyz_m, atol=1e-5)
+
+
 def test_a_trc_with_z_up_gets_no_trunk_angles_until_told(points, tmp_path):
     write_trc(tmp_path / "a.trc", replace(points, up=np.array([0.0, 1, 0])))
     assert (measure(read_points(tmp_path / "a.trc")[0]).refusals["trunk_flexion"] == "no_floor").all()
