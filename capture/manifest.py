@@ -1,10 +1,10 @@
 """`trial.toml`: what a trial says about itself. docs/trial-format.md describes each field."""
 
-import os
 from pathlib import Path
 
 import msgspec
 
+from capture.drafts import drafted
 from capture.errors import BadInputError
 from capture.toml_files import read_toml, toml_text
 from capture.wire import Ns
@@ -85,16 +85,8 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    """Replace the file in one step, so that a crash or a full disk leaves the last whole version."""
     tables = msgspec.to_builtins(manifest)
     # The library leaves out an empty table inside an array of tables, so that would not read back.
     tables["cameras"] = [{key: v for key, v in camera.items() if v != {}} for camera in tables["cameras"]]
-    draft = folder / f".{FILE_NAME}.draft"
-    try:
-        with draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
-            file.write(toml_text(tables))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(folder / FILE_NAME)
-    finally:
-        draft.unlink(missing_ok=True)
+    with drafted(folder / FILE_NAME) as draft:
+        draft.write_text(toml_text(tables), encoding="utf-8", errors="replace", newline="\n")

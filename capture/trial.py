@@ -10,8 +10,8 @@ import numpy as np
 from capture.errors import BadInputError
 from capture.limits import check_count
 from capture.manifest import Manifest, read_manifest
-from capture.pairing import open_stamped
 from capture.recording import Images, Recording, Video, scan_video
+from capture.stamped import open_stamped
 from capture.stamps import has_our_header, last_number, read_caliscope_times_s
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,8 @@ VIDEO_SUFFIXES = {
     ".wmv",
 }
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-_IMAGE_RATE_HZ = 30.0
+IMAGE_RATE_HZ = 30.0
+"""Made up: images have no times."""
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ def _open_images(folders: dict[str, Path]) -> dict[str, Recording]:
         name: np.searchsorted(every, own) if numbered_alike else np.arange(len(own))
         for name, own in numbers.items()
     }
-    return {name: Images(name, folders[name], places[name] / _IMAGE_RATE_HZ, files[name]) for name in files}
+    return {name: Images(name, folders[name], places[name] / IMAGE_RATE_HZ, files[name]) for name in files}
 
 
 def _with_caliscope_times(videos: dict[str, Video], table: Path) -> dict[str, Video]:

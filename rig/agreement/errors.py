@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from triangulate import Floats
+from triangulate.rigid import carry, fit_motion
 
 LONGEST_LAG_S = 2.0
 
@@ -113,16 +114,14 @@ def point_errors(measured: Floats, reference: Floats) -> tuple[Floats, Floats, F
 
 
 def _fitted(points: Floats, targets: Floats, scaled: bool) -> Floats:
-    """Umeyama's fit of each (point, 3) set to its target, never a mirror image; NaN with under four pairs."""
+    """Each (point, 3) set brought onto its target, never as a mirror image; NaN with under four pairs."""
     both = np.isfinite(points + targets).all(axis=-1, keepdims=True)
     count = both.sum(axis=1, keepdims=True)
-    centre, target_centre = (
-        np.where(both, x, 0).sum(1, keepdims=True) / count.clip(1) for x in (points, targets)
-    )
-    a, b = np.where(both, points - centre, 0), np.where(both, targets - target_centre, 0)
-    u, singular, vt = np.linalg.svd(a.transpose(0, 2, 1) @ b)
-    handedness = np.sign(np.linalg.det(u @ vt))
-    u[..., 2] *= handedness[:, None]
-    singular[:, 2] *= handedness
-    scale = singular.sum(axis=1) / (a**2).sum(axis=(1, 2)).clip(1e-30) if scaled else np.ones(len(a))
-    return np.where(both & (count >= 4), scale[:, None, None] * a @ u @ vt + target_centre, np.nan)
+    fitted = carry(fit_motion(points, targets), points)
+    if scaled:
+        # Umeyama's scale: the best turn is the same whatever it is.
+        centre = np.where(both, targets, 0).sum(axis=1, keepdims=True) / count.clip(1)
+        a, b = np.where(both, fitted - centre, 0), np.where(both, targets - centre, 0)
+        scale = (a * b).sum(axis=(1, 2)) / (a * a).sum(axis=(1, 2)).clip(1e-30)
+        fitted = centre + scale[:, None, None] * a
+    return np.where(both & (count >= 4), fitted, np.nan)

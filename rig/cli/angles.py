@@ -160,6 +160,7 @@ def plan(
     from rig.pipeline.replay.options import ReplayOptions, parse_offsets
     from rig.pipeline.replay.plan import plan_replay
     from rig.pipeline.replay.trial import run_plan
+    from rig.pipeline.settings import load_settings
     from rig.report.plan import plan_text, subsets_text
 
     if (trial or calibration) and (cams, radius_m, arc_deg) != (None, None, None):
@@ -168,15 +169,19 @@ def plan(
         trial, calibration = None, trial
     with progress_bars() as progress:
         if trial:
+            lab = load_settings()
             options = ReplayOptions(
                 calibration,
                 model,
+                lab.device or "auto",
                 skeleton=skeleton,
                 person=person,
                 map=parse_map(pairs or []),
                 offsets_s=parse_offsets(offset or []),
                 fps=fps,
                 unit=unit,
+                default_model=lab.model,
+                default_calibration=lab.calibration_path if lab.calibration else None,
             )
             (result,) = run_plan(plan_replay(only_trial(trial), options), None, progress)
             content = subset_plan(result.source, progress)

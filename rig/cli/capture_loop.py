@@ -139,7 +139,9 @@ def _display(session: Session) -> Iterator[Callable[[], None]]:
             live.update(board_screen(session.board), refresh=True)
         else:
             watch, keys_help = session.watch, _help(session.ending.is_set())
-            live.update(screen(capture, session.disk, watch.angles, watch.notices, keys_help), refresh=True)
+            live.update(
+                screen(capture, session.disk_left_s, watch.angles, watch.notices, keys_help), refresh=True
+            )
 
     def write() -> None:
         nonlocal advised, logged_s

@@ -1,7 +1,6 @@
 """What the terminal shows of a running capture."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from rich import box
 from rich.console import Group, RenderableType
@@ -10,7 +9,6 @@ from rich.text import Text
 
 from capture import Capture
 from capture.channel import CameraStatus
-from capture.preflight import seconds_left
 from capture.take import Take
 
 _ALARM = "bold white on red"
@@ -35,7 +33,7 @@ _ANGLES = (
 
 def screen(
     capture: Capture,
-    folder: Path,
+    disk_left_s: float | None,
     angles: Mapping[str, float | str] | None,
     notices: Sequence[str],
     help: str,
@@ -43,7 +41,7 @@ def screen(
     cameras = capture.status()
     parts: list[RenderableType] = [_headline(capture), _camera_table(cameras, capture.offsets_ms())]
     parts += [Text(f"{camera.name}: {camera.problem}", "red") for camera in cameras if camera.problem]
-    parts.append(Text(_disk(cameras, folder)))
+    parts.append(Text("" if disk_left_s is None else _disk(cameras, disk_left_s)))
     if angles is not None:
         parts.append(_angle_table(angles) if angles else Text("Live angles: loading the model…", "dim"))
     return Group(*parts, *(Text(notice, "bold yellow") for notice in notices), Text(help, "dim"))
@@ -106,16 +104,10 @@ def _camera_table(cameras: Sequence[CameraStatus], offsets_ms: Mapping[str, floa
     return table
 
 
-def _disk(cameras: Sequence[CameraStatus], folder: Path) -> str:
-    bytes_per_s = sum(camera.bytes_per_s for camera in cameras)
-    if not bytes_per_s:
-        return ""
-    try:
-        left_s = seconds_left(folder, bytes_per_s)
-    except OSError as error:
-        return f"Disk: {error.strerror}"
+def _disk(cameras: Sequence[CameraStatus], left_s: float) -> str:
     left = f"{left_s // 3600:,.0f} h" if left_s > 7200 else f"{left_s / 60:.0f} min"
-    return f"Disk: {left if left_s > 120 else f'{left_s:.0f} s'} left at {bytes_per_s / 1e6:.1f} MB/s"
+    rate = f"{sum(camera.bytes_per_s for camera in cameras) / 1e6:.1f} MB/s"
+    return f"Disk: {left if left_s > 120 else f'{left_s:.0f} s'} left at {rate}"
 
 
 def _angle_table(angles: Mapping[str, float | str]) -> Table:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from capture.channel import CameraStatus
-from capture.preflight import seconds_left
 from capture.take import Take
 from rig.errors import RigError
 from rig.pipeline.recording.session import Session
@@ -24,7 +23,7 @@ def describe(session: Session) -> State:
     return {
         "cameras": [_camera(camera, skews_ms.get(camera.name)) for camera in cameras],
         "recording_s": capture.elapsed_s(take) if take and not session.calibrating else None,
-        "disk_left_s": _disk_left_s(session.disk, cameras),
+        "disk_left_s": session.disk_left_s,
         "notices": session.watch.notices,
         "labels": session.labels,
         "square_mm": board.job.facts.square_mm if board else session.settings.board.square_mm,
@@ -47,13 +46,6 @@ def _camera(camera: CameraStatus, skew_ms: float | None) -> State:
         "lost": camera.lost,
         "skew_ms": skew_ms,
     }
-
-
-def _disk_left_s(folder: Path, cameras: list[CameraStatus]) -> float | None:
-    with suppress(OSError):
-        if bytes_per_s := sum(camera.bytes_per_s for camera in cameras):
-            return float(seconds_left(folder, bytes_per_s))
-    return None
 
 
 def _trial(session: Session, number: int, take: Take) -> State:

@@ -1,12 +1,12 @@
 """What an exercise is: a name, and the signal that rises and falls once in each repetition."""
 
-import tomllib
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Literal
 
 import msgspec
 
+from capture.toml_files import parse_toml
 from rig.errors import InputError
 
 VERSION = 1
@@ -53,7 +53,7 @@ class Exercise(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
 
 def parse_exercise(text: str, source: str) -> Exercise:
     try:
-        table = tomllib.loads(text)
+        table = parse_toml(text)
         if not (isinstance(table.get("version"), int) and table["version"] > VERSION):
             return msgspec.convert(table, Exercise)
     except (ValueError, RecursionError) as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from capture.drafts import drafted
 from rig.errors import InputError
 from rig.exercises.learners import NAMES
 from rig.exercises.likeness import Likeness
@@ -32,14 +33,12 @@ def write_model(model: Model, path: Path) -> None:
     arrays = model.parameters | {
         f"likeness/{name}": np.asarray(value) for name, value in vars(model.likeness).items()
     }
-    partial = path.with_name(f".{path.name}.partial")
-    with zipfile.ZipFile(partial, "w") as archive:
+    with drafted(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         # A ZipInfo carries no clock time, so the same training gives the same bytes.
         archive.writestr(zipfile.ZipInfo(_CARD), msgspec.json.format(msgspec.json.encode(card)))
         for name, array in arrays.items():
             np.save(stream := io.BytesIO(), array, allow_pickle=False)
             archive.writestr(zipfile.ZipInfo(f"{name}.npy"), stream.getvalue(), zipfile.ZIP_DEFLATED)
-    partial.replace(path)
 
 
 def read_model(path: Path) -> Model:

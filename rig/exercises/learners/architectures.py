@@ -125,10 +125,9 @@ class AlongTime(nn.Module):
         self.convolve = nn.Conv2d(width, filters, (1, kernel), padding=(0, kernel // 2))
 
     def forward(self, nodes: Tensor) -> Tensor:
+        convolved = functional.relu(self.convolve(nodes.permute(0, 3, 1, 2))).permute(0, 2, 3, 1)
         # An even kernel makes one step too many.
-        return functional.relu(self.convolve(nodes.permute(0, 3, 1, 2))).permute(0, 2, 3, 1)[
-            :, :, : nodes.shape[2]
-        ]
+        return convolved[:, :, : nodes.shape[2]]
 
 
 class GraphBlock(nn.Module):

@@ -5,11 +5,12 @@ The terminal and the console both steer this one object, from their own threads.
 
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from capture.preflight import seconds_left
 from capture.take import Take, check_unused
 from rig.errors import InputError, RigError
 from rig.pipeline.recording import record as recording
@@ -77,6 +78,14 @@ class Session:
     @property
     def disk(self) -> Path:
         return self.choices.out or self.settings.trials_path
+
+    @property
+    def disk_left_s(self) -> float | None:
+        """At the cameras' present rate. None while they send nothing, or if the disk can't be asked."""
+        with suppress(OSError):
+            if bytes_per_s := sum(camera.bytes_per_s for camera in self.capture.status()):
+                return seconds_left(self.disk, bytes_per_s)
+        return None
 
     @property
     def calibrating(self) -> bool:

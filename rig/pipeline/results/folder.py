@@ -31,11 +31,11 @@ class DamagedResultsError(InputError):
     """Results that were cut short or edited. A replay may replace them."""
 
 
-def write_results(result: Result, folder: Path) -> Result:
+def write_results(result: Result, folder: str | Path) -> Result:
     """Write a whole results folder, and return the result with its `folder` set."""
-    with staged_folder(folder) as stage:
+    with staged_folder(Path(folder)) as stage:
         written = write_files(result, stage)
-    return replace(written, folder=folder)
+    return replace(written, folder=Path(folder))
 
 
 def write_files(result: Result, stage: Path) -> Result:
@@ -105,8 +105,9 @@ def read_summary(path: Path) -> dict[str, Any]:
     raise InputError(f"{folder} was written by a newer surround-rig. Upgrade to read it.")
 
 
-def read_results(path: Path) -> Result:
+def read_results(path: str | Path) -> Result:
     """A results folder, or a trial's, as it was written. Its points come without their views."""
+    path = Path(path)
     summary, folder = read_summary(path), find_results(path) or path
     try:
         angles, sd = _read_table(folder / "angles.csv"), _read_table(folder / "angles_sd.csv")

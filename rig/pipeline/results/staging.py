@@ -11,7 +11,7 @@ from typing import Literal
 
 import msgspec
 
-from rig.errors import InputError
+from rig.errors import InputError, RigError
 
 MANIFEST = "manifest.json"
 """Marks a folder as ours, and lists what we wrote in it."""
@@ -79,7 +79,11 @@ def _swap(stage: Path, folder: Path, ours: set[str]) -> None:
             raise InputError(f"{folder / name} is not ours and would be replaced. Move it, and run again.")
         (stage / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(folder / name, stage / name, follow_symlinks=False)
-    old = folder.rename(stage.with_suffix(".old"))
+    try:
+        old = folder.rename(stage.with_suffix(".old"))
+    except PermissionError as error:
+        # Windows moves no folder that has a file open.
+        raise RigError(f"{folder} can't be replaced. Close any of its files, and run again.") from error
     try:
         stage.rename(folder)
     except BaseException:

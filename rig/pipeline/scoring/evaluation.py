@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 import pandas as pd
 
 from rig.errors import InputError
 from rig.exercises.evaluation import FOLDS, Dataset, Split, errors, held_out_scores
 from rig.exercises.learners import NAMES, require_extra
 from rig.exercises.learners.networks import EPOCHS, has_gpu
-from rig.formats.tables import write_csv
+from rig.formats.tables import json_ready, write_csv
 from rig.pipeline.results.folder import write_json
 from rig.pipeline.results.staging import check_replaceable, staged_folder
 from rig.pipeline.scoring.dataset import Source, load
@@ -122,9 +121,8 @@ def _results(predictions: pd.DataFrame) -> list[dict[str, Any]]:
         overall = runs.groupby(["split", "model", "seed"], sort=False, as_index=False)[_METRICS].mean()
         runs = pd.concat([runs, overall.assign(exercise=OVERALL)], ignore_index=True)
     # Every split is held against the honest baseline: the training mean on people left out.
-    baseline = runs[(runs["model"] == "mean") & (runs["split"] == "person")].set_index(["exercise", "seed"])[
-        "mae"
-    ]
+    honest = runs[(runs["model"] == "mean") & (runs["split"] == "person")]
+    baseline = honest.set_index(["exercise", "seed"])["mae"]
     runs["ratio"] = runs["mae"] / runs.join(baseline.rename("base"), on=["exercise", "seed"])["base"]
     table = runs.groupby(["exercise", "model", "split"], sort=False, as_index=False).agg(
         **{metric: (metric, "mean") for metric in _METRICS},
@@ -133,11 +131,5 @@ def _results(predictions: pd.DataFrame) -> list[dict[str, Any]]:
         mae_ratio_greatest=("ratio", "max"),
     )
     order = {name: place for place, name in enumerate(runs["exercise"].unique())}
-    table = table.sort_values("exercise", key=lambda names: names.map(order), kind="stable").round(4)
-    return [
-        {
-            str(name): None if isinstance(value, float) and not np.isfinite(value) else value
-            for name, value in row.items()
-        }
-        for row in table.to_dict("records")
-    ]
+    table = table.sort_values("exercise", key=lambda names: names.map(order), kind="stable")
+    return list(json_ready(table.to_dict("records")))

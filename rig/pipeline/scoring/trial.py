@@ -109,9 +109,7 @@ def repetitions_section(result: Result) -> Section | None:
     """For a trial whose `movement` label names an exercise or an angle. It never fails the trial."""
     labels = result.summary["labels"]
     try:
-        exercise = (
-            find_exercise(labels["movement"], side=labels.get("side")) if labels.get("movement") else None
-        )
+        exercise = find_exercise(labels["movement"], side=labels.get("side"))
         found = cut(trial_recording(result, result.summary["name"]), exercise) if exercise else None
     except (InputError, OSError) as error:
         log.warning("The report has no repetitions: %s", error)

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from capture.drafts import drafted
 from rig.angles.catalogue import ANGLE_OF, ANGLES, HIP_FLEXION_CAVEAT, SIDES
 from rig.errors import InputError
 from rig.formats.tables import write_csv
@@ -47,10 +48,7 @@ def write_study(folder: Path, outcomes: Sequence[Outcome]) -> None:
     """The same trials give the same bytes, in whatever order they ended, and skipped or not."""
     outcomes = sorted(outcomes, key=lambda outcome: outcome.job.name)
     folder.mkdir(parents=True, exist_ok=True)
-    drafts = {name: folder / f".{name}.{os.getpid()}" for name in _OURS}
-    write_csv(
-        drafts[TABLE], pd.DataFrame([row for own in outcomes for row in _rows(own)], columns=list(_COLUMNS))
-    )
+    table = pd.DataFrame([row for own in outcomes for row in _rows(own)], columns=list(_COLUMNS))
     entries = [
         {
             "name": outcome.job.name + ("" if results == outcome.job.out else f", {results.name}"),
@@ -69,9 +67,10 @@ def write_study(folder: Path, outcomes: Sequence[Outcome]) -> None:
         angles=[angle for name in _SHOWN for angle in ANGLES if angle.columns[0].startswith(name)],
         caveat=HIP_FLEXION_CAVEAT,
     )
-    drafts[INDEX].write_text(page, encoding="utf-8", errors="replace", newline="\n")
-    for name, draft in drafts.items():
-        draft.replace(folder / name)
+    # The table goes first. If a spreadsheet has it locked, the index stays as old as it is.
+    with drafted(folder / INDEX) as index_draft, drafted(folder / TABLE) as table_draft:
+        index_draft.write_text(page, encoding="utf-8", errors="replace", newline="\n")
+        write_csv(table_draft, table)
 
 
 def _rows(outcome: Outcome) -> Iterator[dict[str, Any]]:

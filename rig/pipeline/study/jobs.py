@@ -67,6 +67,8 @@ def find_study(paths: Sequence[Path]) -> tuple[Path, list[Layout]]:
         trials = {path: trial for path, trial in trials.items() if not _shows_a_board(trial)}
     if not trials:
         raise InputError(f"{paths[0]} holds only recordings of a board. Record a trial with `rig capture`.")
+    if len({path.absolute().anchor.casefold() for path in paths}) > 1:
+        raise InputError("A study's trials must be on one drive. Replay each drive's by themselves.")
     return Path(os.path.commonpath([os.path.abspath(path) for path in paths])), list(trials.values())  # noqa: PTH100
 
 
