@@ -53,6 +53,8 @@ def test_a_technician_calibrates_records_two_trials_and_opens_a_report(console, 
     expect(page.locator(".tile").last).to_be_in_viewport(ratio=0.99)
     # The solver reads every frame, while the guide of a busy machine sees few and would ask for minutes more.
     until(lambda: frames_of_waving(tmp_path) >= 80, 240)
+    # A hidden page asks for no pictures. Drawing them would take much of the time of what follows.
+    page.evaluate("Object.defineProperty(document, 'hidden', { value: true })")
     page.get_by_text("Finish waving").evaluate_all("(buttons) => buttons[0]?.click()")
     expect(page.locator("#figures")).to_contain_text("Held-out error")
     expect(page.locator("#room")).to_be_visible()
