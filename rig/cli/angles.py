@@ -6,12 +6,10 @@ from typing import Annotated
 
 import typer
 
-from rig.cli.terminal import progress_bars
+from rig.cli.terminal import AsJson, Side, labels_of, progress_bars
 from rig.errors import InputError
 
 app = typer.Typer()
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 
 @app.command()
@@ -30,14 +28,14 @@ def angles(
     neutral: Annotated[Path | None, typer.Option(help="A standing trial to take zero from.")] = None,
     subject: Annotated[str | None, typer.Option(help="Label: who moved.")] = None,
     movement: Annotated[str | None, typer.Option(help="Label: what was tested, for `rig visit`.")] = None,
-    side: Annotated[str | None, typer.Option(help="Label: left, right or both.")] = None,
+    side: Annotated[Side | None, typer.Option(case_sensitive=False, help="Label: the side tested.")] = None,
 ) -> None:
     """Angles and a report from a file of 3D points."""
     from rig.pipeline.results.point_file import angles_from_file, default_folder
     from rig.report.text import summary_text
 
     out = out or default_folder(file)
-    labels = {k: v for k, v in (("subject", subject), ("movement", movement), ("side", side)) if v}
+    labels = labels_of(subject, movement, side)
     result = angles_from_file(
         file, out, up=up, unit=unit, fps=fps, skeleton=skeleton, person=person, neutral=neutral, labels=labels
     )

@@ -1,24 +1,17 @@
 """`rig capture`, `rig daemon`, and the commands that get a lab ready for them."""
 
 import logging
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from rig.cli.terminal import LOOPBACK, ConsoleAddress
+from rig.cli.terminal import LOOPBACK, ConsoleAddress, Side, labels_of
 from rig.errors import InputError, RigError
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
-
-
-class Side(StrEnum):
-    left = "left"
-    right = "right"
-    both = "both"
 
 
 _SOURCES = "a camera from `rig cameras`, an rtsp:// or http:// address, basler:SERIAL, sim, sim:lab"
@@ -56,11 +49,7 @@ def capture(
 
     if wait and console.casefold() == "off" and not has_keyboard():
         raise InputError("--wait needs the console, or a terminal to press Space in. Use --seconds instead.")
-    labels = {
-        key: str(text)
-        for key, text in {"subject": subject, "movement": movement, "side": side}.items()
-        if text
-    }
+    labels = labels_of(subject, movement, side)
     choices = Choices(sources or (), cams, listen, out, seconds, labels, calibration, model, live, process)
     run_session(choices, load_settings(), console, wait=wait)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from rig.cli.terminal import progress_bars
+from rig.cli.terminal import AsJson, progress_bars
 
 app = typer.Typer()
 score = typer.Typer(no_args_is_help=True, help="Train, apply and compare models of a clinician's score.")
@@ -41,7 +41,6 @@ Epochs = Annotated[
 Seed = Annotated[
     int, typer.Option(min=0, max=2**31, help="Deals the people into folds, and starts the training.")
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @app.command()
@@ -50,7 +49,7 @@ def reps(
     exercise: Annotated[str | None, typer.Option(help=f"{_EXERCISE} By default, each one's label.")] = None,
     out: Annotated[Path, typer.Option(help="The folder for the plot and the tables.")] = Path("repetitions"),
     axes: Axes = "openxr",
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Split recordings of an exercise into repetitions, and plot the cuts."""
     from rig.pipeline.scoring.reps import PAGE, cut_recordings
@@ -108,7 +107,7 @@ def predict(
     model: Annotated[Path, typer.Argument(help="A file from `rig score train`.")],
     recordings: Annotated[list[Path], typer.Argument(help=_RECORDINGS)],
     axes: Axes = "openxr",
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Score recordings from 0 to 1. One unlike the model's training data gets a reason instead."""
     from rig.pipeline.scoring.score import score_recordings
@@ -139,7 +138,7 @@ def evaluate(
     axes: Axes = "openxr",
     epochs: Epochs = None,
     seed: Seed = 0,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Compare the models on the same five folds by person."""
     from rig.pipeline.scoring import evaluation as scoring_evaluation

@@ -12,6 +12,7 @@ import typer
 
 from rig.progress import Progress
 
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 LOOPBACK = "127.0.0.1"
 ConsoleAddress = Annotated[
     str, typer.Option(metavar="ADDRESS", help="Serve the console at HOST[:PORT], or `off`.")

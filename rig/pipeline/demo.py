@@ -1,6 +1,5 @@
 """The whole job on a simulated rig. The truth is used only afterwards, to say how far off the results are."""
 
-import itertools
 import logging
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from rig.errors import InputError, RigError
 from rig.motion import Points
 from rig.pipeline.calibration.calibrate import calibrate, save, with_floor
 from rig.pipeline.calibration.footage import BoardFacts
+from rig.pipeline.folders import unused_folder
 from rig.pipeline.recording.record import record
 from rig.pipeline.replay.layout import only_trial
 from rig.pipeline.replay.options import ReplayOptions
@@ -43,8 +43,7 @@ class Demo:
 
 
 def run_demo(out: Path | None = None, progress: Progress = silent) -> Demo:
-    names = (Path(f"rig-demo-{n}" if n > 1 else "rig-demo") for n in itertools.count(1))
-    out = out or next(name for name in names if not name.exists())
+    out = out or unused_folder(Path("rig-demo"))
     board, squat, calibration_file = out / "board", out / "squat", out / "calibration.toml"
     if taken := [path for path in (board, squat, calibration_file) if path.exists()]:
         raise InputError(f"{taken[0]} exists already, and was left alone. Give --out a new folder.")

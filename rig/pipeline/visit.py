@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import msgspec
 from rig.angles.visit import sheet, tested
 from rig.errors import InputError
 from rig.formats.tables import write_csv
+from rig.pipeline.folders import unused_folder
 from rig.pipeline.results.folder import find_results, read_results, read_summary, write_json
 from rig.pipeline.results.point_file import angles_from_file
 from rig.pipeline.results.result import Result, with_neutral
@@ -56,7 +56,7 @@ def write_visit(content: dict[str, Any], folder: Path | None = None) -> Path:
     """Write a visit's folder. By default a new one, since the last is next time's `previous`."""
     if folder is None:
         stem = re.sub(r"\W+", "-", f"visit {content['subject']}").strip("-")[:60]
-        folder = next(path for n in count(1) if not (path := Path(stem + f"-{n}" * (n > 1))).exists())
+        folder = unused_folder(Path(stem))
     with staged_folder(folder, "visit") as stage:
         write_json(stage / "visit.json", content)
         write_csv(stage / "visit.csv", visit_table(content))

@@ -1,6 +1,5 @@
 """Recording trials: `capture`, with the lab's settings, its calibration and the simulator."""
 
-import itertools
 import logging
 import re
 import time
@@ -12,6 +11,7 @@ from capture import Capture, Trial, open_trial
 from capture.preflight import Finding, check_cameras, check_disk
 from capture.take import Take, check_unused
 from rig.errors import InputError, RigError
+from rig.pipeline.folders import unused_folder
 from rig.pipeline.recording.daemon import MODULE
 from rig.pipeline.recording.sources import choose_cameras
 from rig.pipeline.settings import Settings
@@ -110,10 +110,3 @@ def dated_folder(parent: Path, labels: Mapping[str, str] | None = None) -> Path:
     """A new trial's folder, named by the time and the labels. A label can't steer it anywhere else."""
     words = [re.sub(r"\W+", "-", label).strip("-")[:24] for label in (labels or {}).values()]
     return unused_folder(parent / "_".join([f"{datetime.now():%Y-%m-%d_%H%M%S}", *filter(None, words)]))
-
-
-def unused_folder(folder: Path) -> Path:
-    """`folder`, or else the first of `folder-2`, `folder-3`… that doesn't exist."""
-    named = folder.resolve() if folder.name in ("", "..") else folder
-    numbered = (named.with_name(f"{named.name}-{n}") for n in itertools.count(2))
-    return next(path for path in itertools.chain([folder], numbered) if not path.exists())

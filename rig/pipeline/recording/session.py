@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 from capture.preflight import seconds_left
 from capture.take import Take, check_unused
 from rig.errors import InputError, RigError
+from rig.pipeline.folders import unused_folder
 from rig.pipeline.recording import record as recording
 from rig.pipeline.recording.daemon import SIMULATED
 from rig.pipeline.recording.jobs import ReplayQueue
@@ -108,7 +109,7 @@ class Session:
             if (out := self.choices.out) is None:
                 folder = recording.dated_folder(self.settings.trials_path, labels)
             else:
-                folder = recording.unused_folder(out) if self.trials else out
+                folder = unused_folder(out) if self.trials else out
             if not self._watched:
                 # The sitting began with a calibration that came to nothing, so the old one is in force.
                 self._use(self.calibration)

@@ -11,6 +11,7 @@ import numpy as np
 
 from capture import Recording, Trial, open_trial
 from capture.manifest import Manifest, read_manifest
+from capture.trial import IMAGE_RATE_HZ
 from rig.errors import InputError
 from rig.formats.calibration import read_calibration, read_metadata
 from rig.formats.keypoints import KeypointFile
@@ -166,7 +167,9 @@ class Plan:
     def _timed(self, recording: Recording) -> Recording:
         # A study's --fps is for the trials that lack a rate. It must not undo the stamps of another.
         if (fps := self.options.fps) and not (self.filmed and self.filmed.shared_clock):
-            frames = np.arange(len(recording)) if recording.timed else np.rint(recording.time_s * 30)
+            frames = (
+                np.arange(len(recording)) if recording.timed else np.rint(recording.time_s * IMAGE_RATE_HZ)
+            )
             return replace(recording, time_s=frames / fps)
         if not recording.timed and self.from_videos:
             raise InputError(f"The images in {recording.path} have no times. Give their rate with --fps.")
