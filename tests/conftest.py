@@ -53,7 +53,7 @@ def run_rig():
             capture_output=True,
             encoding="utf-8",
             timeout=timeout,
-            env={**os.environ, "COLUMNS": "200"},
+            env={**os.environ, "COLUMNS": "200", "PYTHONIOENCODING": "utf-8"},
         )
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
