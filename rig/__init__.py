@@ -1,7 +1,25 @@
 """Measure human movement with ordinary cameras. `docs/api.md` describes these names."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rig.errors import InputError as InputError
+    from rig.errors import RigError as RigError
+    from rig.formats.calibration import read_calibration as read_calibration
+    from rig.formats.calibration import write_calibration as write_calibration
+    from rig.people import reconstruct as reconstruct
+    from rig.pipeline.calibration.calibrate import calibrate as calibrate
+    from rig.pipeline.calibration.footage import BoardFacts as BoardFacts
+    from rig.pipeline.recording.record import record as record
+    from rig.pipeline.replay.trial import replay as replay
+    from rig.pipeline.replay.trial import replay_people as replay_people
+    from rig.pipeline.results.folder import read_results as read_results
+    from rig.pipeline.results.folder import write_results as write_results
+    from rig.pipeline.results.point_file import angles_from_file as angles_from_file
+    from rig.pipeline.results.result import Result as Result
+    from rig.pipeline.results.result import measure as measure
+    from triangulate import Rig as Rig
 
 # Loaded on first use, so that `rig --help` doesn't wait for NumPy, OpenCV and onnxruntime.
 _HOMES = {

@@ -1,6 +1,7 @@
 """The commands that start from points or from results."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -57,6 +58,8 @@ def visit(
     as_json: AsJson = False,
 ) -> None:
     """One person's labelled trials as one range-of-motion sheet."""
+    from rig.pipeline.replay.options import lab_defaults
+    from rig.pipeline.settings import load_settings
     from rig.pipeline.visit import visit, write_visit
     from rig.report.visit import visit_text
 
@@ -65,7 +68,7 @@ def visit(
     if out and any(path.resolve().is_relative_to(out.resolve()) for path in previous or ()):
         raise InputError(f"--out {out} would replace the previous visit. Give it a new folder.")
     labels = {text.rpartition("=")[0]: text.rpartition("=")[2] for text in label or ()}
-    content = visit(trials, previous or (), labels, neutral)
+    content = visit(trials, previous or (), labels, neutral, lab_defaults(load_settings()))
     print(json.dumps(content, indent=2) if as_json else visit_text(content))
     if out or not as_json:
         typer.echo(f"Sheet: {write_visit(content, out) / 'visit.html'}", err=as_json)
@@ -155,7 +158,7 @@ def plan(
     from rig.pipeline.pairing import parse_map
     from rig.pipeline.plan import layout, plan, subset_plan
     from rig.pipeline.replay.layout import only_trial
-    from rig.pipeline.replay.options import ReplayOptions, parse_offsets
+    from rig.pipeline.replay.options import lab_defaults, parse_offsets
     from rig.pipeline.replay.plan import plan_replay
     from rig.pipeline.replay.trial import run_plan
     from rig.pipeline.settings import load_settings
@@ -167,19 +170,16 @@ def plan(
         trial, calibration = None, trial
     with progress_bars() as progress:
         if trial:
-            lab = load_settings()
-            options = ReplayOptions(
-                calibration,
-                model,
-                lab.device or "auto",
+            options = replace(
+                lab_defaults(load_settings()),
+                calibration=calibration,
+                model=model,
                 skeleton=skeleton,
                 person=person,
                 map=parse_map(pairs or []),
                 offsets_s=parse_offsets(offset or []),
                 fps=fps,
                 unit=unit,
-                default_model=lab.model,
-                default_calibration=lab.calibration_path if lab.calibration else None,
             )
             (result,) = run_plan(plan_replay(only_trial(trial), options), None, progress)
             content = subset_plan(result.source, progress)

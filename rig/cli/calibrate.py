@@ -3,6 +3,7 @@
 import atexit
 import gc
 import json
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -161,23 +162,22 @@ def check(
     """Does the calibration hold for this recording? Names any camera that has moved, and exits with 1."""
     from rig.pipeline.calibration import check_trial
     from rig.pipeline.pairing import parse_map
-    from rig.pipeline.replay.options import ReplayOptions, parse_offsets
+    from rig.pipeline.replay.options import lab_defaults, parse_offsets
     from rig.pipeline.settings import load_settings
 
     settings = load_settings()
     facts = _facts(settings, square_mm, board, chessboard, thickness_mm)
     standing = settings.calibration_path
-    options = ReplayOptions(
-        calibration,
-        model,
-        settings.device or "auto",
+    options = replace(
+        lab_defaults(settings),
+        calibration=calibration,
+        model=model,
         source=source,
         skeleton=skeleton,
         map=parse_map(pairs or []),
         offsets_s=parse_offsets(offset or []),
         fps=fps,
         unit=unit,
-        default_model=settings.model,
         default_calibration=standing if standing.is_file() else None,
     )
     of_a_board = square_mm is not None or board is not None or chessboard

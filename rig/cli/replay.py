@@ -2,6 +2,7 @@
 
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -58,18 +59,19 @@ def replay(
 ) -> None:
     """Recorded videos or keypoints to 3D points, angles and a report."""
     from rig.pipeline.pairing import parse_map
-    from rig.pipeline.replay.options import ReplayOptions, parse_offsets
+    from rig.pipeline.replay.options import absolute_if_path, lab_defaults, parse_offsets
     from rig.pipeline.settings import load_settings
     from rig.pipeline.study.jobs import Job, find_study, jobs_of
     from rig.smoothing import DEFAULT_CUTOFF_HZ
 
-    lab = load_settings()
-    options = ReplayOptions(
+    usual = lab_defaults(load_settings())
+    options = replace(
+        usual,
         calibration=calibration and calibration.absolute(),
-        model=_absolute(model),
-        device=device or lab.device or "auto",
+        model=absolute_if_path(model),
+        device=device or usual.device,
         source=source,
-        skeleton=_absolute(skeleton),
+        skeleton=absolute_if_path(skeleton),
         person=person,
         people=people,
         camera=camera,
@@ -82,8 +84,6 @@ def replay(
         neutral=neutral and neutral.absolute(),
         overlay=overlay,
         labels=labels_of(subject, movement, side),
-        default_model=_absolute(lab.model),
-        default_calibration=lab.calibration_path.absolute() if lab.calibration else None,
     )
     root, found = find_study(trials)
     if len(found) == 1:
@@ -98,12 +98,6 @@ def replay(
         _study(
             work, (out or root / "results") if len(work) > 1 else None, jobs or os.cpu_count() or 1, scheduler
         )
-
-
-def _absolute(name_or_path: str | None) -> str | None:
-    return (
-        str(Path(name_or_path).absolute()) if name_or_path and Path(name_or_path).exists() else name_or_path
-    )
 
 
 def _list(work: list["Job"]) -> None:

@@ -13,6 +13,10 @@ from rig.angles.visit import sheet, tested
 from rig.errors import InputError
 from rig.formats.tables import write_csv
 from rig.pipeline.folders import unused_folder
+from rig.pipeline.replay.layout import only_trial
+from rig.pipeline.replay.options import ReplayOptions
+from rig.pipeline.replay.plan import plan_replay
+from rig.pipeline.replay.trial import run_plan
 from rig.pipeline.results.folder import find_results, read_results, read_summary, write_json
 from rig.pipeline.results.point_file import angles_from_file
 from rig.pipeline.results.result import Result, with_neutral
@@ -30,22 +34,23 @@ def visit(
     previous: Sequence[str | PathLike[str]] = (),
     labels: Mapping[str, str] | None = None,
     neutral: str | PathLike[str] | None = None,
+    options: ReplayOptions | None = None,
 ) -> dict[str, Any]:
     """The content of `visit.json`, from trials, their results folders, or files of 3D points.
 
     `previous` is an earlier visit's folder, or its trials. `labels` maps a trial's name to `MOVEMENT:SIDE`.
-    `neutral` is a standing trial to take this visit's zero from.
+    `neutral` is a standing trial to take this visit's zero from. `options` measure a trial without results.
     """
-    labels = labels or {}
+    labels, options = labels or {}, options or ReplayOptions()
     if neutral is None:
-        summaries = [_summary(Path(trial)) for trial in trials]
+        summaries = [_summary(Path(trial), options) for trial in trials]
     else:
-        standing = _result(Path(neutral))
+        standing = _result(Path(neutral), options)
         others = [Path(trial) for trial in trials if Path(trial).resolve() != Path(neutral).resolve()]
-        summaries = [with_neutral(_result(trial), standing).summary for trial in others]
+        summaries = [with_neutral(_result(trial, options), standing).summary for trial in others]
     if not summaries:
         raise InputError("A visit needs at least one trial of a movement.")
-    before = _previous([Path(path) for path in previous], labels)
+    before = _previous([Path(path) for path in previous], labels, options)
     names = [trial["name"] for trial in (*summaries, *(before["trials"] if before else ()))]
     if unknown := sorted(labels.keys() - set(names)):
         raise InputError(f"--label names {unknown[0]}, which is none of the trials: {', '.join(names)}.")
@@ -64,25 +69,23 @@ def write_visit(content: dict[str, Any], folder: Path | None = None) -> Path:
     return folder
 
 
-def _result(path: Path) -> Result:
-    """A trial without results is measured now, with every default, and nothing is written to it."""
+def _result(path: Path, options: ReplayOptions) -> Result:
+    """A trial without results is measured now, and nothing is written to it."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     if find_results(path) or our_files(path / "results") or our_files(path):
         return read_results(path)
     if path.suffix.lower() in (".trc", ".c3d", ".csv", ".xlsx"):
         return angles_from_file(path)
-    from rig.pipeline.replay.trial import replay
-
     log.info("%s has no results yet: measuring it now.", path)
     try:
-        return replay(path)
+        return run_plan(plan_replay(only_trial(path), options), None)[0]
     except InputError as error:
         raise InputError(f"{error} Run `rig replay {path}` first, then `rig visit`.") from None
 
 
-def _summary(path: Path) -> dict[str, Any]:
-    return read_summary(path) if find_results(path) else _result(path).summary
+def _summary(path: Path, options: ReplayOptions) -> dict[str, Any]:
+    return read_summary(path) if find_results(path) else _result(path, options).summary
 
 
 def _visit(
@@ -118,13 +121,13 @@ def _visit(
     }
 
 
-def _previous(paths: list[Path], labels: Mapping[str, str]) -> dict[str, Any] | None:
+def _previous(paths: list[Path], labels: Mapping[str, str], options: ReplayOptions) -> dict[str, Any] | None:
     if not paths:
         return None
     file = paths[0] if paths[0].suffix == ".json" else paths[0] / "visit.json"
     name = ", ".join(map(str, paths))
     if len(paths) > 1 or not file.is_file():
-        return {**_visit([_summary(path) for path in paths], labels, None), "name": name}
+        return {**_visit([_summary(path, options) for path in paths], labels, None), "name": name}
     try:
         content = msgspec.json.decode(file.read_bytes())
         if content["format_version"] <= _VERSION:

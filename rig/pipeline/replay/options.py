@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rig.errors import InputError
 from rig.motion import MOST_PEOPLE
+from rig.pipeline.settings import Settings
 from rig.pose.network import DEVICES
 from rig.smoothing import DEFAULT_CUTOFF_HZ
 from rig.units import metres_per, parse_up
@@ -61,6 +62,20 @@ class ReplayOptions:
             metres_per(self.unit)
         if self.up is not None:
             parse_up(self.up)
+
+
+def lab_defaults(lab: Settings) -> ReplayOptions:
+    """What `rig.toml` says of a replay. A calibration counts only if named: a stranger's trial has others."""
+    return ReplayOptions(
+        device=lab.device or "auto",
+        default_model=absolute_if_path(lab.model),
+        default_calibration=lab.calibration_path.absolute() if lab.calibration else None,
+    )
+
+
+def absolute_if_path(name: str | None) -> str | None:
+    """A model or skeleton may be a name or a path, and a worker has another working folder."""
+    return str(Path(name).absolute()) if name and Path(name).exists() else name
 
 
 def parse_offsets(typed: Sequence[str]) -> dict[str, float]:

@@ -325,6 +325,12 @@ def test_a_given_rate_overrules_a_videos_own_aloud_but_never_a_shared_clock(film
     assert (rate_of(plan.recordings["cam1"].time_s), plan.notes) == (pytest.approx(25), ())
 
 
+def test_a_visit_measures_a_trial_with_the_labs_own_model(filmed_trial, tmp_path, run_rig):
+    (tmp_path / "rig.toml").write_text('model = "coloured-joints"')
+    done = run_rig("visit", filmed_trial, "--label", f"{filmed_trial.name}=squat:both", cwd=tmp_path)
+    assert "Model: coloured-joints" in done.stderr
+
+
 def test_a_lone_video_gives_image_plane_angles_with_no_calibration(filmed_trial):
     result = rig.replay(filmed_trial / "cam1.mp4", model="coloured-joints")
     assert set(result.refusals["hip_rotation_l"]) == {"not_observable"}
