@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -65,12 +66,12 @@ def find_recordings(path: str | Path) -> dict[str, Path]:
     return {path.resolve().name: path} if _files(path, IMAGE_SUFFIXES) else {}
 
 
-def open_trial(path: str | Path) -> Trial:
-    """Index a trial's recordings. One that was cut short by a crash opens like any other."""
+def open_trial(path: str | Path, only: Collection[str] = ()) -> Trial:
+    """Index a trial's recordings, or `only` those named. One that a crash cut short opens like any other."""
     path = Path(path)
     if not path.exists():
         raise BadInputError(f"{path} does not exist. Check the path.")
-    found = find_recordings(path)
+    found = {name: own for name, own in find_recordings(path).items() if name in only or not only}
     if not found:
         raise BadInputError(
             f"{path} holds no recordings. A trial has a video or a folder of images per camera, "
@@ -91,10 +92,9 @@ def open_trial(path: str | Path) -> Trial:
 
 def _entries(folder: Path) -> list[Path]:
     """What is not hidden, with cam2 before cam10."""
-    try:
-        entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
-    except (FileNotFoundError, NotADirectoryError):
-        return []
+    entries = (
+        [entry for entry in folder.iterdir() if not entry.name.startswith(".")] if folder.is_dir() else []
+    )
     return sorted(entries, key=lambda e: re.sub(r"[0-9]+", lambda n: n[0].zfill(24), e.name.lower()))
 
 

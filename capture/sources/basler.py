@@ -7,6 +7,7 @@ from typing import Any
 
 from capture.camera import Camera, Mode
 from capture.errors import BadInputError, CaptureError
+from capture.extras import install_command
 from capture.limits import check_size
 from capture.sources import Packet, Source
 from capture.sources.jpeg import to_jpeg
@@ -22,9 +23,7 @@ def _pylon() -> Any:
     try:
         from pypylon import pylon
     except ImportError as error:
-        raise BadInputError(
-            "Basler cameras need pypylon. In the project's folder, run: pip install '.[basler]'"
-        ) from error
+        raise BadInputError(f"Basler cameras need pypylon. Run {install_command('basler')}.") from error
     except Exception as error:  # Its libraries raise their own types while they load.
         raise CaptureError(f"pypylon can't start ({error}). Install it again.") from error
     return pylon

@@ -6,6 +6,7 @@ import io
 import numpy as np
 
 from calib_boards import Board
+from capture.extras import install_command
 from rig.calibration.solve import OtherSolver
 from rig.errors import InputError, RigError
 from triangulate import BoardViews, Bools, Camera, Lens, Rig
@@ -19,7 +20,7 @@ def aniposelib_solver(board: Board, square_m: float) -> OtherSolver:
         from aniposelib.cameras import CameraGroup
     except ImportError as error:
         raise InputError(
-            'aniposelib is not installed. Run `pip install ".[anipose]"`, or leave --solver out.'
+            f"aniposelib is not installed. Run {install_command('anipose')}, or leave --solver out."
         ) from error
 
     def solver(scene: Scene, views: BoardViews, lens_given: Bools) -> Rig:

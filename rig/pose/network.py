@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from capture.extras import install_command
 from rig.errors import InputError
 
 DEVICES = ("auto", "cpu", "cuda")
@@ -26,7 +27,7 @@ class Network:
         if device == "cuda" != self.device:
             raise InputError(
                 "CUDA was asked for, but onnxruntime can't use it here. Check that `nvidia-smi` shows a GPU "
-                'and install the extra with `pip install ".[cuda]"`, or use --device cpu.'
+                f"and run {install_command('cuda')}, or use --device cpu."
             )
         given = self._session.get_inputs()[0]
         self._input, self._planar = given.name, given.shape[1:2] == [3]

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 from contextlib import suppress
 
@@ -21,6 +22,8 @@ def only_recording(path):
 
 
 def ffmpeg(*arguments):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("ffmpeg is not on PATH")
     subprocess.run(["ffmpeg", "-v", "error", *map(str, arguments)], check=True)
 
 

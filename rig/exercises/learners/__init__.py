@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
+from capture.extras import install_command
 from rig.errors import InputError, RigError
 from rig.exercises.inputs import Inputs
 from triangulate import Floats
@@ -69,4 +70,4 @@ def require_extra(name: str, to_train: bool = True) -> None:
     """Refuse a model whose library is not installed. The networks predict without theirs."""
     extra, *modules = _EXTRAS.get(name, ("",))
     if (to_train or extra != "networks") and not all(find_spec(module) for module in modules):
-        raise InputError(f'The {name} model needs the extra `{extra}`: pip install ".[{extra}]".')
+        raise InputError(f"The {name} model needs the extra `{extra}`. Run {install_command(extra)}.")

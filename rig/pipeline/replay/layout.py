@@ -194,6 +194,7 @@ def _is_calibration_folder(path: Path) -> bool:
 
 def _entries(folder: Path) -> list[Path]:
     try:
-        return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
-    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        entries = folder.iterdir() if folder.is_dir() else ()
+        return sorted(entry for entry in entries if not entry.name.startswith("."))
+    except PermissionError:
         return []

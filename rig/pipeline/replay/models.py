@@ -2,9 +2,10 @@
 
 import hashlib
 import logging
+import time
 import zipfile
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from rig.errors import InputError, RigError
@@ -15,6 +16,7 @@ log = logging.getLogger(__name__)
 DEFAULT_MODEL = "rtmpose"
 COLOURED_JOINTS = "coloured-joints"
 
+_RETRY_S = 300
 _SDK = "rtmposev1/onnx_sdk/"
 _YOLOX_M = "Tau-J/RTMPose", _SDK + "yolox_m_8xb8-300e_humanart-c2c7a14a.zip"
 _YOLOX_TINY = "Tau-J/RTMPose", _SDK + "yolox_tiny_8xb8-300e_humanart-6f3252f9.zip"
@@ -92,23 +94,41 @@ def _in_folder(folder: Path) -> Weights:
     return Weights(folder.resolve().name, tuple(files))
 
 
-def _fetched(name: str, repository: str, file: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def needs_fetching(model: str | Path) -> bool:
+    files = () if Path(model).is_dir() else PUBLISHED.get(str(model).casefold(), ())
+    return not all(_cached(*file) for file in files)
 
-    if isinstance(cached := try_to_load_from_cache(repository, file), str):
-        return Path(cached)
+
+def _cached(repository: str, file: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    return Path(cached) if isinstance(cached := try_to_load_from_cache(repository, file), str) else None
+
+
+def _fetched(name: str, repository: str, file: str) -> Path:
+    found = _cached(repository, file) or _download(repository, file, time.monotonic() // _RETRY_S)
+    if isinstance(found, Path):
+        return found
+    links = "".join(
+        f"\n  https://huggingface.co/{repo}/resolve/main/{path}" for repo, path in PUBLISHED[name]
+    )
+    raise RigError(
+        f"{name} could not be fetched from Hugging Face ({found}). On a machine with internet, download"
+        f"{links}\nPut both, as they are, in a folder of their own, and run again with --model FOLDER."
+    )
+
+
+@cache
+def _download(repository: str, file: str, period: float) -> Path | str:
+    """The file, or what went wrong. A failure holds for the `period`, or each trial of a study would wait."""
+    from huggingface_hub import hf_hub_download
+
     log.info("Fetching %s from Hugging Face; this happens once.", Path(file).name)
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         return Path(hf_hub_download(repository, file))
-    except Exception as error:  # the hub's, its HTTP library's and its transfer library's share no base
-        links = "".join(
-            f"\n  https://huggingface.co/{repo}/resolve/main/{path}" for repo, path in PUBLISHED[name]
-        )
-        raise RigError(
-            f"{name} could not be fetched from Hugging Face ({type(error).__name__}). On a machine with "
-            f"internet, download{links}\nPut both, as they are, in a folder of their own, and run again "
-            "with --model FOLDER."
-        ) from error
+    except Exception as error:  # noqa: BLE001 - the hub's and its libraries' errors share no base
+        return type(error).__name__
 
 
 def _graph(path: Path) -> bytes:

@@ -49,9 +49,11 @@ class Plan:
         if not self.trial.videos:
             return None
         if self.trial.path.exists():
-            return open_trial(self.trial.path)
+            return open_trial(self.trial.path, self.cameras if self.from_videos else ())
         lone = {
-            name: next(iter(open_trial(path).recordings.values())) for name, path in self.trial.videos.items()
+            name: next(iter(open_trial(path).recordings.values()))
+            for name, path in self.trial.videos.items()
+            if name in self.cameras or not self.from_videos
         }
         return Trial(self.trial.path, lone, shared_clock=False)
 
@@ -88,19 +90,23 @@ class Plan:
     @property
     def notes(self) -> tuple[str, ...]:
         """What the reader of the results must know of their inputs."""
-        retimed = {
-            f"{rate_of(own.time_s):.4g}"
+        notes = [f"While recording: {own}" for own in (self.manifest.warnings if self.manifest else ())]
+        notes += self.unused
+        if self.from_videos:
+            notes += [
+                f"{name} has no frames." for name in self.cameras.values() if name not in self.recordings
+            ]
+        rates_hz = {
+            (rate_of(own.time_s), rate_of(self.recordings[camera].time_s))
             for camera, own in self._as_filmed.items()
             if own.timed
-            and not np.isclose(rate_of(own.time_s), rate_of(self.recordings[camera].time_s), 0.01)
         }
-        recorded = (
-            [f"While recording: {warning}" for warning in self.manifest.warnings] if self.manifest else []
-        )
-        if not retimed:
-            return (*recorded, *self.unused)
-        said = f"The videos say {' and '.join(sorted(retimed))} frames a second"
-        return (*recorded, *self.unused, f"{said}, but were taken as {self.options.fps:.4g}, by --fps.")
+        notes += {
+            f"The videos say {said:.4g} frames a second, but were taken as {taken:.4g}, by --fps.": None
+            for said, taken in sorted(rates_hz)
+            if not np.isclose(said, taken, 0.01)
+        }
+        return tuple(notes)
 
     @property
     def keypoint_files(self) -> dict[str, KeypointFile]:
@@ -141,6 +147,7 @@ class Plan:
             "model": self.weights.name if self.from_videos else None,
             "skeleton": options.skeleton and Path(options.skeleton).name,
             "cameras": self.cameras,
+            "map": dict(options.map) or None,
             "person": options.person,
             "people": options.people,
             "offsets_s": dict(options.offsets_s) or None,
@@ -229,7 +236,7 @@ def _unused(recordings: list[str], cameras: Sequence[str], pairs: dict[str, str]
     absent = [name for name in cameras if name not in pairs.values()]
     shown = ", ".join(absent) if len(absent) <= _MOST_NAMED else "the others"
     sentences = {
-        f"Left out, with no calibrated camera to match: {', '.join(spare)}.": spare,
+        f"Recordings that were left out: {', '.join(spare)}.": spare,
         f"Measured with {len(pairs)} of the calibration's {len(cameras)} cameras, without {shown}.": absent,
     }
     return tuple(sentence for sentence, names in sentences.items() if names)

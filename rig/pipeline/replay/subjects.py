@@ -26,6 +26,7 @@ _MOST_WOBBLE = 0.08
 _RIVAL_PROMINENCE = 0.6
 _MOST_SHOWN = 8
 _LONG_ABSENCE_S = 2.0
+_MOSTLY = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +101,7 @@ def subjects_in_room(rig: Rig, seen: InStep, options: ReplayOptions) -> tuple[li
         f"{name} was left out: it has moved by about {degrees:.1f}° since it was calibrated. Calibrate again."
         for name, degrees in moved.items()
     ]
-    return subjects, [*left_out, *_absences(chosen, seen.time_s)]
+    return subjects, [*left_out, *_seldom_seen(subjects), *_absences(chosen, seen.time_s)]
 
 
 def best_seen_person(rig: Rig, seen: InStep) -> Floats:
@@ -112,6 +113,21 @@ def limb_scatter_mm(points: Points) -> float:
     """The mean over thighs, shanks, upper arms and forearms of their length's SD. A bone's would be 0."""
     scatters_m = [np.std(lengths) for limb in LIMBS if len(lengths := _lengths_m(points, *limb)) > 1]
     return 1e3 * float(np.mean(scatters_m)) if scatters_m else np.nan
+
+
+def _seldom_seen(subjects: Sequence[Points]) -> list[str]:
+    """A video that is cut short or damaged, or a view that is mostly blocked, must not pass as whole."""
+    views = [points.views for points in subjects if points.views]
+    used = np.hstack([np.isfinite(own.pixels).any(axis=(2, 3)) for own in views])
+    shares = used[:, used.any(axis=0)].mean(axis=1)
+    seldom = [
+        f"{name} {share:.0%}"
+        for name, share in zip(views[0].rig.names, shares, strict=True)
+        if share < _MOSTLY
+    ]
+    return (
+        [f"Some cameras served in only part of the measured frames: {', '.join(seldom)}."] if seldom else []
+    )
 
 
 def _absences(people: Sequence[Person], time_s: Floats) -> list[str]:

@@ -5,6 +5,7 @@ from rig.errors import RigError
 from rig.formats.calibration import read_unit
 from rig.motion import rate_of
 from rig.pipeline.replay.keypoint_input import read_keypoints
+from rig.pipeline.replay.models import needs_fetching
 from rig.pipeline.replay.plan import plan_replay
 from rig.pipeline.replay.trial import result_folders
 from rig.pipeline.study.jobs import Job, collected_warnings
@@ -17,7 +18,9 @@ def describe(job: Job) -> dict[str, str]:
         with collected_warnings() as warnings:
             plan = plan_replay(job.trial, job.options)
             if plan.from_videos:
-                skeleton, times_s = f"{plan.model}'s", [video.time_s for video in plan.recordings.values()]
+                skeleton, times_s = f"that of {plan.model}", [own.time_s for own in plan.recordings.values()]
+                if needs_fetching(plan.model):
+                    warnings.append(f"{plan.model} is not on this machine, and will be fetched.")
             else:
                 keypoints = list(read_keypoints(plan).values())
                 known = (

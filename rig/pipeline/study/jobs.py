@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from capture.manifest import read_manifest
 from rig.errors import InputError, RigError
 from rig.pipeline.replay.layout import Layout, find_trials, no_trial_at
 from rig.pipeline.replay.options import ReplayOptions
-from rig.pipeline.replay.plan import plan_replay
+from rig.pipeline.replay.plan import Plan, plan_replay
 from rig.pipeline.replay.trial import differences, result_folders, run_plan
 from rig.pipeline.results.folder import read_summary
 from rig.pipeline.results.staging import MANIFEST
@@ -105,11 +105,9 @@ def run_job(job: Job) -> Outcome:
     try:
         # One thread of BLAS gives the same sums wherever the job runs, and leaves the cores to other jobs.
         with _ONE_AT_A_TIME, collected_warnings() as warnings, threadpool_limits(1):
-            plan = plan_replay(job.trial, job.options)
-            changed = differences(plan, job.out)
-            if changed and (answers := _earlier_answers(job.options, changed)):
-                warnings.append(f"Kept as it was replayed, with {answers}.")
-                changed = []
+            plan, changed, answers = _planned(job)
+            if answers:
+                warnings.append(f"Kept as it was replayed, with its own {', '.join(answers)}.")
             if changed and not job.redo:
                 raise RigError(
                     f"Its results were made with another {', '.join(changed)}, so they are kept, and left "
@@ -131,19 +129,42 @@ def run_job(job: Job) -> Outcome:
     return Outcome(job, "skipped" if changed == [] else "done", " ".join(notes), summaries)
 
 
-def _earlier_answers(options: ReplayOptions, changed: list[str]) -> str | None:
-    """The flags that this trial alone was given, if they are all that differs and the study gives none."""
+def _planned(job: Job) -> tuple[Plan, list[str] | None, list[str]]:
+    """The plan, how the results there differ from it, and any flags that this trial alone was given.
+
+    Those flags answered its questions, so they make no difference while nothing else does.
+    """
+    with suppress(InputError):
+        folders = [] if job.options.map else result_folders(job.out)
+        if own_map := folders and read_summary(folders[0])["settings"].get("map"):
+            plan = plan_replay(job.trial, replace(job.options, map=own_map))
+            changed = differences(plan, job.out)
+            if changed is not None and _only_answers(job, changed):
+                return plan, [], ["--map", *map(_flag, changed)]
+    plan = plan_replay(job.trial, job.options)
+    changed = differences(plan, job.out)
+    if changed and _only_answers(job, changed):
+        return plan, [], list(map(_flag, changed))
+    return plan, changed, []
+
+
+def _only_answers(job: Job, changed: list[str]) -> bool:
+    """Whether all are settings of which neither the study nor the trial's own files say anything."""
+    options = job.options
     choosing = options.person or options.people > 1
     given = {
         "person": choosing,
         "people": choosing,
         "offsets_s": options.offsets_s,
         "skeleton": options.skeleton,
+        "fps": options.fps or any(video.is_file() for video in job.trial.videos.values()),
         **{label: label in options.labels for label in LABELS},
     }
-    if any(given.get(name, True) for name in changed):
-        return None
-    return "its own " + ", ".join(f"--{name.removesuffix('s_s')}" for name in changed)
+    return not any(given.get(name, True) for name in changed)
+
+
+def _flag(setting: str) -> str:
+    return "--offset" if setting == "offsets_s" else f"--{setting}"
 
 
 @contextmanager

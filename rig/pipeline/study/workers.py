@@ -12,6 +12,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wai
 from concurrent.futures.process import BrokenProcessPool
 from importlib.metadata import version
 
+from capture.extras import install_command
 from rig.errors import InputError, RigError
 from rig.pipeline.study.jobs import Job, Outcome, run_job
 from rig.pipeline.study.remote import run_packed
@@ -75,7 +76,7 @@ def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
     try:
         import distributed
     except ImportError:
-        raise InputError('--scheduler needs Dask. Install it with `pip install ".[cluster]"`.') from None
+        raise InputError(f"--scheduler needs Dask. Run {install_command('cluster')}.") from None
     try:
         client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -94,6 +94,16 @@ def test_a_board_recording_is_passed_over_and_a_trial_keeps_the_person_it_was_gi
     assert "0 skipped, 2 failed" in replay(tmp_path, "--cutoff", 3, fails=True)
 
 
+def test_a_trial_keeps_its_own_pairing_in_the_study(tmp_path):
+    for name in ("plain", "renamed"):
+        write_trial(tmp_path / name)
+    (tmp_path / "renamed/keypoints/cam4_json").rename(tmp_path / "renamed/keypoints/door_json")
+    assert "--map door=CAMERA" in replay(tmp_path, fails=True)
+    replay(tmp_path / "renamed", "--map", "door=cam4")
+    assert "its own --map.\n0 done, 2 skipped, 0 failed" in replay(tmp_path)
+    assert "2 failed" in replay(tmp_path, "--cutoff", 3, fails=True)
+
+
 def test_a_dry_run_lists_each_trial_and_writes_nothing(study):
     before = contents(study)
     listed = replay(study, "--dry-run")

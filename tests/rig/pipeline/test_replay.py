@@ -331,6 +331,23 @@ def test_a_visit_measures_a_trial_with_the_labs_own_model(filmed_trial, tmp_path
     assert "Model: coloured-joints" in done.stderr
 
 
+def test_an_unreadable_video_can_be_left_out(filmed_trial, tmp_path):
+    trial = shutil.copytree(filmed_trial, tmp_path / "t")
+    (trial / "cam3.mp4").write_bytes(b"")
+    summary = rig.replay(trial, model="coloured-joints", map={"cam3": ""}).summary
+    assert (summary["cameras"], summary["notes"][0]) == (
+        ["cam1", "cam2"],
+        "Recordings that were left out: cam3.",
+    )
+
+
+def test_a_camera_that_was_cut_short_is_named_in_the_results(tmp_path):
+    for file in sorted(write_trial(tmp_path).glob("keypoints/cam2_json/*"))[12:]:
+        file.unlink()
+    (note,) = rig.replay(tmp_path, fps=30, offsets_s={"*": 0}).summary["notes"]
+    assert note.endswith("measured frames: cam2 40%.")
+
+
 def test_a_lone_video_gives_image_plane_angles_with_no_calibration(filmed_trial):
     result = rig.replay(filmed_trial / "cam1.mp4", model="coloured-joints")
     assert set(result.refusals["hip_rotation_l"]) == {"not_observable"}

@@ -120,8 +120,8 @@ def test_a_failed_download_says_which_files_to_put_where(monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
-    with pytest.raises(RigError, match=r"(?s)yolox_m.*\.zip.*rtmpose-m.*halpe26.*\.zip.*--model FOLDER"):
-        find_weights("rtmpose")
+    with pytest.raises(RigError, match=r"(?s)yolox_tiny.*\.zip.*rtmpose-s.*halpe26.*\.zip.*--model FOLDER"):
+        find_weights("rtmpose-s")
 
 
 @pytest.mark.may_skip
