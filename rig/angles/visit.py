@@ -4,8 +4,10 @@ Only what a trial's labels say was tested counts: an arm that rested is not a st
 """
 
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from operator import itemgetter
 from typing import Any
 
@@ -32,6 +34,18 @@ _MOVEMENTS = {
     "lunge": _LEG,
     "leg_raise": ("hip_flexion",),
 }
+_DIRECTIONS = (
+    *(f"{joint}_extension" for joint in ("hip", "knee", "shoulder", "elbow", "trunk")),
+    *(
+        f"{joint}_{way}"
+        for joint in ("hip", "shoulder")
+        for way in ("adduction", "internal_rotation", "external_rotation")
+    ),
+    "ankle_plantarflexion",
+    "ankle_eversion",
+)
+MOVEMENT_NAMES = sorted(name.replace("_", "-") for name in (*_MOVEMENTS, *_DIRECTIONS))
+"""As they are offered to someone who labels a trial."""
 # The two directions of a movement are the two ends of one angle.
 _SAME_ANGLE = {
     r"(internal|external|int|ext)_(?=(internal_|external_|ext_)?rot)": "",
@@ -47,44 +61,50 @@ _SIDE_LABELS = {"l": "l", "left": "l", "r": "r", "right": "r", "both": "lr", "bi
 
 @dataclass(frozen=True)
 class Tested:
-    """A trial's summary, and what its labels say that it tested."""
+    """What a trial's labels say that it tested."""
 
-    summary: dict[str, Any]
     movement: str
     columns: tuple[str, ...]
     direction: str
     """The word that names one end of the angle, such as `extension`; empty under the angle's own name."""
 
 
-def tested(summary: dict[str, Any], movement: str, side: str) -> Tested:
-    name = summary["name"]
+Attempt = tuple[Tested, dict[str, Any]]
+"""With the trial's summary."""
+
+
+def tested(name: str, movement: str, side: str) -> Tested:
     spelt = re.sub(r"[\W_]+", "_", movement.casefold())
     direction = " ".join(found[0] for found in _DIRECTION.finditer(spelt))
     for pattern, replacement in _SAME_ANGLE.items():
         spelt = re.sub(pattern, replacement, spelt)
     known = next((known for known in _MOVEMENTS if known in spelt), None)
-    relabel = f"Add --label {name}=MOVEMENT:SIDE, such as {name}=shoulder-abduction:left."
     if known is None:
-        what = f"The movement of {name}, {movement!r}, is unknown" if movement else f"{name} has no movement"
-        raise InputError(f"{what}. {relabel} Movements: {', '.join(_MOVEMENTS).replace('_', '-')}.")
+        what = f"has an unknown movement, {movement!r}" if movement else "has no movement"
+        likely = get_close_matches(movement.casefold(), MOVEMENT_NAMES, 1, 0.5) or ["MOVEMENT"]
+        raise InputError(f"{name} {what}: {_relabel(name, likely[0], side or 'SIDE')}")
     angles = [angle for angle in ANGLES if angle.name in _MOVEMENTS[known]]
     # In a single-leg squat, the leg that is held up would pass for a stiff one.
     usual = "both" if known in _ON_BOTH_SIDES and not _ONE_SIDED.search(spelt) else ""
     sides = _SIDE_LABELS.get(side.strip().casefold() or usual, "")
     if not sides and angles[0].sided:
-        raise InputError(f"{name} doesn't say whether left, right or both sides were tested. {relabel}")
+        raise InputError(f"{name} needs its side, left, right or both: {_relabel(name, movement, 'SIDE')}")
     columns = tuple(c for angle in angles for c in angle.columns if not angle.sided or c[-1] in sides)
-    return Tested(summary, known, columns, direction)
+    return Tested(known, columns, direction)
 
 
-def sheet(trials: Sequence[Tested], previous: Sequence[dict[str, Any]] = ()) -> list[dict[str, Any]]:
+def _relabel(name: str, movement: str, side: str) -> str:
+    return "--label " + shlex.quote(f"{name}={movement}:{side}")
+
+
+def sheet(trials: Sequence[Attempt], previous: Sequence[dict[str, Any]] = ()) -> list[dict[str, Any]]:
     """A row for each movement and angle, beside the same row of a previous sheet."""
     before = {(row["movement"], row["angle"]): row["sides"] for row in previous}
-    keys = [(trial.movement, ANGLE_OF[column].name) for trial in trials for column in trial.columns]
+    keys = [(test.movement, ANGLE_OF[column].name) for test, _ in trials for column in test.columns]
     rows = []
     for movement, name in dict.fromkeys([*keys, *before]):
         angle = next(angle for angle in ANGLES if angle.name == name)
-        own = [trial for trial in trials if trial.movement == movement]
+        own = [(test, summary) for test, summary in trials if test.movement == movement]
         sides = {
             side: _with_previous(_best(own, column), before.get((movement, name), {}).get(side))
             for side, column in zip(SIDES.values() if angle.sided else ["both"], angle.columns, strict=True)
@@ -102,19 +122,20 @@ def sheet(trials: Sequence[Tested], previous: Sequence[dict[str, Any]] = ()) -> 
     return rows
 
 
-def _best(trials: Sequence[Tested], column: str) -> dict[str, Any]:
+def _best(trials: Sequence[Attempt], column: str) -> dict[str, Any]:
     """The widest attempt, as a goniometer's would be noted; of two directions, the far end of each."""
-    attempts = [trial for trial in trials if column in trial.columns]
+    attempts = [(test, summary) for test, summary in trials if column in test.columns]
     if not attempts:
         return {"status": "not tested"}
-    attempts.sort(key=lambda trial: -(trial.summary["angles"][column]["range_deg"] or 0))
-    method, figures = attempts[0].summary["method"], attempts[0].summary["angles"][column]
+    attempts.sort(key=lambda attempt: -(attempt[1]["angles"][column]["range_deg"] or 0))
+    best = attempts[0][1]
+    method, figures = best["method"], best["angles"][column]
     if figures["range_deg"] is None:
-        return {"status": "not measured", "trial": attempts[0].summary["name"], "method": method, **figures}
+        return {"status": "not measured", "trial": best["name"], "method": method, **figures}
     widest: dict[str, dict[str, Any]] = {}
-    for trial in attempts:
-        if trial.summary["method"] == method and trial.summary["angles"][column]["range_deg"] is not None:
-            widest.setdefault(trial.direction, trial.summary)
+    for test, summary in attempts:
+        if summary["method"] == method and summary["angles"][column]["range_deg"] is not None:
+            widest.setdefault(test.direction, summary)
     ends = [summary["angles"][column] for summary in widest.values()]
     low, high = min(ends, key=itemgetter("least_deg")), max(ends, key=itemgetter("greatest_deg"))
     return {

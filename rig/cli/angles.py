@@ -46,12 +46,16 @@ def angles(
 
 @app.command()
 def visit(
-    trials: Annotated[list[Path], typer.Argument(help="One person's trials, or their results.")],
+    trials: Annotated[list[Path], typer.Argument(help="Trials, folders of them, or their results.")],
+    subject: Annotated[str | None, typer.Option(help="Whose trials, if there are several people's.")] = None,
+    date: Annotated[
+        list[str] | None, typer.Option(metavar="YYYY-MM-DD", help="Which day's, if there are several.")
+    ] = None,
     previous: Annotated[
         list[Path] | None, typer.Option(help="An earlier visit's folder, or each of its trials.")
     ] = None,
     label: Annotated[
-        list[str] | None, typer.Option(help="TRIAL=MOVEMENT:SIDE, for a trial that lacks its labels.")
+        list[str] | None, typer.Option(help="TRIAL=MOVEMENT:SIDE, or TRIAL= to leave one out.")
     ] = None,
     neutral: Annotated[Path | None, typer.Option(help="A standing trial to take zero from.")] = None,
     out: Annotated[Path | None, typer.Option(help="The sheet's folder; by default a new one here.")] = None,
@@ -68,7 +72,9 @@ def visit(
     if out and any(path.resolve().is_relative_to(out.resolve()) for path in previous or ()):
         raise InputError(f"--out {out} would replace the previous visit. Give it a new folder.")
     labels = {text.rpartition("=")[0]: text.rpartition("=")[2] for text in label or ()}
-    content = visit(trials, previous or (), labels, neutral, lab_defaults(load_settings()))
+    content = visit(
+        trials, previous or (), labels, neutral, lab_defaults(load_settings()), subject, date or ()
+    )
     print(json.dumps(content, indent=2) if as_json else visit_text(content))
     if out or not as_json:
         typer.echo(f"Sheet: {write_visit(content, out) / 'visit.html'}", err=as_json)

@@ -15,6 +15,7 @@ from capture.take import Take
 from rig.cli.calibrate_screen import advice, board_screen, verdict
 from rig.cli.capture_keys import INTERRUPT, ReadKey, has_keyboard, keys
 from rig.cli.capture_screen import screen, status_line, summary
+from rig.cli.terminal import progress_bars
 from rig.errors import RigError
 from rig.pipeline.recording.jobs import ReplayQueue
 from rig.pipeline.recording.session import Choices, Session
@@ -184,9 +185,12 @@ def _report(take: Take, going_on: bool) -> None:
 
 
 def wait_for_processing(queue: ReplayQueue, read_key: ReadKey) -> None:
-    if queue.pending():
-        log.info("The recordings are safe. Processing them; Ctrl-C leaves that for `rig replay`.")
-    while pending := queue.pending():
-        if read_key(0.2) in _QUIT:
-            log.info("Not processed: %s", ", ".join(map(str, pending)))
-            return
+    if not (total := len(queue.pending())):
+        return
+    log.info("The recordings are safe. Ctrl-C leaves their processing for `rig replay`.")
+    with progress_bars() as progress:
+        while pending := queue.pending():
+            progress("Processing trials", total - len(pending), total)
+            if read_key(0.2) in _QUIT:
+                log.info("Not processed: %s", ", ".join(map(str, pending)))
+                return

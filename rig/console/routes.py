@@ -10,7 +10,7 @@ import msgspec
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
@@ -25,10 +25,15 @@ _POLICY = "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; form
 _Label = Annotated[str, msgspec.Meta(max_length=200)]
 
 
-class _Start(msgspec.Struct, tag="start"):
+class _Labels(msgspec.Struct, tag="labels"):
+    """Sent as they are typed, since the terminal may be what starts the next trial."""
+
     subject: _Label = ""
     movement: _Label = ""
     side: Literal["", "left", "right", "both"] = ""
+
+
+class _Start(_Labels, tag="start"): ...
 
 
 class _Calibrate(msgspec.Struct, tag="calibrate"):
@@ -50,7 +55,7 @@ class _Cancel(msgspec.Struct, tag="cancel"): ...
 class _End(msgspec.Struct, tag="end"): ...
 
 
-_Command = _Start | _Stop | _Calibrate | _MoveOn | _Cancel | _End
+_Command = _Labels | _Start | _Stop | _Calibrate | _MoveOn | _Cancel | _End
 
 
 def console_app(session: Session) -> Starlette:
@@ -64,6 +69,11 @@ def console_app(session: Session) -> Starlette:
 
     def state(request: Request) -> Response:
         return Response(msgspec.json.encode(describe(session)), media_type="application/json")
+
+    def movements(request: Request) -> Response:
+        from rig.angles.visit import MOVEMENT_NAMES
+
+        return JSONResponse(MOVEMENT_NAMES)
 
     def tile(request: Request) -> Response:
         jpeg = tiles.jpeg(request.query_params.get("camera", ""))
@@ -97,6 +107,7 @@ def console_app(session: Session) -> Starlette:
         routes=[
             Route("/", index),
             Route("/state", state),
+            Route("/movements", movements),
             Route("/tile", tile),
             Route("/command", command, methods=["POST"]),
             Route("/trials/{number:int}/{name}", trial_file),
@@ -110,9 +121,11 @@ def console_app(session: Session) -> Starlette:
 def _obey(session: Session, command: _Command) -> None:
     session.by_hand = True
     match command:
-        case _Start():
+        case _Labels():
             typed = msgspec.structs.asdict(command)
-            session.start_trial({name: text.strip() for name, text in typed.items() if text.strip()})
+            session.labels = {name: text.strip() for name, text in typed.items() if text.strip()}
+            if isinstance(command, _Start):
+                session.start_trial()
         case _Stop():
             session.stop_trial()
         case _Calibrate():

@@ -114,6 +114,10 @@ def serving(session: Session, listening: socket.socket) -> Iterator[Gate]:
     thread.start()
     try:
         yield gate
+        if gate.open_in_a_browser:
+            # Time for one more poll, from which the page can tell this ending from a crash.
+            session.end()
+            time.sleep(0.5)
     finally:
         # uvicorn reports each reply that it cuts short, to a browser that has stopped reading, as a crash.
         logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)

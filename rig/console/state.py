@@ -26,6 +26,7 @@ def describe(session: Session) -> State:
         "disk_left_s": session.disk_left_s,
         "notices": session.watch.notices,
         "labels": session.labels,
+        "ending": session.ending.is_set(),
         "square_mm": board.job.facts.square_mm if board else session.settings.board.square_mm,
         "fisheye": board is not None and board.job.method.lens == "fisheye",
         "simulated": session.simulated,

@@ -9,19 +9,19 @@ from typing import Any
 
 import msgspec
 
-from rig.angles.visit import sheet, tested
+from rig.angles.visit import MOVEMENT_NAMES, sheet, tested
 from rig.errors import InputError
 from rig.formats.tables import write_csv
 from rig.pipeline.folders import unused_folder
-from rig.pipeline.replay.layout import only_trial
 from rig.pipeline.replay.options import ReplayOptions
 from rig.pipeline.replay.plan import plan_replay
 from rig.pipeline.replay.trial import run_plan
-from rig.pipeline.results.folder import find_results, read_results, read_summary, write_json
+from rig.pipeline.results.folder import read_results, read_summary, write_json
 from rig.pipeline.results.point_file import angles_from_file
 from rig.pipeline.results.result import Result, with_neutral
 from rig.pipeline.results.shapes import check_visit
-from rig.pipeline.results.staging import our_files, staged_folder
+from rig.pipeline.results.staging import staged_folder
+from rig.pipeline.visit_trials import Found, distinct, find, one_visit
 from rig.report.visit import visit_page, visit_table
 
 log = logging.getLogger(__name__)
@@ -35,26 +35,51 @@ def visit(
     labels: Mapping[str, str] | None = None,
     neutral: str | PathLike[str] | None = None,
     options: ReplayOptions | None = None,
+    subject: str | None = None,
+    dates: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """The content of `visit.json`, from trials, their results folders, or files of 3D points.
+    """The content of `visit.json`, from trials, folders of them, their results, or files of 3D points.
 
-    `previous` is an earlier visit's folder, or its trials. `labels` maps a trial's name to `MOVEMENT:SIDE`.
-    `neutral` is a standing trial to take this visit's zero from. `options` measure a trial without results.
+    `previous` is an earlier visit's folder, or its trials. `labels` maps a trial's name to `MOVEMENT:SIDE`,
+    or to nothing to leave it out. `neutral` is a standing trial to take this visit's zero from. `options`
+    measure a trial without results. `subject` and `dates`, as YYYY-MM-DD, choose among the trials.
     """
-    labels, options = labels or {}, options or ReplayOptions()
-    if neutral is None:
-        summaries = [_summary(Path(trial), options) for trial in trials]
-    else:
-        standing = _result(Path(neutral), options)
-        others = [Path(trial) for trial in trials if Path(trial).resolve() != Path(neutral).resolve()]
-        summaries = [with_neutral(_result(trial, options), standing).summary for trial in others]
-    if not summaries:
-        raise InputError("A visit needs at least one trial of a movement.")
-    before = _previous([Path(path) for path in previous], labels, options)
-    names = [trial["name"] for trial in (*summaries, *(before["trials"] if before else ()))]
+    labels, options, earlier = labels or {}, options or ReplayOptions(), [Path(path) for path in previous]
+    before = _earlier_sheet(earlier)
+    found, found_before = find([Path(trial) for trial in trials]), [] if before else find(earlier)
+    names = [trial.name for trial in (*found, *found_before)]
     if unknown := sorted(labels.keys() - set(names)):
-        raise InputError(f"--label names {unknown[0]}, which is none of the trials: {', '.join(names)}.")
-    return _visit(summaries, labels, before)
+        raise InputError(f"--label names {', '.join(unknown)}, not among the trials: {', '.join(names)}.")
+    stances = find([Path(neutral)]) if neutral else []
+    if neutral and len(stances) != 1:
+        raise InputError(f"--neutral takes one standing trial, and {neutral} holds {len(stances)}.")
+    stance = {(trial.results or trial.path).resolve() for trial in stances}
+
+    def choose(among: list[Found], dates: Sequence[str]) -> list[Found]:
+        kept = [
+            t for t in among if labels.get(t.name) != "" and (t.results or t.path).resolve() not in stance
+        ]
+        return one_visit(kept, subject, dates, labels)
+
+    now, then = choose(found, dates), choose(found_before, ()) if earlier and not before else []
+    people = distinct([*(trial.subject for trial in (*now, *then)), before["subject"] if before else ""])
+    if len(people) > 1:
+        raise InputError(f"The two visits are of {' and '.join(people)}. Give --previous the same person's.")
+    _check(now, then, labels)
+    if then:
+        before = _visit(then, [_summary(trial, options) for trial in then], labels, None)
+    if stances:
+        standing = _result(stances[0], options)
+        summaries = [with_neutral(_result(trial, options), standing).summary for trial in now]
+    else:
+        summaries = [_summary(trial, options) for trial in now]
+    return {
+        "format_version": _VERSION,
+        "subject": people[0] if people else subject or "",
+        "previous": ", ".join(map(str, earlier)) or None,
+        "previous_dates": before["dates"] if before else [],
+        **_visit(now, summaries, labels, before),
+    }
 
 
 def write_visit(content: dict[str, Any], folder: Path | None = None) -> Path:
@@ -65,69 +90,91 @@ def write_visit(content: dict[str, Any], folder: Path | None = None) -> Path:
     with staged_folder(folder, "visit") as stage:
         write_json(stage / "visit.json", content)
         write_csv(stage / "visit.csv", visit_table(content))
-        (stage / "visit.html").write_text(visit_page(content), encoding="utf-8", newline="\n")
+        (stage / "visit.html").write_text(visit_page(content, folder), encoding="utf-8", newline="\n")
     return folder
 
 
-def _result(path: Path, options: ReplayOptions) -> Result:
+def _movement_and_side(trial: Found, labels: Mapping[str, str]) -> tuple[str, str]:
+    movement, _, side = labels.get(trial.name, "").partition(":")
+    return movement or trial.labels.get("movement", ""), side or trial.labels.get("side", "")
+
+
+def _check(now: list[Found], then: list[Found], labels: Mapping[str, str]) -> None:
+    """Every fault in one message, before any time goes into measuring."""
+    for trials in (now, then):
+        if shared := [name for name in labels if sum(trial.name == name for trial in trials) > 1]:
+            raise InputError(
+                f"Several trials are named {shared[0]}, so --label can't tell them apart. Rename them, or "
+                "measure each with its --movement and --side."
+            )
+    faults = []
+    for trial in (*now, *then):
+        try:
+            if trial.fault:
+                faults.append(f"{trial.name}: {trial.fault}")
+            else:
+                tested(trial.name, *_movement_and_side(trial, labels))
+        except InputError as error:
+            faults.append(str(error))
+    if faults:
+        steps = f"`--label TRIAL=` leaves a trial out. Movements: {', '.join(MOVEMENT_NAMES)}."
+        raise InputError("\n  ".join(["These trials can't go on the sheet yet:", *faults]) + f"\n{steps}")
+
+
+def _result(trial: Found, options: ReplayOptions) -> Result:
     """A trial without results is measured now, and nothing is written to it."""
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
-    if find_results(path) or our_files(path / "results") or our_files(path):
-        return read_results(path)
-    if path.suffix.lower() in (".trc", ".c3d", ".csv", ".xlsx"):
-        return angles_from_file(path)
-    log.info("%s has no results yet: measuring it now.", path)
+    if trial.fault:
+        raise InputError(trial.fault)
+    if trial.results:
+        return read_results(trial.results)
+    if trial.layout is None:
+        return angles_from_file(trial.path)
+    log.info("%s has no results yet: measuring it now.", trial.name)
     try:
-        return run_plan(plan_replay(only_trial(path), options), None)[0]
+        return run_plan(plan_replay(trial.layout, options), None)[0]
     except InputError as error:
-        raise InputError(f"{error} Run `rig replay {path}` first, then `rig visit`.") from None
+        raise InputError(f"{error} Run `rig replay {trial.path}` first, then `rig visit`.") from None
 
 
-def _summary(path: Path, options: ReplayOptions) -> dict[str, Any]:
-    return read_summary(path) if find_results(path) else _result(path, options).summary
+def _summary(trial: Found, options: ReplayOptions) -> dict[str, Any]:
+    return read_summary(trial.results) if trial.results else _result(trial, options).summary
 
 
 def _visit(
-    summaries: list[dict[str, Any]], labels: Mapping[str, str], before: dict[str, Any] | None
+    found: list[Found],
+    summaries: list[dict[str, Any]],
+    labels: Mapping[str, str],
+    before: dict[str, Any] | None,
 ) -> dict[str, Any]:
-    named = [summary["labels"].get("subject") for summary in summaries] + [before and before["subject"]]
-    subjects = list({name.strip().casefold(): name for name in reversed(named) if name}.values())
-    if len(subjects) > 1:
-        raise InputError(f"These trials are of {' and '.join(sorted(subjects))}. A visit is one person's.")
-    names = [summary["name"] for summary in summaries]
-    if shared := [name for name in labels if names.count(name) > 1]:
-        raise InputError(
-            f"Several trials are named {shared[0]}, so --label can't tell them apart. Rename them, or "
-            "measure each with its --movement and --side."
+    trials, attempts = [], []
+    for trial, summary in zip(found, summaries, strict=True):
+        movement, side = _movement_and_side(trial, labels)
+        attempts.append((tested(trial.name, movement, side), summary))
+        page = trial.results and trial.results.absolute() / "report.html"
+        trials.append(
+            {name: summary[name] for name in ("name", "method", "neutral", "inputs")}
+            | {"movement": movement, "side": side, "date": trial.date}
+            | {"report": str(page) if page and page.is_file() else None}
         )
-    trials, tests = [], []
-    for summary in summaries:
-        movement, _, side = labels.get(summary["name"], "").partition(":")
-        movement, side = (
-            movement or summary["labels"].get("movement", ""),
-            side or summary["labels"].get("side", ""),
+    notes = [f"{summary['name']}: {note}" for summary in summaries for note in summary["notes"]]
+    if len(found) > 1 and (unsure := [trial.name for trial in found if not (trial.subject and trial.date)]):
+        notes.append(
+            f"Taken as one person's on one day, but with no subject or no date: {', '.join(unsure)}."
         )
-        tests.append(tested(summary, movement, side))
-        kept = {name: summary[name] for name in ("name", "method", "neutral", "inputs")}
-        trials.append({**kept, "movement": movement, "side": side})
     return {
-        "format_version": _VERSION,
-        "subject": subjects[0] if subjects else "",
-        "previous": before and before["name"],
-        "rows": sheet(tests, before["rows"] if before else ()),
+        "dates": distinct([trial.date for trial in found]),
+        "rows": sheet(attempts, before["rows"] if before else ()),
         "trials": trials,
-        "notes": [f"{summary['name']}: {note}" for summary in summaries for note in summary["notes"]],
+        "notes": notes,
     }
 
 
-def _previous(paths: list[Path], labels: Mapping[str, str], options: ReplayOptions) -> dict[str, Any] | None:
-    if not paths:
+def _earlier_sheet(paths: list[Path]) -> dict[str, Any] | None:
+    if len(paths) != 1:
         return None
     file = paths[0] if paths[0].suffix == ".json" else paths[0] / "visit.json"
-    name = ", ".join(map(str, paths))
-    if len(paths) > 1 or not file.is_file():
-        return {**_visit([_summary(path, options) for path in paths], labels, None), "name": name}
+    if not file.is_file():
+        return None
     try:
         content = msgspec.json.decode(file.read_bytes())
         if content["format_version"] <= _VERSION:
@@ -140,4 +187,4 @@ def _previous(paths: list[Path], labels: Mapping[str, str], options: ReplayOptio
         raise InputError(f"{file} was written by a newer surround-rig. Upgrade to read it.")
     # A row that this sheet only carried over belongs to the visit before it.
     rows = [r for r in content["rows"] if any(s["status"] != "not tested" for s in r["sides"].values())]
-    return {**content, "rows": rows, "name": name}
+    return {"subject": content["subject"].strip(), "dates": content["dates"], "rows": rows}

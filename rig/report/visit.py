@@ -1,6 +1,9 @@
 """A visit's sheet, for the terminal, a spreadsheet and print."""
 
+import os
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 
@@ -22,12 +25,23 @@ def visit_text(visit: dict[str, Any]) -> str:
     rows = [["Movement", "Angle", "Left", "Right", "Asymmetry"]]
     for line in _lines(visit):
         sides = ["; ".join(filter(None, cell)) for cell in line["cells"]]
-        rows.append([line["movement"], line["angle"], *[*sides, ""][:2], line["asymmetry"]])
-    return "\n".join([table_text(rows), "", *_remarks(visit)])
+        rows.append([line["movement"], line["angle"], *[*sides, "(no sides)"][:2], line["asymmetry"]])
+    title = ", ".join(filter(None, [visit["subject"], *visit["dates"]]))
+    return "\n".join([*[title] * bool(title), table_text(rows), "", *_remarks(visit)])
 
 
-def visit_page(visit: dict[str, Any]) -> str:
-    return render("visit.html", visit=visit, lines=_lines(visit), remarks=_remarks(visit))
+def visit_page(visit: dict[str, Any], folder: Path) -> str:
+    """The page for `folder`, from where it links to the trials' reports."""
+    links = [trial["report"] and _link(Path(trial["report"]), folder) for trial in visit["trials"]]
+    return render("visit.html", visit=visit, lines=_lines(visit), remarks=_remarks(visit), links=links)
+
+
+def _link(page: Path, folder: Path) -> str:
+    """Relative, so that it survives a move of the lab's folder; on Windows, only within a drive."""
+    try:
+        return quote(os.fsencode(Path(os.path.relpath(page.resolve(), folder.resolve())).as_posix()))
+    except ValueError:
+        return page.as_uri()
 
 
 def visit_table(visit: dict[str, Any]) -> pd.DataFrame:
@@ -43,7 +57,8 @@ def visit_table(visit: dict[str, Any]) -> pd.DataFrame:
         "trial",
     )
     return pd.DataFrame(
-        {"subject": visit["subject"], "movement": row["movement"], "angle": row["angle"], "side": side}
+        {"subject": visit["subject"], "date": " ".join(visit["dates"])}
+        | {"movement": row["movement"], "angle": row["angle"], "side": side}
         | {name: figures.get(name) for name in kept}
         | {"screening_only": row["screening_only"]}
         for row in visit["rows"]

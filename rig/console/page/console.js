@@ -6,26 +6,34 @@ import { FAULTS, showTiles } from "./tiles.js";
 const STATUS = { recording: "Recording", saving: "Saving…", processing: "Saved, processing…", saved: "Saved" };
 // A double click, or a key held down, must not stop the trial that it has just started.
 const REPEAT_MS = 600;
-let state = null, pressedAt = -Infinity;
+let state = null, pressedAt = -Infinity, closed = false;
+let queue = Promise.resolve(), sent = 0, lastAnswered = 0;
 
-async function send(command, form = $("#record")) {
-  try {
-    const reply = await fetch("command", { method: "POST", body: JSON.stringify(command) });
-    say($(".refusal", form), reply.ok ? "" : await reply.text());
-  } catch {
-    say($(".refusal", form), "That did not get through. Look at the terminal.");
-  }
+// One at a time, so that an earlier keystroke can't overtake a later one.
+function send(command, form = $("#record")) {
+  const number = ++sent;
+  return (queue = queue.then(async () => {
+    try {
+      const reply = await fetch("command", { method: "POST", body: JSON.stringify(command) });
+      closed ||= reply.ok && command.type === "end";
+      say($(".refusal", form), reply.ok ? "" : await reply.text());
+    } catch {
+      say($(".refusal", form), "That did not get through. Look at the terminal.");
+    }
+    lastAnswered = number;
+  }));
 }
+
+const typedLabels = () => Object.fromEntries(new FormData($("#record")));
 
 function toggle() {
   if (!state || $("#toggle").disabled || performance.now() - pressedAt < REPEAT_MS) return;
   pressedAt = performance.now();
-  const labels = Object.fromEntries(new FormData($("#record")));
   $("#toggle").focus();
-  send(state.recording_s === null ? { type: "start", ...labels } : { type: "stop" });
+  send(state.recording_s === null ? { type: "start", ...typedLabels() } : { type: "stop" });
 }
 
-function show(first) {
+function show(first, upToDate) {
   const { cameras, recording_s, board, trials } = state;
   const recording = recording_s !== null, calibrating = isCalibrating(board);
   const dead = cameras.filter((camera) => FAULTS[camera.state]);
@@ -45,7 +53,9 @@ function show(first) {
   $("#uncalibrated").hidden = calibrating || Boolean(state.calibration);
   for (const field of $("#record").querySelectorAll("[name]")) {
     field.disabled = recording;
-    if (first || recording) field.value = state.labels[field.name] ?? "";
+    // The fields show what the next trial will get, even if it was typed on another screen.
+    const label = state.labels[field.name] ?? "";
+    if (upToDate && field.value.trim() !== label) field.value = label;
   }
   if (first) {
     $("#calibrate").square_mm.value ||= state.square_mm ?? "";
@@ -76,12 +86,14 @@ function trialItem({ labels, folder, seconds, lost, status, problem, report }) {
 }
 
 function showGone() {
-  document.body.className = "gone";
-  say($("#headline"), "No connection. If rig has ended, its terminal lists what was saved.");
-  document.title = "No connection · surround-rig";
+  const ended = closed || state?.ending;
+  document.body.className = ended ? "ended" : "gone";
+  say($("#headline"), ended ? "The cameras are closed. The terminal lists what was saved." : "No connection. If rig has ended, its terminal lists what was saved.");
+  document.title = `${ended ? "Closed" : "No connection"} · surround-rig`;
   for (const element of [$("#clock"), $("#disk")]) say(element, "");
 }
 
+$("#record").oninput = () => send({ type: "labels", ...typedLabels() });
 $("#record").onsubmit = (event) => {
   event.preventDefault();
   toggle();
@@ -105,13 +117,17 @@ addEventListener("keydown", (event) => {
   if (!event.repeat) toggle();
 });
 
+fetch("movements").then((reply) => reply.json()).then((names) => fill($("#movements"), names, (value) => make("option", { value })));
+
 for (;;) {
+  // A state that was asked for before a keystroke arrived must not undo it.
+  const answered = lastAnswered;
   const reply = await fetch("state", { signal: AbortSignal.timeout(5000) }).then((r) => r.json()).catch(() => null);
   if (reply) {
     const first = !state;
     state = reply;
     // A fault in one card must not end the polling, and freeze the banner at "Recording".
-    try { show(first); } catch (error) { reportError(error); }
+    try { show(first, answered === sent); } catch (error) { reportError(error); }
   } else showGone();
   await pause(reply ? 150 : 1000);
 }

@@ -53,7 +53,7 @@ class Session:
         if choices.out:
             check_unused(choices.out)
         self.labels = dict(choices.labels)
-        """Of the last trial, and so of the next unless it is given its own."""
+        """Of the next trial, whoever starts it."""
         self.trials: list[Take] = []
         """Without the recordings of the board."""
         self.board: BoardRun | None = None
@@ -102,10 +102,10 @@ class Session:
         if watch:
             self._use(self.calibration)
 
-    def start_trial(self, labels: Mapping[str, str] | None = None) -> Take:
+    def start_trial(self) -> Take:
         with self._lock:
             self._check_free()
-            labels = self.labels if labels is None else dict(labels)
+            labels = self.labels
             if (out := self.choices.out) is None:
                 folder = recording.dated_folder(self.settings.trials_path, labels)
             else:
@@ -115,7 +115,7 @@ class Session:
                 self._use(self.calibration)
             attached = recording.attachments(self.calibration)
             take = self.capture.start_trial(folder, labels, self.choices.seconds, attached)
-            self.labels, self.trials = labels, [*self.trials, take]
+            self.trials = [*self.trials, take]
             # Until the cameras have been looked at again, the last finding stands.
             take.warn(self.watch.changed_views)
             return take

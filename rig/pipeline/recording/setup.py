@@ -67,28 +67,30 @@ def examine(
 
     Weights are fetched only for a `model` that is named here.
     """
-    findings = _cameras_and_disk(sources, cams, settings, settings.trials_path)
+    findings, sizes = _cameras_and_disk(sources, cams, settings, settings.trials_path)
     yield from (("capture", finding) for finding in findings)
-    yield "calibration", _calibration(settings)
+    yield "calibration", _calibration(settings, sizes)
     yield from _model(settings, model)
 
 
 def _cameras_and_disk(
     sources: Sequence[str], cams: int | None, settings: Settings, folder: Path
-) -> list[Finding]:
+) -> tuple[list[Finding], dict[str, tuple[int, int]]]:
+    """With the picture size of each camera that opened."""
     try:
         if settings.capture.listen:
             # Other machines' cameras are checked when they join.
             settings = replace(settings, capture=replace(settings.capture, listen=None, cams=None))
             if not (sources or settings.cameras):
-                return _idle_disk(folder)
+                return _idle_disk(folder), {}
         with open_capture(sources, cams, settings) as capture:
             capture.wait_ready()
             findings = preflight(capture, folder)
             moving = any(camera.bytes_per_s for camera in capture.status())
-            return findings if moving else findings[: capture.count] + _idle_disk(folder)
+            sizes = {camera.name: camera.stream.shown_size for camera in capture.status()}
+            return findings if moving else findings[: capture.count] + _idle_disk(folder), sizes
     except (CaptureError, RigError) as error:
-        return [Finding("fault", str(error).replace("Nothing was recorded. ", "")), *_idle_disk(folder)]
+        return [Finding("fault", str(error).replace("Nothing was recorded. ", "")), *_idle_disk(folder)], {}
 
 
 def _idle_disk(folder: Path) -> list[Finding]:
@@ -105,16 +107,27 @@ def _idle_disk(folder: Path) -> list[Finding]:
     ]
 
 
-def _calibration(settings: Settings) -> Finding:
+def _calibration(settings: Settings, sizes: dict[str, tuple[int, int]]) -> Finding:
     from rig.formats.calibration import read_calibration
+    from rig.pipeline.pairing import fit_to_pictures, pair_cameras
 
     path = settings.calibration_path
     if not path.exists():
         return Finding("warning", f"There is no {path} yet. `rig calibrate` makes it.")
     try:
-        return Finding("ok", f"{path} holds {', '.join(camera.name for camera in read_calibration(path))}.")
+        rig = read_calibration(path)
     except RigError as error:
         return Finding("fault", str(error))
+    holds = f"{path} holds {', '.join(rig.names)}."
+    try:
+        pairs = pair_cameras(list(sizes), rig.names, spare_expected=True)
+        if pairs:
+            fit_to_pictures(rig.select(pairs.values()), {own: sizes[name] for name, own in pairs.items()})
+    except RigError as error:
+        return Finding("warning", f"`rig replay` can't use {path} for these cameras as it is. {error}")
+    if spare := ", ".join(name for name in sizes if name not in pairs):
+        return Finding("warning", f"{holds} It lacks {spare}, so angles won't use them. Calibrate again.")
+    return Finding("ok", holds)
 
 
 def _model(settings: Settings, asked: str | None) -> Iterator[tuple[str, Finding]]:

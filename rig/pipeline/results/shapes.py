@@ -88,14 +88,10 @@ class _Row(msgspec.Struct):
             raise ValueError("there is no such angle")
 
 
-class _Trial(msgspec.Struct):
-    name: str
-
-
 class _Visit(msgspec.Struct):
     subject: str
     rows: list[_Row]
-    trials: list[_Trial]
+    dates: list[str]
 
 
 def check_summary(content: Any) -> None:

@@ -110,10 +110,16 @@ def test_doctor_fetches_no_weights_unasked(run_rig, tmp_path, monkeypatch):
     assert "`rig doctor --model rtmpose` fetches them" in done.stdout and "Fetching" not in done.stderr
 
 
+def test_doctor_names_the_cameras_that_the_calibration_lacks(run_rig, tmp_path):
+    write_calibration(tmp_path / "calibration.toml", surround(2))
+    done = run_rig("doctor", "--source", "sim", "--cams", 3, "--model", "coloured-joints", cwd=tmp_path)
+    assert re.search(r"warning +calibration .* lacks cam3", done.stdout)
+
+
 def test_with_a_calibration_in_force_the_trial_gets_a_copy_and_results(run_rig, tmp_path):
     write_calibration(tmp_path / "calibration.toml", surround(3))
     done = run_rig("capture", "--cams", 3, "--source", "sim", "--seconds", 0.5, "--out", "T", cwd=tmp_path)
-    assert "Processed" in done.stderr
+    assert "Processing trials: 0/1" in done.stderr and "Processed" in done.stderr
     assert (tmp_path / "T/calibration.toml").read_bytes() == (tmp_path / "calibration.toml").read_bytes()
     assert pd.read_csv(tmp_path / "T/results/angles.csv").time_s.to_numpy() == pytest.approx(
         np.arange(15) / 30, abs=1e-3

@@ -10,6 +10,9 @@ import pytest
 
 import capture
 import rig
+from rig.console.server import listener, serving
+from rig.pipeline.recording.session import Choices, Session
+from rig.pipeline.settings import Settings
 from rig.simulate.rigs import surround
 from tests.capture.tools import until
 
@@ -63,7 +66,7 @@ def test_a_technician_calibrates_records_two_trials_and_opens_a_report(console, 
     for subject, name in NAMES:
         page.wait_for_timeout(700)
         page.get_by_label("Subject").fill(subject)
-        page.get_by_label("Trial name").fill(name)
+        page.get_by_label("Movement").fill(name)
         page.keyboard.press("Enter")
         page.wait_for_function(
             "() => document.getElementById('clock').textContent >= '0:01'", timeout=240_000
@@ -85,13 +88,30 @@ def test_a_technician_calibrates_records_two_trials_and_opens_a_report(console, 
 
     page.get_by_role("button", name="Close cameras").click()
     assert process.wait(240) == 0
-    expect(page.locator("#headline")).to_contain_text("No connection")
+    expect(page.locator("#headline")).to_contain_text("The cameras are closed")
     assert trouble == []
     trials = sorted(path.parent.parent for path in tmp_path.rglob("summary.json"))
     assert [trial.parent for trial in trials] == [tmp_path / "trials"] * 2
     assert [tuple(capture.open_trial(trial).labels.values()) for trial in trials] == NAMES
     run_rig("replay", "trials", cwd=tmp_path)
     assert set(pd.read_csv(tmp_path / "trials/results/study.csv")["subject"]) == {NAMES[0][0], "'=1+1"}
+
+
+def test_what_is_typed_labels_a_trial_that_the_terminal_starts(browser, tmp_path):
+    choices = Choices(["sim"], 1, out=tmp_path / "T", labels={"subject": "P12", "movement": "squat"})
+    with Session(choices, Settings()) as session:
+        session.capture.wait_ready()
+        with serving(session, listener("127.0.0.1")) as gate:
+            page, trouble = opened(browser, gate.address)
+            expect(page.locator("#movements [value=trunk-flexion]")).to_have_count(1)
+            expect(page.get_by_label("Movement")).to_have_value("squat")
+            page.get_by_label("Movement").clear()
+            page.keyboard.type("trunk-flexion")
+            until(lambda: page.wait_for_timeout(20) or session.labels.get("movement") == "trunk-flexion")
+            assert session.start_trial().manifest.labels == {"subject": "P12", "movement": "trunk-flexion"}
+            expect(page.locator("#headline")).to_have_text("Recording")
+            expect(page.get_by_label("Movement")).to_have_value("trunk-flexion")
+    assert trouble == []
 
 
 def test_live_angles_show_refusals_and_a_killed_daemon_shows_on_its_tile(console, browser, tmp_path):

@@ -6,6 +6,8 @@ from itertools import count
 import numpy as np
 import pytest
 
+from capture.manifest import Manifest, write_manifest
+from rig.angles import visit as vocabulary
 from rig.errors import InputError
 from rig.formats.trc import write_trc
 from rig.motion import Points
@@ -112,12 +114,66 @@ def test_two_people_make_no_visit(trial):
 )
 def test_a_trial_without_usable_labels_asks_for_them(trial, movement, side):
     unlabelled = trial(movement, side, knee_flexion_l=90 * RISE)
-    with pytest.raises(InputError, match="--label t1="):
+    with pytest.raises(InputError, match=r"--label '?t1="):
         visit([unlabelled])
     assert (
         visit([unlabelled], labels={"t1": "knee-extension:left"})["rows"][0]["sides"]["left"]["range_deg"]
         == 90
     )
+
+
+def recorded(folder, day, **labels):
+    """What `rig capture` says of a trial. Without videos, any attempt to measure it fails."""
+    folder.mkdir(parents=True, exist_ok=True)
+    write_manifest(folder, Manifest(started=f"{day}T09:00:00+01:00", labels=labels))
+    return folder
+
+
+def test_a_labs_folder_gives_one_persons_day_and_never_a_mixture(trial, tmp_path):
+    for subject, day, peak in (
+        ("S01", "2026-03-02", 80),
+        ("S01", "2026-04-01", 100),
+        ("S02", "2026-04-01", 130),
+    ):
+        recorded(trial("knee-flexion", "left", subject, knee_flexion_l=peak * RISE), day)
+    recorded(tmp_path / "calibration/board", "2026-03-01", movement="calibration")
+    (tmp_path / "results").mkdir()
+    (tmp_path / "results/study.csv").touch()
+    for paths in ([tmp_path], sorted(tmp_path.iterdir())):
+        with pytest.raises(InputError, match=r"S01 and S02.*--subject"):
+            visit(paths)
+        with pytest.raises(InputError, match="--date 2026-04-01"):
+            visit(paths, subject="s01")
+        with pytest.raises(InputError, match="There are: S01 2026-03-02"):
+            visit(paths, subject="S02", dates=["2026-03-02"])
+        content = visit(paths, subject="s01", dates=["2026-03-02"])
+        assert (content["subject"], content["rows"][0]["sides"]["left"]["range_deg"]) == ("S01", 80)
+
+
+def test_a_trial_of_nobody_joins_a_persons_sheet_only_by_its_label(trial):
+    trials = [trial("knee-flexion", "left", who, knee_flexion_l=90 * RISE) for who in ("S01", "")]
+    with pytest.raises(InputError, match="name no subject: t2"):
+        visit(trials)
+    choices = {"subject": "S01"}, {"labels": {"t2": ""}}, {"labels": {"t2": "knee-flexion:left"}}
+    assert [len(visit(trials, **choice)["trials"]) for choice in choices] == [1, 1, 2]
+
+
+def test_every_bad_label_is_listed_before_anything_is_measured(tmp_path):
+    for name, movement in (("a", "squat"), ("b", "elbow"), ("c", "knee-extension")):
+        recorded(tmp_path / name, "2026-03-02", movement=movement)
+    with pytest.raises(InputError, match=r"--label b=elbow-flexion:SIDE\n.*--label c=knee-extension:SIDE"):
+        visit([tmp_path])
+
+
+def test_every_movement_that_is_offered_is_understood():
+    assert all(vocabulary.tested("t", name, "left").columns for name in vocabulary.MOVEMENT_NAMES)
+
+
+def test_the_sheet_has_its_date_and_links_to_the_reports(trial, tmp_path):
+    own = recorded(trial("squat", "", knee_flexion_l=RISE), "2026-03-02").rename(tmp_path / "a #1")
+    (own / "results/report.html").touch()
+    page = (write_visit(visit([own]), tmp_path / "sheet") / "visit.html").read_text(encoding="utf-8")
+    assert "2026-03-02" in page and 'href="../a%20%231/results/report.html"' in page
 
 
 def test_a_standing_trial_gives_the_whole_visit_its_zero(tmp_path):
