@@ -46,11 +46,13 @@ def print_board(
         pattern = Board(columns, rows, family or smallest_dictionary("DICT_4X4_50", columns * rows // 2))
         layout = printing.lay_out(pattern, side_mm, paper or ("A4" if tiled else None))
         content = printing.board_pdf(pattern, side_mm, layout, double_sided)
+    if out.exists() and out.read_bytes() != content:
+        raise InputError(f"{out} exists, and is not this board. Give another --out, or delete it first.")
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(content)
     sheets = f"{layout.sheets} {layout.paper} sheet{'s' * (layout.sheets > 1)}{' a side' * double_sided}"
     print(
-        f"Wrote {out}: a {pattern} with {side_mm:g} mm squares, {columns * side_mm:g} × {rows * side_mm:g} "
+        f"Wrote {out}: {pattern}, with {side_mm:g} mm squares, {columns * side_mm:g} × {rows * side_mm:g} "
         f"mm, on {sheets}."
     )
     print("Print it at 100% on matt paper, check its ruler, and glue it to something flat and stiff.")

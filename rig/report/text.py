@@ -21,12 +21,13 @@ def table_text(rows: Sequence[Sequence[str]]) -> str:
 
 def summary_text(summary: dict[str, Any]) -> str:
     """A trial's range of motion, with its notes and any offsets that `--neutral` took off."""
-    rows = [["Range of motion", "Left", "Right"]]
+    rows, unsided = [["Range of motion", "Left", "Right"]], [["Trunk and pelvis", "", ""]]
     for angle in ANGLES:
         if any(summary["angles"][column]["measured_share"] for column in angle.columns):
             cells = [_extent(summary["angles"][column]) for column in angle.columns]
-            rows.append([angle.title, *cells, ""][:3])
-    lines = [table_text(rows) if len(rows) > 1 else "No angle could be measured; the report says why."]
+            (rows if angle.sided else unsided).append([angle.title, *cells, ""][:3])
+    tables = [table_text(table) for table in (rows, unsided) if len(table) > 1]
+    lines = ["\n\n".join(tables) or "No angle could be measured; the report says why."]
     if "*" in lines[0]:
         lines.append("* Peak not seen: the readings stop at a refusal there.")
     lines += [f"Not measured ({why}): {', '.join(names)}." for why, names in _unmeasured(summary).items()]

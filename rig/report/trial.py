@@ -18,6 +18,11 @@ from triangulate import Floats
 MAX_SAMPLES = 18_000
 """Ten minutes at 30 Hz. Past it the page keeps every nth frame; its figures still come from all of them."""
 
+_CHECKS = {
+    "calibration_held_out": "Calibration error, held out",
+    "calibration_left_out": "Calibration error, one camera left out",
+}
+
 
 def trial_page(
     summary: dict[str, Any],
@@ -46,6 +51,7 @@ def trial_page(
         "trial.html",
         summary=summary,
         method=_method(summary),
+        checks=_CHECKS,
         curves=curves,
         totals={title: pair for title, pair in totals.items() if any(t["degrees"] is not None for t in pair)},
         refusals=_refusals(figures),

@@ -204,4 +204,6 @@ def test_board_identify_prints_json_and_board_print_a_pdf(photos, run_rig, tmp_p
         >= {"columns": 7, "rows": 5, "dictionary": "DICT_4X4_50", "legacy": False, "inverted": False}.items()
     )
     assert "80 mm squares" in run_rig("board", "print", "--distance", 2, cwd=tmp_path).stdout
-    assert (tmp_path / "board.pdf").read_bytes().startswith(b"%PDF")
+    first = (tmp_path / "board.pdf").read_bytes()
+    assert "is not this board" in run_rig("board", "print", cwd=tmp_path, status=2).stderr
+    assert first.startswith(b"%PDF") and (tmp_path / "board.pdf").read_bytes() == first
