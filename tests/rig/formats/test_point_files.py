@@ -159,9 +159,11 @@ def test_one_bad_frame_of_straight_legs_is_no_mirror_image(tmp_path):
     assert read_points(tmp_path / "a.trc")[0].joints == joints
 
 
-def test_a_c3d_is_read_under_a_name_with_accents(points, tmp_path):
-    write_c3d(tmp_path / "José.c3d", points)
-    np.testing.assert_allclose(read_points(tmp_path / "José.c3d")[0].xyz_m, points.xyz_m, atol=1e-5)
+def test_a_c3d_is_written_in_a_folder_with_accents_and_read_under_such_a_name(points, tmp_path):
+    (folder := tmp_path / "José").mkdir()
+    write_c3d(folder / "points.c3d", points)
+    renamed = (folder / "points.c3d").rename(folder / "José.c3d")
+    np.testing.assert_allclose(read_points(renamed)[0].xyz_m, points.xyz_m, atol=1e-5)
 
 
 def test_a_trc_with_z_up_gets_no_trunk_angles_until_told(points, tmp_path):
