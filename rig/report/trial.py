@@ -19,8 +19,11 @@ MAX_SAMPLES = 18_000
 """Ten minutes at 30 Hz. Past it the page keeps every nth frame; its figures still come from all of them."""
 
 _CHECKS = {
-    "calibration_held_out": "Calibration error, held out",
-    "calibration_left_out": "Calibration error, one camera left out",
+    "calibration_held_out": "Calibration: held-out error",
+    "calibration_left_out": "Error with one camera left out",
+    "calibration_halves": "Between two halves",
+    "calibration_expected": "Expected in the room",
+    "calibration_expected_at_board": "Expected at the board",
 }
 
 

@@ -7,12 +7,15 @@ const STATUS = { recording: "Recording", saving: "Saving…", processing: "Saved
 // A double click, or a key held down, must not stop the trial that it has just started.
 const REPEAT_MS = 600;
 let state = null, pressedAt = -Infinity, closed = false;
-let queue = Promise.resolve(), sent = 0, lastAnswered = 0;
+let queue = Promise.resolve(), sent = 0, lastAnswered = 0, newestLabels = 0;
 
 // One at a time, so that an earlier keystroke can't overtake a later one.
 function send(command, form = $("#record")) {
   const number = ++sent;
+  if (command.type === "labels") newestLabels = number;
   return (queue = queue.then(async () => {
+    // On a busy machine a backlog of keystrokes would leave the next trial with half a label.
+    if (command.type === "labels" && number < newestLabels) return;
     try {
       const reply = await fetch("command", { method: "POST", body: JSON.stringify(command) });
       closed ||= reply.ok && command.type === "end";

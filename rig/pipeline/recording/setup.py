@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from capture import CaptureError
+from capture.extras import install_command
 from capture.preflight import Finding, check_disk, existing_parent, write_speed
 from rig.errors import InputError, RigError
 from rig.pipeline.recording.record import open_capture, preflight
@@ -147,7 +148,7 @@ def _model(settings: Settings, asked: str | None) -> Iterator[tuple[str, Finding
     if not shutil.which("nvidia-smi"):
         yield "GPU", Finding("ok", "There is no NVIDIA GPU, so pose networks run on the CPU.")
     elif device == "cpu" and settings.device != "cpu":
-        text = "There is an NVIDIA driver, but the model doesn't use it. Run: pip install '.[cuda]'"
+        text = f"There is an NVIDIA driver, but the model doesn't use it. Run: {install_command('cuda')}"
         yield "GPU", Finding("warning", text)
     else:
         yield "GPU", Finding("ok", "There is an NVIDIA driver.")
