@@ -22,7 +22,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.capture import fake_camera
 
 CAMERAS, KILOBYTES = 6, 150
-FLAT_OUT_FRAMES, ROUNDS = 4000, 5
+# A camera, in a long run and in a burst, where a trial's start and closing weigh more.
+FLAT_OUT_FRAMES, ROUNDS = (4000, 1000), 5
 
 
 def steady(seconds, folder):
@@ -52,66 +53,68 @@ def steady(seconds, folder):
     print("Largest daemon, MB        " + " ".join(f"{max(rss[1:]):.0f}" for *_, rss in samples))
 
 
-def ours(folder):
+def ours(frames, folder):
     from capture import Camera, Capture
 
     cameras = [Camera(f"cam{n}", f"fake://0/{KILOBYTES}") for n in range(CAMERAS)]
     with Capture(cameras, paced=False, daemon_module=fake_camera.MODULE) as capture:
         capture.wait_ready()
         start_s = time.perf_counter()
-        take = capture.start_trial(folder / "trial", seconds=(FLAT_OUT_FRAMES - 0.5) / 60)
+        take = capture.start_trial(folder / "trial", seconds=(frames - 0.5) / 60)
         while take.awaited():
             time.sleep(0.02)
         elapsed_s = time.perf_counter() - start_s
-    assert all(camera.frames_stored == FLAT_OUT_FRAMES for camera in take.manifest.cameras)
-    return CAMERAS * FLAT_OUT_FRAMES / elapsed_s
+    assert all(camera.frames_stored == frames for camera in take.manifest.cameras)
+    return CAMERAS * frames / elapsed_s
 
 
-def push(port, number, ready):
+def push(port, number, frames, ready):
     payload = os.urandom(1000 * KILOBYTES)
     with zmq.Context() as context, context.socket(zmq.PUSH) as link:
         link.sndhwm, link.linger = 32, 0
         link.connect(f"tcp://127.0.0.1:{port}")
         ready.wait()
-        for _ in range(FLAT_OUT_FRAMES):
+        for _ in range(frames):
             link.send_multipart([bytes([number]), payload])
         ready.wait()
 
 
-def bare(folder):
+def bare(frames, folder):
     """No numbers, clocks, acknowledgements, container or fsync."""
     spawning = multiprocessing.get_context("spawn")
     ready = spawning.Barrier(CAMERAS + 1)
     with zmq.Context() as context, context.socket(zmq.PULL) as link:
         link.rcvhwm = 32
         port = link.bind_to_random_port("tcp://127.0.0.1")
-        senders = [spawning.Process(target=push, args=(port, n, ready)) for n in range(CAMERAS)]
+        senders = [spawning.Process(target=push, args=(port, n, frames, ready)) for n in range(CAMERAS)]
         files = [(folder / str(n)).open("wb", buffering=0) for n in range(CAMERAS)]
         for sender in senders:
             sender.start()
         ready.wait()
         start_s = time.perf_counter()
-        for _ in range(CAMERAS * FLAT_OUT_FRAMES):
+        for _ in range(CAMERAS * frames):
             files[link.recv()[0]].write(link.recv(copy=False).buffer)
         elapsed_s = time.perf_counter() - start_s
         ready.wait()
         for sender, file in zip(senders, files, strict=True):
             sender.join()
             file.close()
-    return CAMERAS * FLAT_OUT_FRAMES / elapsed_s
+    return CAMERAS * frames / elapsed_s
 
 
-def in_scratch(run):
+def in_scratch(run, amount):
     with tempfile.TemporaryDirectory() as folder:
-        return run(Path(folder))
+        return run(amount, Path(folder))
 
 
 if __name__ == "__main__":
     os.environ["PYTHONPATH"] = str(fake_camera.ROOT)
     if seconds := float(sys.argv[1]) if sys.argv[1:] else 120:
-        in_scratch(lambda folder: steady(seconds, folder))
-    rounds = [(in_scratch(bare), in_scratch(ours)) for _ in range(ROUNDS)]
-    print("Bare loop, frames/s       " + " ".join(f"{theirs:.0f}" for theirs, _ in rounds))
-    print("Capture, frames/s         " + " ".join(f"{own:.0f}" for _, own in rounds))
-    print(f"Median ratio              {statistics.median(own / theirs for theirs, own in rounds):.2f}")
+        in_scratch(steady, seconds)
+    for frames in FLAT_OUT_FRAMES:
+        rounds = [(in_scratch(bare, frames), in_scratch(ours, frames)) for _ in range(ROUNDS)]
+        print(f"Flat out, {CAMERAS * frames:,} frames")
+        print("Bare loop, frames/s       " + " ".join(f"{theirs:.0f}" for theirs, _ in rounds))
+        print("Capture, frames/s         " + " ".join(f"{own:.0f}" for _, own in rounds))
+        print(f"Median ratio              {statistics.median(own / theirs for theirs, own in rounds):.2f}")
     print(f"Load average              {psutil.getloadavg()[0]:.1f}")

@@ -3,8 +3,6 @@
 import math
 import re
 
-import av
-
 from capture.camera import Mode
 from capture.sources.device import Device, Offer
 from capture.sources.ffmpeg import logged_by_opening
@@ -15,11 +13,16 @@ _USUAL_RATES_HZ = (10.0, 15.0, 20.0, 24.0, 25.0, 30.0, 50.0, 60.0, 90.0, 100.0, 
 
 
 def list_devices() -> list[Device]:
-    found = [info for info in av.enumerate_input_devices(FORMAT) if "video" in info.media_types]
-    return [device_from(info.name, info.description) for info in found]
+    """From FFmpeg's log, since its own list is an error on a machine with no microphone or no camera."""
+    return devices_from(logged_by_opening("dummy", FORMAT, {"list_devices": "true"}))
 
 
-def device_from(path: str, model: str) -> Device:
+def devices_from(log: str) -> list[Device]:
+    listed = re.findall(r'"(.*)"\s*\([^()]*video[^()]*\)\s*Alternative name "(.*)"', log)
+    return [_device(path, model) for model, path in listed]
+
+
+def _device(path: str, model: str) -> Device:
     """The third part of a device path is the serial number, or else Windows' own name for the port."""
     parts = path.split("#")
     instance = parts[2] if len(parts) > 2 else model

@@ -11,8 +11,7 @@ from capture.manifest import Manifest, read_manifest
 from rig.errors import InputError
 from rig.pipeline.replay.layout import Layout, find_trials, no_trial_at
 from rig.pipeline.results.folder import find_results, read_summary
-from rig.pipeline.results.staging import MANIFEST
-from rig.pipeline.study.jobs import TABLE
+from rig.pipeline.study.jobs import TABLE, lies_beside_trials
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +45,7 @@ def find(paths: Sequence[Path]) -> list[Found]:
             found.append(_found(path, None))
         elif trials := find_trials(path):
             found += [_found(trial.path, trial) for trial in trials]
-        elif len(paths) == 1 or not _beside_trials(path):
+        elif len(paths) == 1 or not lies_beside_trials(path):
             raise InputError(no_trial_at(path))
     unique = {(trial.results or trial.path).resolve(): trial for trial in found}
     return [trial for trial in unique.values() if trial.labels.get("movement") != "calibration"]
@@ -110,12 +109,6 @@ def _found(path: Path, layout: Layout | None) -> Found:
 
 def _several_people(path: Path) -> bool:
     return any(any(folder.glob("person*/summary.json")) for folder in (path, path / "results"))
-
-
-def _beside_trials(path: Path) -> bool:
-    """What else `trials/*` names."""
-    ours = (path / MANIFEST).is_file() or (path / TABLE).is_file()
-    return ours or path.is_file() or path.name.lower() in ("results", "calibration")
 
 
 def _names(trials: Sequence[Found]) -> str:

@@ -119,10 +119,13 @@ def test_windows_and_macos_listings_are_understood():
     ]
     fast = dshow.offers_from("  vcodec=mjpeg  min s=1280x720 fps=5 max s=1280x720 fps=60.0002\n")
     assert usb.choose_offer(fast, Mode())[1] == 30
-    device = dshow.device_from(
-        r"@device_pnp_\\?\usb#vid_046d&pid_085c&mi_00#7&1b2c&0&0000#{65e8}\global", "C9"
+    path = r"@device_pnp_\\?\usb#vid_046d&pid_085c&mi_00#7&1b2c&0&0000#{65e8}\global"
+    (device,) = dshow.devices_from(
+        f'"C9 (Pro)" (video, audio)\n  Alternative name "{path}"\n'
+        '"Microphone (video bar)" (audio)\n  Alternative name "@device_cm_{33D9}"\n'
     )
-    assert (device.port, device.serial) == ("7.1b2c.0.0000", "")
+    assert (device.node, device.model, device.port, device.serial) == (path, "C9 (Pro)", "7.1b2c.0.0000", "")
+    assert dshow.devices_from("Could not enumerate video devices (or none found).\n") == []
     assert avfoundation.offers_from("  640x480@[1.000000 30.000000]fps\n") == [
         Offer("uyvy422", (640, 480), (30,))
     ]

@@ -27,7 +27,7 @@ from rig.pipeline.recording.jobs import yield_to_recording
 log = logging.getLogger(__name__)
 
 _RETRY_S = 0.5
-_LAST_CHECK_S = 8.0
+_LAST_CHECK_S = 20.0
 _LIVE_PERIOD_S = 0.1
 # A limb moves a hand's breadth in this time, so an older picture would give a wrong angle.
 _STALE_NS = 50_000_000

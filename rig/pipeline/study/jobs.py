@@ -54,10 +54,7 @@ def find_study(paths: Sequence[Path]) -> tuple[Path, list[Layout]]:
     trials: dict[Path, Layout] = {}
     for path in paths:
         found = find_trials(path)
-        # `trials/*` also names what lies beside the trials.
-        ours = any((path / name).is_file() for name in (MANIFEST, TABLE))
-        beside = ours or path.is_file() or path.name.lower() in ("results", "calibration")
-        if not found and len(paths) > 1 and not beside:
+        if not found and len(paths) > 1 and not lies_beside_trials(path):
             found = [Layout(path.absolute(), path.absolute() / "results", fault=no_trial_at(path))]
         for trial in found:
             trials.setdefault(trial.path.resolve(), trial)
@@ -70,6 +67,12 @@ def find_study(paths: Sequence[Path]) -> tuple[Path, list[Layout]]:
     if len({path.absolute().anchor.casefold() for path in paths}) > 1:
         raise InputError("A study's trials must be on one drive. Replay each drive's by themselves.")
     return Path(os.path.commonpath([os.path.abspath(path) for path in paths])), list(trials.values())  # noqa: PTH100
+
+
+def lies_beside_trials(path: Path) -> bool:
+    """What else `trials/*` names."""
+    ours = any((path / name).is_file() for name in (MANIFEST, TABLE))
+    return ours or path.is_file() or path.name.lower() in ("results", "calibration")
 
 
 def _shows_a_board(trial: Layout) -> bool:
