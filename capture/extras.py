@@ -11,4 +11,6 @@ def install_command(extra: str) -> str:
         editable = "-e " if origin.get("dir_info", {}).get("editable") else ""
         return f'`pip install {editable}".[{extra}]"` in the project\'s folder'
     scheme = f"{origin['vcs_info']['vcs']}+" if "vcs_info" in origin else ""
-    return f'`pip install "surround-rig[{extra}] @ {scheme}{origin["url"]}"`'
+    # Debian's pip takes git's address for a path unless it has a host.
+    url = origin["url"].replace("file:///", "file://localhost/") if scheme else origin["url"]
+    return f'`pip install "surround-rig[{extra}] @ {scheme}{url}"`'

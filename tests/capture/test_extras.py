@@ -11,7 +11,7 @@ from capture import extras
     [
         ({"url": "file:///r", "dir_info": {"editable": True}}, '-e ".[cuda]"` in the project'),
         ({"url": "file:///r.whl", "archive_info": {}}, '"surround-rig[cuda] @ file:///r.whl"'),
-        ({"url": "file:///r", "vcs_info": {"vcs": "git"}}, '"surround-rig[cuda] @ git+file:///r"'),
+        ({"url": "file:///r", "vcs_info": {"vcs": "git"}}, '"surround-rig[cuda] @ git+file://localhost/r"'),
         ({}, 'install ".[cuda]"` in the project'),
     ],
 )

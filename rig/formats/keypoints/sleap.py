@@ -1,6 +1,8 @@
 """SLEAP's analysis HDF5."""
 
 import math
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ from rig.formats.keypoints.detections import Detections, check_crowd, from_dense
 
 # Compressed, a file can declare far more than it holds.
 _MOST_VALUES = 2**29
+_PATIENCE_S = 60
 
 
 def recognises(path: Path) -> bool:
@@ -35,6 +38,8 @@ def read(path: Path) -> Detections:
                     "DeepLabCut's H5 holds pickles, which we don't run: export it as CSV, with "
                     "`deeplabcut.analyze_videos_converth5_to_csv`."
                 )
+            if file["node_names"].dtype.kind == "O":
+                _try_names_apart(path)
             labels, shape = tuple(file["node_names"].asstr()), file["tracks"].shape
             if len(shape) != 4 or shape[1:3] != (2, len(labels)) or not 0 < math.prod(shape) <= _MOST_VALUES:
                 raise InputError(
@@ -55,3 +60,12 @@ def read(path: Path) -> Detections:
     check_crowd(path, int(np.bincount(frame).max(initial=0)))
     order = np.argsort(frame, kind="stable")
     return Detections(labels, numbers, frame[order], np.concatenate([own.pixels for own in tracks])[order])
+
+
+def _try_names_apart(path: Path) -> None:
+    """Names of any length lie in a heap, and HDF5 can loop for ever on a damaged one, deaf to Ctrl-C."""
+    script = "import h5py, sys; h5py.File(sys.argv[1])['node_names'][()]"
+    try:
+        subprocess.run([sys.executable, "-P", "-c", script, path], capture_output=True, timeout=_PATIENCE_S)
+    except subprocess.TimeoutExpired:
+        raise InputError(f"The names in {path} are damaged. Export it again from SLEAP.") from None

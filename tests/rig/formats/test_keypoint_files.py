@@ -76,6 +76,19 @@ def test_sleaps_axes_are_put_in_order(data):
     assert (name, file.labels[0], len(file.numbers)) == ("minimal_mid_proofread", "Nose", 120)
 
 
+def test_a_damaged_heap_of_names_is_refused_rather_than_read_for_ever(tmp_path, monkeypatch):
+    monkeypatch.setattr("rig.formats.keypoints.sleap._PATIENCE_S", 2)
+    path = tmp_path / "top.h5"
+    with h5py.File(path, "w") as file:
+        file["tracks"], file["node_names"] = np.ones((1, 2, 1, 4)), [b"snout"]
+    content = bytearray(path.read_bytes())
+    first_object = content.index(b"GCOL") + 16
+    content[first_object : first_object + 16] = bytes(16)
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="Export it again from SLEAP"):
+        read(path)
+
+
 def test_sleaps_broken_tracks_are_rows_of_their_frames(tmp_path):
     tracks = np.full((3, 2, 1, 4), np.nan)
     tracks[0, ..., 2:], tracks[2, ..., :3] = 1, 3
