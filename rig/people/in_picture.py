@@ -14,16 +14,20 @@ _SAME_INSTANT = 0.05
 _GAP = 1.75
 
 
-def people_in_picture(keypoints: Keypoints, most: int) -> list[tuple[float, Floats]]:
+def people_in_picture(
+    keypoints: Keypoints, most: int, least_share: float = 0.0
+) -> list[tuple[float, Floats]]:
     """The most prominent people first: each one's prominence (size in px, summed over frames) and pixels.
 
-    The pixels are (frame, joint, 2).
+    The pixels are (frame, joint, 2). Nobody under `least_share` of the first one's prominence is given.
     """
     bodies = _bodies(keypoints)
     tracks = [np.arange(len(keypoints.frame))] if _lone_speck(keypoints) else tracks_of(bodies, np.inf)
     ranked = sorted(((float(np.nansum(bodies.sizes[rows])), rows) for rows in tracks), key=lambda t: -t[0])
     people = []
     for prominence, rows in ranked[:most]:
+        if prominence < least_share * ranked[0][0]:
+            break
         pixels = np.full((len(keypoints.time_s), *keypoints.pixels.shape[1:]), np.nan)
         pixels[keypoints.frame[rows]] = keypoints.pixels[rows]
         people.append((prominence, pixels))

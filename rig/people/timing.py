@@ -70,15 +70,16 @@ def find_offsets(
         # The best match first: a camera may see another person than the reference does, but not than all.
         name = min(waiting, key=lambda own: min((found.cost for _, found in partners(own)), default=np.inf))
         waiting.remove(name)
-        fitting = _fitting(partners(name), together_s(name), rate_hz)
+        usual_s = together_s(name)
+        fitting = _fitting(partners(name), usual_s, rate_hz)
         last = list(known().items())[-_PARTNERS:]
         heard = (at_s + lag for other, at_s in last if (lag := by_sound(other, name)) is not None)
         if len(fitting) == 1:
             offsets[name] = Offset(fitting[0], "motion")
         elif (heard_s := next(heard, None)) is not None:
             offsets[name] = Offset(heard_s, "sound")
-        elif not fitting and (together_s(name) is not None or not signals[name] or _is_still(seen[name])):
-            offsets[name] = Offset(together_s(name) or 0.0, "assumed")
+        elif not fitting and (usual_s is not None or not signals[name] or _is_still(seen[name])):
+            offsets[name] = Offset(usual_s or 0.0, "assumed")
         else:
             raise InputError(_unclear(name, fitting, reference))
     # The first had one partner, whose detector's errors can hide a frame or two. Now each has all of its own.
@@ -128,8 +129,8 @@ def _signals(camera: Camera, keypoints: Keypoints) -> list[Signal]:
     joints = [i for i, name in enumerate(keypoints.joints) if name in LIMB_JOINTS]
     joints = joints if len(joints) >= 6 else list(range(len(keypoints.joints)))
     mirror = mirror_order([keypoints.joints[joint] for joint in joints])
-    people = people_in_picture(keypoints, MOST_PEOPLE) if len(keypoints.time_s) > 4 else []
-    rays = [camera.rays(pixels[:, joints]) for prominence, pixels in people if prominence >= people[0][0] / 5]
+    people = people_in_picture(keypoints, MOST_PEOPLE, least_share=0.2) if len(keypoints.time_s) > 4 else []
+    rays = [camera.rays(pixels[:, joints]) for _, pixels in people]
     return [Signal(camera, keypoints.time_s, own, mirror) for own in rays if np.isfinite(own).any()]
 
 

@@ -66,6 +66,11 @@ def pair_cameras(
     return pairs
 
 
+def paired_rig(rig: Rig, pairs: Mapping[str, str], sizes: Mapping[str, tuple[int, int]]) -> Rig:
+    """The cameras of `pairs`, in its order, fitted to the `sizes` of their recordings."""
+    return fit_to_pictures(rig.select(pairs.values()), {own: sizes[name] for name, own in pairs.items()})
+
+
 def fit_to_pictures(rig: Rig, sizes: Mapping[str, tuple[int, int] | None]) -> Rig:
     """The rig for pictures of these sizes, by camera: the same, less codec padding, or an exact rescale."""
     cameras = []

@@ -1,11 +1,14 @@
 """What every page shares: escaping, one stylesheet, and plots that need no network."""
 
+import os
 import zlib
 from base64 import b64encode
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -66,3 +69,8 @@ def _environment() -> Environment:
     }
     environment.filters["number"] = lambda *figure: number(*figure).replace("-", "−")
     return environment
+
+
+def relative_link(page: Path, folder: Path) -> str:
+    """An href from a page in `folder`. On Windows, a `ValueError` across drives."""
+    return quote(os.fsencode(Path(os.path.relpath(page, folder)).as_posix()))

@@ -1,16 +1,14 @@
 """A visit's sheet, for the terminal, a spreadsheet and print."""
 
-import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import pandas as pd
 
 from rig.angles.catalogue import ANGLES
 from rig.angles.summary import TOTALS
 from rig.angles.visit import ASYMMETRY_FLAG_DEG, ASYMMETRY_FLAG_SHARE
-from rig.report.page import render
+from rig.report.page import relative_link, render
 from rig.report.text import offsets_text, table_text
 
 _RULE = (
@@ -39,7 +37,7 @@ def visit_page(visit: dict[str, Any], folder: Path) -> str:
 def _link(page: Path, folder: Path) -> str:
     """Relative, so that it survives a move of the lab's folder; on Windows, only within a drive."""
     try:
-        return quote(os.fsencode(Path(os.path.relpath(page.resolve(), folder.resolve())).as_posix()))
+        return relative_link(page.resolve(), folder.resolve())
     except ValueError:
         return page.as_uri()
 

@@ -23,7 +23,7 @@ from rig.formats.calibration import read_calibration
 from rig.pipeline.calibration.footage import BoardFacts, board_errors, one_thread_each, read_footage
 from rig.pipeline.calibration.given_lenses import given_lenses
 from rig.pipeline.calibration.in_force import our_metadata, replace_calibration
-from rig.pipeline.pairing import fit_to_pictures, pair_cameras
+from rig.pipeline.pairing import pair_cameras, paired_rig
 from rig.progress import Progress, silent
 from rig.report.calibration import calibration_page
 from rig.report.page import packed_plotly
@@ -176,8 +176,7 @@ def footage_for(
             opened = capture.open_trial(trial)
         pairs = pair_cameras(list(opened.recordings), rig.names, camera_map)
         opened = replace(opened, recordings={name: opened.recordings[name] for name in pairs})
-        sizes = {camera: opened.recordings[name].size for name, camera in pairs.items()}
-        rig = fit_to_pictures(rig.select(pairs.values()), sizes)
+        rig = paired_rig(rig, pairs, {name: own.size for name, own in opened.recordings.items()})
         footage, _ = read_footage(opened, board, progress)
     tracks = tuple(replace(track, name=pairs[track.name]) for track in footage.tracks)
     return rig, replace(footage, tracks=tracks)

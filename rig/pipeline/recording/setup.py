@@ -110,7 +110,7 @@ def _idle_disk(folder: Path) -> list[Finding]:
 
 def _calibration(settings: Settings, sizes: dict[str, tuple[int, int]]) -> Finding:
     from rig.formats.calibration import read_calibration
-    from rig.pipeline.pairing import fit_to_pictures, pair_cameras
+    from rig.pipeline.pairing import pair_cameras, paired_rig
 
     path = settings.calibration_path
     if not path.exists():
@@ -123,7 +123,7 @@ def _calibration(settings: Settings, sizes: dict[str, tuple[int, int]]) -> Findi
     try:
         pairs = pair_cameras(list(sizes), rig.names, spare_expected=True)
         if pairs:
-            fit_to_pictures(rig.select(pairs.values()), {own: sizes[name] for name, own in pairs.items()})
+            paired_rig(rig, pairs, sizes)
     except RigError as error:
         return Finding("warning", f"`rig replay` can't use {path} for these cameras as it is. {error}")
     if spare := ", ".join(name for name in sizes if name not in pairs):

@@ -211,12 +211,12 @@ def _changes(
 ) -> list[str]:
     from rig.formats.calibration import read_calibration
     from rig.pipeline.calibration.check import changed_views
-    from rig.pipeline.pairing import fit_to_pictures, pair_cameras
+    from rig.pipeline.pairing import pair_cameras, paired_rig
 
     try:
         rig = read_calibration(calibration)
         pairs = pair_cameras(list(sizes), rig.names)
-        fit_to_pictures(rig.select(pairs.values()), {camera: sizes[name] for name, camera in pairs.items()})
+        paired_rig(rig, pairs, sizes)
         changes = changed_views(calibration, pictures)
     except RigError as error:
         return [f"Trials are recorded, but `rig replay` can't use {calibration} for them as it is. {error}"]

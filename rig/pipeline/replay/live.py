@@ -11,7 +11,7 @@ from rig.errors import InputError
 from rig.formats.calibration import read_calibration
 from rig.motion import Keypoints, Moment, Picture, Reason
 from rig.people import find_people, reconstruct
-from rig.pipeline.pairing import fit_to_pictures, pair_cameras
+from rig.pipeline.pairing import pair_cameras, paired_rig
 from rig.pipeline.replay.models import DEFAULT_MODEL, find_weights
 from rig.pose.tracking import Tracker, tilt_of
 
@@ -32,9 +32,7 @@ class LiveAngles:
         if len(pairs) < 2:
             raise InputError("Live angles need two calibrated cameras or more. Run `rig calibrate` first.")
         self._used = [names.index(name) for name in pairs]
-        self.rig = fit_to_pictures(
-            rig.select(pairs.values()), {pairs[names[i]]: sizes[i] for i in self._used}
-        )
+        self.rig = paired_rig(rig, pairs, {names[i]: sizes[i] for i in self._used})
         network = find_weights(model or DEFAULT_MODEL).load(device)
         self._tracker = Tracker(network, [tilt_of(camera, self.rig.up) for camera in self.rig])
         self.joints = network.joints

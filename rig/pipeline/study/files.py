@@ -1,10 +1,8 @@
 """A study's one tidy table and its index page."""
 
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import pandas as pd
 
@@ -14,7 +12,7 @@ from rig.errors import InputError
 from rig.formats.tables import write_csv
 from rig.pipeline.results.staging import MANIFEST
 from rig.pipeline.study.jobs import INDEX, LABELS, TABLE, Outcome
-from rig.report.page import render
+from rig.report.page import relative_link, render
 
 _FIGURES = ("least_deg", "greatest_deg", "range_deg", "least_seen", "greatest_seen", "measured_share")
 _COLUMNS = (
@@ -52,7 +50,7 @@ def write_study(folder: Path, outcomes: Sequence[Outcome]) -> None:
     entries = [
         {
             "name": outcome.job.name + ("" if results == outcome.job.out else f", {results.name}"),
-            "link": quote(os.fsencode(Path(os.path.relpath(results / "report.html", folder)).as_posix())),
+            "link": relative_link(results / "report.html", folder),
             "summary": summary,
             "notes": _notes(summary),
         }
