@@ -1,5 +1,7 @@
 """The `rig` command: thin shells over `rig.pipeline`, which each imports only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -43,6 +45,10 @@ def main() -> None:
     # Our matrices are small, and BLAS threads spin while they wait for each other: on a busy machine a
     # background replay could take minutes, and starve the recording. Set before NumPy loads, and inherited.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The libraries make half a million objects that never die. Searching them for garbage, as they load and
+    # again at exit, took a fifth of a short replay.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    atexit.register(gc.freeze)
     # Redirected on Windows, stdout can't spell every name, and that must not fail finished work.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from rig.errors import InputError
 from rig.model.human.angles import HIPS, SHOULDERS
@@ -108,6 +107,8 @@ def on_body_axes(recording: Performance) -> Performance:
 
     Nothing is left of the sensor's place or heading, nor of its tilt if the trunk is seen.
     """
+    from scipy.spatial.transform import Rotation
+
     origin_m, body_from_world = _body_axes(recording)
     quaternions = recording.quaternions
     if quaternions is not None:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import butter, find_peaks, sosfiltfilt
 
 from rig.events.exercise import Exercise, Signal
 from rig.events.performance import RATE_HZ, Performance, Unusable, at_standard_rate, on_body_axes
@@ -62,6 +61,8 @@ def cut(recording: Performance, exercise: Exercise) -> Cut:
 
 def low_pass(values: Floats, cutoff_hz: float) -> Floats:
     """A third-order Butterworth filter, forwards and backwards, on each unbroken run of (frame, ...)."""
+    from scipy.signal import butter, sosfiltfilt
+
     sections = butter(3, cutoff_hz, fs=RATE_HZ, output="sos")
     result = np.full_like(values, np.nan)
     for start, stop in _runs(values):
@@ -111,6 +112,8 @@ def _runs(values: Floats) -> list[tuple[int, int]]:
 
 def _peaks(signal: Floats, least_travel: float) -> list[Repetition]:
     """Each rise and fall, less those too low or too brief beside the others."""
+    from scipy.signal import find_peaks
+
     unbroken = _runs(signal)
     candidates = []
     for run, (start, stop) in enumerate(unbroken):

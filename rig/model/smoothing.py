@@ -15,11 +15,8 @@ def smooth(values: Floats, rate_hz: float, cutoff_hz: float = DEFAULT_CUTOFF_HZ)
     A second-order Butterworth filter runs forwards and backwards. A cut-off of 0, or one that the
     rate can't carry, changes nothing.
     """
-    from scipy.signal import butter, filtfilt
-
     if not 0 < cutoff_hz < 0.45 * rate_hz or len(values) == 0:
         return values.copy()
-    numerator, denominator = butter(2, cutoff_hz, fs=rate_hz)
     settle = int(np.ceil(2 * rate_hz / cutoff_hz))
     series = values.reshape(len(values), -1).copy()
     present = np.isfinite(series)
@@ -33,7 +30,24 @@ def smooth(values: Floats, rate_hz: float, cutoff_hz: float = DEFAULT_CUTOFF_HZ)
                 run = series[start:stop, columns]
                 # The filter starts at rest, so it would bend a short run that is on the move.
                 trend = np.linspace(run[0], run[-1], len(run))
-                padding = min(settle, len(run) - 1)
-                filtered = filtfilt(numerator, denominator, run - trend, axis=0, padlen=padding)
-                series[start:stop, columns] = trend + filtered
+                rest, padding = run - trend, min(settle, len(run) - 1)
+                padded = np.concatenate([-rest[padding:0:-1], rest, -rest[-2 : -padding - 2 : -1]])
+                forwards = _butterworth(padded, cutoff_hz / rate_hz)
+                both_ways = _butterworth(forwards[::-1], cutoff_hz / rate_hz)[::-1]
+                series[start:stop, columns] = trend + both_ways[padding:-padding]
     return series.reshape(values.shape)
+
+
+def _butterworth(series: Floats, cycles_a_frame: float) -> Floats:
+    """One pass over (frame, series), from rest at the first value.
+
+    Its recursion is a banded triangular system. Importing `scipy.signal` for it would take as long as
+    measuring a short trial.
+    """
+    from scipy.linalg.lapack import dtbtrs
+
+    warped = np.tan(np.pi * cycles_a_frame)
+    denominator = warped**2 * np.array([1, 2, 1]) + np.sqrt(2) * warped * np.array([1, 0, -1]) + [1, -2, 1]
+    moved = np.concatenate([np.zeros_like(series[:2]), series - series[0]])
+    driven = warped**2 * (moved[2:] + 2 * moved[1:-1] + moved[:-2])
+    return np.asarray(series[0] + dtbtrs(np.tile(denominator, (len(series), 1)).T, driven, uplo="L")[0])

@@ -8,7 +8,6 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import spearmanr
 
 from rig.errors import InputError
 from rig.events.exercise import Exercise
@@ -117,6 +116,8 @@ def held_out_scores(
 
 
 def errors(predicted: Floats, scores: Floats) -> Errors:
+    from scipy.stats import spearmanr
+
     residuals, scored = np.abs(predicted - scores), scores > 0
     ranked = np.ptp(predicted) > 1e-12 and np.ptp(scores) > 0
     return Errors(

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from rig.model.peaks import prominent_peaks
 from rig.model.sampling import rate_of
 from rig.sync.lag import MATCH
 from triangulate import Bools, Floats, Ints
@@ -65,8 +66,6 @@ class ClockFit:
 
     def search(self, guesses_s: Sequence[float]) -> list[Clock]:
         """The clocks that fit about as well as the best, which is first. Several if the movement repeats."""
-        from scipy.signal import find_peaks
-
         around = np.arange(-(reach := round(self._reach_s / self._step_s)), reach + 1)
         offsets_s = np.unique(np.rint(np.divide(guesses_s, self._step_s))[:, None] + around) * self._step_s
         scores = self._scores(Clock(0.0, "motion"), offsets_s)
@@ -83,7 +82,7 @@ class ClockFit:
             return []
         shortfall = np.where(totals > 0, _shortfall(along), np.inf)
         padded = np.pad(-shortfall.clip(max=9), 1, constant_values=-9)
-        peaks = find_peaks(padded, height=padded.max() - _RIVAL, prominence=_TOLERANCE)[0] - 1
+        peaks = prominent_peaks(padded, height=padded.max() - _RIVAL, prominence=_TOLERANCE) - 1
         return [replace(clock, offset_s=float(offsets_s[i])) for i in peaks[np.argsort(shortfall[peaks])]]
 
     def settled(self, clock: Clock, starts_s: Sequence[float]) -> Clock:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.model.peaks import prominent_peaks
 from rig.model.sampling import rate_of, resample
 from rig.model.smoothing import DEFAULT_CUTOFF_HZ, smooth
 from triangulate import Camera, Floats
@@ -108,7 +109,6 @@ def agreement(angles: Floats, other: Floats, other_s: Floats, at_s: Floats) -> F
 def _likely_lags(times_s: list[Floats], angles: list[Floats]) -> tuple[Floats, float]:
     """The best few lags with half the overlap, by Fourier transforms; and the least cost, 1 for none."""
     from scipy.fft import irfft, next_fast_len, rfft
-    from scipy.signal import find_peaks
 
     rate_hz = max(_COARSE_HZ, _COARSE_FRAMES / max(map(np.ptp, times_s)))
     rate_hz = min(rate_hz, max(map(rate_of, times_s)))
@@ -131,7 +131,7 @@ def _likely_lags(times_s: list[Floats], angles: list[Floats]) -> tuple[Floats, f
     total = (overlap_sum(2, 0) + overlap_sum(0, 2) - (sum_a**2 + sum_b**2) * per_count).sum(axis=1)
     enough = (counts.sum(axis=1) >= counts.sum(axis=1).max() / 2) & (total > 1e-12)
     costs = np.where(enough, 1 - 2 * shared / np.maximum(total, 1e-12), 2)
-    minima = find_peaks(-np.concatenate([[2], costs, [2]]), height=-1, prominence=0.05)[0] - 1
+    minima = prominent_peaks(-np.concatenate([[2], costs, [2]]), height=-1, prominence=0.05) - 1
     best = minima[np.argsort(costs[minima], kind="stable")[:_LAGS]]
     return shifts[best] / rate_hz + times_s[0][0] - times_s[1][0], float(costs[best].min(initial=1))
 

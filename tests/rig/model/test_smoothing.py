@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import butter, filtfilt
 
 from rig.model.sampling import rate_of
 from rig.model.smoothing import smooth
@@ -30,3 +31,12 @@ def test_a_short_run_on_the_move_is_not_bent():
 def test_the_rate_is_found_through_jitter_and_dropped_frames():
     jittered_s = TIME_S + np.random.default_rng(0).uniform(-0.002, 0.002, 600)
     assert rate_of(np.delete(jittered_s, [50, 51, 300])) == pytest.approx(60, abs=0.05)
+
+
+@pytest.mark.parametrize("frames", [3, 4, 21, 5000])
+@pytest.mark.parametrize(("rate_hz", "cutoff_hz"), [(60, 6), (30, 13), (1000, 2)])
+def test_the_filter_is_scipys(frames, rate_hz, cutoff_hz):
+    walk = np.random.default_rng(0).normal(size=(frames, 3)).cumsum(axis=0)
+    trend, padding = np.linspace(walk[0], walk[-1], frames), int(np.ceil(2 * rate_hz / cutoff_hz))
+    filtered = filtfilt(*butter(2, cutoff_hz, fs=rate_hz), walk - trend, 0, padlen=min(padding, frames - 1))
+    np.testing.assert_allclose(smooth(walk, rate_hz, cutoff_hz), trend + filtered, rtol=0, atol=1e-8)
