@@ -2,9 +2,11 @@
 
 import logging
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +20,9 @@ from capture.limits import check_size
 from capture.pictures import Colour, Converter, Picture
 
 log = logging.getLogger(__name__)
+
+_LONGEST_GROUP = 600
+"""Packets after a keyframe. Past this they are decoded rather than held, wanted or not."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +89,7 @@ class Video(Recording):
         """Counter-clockwise. FFmpeg tells it only with a decoded frame."""
         with open_video(self.path) as container:
             stream = container.streams.video[0]
-            frames = (frame for packet in container.demux(stream) for frame in _decode(stream, packet))
+            frames = (frame for packet in container.demux(stream) for frame in decode_packet(stream, packet))
             return next((frame.rotation for frame in frames), 0)
 
     @cached_property
@@ -115,14 +120,28 @@ class Video(Recording):
             stream = container.streams.video[0]
             decoder = stream.codec_context
             decoder.thread_type, decoder.thread_count = "AUTO", 0 if threaded else 1
-            skippable = decoder.codec.intra_only and not self.reordered_blindly
-            for index, packet in zip(self.frame_of_packet, video_packets(container), strict=False):
-                if skippable and (index < 0 or not wanted[index]):
+            # Packets that wait, by keyframe, in case a wanted frame rests on them. Two groups, since a frame
+            # may rest on the group before its own.
+            held: deque[list[av.Packet[av.VideoStream]]] = deque([[]], 2)
+            awaited, reached, skipped = -1, -1, False
+            for index, packet in zip(self.frame_of_packet.tolist(), video_packets(container), strict=False):
+                needed = self.reordered_blindly or (index >= 0 and wanted[index])
+                if decoder.codec.intra_only and not needed:
                     continue
                 # The decoder hands a packet's pts to its frame, so the index survives reordering and damage.
-                packet.pts = int(index)
-                yield from _decode(stream, packet)
-            yield from _decode(stream, None)
+                packet.pts, awaited = index, max(awaited, index) if needed else awaited
+                if packet.is_keyframe:
+                    skipped |= len(held) == 2 and bool(held[0])
+                    held.append([])
+                held[-1].append(packet)
+                if needed or reached < awaited or len(held[-1]) > _LONGEST_GROUP:
+                    if skipped:
+                        decoder.flush_buffers()
+                    packets, held, skipped = chain(*held), deque([[]], 2), False
+                    for frame in (frame for packet in packets for frame in decode_packet(stream, packet)):
+                        reached = max(reached, frame.pts or 0)
+                        yield frame
+            yield from decode_packet(stream, None)
 
     def audio(self, rate_hz: int = 16_000, seconds: float | None = None) -> NDArray[np.float32] | None:
         with open_video(self.path) as container:
@@ -201,7 +220,7 @@ def video_packets(container: av.container.InputContainer) -> Iterator["av.Packet
         log.warning("%s is damaged (%s); reading up to there.", container.name, error.strerror)
 
 
-def _decode(stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
+def decode_packet(stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
     try:
         return stream.codec_context.decode(packet)
     except av.FFmpegError:

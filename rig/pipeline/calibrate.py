@@ -24,6 +24,7 @@ from rig.calibration.verdict import Tape, judge
 from rig.errors import InputError
 from rig.progress import Progress, silent
 from rig.report.page import packed_plotly
+from rig.store.board_search import Searched
 from rig.store.calibrations import filmed_at
 from rig.store.footage import BoardFacts, board_errors, footage_for, one_thread_each, read_footage
 from rig.store.lenses import given_lenses
@@ -49,6 +50,7 @@ def calibrate(
     board: BoardFacts,
     method: Method = Method(),
     progress: Progress = silent,
+    searched: Searched | None = None,
 ) -> Calibration:
     """Calibrate from a recording of a board. Nothing is written, and the verdict may be "failed"."""
     if method.solver == "aniposelib" and not find_spec("aniposelib"):
@@ -64,7 +66,7 @@ def calibrate(
     # Identifying the board and solving use one core each, and leave another for these side jobs.
     with one_thread_each(), ThreadPoolExecutor(1) as aside:
         aside.submit(_load_kernels)
-        footage, pictures = read_footage(opened, board, progress)
+        footage, pictures = read_footage(opened, board, progress, searched)
         # A camera that is calibrated alone may well be carried around a fixed board.
         pictures = pictures if len(pictures) > 1 else {}
         whole, early = (aside.submit(backgrounds, pictures, count) for count in (None, 3))

@@ -16,6 +16,7 @@ from rig.pipeline.options import ReplayOptions
 from rig.pipeline.recalibrate import calibrate_from_people
 from rig.recording.live_calibration import LiveCalibration, LiveState, LiveWalk
 from rig.recording.record import cameras_down
+from rig.recording.search_ahead import SearchAhead
 from rig.report.calibration_figures import AnyCalibration, sizes_text
 from rig.store.calibrations import ScaleChangedError, save
 from rig.store.footage import BoardFacts
@@ -74,6 +75,7 @@ class CalibrationRun:
         self.no_floor = ""
         """Why there is no floor, though the board was laid down."""
         self._take = capture.start_trial(folder, _LABELS, job.seconds if isinstance(job, BoardJob) else None)
+        self._ahead = SearchAhead(capture, self._take)
         self._thread = threading.Thread(target=self._run, name="calibration", daemon=True)
         self._thread.start()
 
@@ -114,10 +116,13 @@ class CalibrationRun:
                     self._moving_on.clear()
                     self._live.move_on()
                 self.guiding = self._look()
+                if self.guiding.board:
+                    self._ahead.keep_up(self.guiding.board)
                 time.sleep(_LOOK_EVERY_S)
         finally:
             if self._capture.recording is self._take:
                 self._capture.stop_trial()
+            self._ahead.stop()
 
     def _look(self) -> LiveState:
         state = self._live.look()
@@ -144,7 +149,7 @@ class CalibrationRun:
             self._on_saved(job.out)
 
     def _from_board(self, job: BoardJob) -> AnyCalibration:
-        result = calibrate(self.folder, job.facts, job.method, self._progress)
+        result = calibrate(self.folder, job.facts, job.method, self._progress, self._ahead.searched)
         if self._live.floor_shown and result.verdict.outcome != "failed":
             try:
                 return with_floor(result, job.facts)

@@ -4,7 +4,6 @@ import logging
 import math
 import os
 import re
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,27 +17,20 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import capture
-from calib_boards import Board, BoardError, Detection, detect, follow, identify
+from calib_boards import Board, BoardError, identify
 from calib_boards.board import Picture
 from calib_boards.chessboard import has_one_way_up
 from calib_boards.identification import shows_markers
 from capture.limits import check_size
-from rig.calibration import appearance
 from rig.calibration.from_board import board_support
-from rig.calibration.tracks import Footage, track_of
+from rig.calibration.tracks import Footage
 from rig.errors import InputError
 from rig.progress import Progress, silent
+from rig.store.board_search import BATCH, Search, Searched, workers
 from rig.store.pairing import fit_to_pictures, pair_cameras
 from triangulate import Rig
 
 log = logging.getLogger(__name__)
-
-_BATCH = 24
-"""Frames that one worker follows the board through. Fixed, so that results don't depend on the cores."""
-_MOST_BYTES_HELD = 2 << 30
-_FRAMES_BEFORE_THINNING = 900
-_THINNED_RATE_HZ = 15
-_BACKGROUND_PICTURES = 7
 
 
 @dataclass(frozen=True)
@@ -156,49 +148,36 @@ def board_in(recordings: Sequence[capture.Recording], facts: BoardFacts) -> Boar
 
 
 def read_footage(
-    trial: capture.Trial, facts: BoardFacts, progress: Progress = silent
+    trial: capture.Trial, facts: BoardFacts, progress: Progress = silent, searched: Searched | None = None
 ) -> tuple[Footage, dict[str, list[Picture]]]:
     """The board's corners in every camera, and a few small pictures from each for its background."""
     recordings = list(trial.recordings.values())
     board = board_in(recordings, facts)
     cores = os.cpu_count() or 1
     # The decoder's own threads cost a quarter more, which pays only while there are cores to spare.
-    searches = [_Search(recording, board, threaded=cores > len(recordings)) for recording in recordings]
-    turns = zip_longest(*([search] * math.ceil(len(search.frames) / _BATCH) for search in searches))
-    done, total = 0, sum(len(search.frames) for search in searches)
-    batch_bytes = _BATCH * max(math.prod(recording.size) for recording in recordings)
-    pool = ThreadPoolExecutor(min(cores, 16, _MOST_BYTES_HELD // batch_bytes))
+    threaded = cores > len(recordings)
+    known = searched.cameras if searched and searched.holds_for(board) else {}
+    searches = {one.name: Search(one, board, threaded, known.get(one.name, {})) for one in recordings}
+    turns = zip_longest(*([search] * math.ceil(len(search.to_read) / BATCH) for search in searches.values()))
+    done, total = 0, sum(len(search.to_read) for search in searches.values())
+    pool = ThreadPoolExecutor(workers(cores, (recording.size for recording in recordings)))
     try:
         with board_errors():
-            for count in pool.map(_Search.advance, [search for turn in turns for search in turn if search]):
+            for count in pool.map(Search.advance, [search for turn in turns for search in turn if search]):
                 done += count
                 progress("Finding the board", done, total)
     finally:
         pool.shutdown(cancel_futures=True)
-    tracks = tuple(
-        track_of(
-            recording.name,
-            recording.size,
-            recording.time_s[search.frames],
-            search.found,
-            board,
-            recording.timed,
-        )
-        for recording, search in zip(recordings, searches, strict=True)
-    )
+    tracks = tuple(search.track() for search in searches.values())
     if facts.chessboard and not any(len(track.found) for track in tracks):
         raise InputError(
             f"No {board} was found. --board counts squares, not inner corners: {board.columns}x{board.rows} "
             f"corners make --board {board.columns + 1}x{board.rows + 1}. All of a chessboard must be in view."
         )
-    backgrounds = {
-        recording.name: [search.pictures[place] for place in sorted(search.pictures)]
-        for recording, search in zip(recordings, searches, strict=True)
-    }
     footage = Footage(
         board, facts.square_mm / 1e3, tracks, capture.group_by_time, trial.shared_clock, facts.thickness_m
     )
-    return footage, backgrounds
+    return footage, {name: search.backgrounds() for name, search in searches.items()}
 
 
 def footage_for(
@@ -218,52 +197,6 @@ def footage_for(
         footage = replace(footage, tracks=tuple(replace(t, name=pairs[t.name]) for t in footage.tracks))
         sizes = {track.name: track.size for track in footage.tracks}
         return fit_to_pictures(rig.select(sizes), sizes, partial(board_support, footage)), footage
-
-
-class _Search:
-    """One recording, decoded in order and searched a batch at a time by whichever worker is free."""
-
-    def __init__(self, recording: capture.Recording, board: Board, threaded: bool) -> None:
-        self.frames = _thinned(recording)
-        self.found: dict[int, Detection] = {}
-        self.pictures: dict[int, Picture] = {}
-        self._recording, self._board, self._lock = recording, board, threading.Lock()
-        self._stream = recording.frames("grey", self.frames.tolist(), threaded)
-        self._shape = recording.size[::-1]
-        self._kept = set(np.linspace(0, len(self.frames) - 1, _BACKGROUND_PICTURES).astype(int).tolist())
-
-    def advance(self) -> int:
-        with self._lock:
-            batch = list(islice(self._stream, _BATCH))
-        for index, picture in batch:
-            if picture.shape != self._shape:
-                raise InputError(
-                    f"Picture {index + 1} of {self._recording.path} is "
-                    f"{picture.shape[1]}×{picture.shape[0]}, unlike the first. A calibration holds for one "
-                    "size and orientation: move the odd ones away."
-                )
-        pictures, board = [picture for _, picture in batch], self._board
-        detections = (
-            follow(pictures, board) if self._recording.timed else [detect(one, board) for one in pictures]
-        )
-        for (index, picture), detection in zip(batch, detections, strict=True):
-            place = int(np.searchsorted(self.frames, index))
-            if detection:
-                self.found[place] = detection
-            if place in self._kept:
-                self.pictures[place] = appearance.small(picture)
-        return len(batch)
-
-
-def _thinned(recording: capture.Recording) -> np.typing.NDArray[np.int64]:
-    """Every frame of a short recording; of a long one, those nearest to the ticks of a slower clock."""
-    time_s = recording.time_s
-    if not recording.timed or len(time_s) <= _FRAMES_BEFORE_THINNING:
-        return np.arange(len(time_s))
-    ticks_s = (
-        np.arange(math.ceil(time_s[0] * _THINNED_RATE_HZ), time_s[-1] * _THINNED_RATE_HZ) / _THINNED_RATE_HZ
-    )
-    return np.unique(np.searchsorted((time_s[1:] + time_s[:-1]) / 2, ticks_s))
 
 
 def _samples(recordings: Sequence[capture.Recording]) -> Iterator[Picture]:
