@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -44,7 +45,7 @@ def film(recording, folder, seconds):
         stream = container.add_stream("mjpeg", RATE_HZ, width=SIZE[0], height=SIZE[1], pix_fmt="yuvj420p")
         for frame in range(RATE_HZ * (seconds + 1)):
             packet = av.Packet(jpegs[frame // 2 % len(jpegs)])
-            packet.stream, packet.time_base, packet.is_keyframe = stream, stream.codec_context.time_base, True
+            packet.stream, packet.time_base, packet.is_keyframe = stream, Fraction(1, RATE_HZ), True
             packet.pts = packet.dts = frame
             container.mux(packet)
     return np.mean([len(jpeg) for jpeg in jpegs]) / 1e3

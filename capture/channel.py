@@ -42,6 +42,9 @@ class CameraStatus:
     waiting: int
     """Frames that the daemon has and the coordinator doesn't yet."""
     clock: ClockRecord
+    frame_cpu_s: float = 0.0
+    """What reading and compressing a frame takes on the daemon's machine."""
+    host_cores: int = 0
 
 
 class Channel:
@@ -252,6 +255,8 @@ class Channel:
             lost=self.shown.lost if self.shown else 0,
             waiting=max(self._echo.next_sequence - self.received, 0),
             clock=self.fit,
+            frame_cpu_s=self._echo.frame_cpu_ns / 1e9,
+            host_cores=self.hello.cores,
         )
 
     def record(self, files: CameraFiles) -> CameraRecord:

@@ -1,6 +1,7 @@
 """One camera's daemon: it keeps each frame until the coordinator says that the frame is in the file."""
 
 import logging
+import os
 import secrets
 import socket
 from contextlib import suppress
@@ -58,7 +59,8 @@ class Daemon:
             asked = self._camera.mode.as_text()
             source = without_secrets(self._camera.source)[:1000]
             run, host = secrets.token_hex(8), socket.gethostname()
-            hello = wire.Hello(wire.PROTOCOL, self._camera.name, run, self._stream, host, source, asked)
+            name, cores = self._camera.name, _usable_cores()
+            hello = wire.Hello(wire.PROTOCOL, name, run, self._stream, host, source, asked, cores)
             self._heard_ns = now_ns()
             with zmq.Context() as context:
                 while not self._serve_one_connection(context, hello):
@@ -148,7 +150,8 @@ class Daemon:
             case wire.Probe(sent_ns):
                 # In this order: once the feed has ended, the count that is read after it is final.
                 ended, problem, count = self._feed.ended, self._feed.problem, self._backlog.next_sequence
-                _send(link, wire.Echo(sent_ns, self._heard_ns, now_ns(), count, problem, ended))
+                cpu_ns = self._feed.frame_cpu_ns
+                _send(link, wire.Echo(sent_ns, self._heard_ns, now_ns(), count, problem, ended, cpu_ns))
                 if not self._joined:
                     log.info("Joined the coordinator at %s as %s.", self._ticket.address, self._camera.name)
                     self._joined = True
@@ -204,3 +207,7 @@ def _probe_port(ticket: Ticket) -> str:
     except OSError:
         return "silent"
     return "open"
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 0

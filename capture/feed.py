@@ -2,6 +2,8 @@
 
 import logging
 import threading
+import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 
@@ -16,6 +18,8 @@ from capture.wire import Stream, now_ns
 log = logging.getLogger(__name__)
 
 _RETRY_S = 0.5
+# Windows counts processor time in steps of 16 ms, so it is averaged over this many frames.
+_TIMED_FRAMES = 60
 
 
 class Feed:
@@ -30,6 +34,7 @@ class Feed:
         self._opened: Future[Stream] = Future()
         self.problem = ""
         self.ended = False
+        self.frame_cpu_ns = 0
 
     def open(self) -> Stream:
         """Raises what the source raised, if it can't be opened this first time."""
@@ -89,7 +94,10 @@ class Feed:
         if played:
             self._go.wait()
         zero_ns = now_ns() - self._from_ns
+        cpu_ns: deque[int] = deque(maxlen=_TIMED_FRAMES)
         for packet in source.packets(self._from_ns):
+            cpu_ns.append(time.thread_time_ns())
+            self.frame_cpu_ns = (cpu_ns[-1] - cpu_ns[0]) // max(len(cpu_ns) - 1, 1)
             if played:
                 self._wait_for_turn(zero_ns + packet.stamp_ns - packet.lead_ns)
             if self._stop.is_set():

@@ -15,6 +15,9 @@ from capture.take import RESERVE_BYTES
 
 # USB reserves at most this share of a bus for cameras' isochronous transfers.
 _USABLE_SHARE = 0.8
+# Compressing is not all: the frames must also be sent and stored, and the console drawn.
+_ENCODING_SHARE = 0.7
+_BUSIEST_THREAD = 0.9
 _SHORTEST_S, _COMFORTABLE_S = 3.0, 600.0
 
 
@@ -25,7 +28,8 @@ class Finding(NamedTuple):
 
 def check_cameras(cameras: Sequence[CameraStatus]) -> list[Finding]:
     """After the cameras have run for a second or two."""
-    return [finding for camera in cameras for finding in _check_camera(camera)] + _check_buses(cameras)
+    each = [finding for camera in cameras for finding in _check_camera(camera)]
+    return each + _check_buses(cameras) + _check_encoding(cameras)
 
 
 def _is_slow(camera: CameraStatus) -> bool:
@@ -93,6 +97,38 @@ def _bus_bytes_per_s(camera: CameraStatus) -> float:
     if camera.stream.granted.get("format") != "rawvideo":
         return camera.bytes_per_s
     return 2 * camera.stream.size[0] * camera.stream.size[1] * camera.stream.rate_hz
+
+
+def _cores_needed(camera: CameraStatus) -> float:
+    """At the rate that it should have, which a machine that can't keep up doesn't reach."""
+    return camera.frame_cpu_s * (camera.stream.rate_hz or camera.rate_hz)
+
+
+def _check_encoding(cameras: Sequence[CameraStatus]) -> list[Finding]:
+    hosts = defaultdict(list)
+    for camera in cameras:
+        if camera.stream.raw and camera.host_cores and _cores_needed(camera):
+            hosts[camera.host].append(camera)
+    findings = []
+    for host, raw in hosts.items():
+        needed, cores = sum(map(_cores_needed, raw)), max(camera.host_cores for camera in raw)
+        most = int(_ENCODING_SHARE * cores * len(raw) / needed)
+        load = (
+            f"Compressing the raw frames of {', '.join(camera.name for camera in raw)} takes {needed:.1f} of "
+            f"the {cores} cores of {host}, which holds {most} such camera{'s' * (most != 1)}."
+        )
+        # A camera's frames are compressed one after another, so more cores don't help it.
+        warnings = [
+            f"{camera.name} will lose frames: compressing one takes {1e3 * camera.frame_cpu_s:.0f} ms on "
+            f"{host}. Lower its size, or its rate to {_BUSIEST_THREAD / camera.frame_cpu_s:.0f} or less."
+            for camera in raw
+            if _cores_needed(camera) > _BUSIEST_THREAD
+        ]
+        if len(raw) > most:
+            advice = "Lower the size or rate, use an MJPEG mode, or move cameras to another machine."
+            warnings.append(f"Frames may be lost. {load} {advice}")
+        findings += [Finding("warning", text) for text in warnings] or [Finding("ok", load)]
+    return findings
 
 
 def existing_parent(folder: Path) -> Path:

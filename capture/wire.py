@@ -43,6 +43,11 @@ class Stream(msgspec.Struct, frozen=True):
         return self.stamps in ("recorded", "unsynchronised")
 
     @property
+    def raw(self) -> bool:
+        """The camera's frames can't be stored as they come, so its daemon compresses them."""
+        return self.granted.get("format", self.codec) != self.codec
+
+    @property
     def shown_size(self) -> tuple[int, int]:
         return self.size[::-1] if self.rotation_deg % 180 else self.size
 
@@ -63,6 +68,8 @@ class Hello(_Message, frozen=True):
     host: Text = ""
     source: Text = ""
     asked: Table = {}
+    cores: Count = 0
+    """Of the daemon's machine; 0 if it doesn't tell."""
 
 
 class Frame(_Message, frozen=True, omit_defaults=True):
@@ -82,6 +89,8 @@ class Echo(_Message, frozen=True):
     next_sequence: Count
     problem: Text = ""
     ended: bool = False
+    frame_cpu_ns: Count = 0
+    """The processor time that reading and compressing a frame has lately taken."""
 
 
 class Probe(_Message, frozen=True):

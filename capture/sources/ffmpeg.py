@@ -56,8 +56,7 @@ def live_source(
     codec = storable_codec(context)
     if codec is None:
         # Slow to load, so only where it is needed, and now: later the camera would seem to have stalled.
-        from capture.pictures import Converter
-        from capture.sources.jpeg import to_jpeg
+        from capture.sources.jpeg import Compressor
     arriving = _arriving(container, label)
     # Multipart JPEG has no times, and FFmpeg makes some up.
     untimed = container.format.name in ("mpjpeg", "mjpeg", "jpeg_pipe")
@@ -89,7 +88,7 @@ def live_source(
             yield Packet(stamp_ns, bytes(arrival.packet), keyframe, lead_ns)
 
     def compressed(_: int) -> Iterator[Packet]:
-        convert = Converter()
+        compress = Compressor()
         for arrival in arriving:
             stamp_ns = stamp(arrival)[0]
             try:
@@ -97,7 +96,7 @@ def live_source(
             except av.FFmpegError:
                 continue  # The hole in the stamps puts it on record.
             for frame in frames:
-                yield Packet(stamp_ns, to_jpeg(convert(frame, "bgr")))
+                yield Packet(stamp_ns, compress(frame))
 
     rates_hz = (float(rate or 0) for rate in (video.average_rate, set_hz, video.guessed_rate))
     rate_hz = 0.0 if untimed else next((hz for hz in rates_hz if 0 < hz < _SLOWEST_TICK_HZ), 0.0)

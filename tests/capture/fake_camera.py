@@ -3,7 +3,8 @@
 `python -m tests.capture.fake_camera` is a coordinator's child; with arguments it is the `rig` command.
 The source is `fake://RATE/KILOBYTES`, and a RATE of 0 is flat out. The camera is unplugged while the file
 $FAKE_FLAGS/NAME.unplugged exists, and silent while NAME.stalled does. $FAKE_CLOCK="SECONDS PPM" sets the
-daemon's clock off.
+daemon's clock off. `fake://RATE/raw` sends 1080p YUYV, which has no marks. With $FAKE_BUFFERS, a daemon that
+is later than so many frames loses them, as it would with a real driver.
 """
 
 import itertools
@@ -45,15 +46,30 @@ def jpeg_of(kilobytes):
     return size, filling + picture[2:]
 
 
+def raw_frame():
+    """Gradients with a sensor's noise, which makes a JPEG as large as a real room's."""
+    import av
+    import numpy as np
+
+    noise = np.random.default_rng(0).standard_normal((1080, 1920, 2), np.float32) * [2, 1]
+    picture = noise + np.linspace([40, 110], [200, 140], 1920)
+    return av.VideoFrame.from_ndarray(picture.astype(np.uint8), "yuyv422")
+
+
 @contextmanager
 def open_fake(camera):
     from capture import CaptureError
     from capture.sources import Packet, Source
     from capture.wire import Stream
 
-    rate_hz, kilobytes = map(int, camera.source.removeprefix("fake://").split("/"))
-    size, rest = jpeg_of(kilobytes)
-    flags = os.environ.get("FAKE_FLAGS")
+    rate, kilobytes = camera.source.removeprefix("fake://").split("/")
+    rate_hz, raw = int(rate), kilobytes == "raw"
+    size, rest = jpeg_of(100 if raw else int(kilobytes))
+    flags, buffers = os.environ.get("FAKE_FLAGS"), float(os.environ.get("FAKE_BUFFERS", "inf"))
+    if raw:
+        from capture.sources.jpeg import Compressor
+
+        frame, compress = raw_frame(), Compressor()
 
     def flagged(state):
         return flags and Path(flags, f"{camera.name}.{state}").exists()
@@ -63,6 +79,9 @@ def open_fake(camera):
             raise CaptureError("The camera is not plugged in.")
 
     def marked(count, taken_ns):
+        if raw:
+            bytes(frame.planes[0])  # The copy out of the driver's buffer.
+            return compress(frame)
         return b"\xff\xd8\xff\xfe\x00\x12" + _MARK.pack(count, taken_ns) + rest
 
     def live(_):
@@ -71,7 +90,7 @@ def open_fake(camera):
             taken_ns = count * 10**9 // rate_hz
             time.sleep(max(taken_ns - true_ns(), 0) / 1e9)
             check_cable()
-            if not flagged("stalled"):
+            if not flagged("stalled") and true_ns() - taken_ns < buffers * 1e9 / rate_hz:
                 yield Packet(_daemon_ns(taken_ns), marked(count, taken_ns))
 
     def flat_out(_):
@@ -80,7 +99,9 @@ def open_fake(camera):
 
     check_cable()
     if rate_hz:
-        yield Source(Stream("mjpeg", size, rate_hz, "driver"), live)
+        yield Source(
+            Stream("mjpeg", size, rate_hz, "driver", granted={"format": "rawvideo"} if raw else {}), live
+        )
     else:
         yield Source(Stream("mjpeg", size, 60, "recorded"), flat_out)
 
