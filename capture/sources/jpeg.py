@@ -21,7 +21,7 @@ _UNSPECIFIED = 2
 
 
 class Compressor:
-    """A camera's decoded frames as JPEGs, in the caller's thread alone: there is a process for each camera."""
+    """Decoded frames as JPEGs, in the caller's thread alone: there is a process for each camera."""
 
     def __init__(self) -> None:
         cv2.setNumThreads(1)

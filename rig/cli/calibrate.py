@@ -62,6 +62,9 @@ def calibrate(
     thickness_mm: ThicknessMm = None,
     no_board: Annotated[bool, flag("People", "Calibrate from the people in it.", "--no-board")] = False,
     height_m: Annotated[float | None, flag("People", "For the scale: the walker's height.")] = None,
+    downgrade: Annotated[
+        bool, flag("People", "Let a limited calibration replace a better one.", "--downgrade")
+    ] = False,
     model: Model = None,
     skeleton: SkeletonName = None,
     read_from: From = None,
@@ -133,7 +136,7 @@ def calibrate(
         options = _reading(settings, calibration, model, read_from, skeleton, pairs, offset, fps, unit)
         if refit is None:
             return runs.no_board(
-                trial, options, method, height_m, checked_destination(out or standing), rescale
+                trial, options, method, height_m, checked_destination(out or standing), rescale, downgrade
             )
         return runs.refit(
             trial,

@@ -15,7 +15,7 @@ from rig.pipeline.floor import calibrate_or_set_floor, set_floor, with_floor
 from rig.pipeline.options import ReplayOptions
 from rig.report.calibration import calibration_text
 from rig.report.calibration_figures import AnyCalibration, floor_text
-from rig.store.calibrations import ScaleChangedError, save, save_refit
+from rig.store.calibrations import UnconfirmedError, save, save_refit
 from rig.store.footage import BoardFacts
 from triangulate import Rig
 
@@ -55,13 +55,19 @@ def with_board(
 
 
 def no_board(
-    trial: Path, options: ReplayOptions, method: Method, height_m: float | None, out: Path, rescale: bool
+    trial: Path,
+    options: ReplayOptions,
+    method: Method,
+    height_m: float | None,
+    out: Path,
+    rescale: bool,
+    downgrade: bool,
 ) -> None:
     from rig.pipeline.recalibrate import calibrate_from_people
 
     with progress_bars() as progress:
         result = calibrate_from_people(trial, options, method.tape, height_m, method.intrinsics, progress)
-    _finish(result, out, lambda: _save_or_ask(result, out, rescale))
+    _finish(result, out, lambda: _save_or_ask(result, out, rescale, downgrade))
 
 
 def refit(
@@ -93,10 +99,10 @@ def _finish(result: AnyCalibration, out: Path, write: Callable[[], Path]) -> Non
     print(f"\nWrote {out} and {page}")
 
 
-def _save_or_ask(result: AnyCalibration, out: Path, rescale: bool) -> Path:
+def _save_or_ask(result: AnyCalibration, out: Path, rescale: bool, downgrade: bool = False) -> Path:
     try:
-        return save(result, out, rescale)
-    except ScaleChangedError as error:
+        return save(result, out, rescale, downgrade)
+    except UnconfirmedError as error:
         if not (sys.stdin and sys.stdin.isatty() and typer.confirm(f"\n{error.question}", err=True)):
             raise
-    return save(result, out, rescale=True)
+    return save(result, out, rescale=True, downgrade=True)

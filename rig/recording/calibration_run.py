@@ -18,7 +18,7 @@ from rig.recording.live_calibration import LiveCalibration, LiveState, LiveWalk
 from rig.recording.record import cameras_down
 from rig.recording.search_ahead import SearchAhead
 from rig.report.calibration_figures import AnyCalibration, sizes_text
-from rig.store.calibrations import ScaleChangedError, save
+from rig.store.calibrations import UnconfirmedError, save
 from rig.store.footage import BoardFacts
 
 log = logging.getLogger(__name__)
@@ -160,14 +160,14 @@ class CalibrationRun:
     def _save(self, result: AnyCalibration) -> Path:
         try:
             return save(result, self.job.out, isinstance(self.job, BoardJob) and self.job.rescale)
-        except ScaleChangedError as error:
+        except UnconfirmedError as error:
             self.question = f"{error.question}\n{sizes_text(result)}"
             while not self._agreed.wait(_LOOK_EVERY_S):
                 if self._cancelled.is_set():
                     raise RigError(f"{error} {self._kept()}") from None
         finally:
             self.question = ""
-        return save(result, self.job.out, rescale=True)
+        return save(result, self.job.out, rescale=True, downgrade=True)
 
     def _progress(self, step: str, done: int, total: int) -> None:
         self._stop_if_cancelled()

@@ -44,30 +44,38 @@ def checked_destination(out: Path) -> Path:
     return out
 
 
-class ScaleChangedError(RigError):
+class UnconfirmedError(RigError):
     """Nothing was written. `question` is for someone who can answer it."""
 
-    def __init__(self, ratio: float, out: Path) -> None:
-        self.ratio = ratio
-        self.question = (
-            f"The same cameras, unmoved, come out at {ratio:.1%} of their distances in the calibration in "
-            "force, so one of the two has a wrong square size, tape or height. Replace it?"
-        )
-        super().__init__(
-            f"{self.question.removesuffix(' Replace it?')} {out} was left as it is. Check what you typed; if "
-            "it is right, add --rescale."
-        )
+    def __init__(self, doubts: Mapping[str, str], out: Path) -> None:
+        """Each doubt comes with its next step."""
+        self.question = f"{' '.join(doubts)} Replace it?"
+        super().__init__(f"{' '.join(doubts)} {out} was left as it is. {' '.join(doubts.values())}")
 
 
-def save(calibration: AnyCalibration, out: Path, rescale: bool = False) -> Path:
+def save(calibration: AnyCalibration, out: Path, rescale: bool = False, downgrade: bool = False) -> Path:
     """Write the page, whose path is returned, and beside it the calibration unless it failed.
 
-    One that gives the cameras of `out` another scale replaces it only with `rescale`.
+    One that gives the cameras of `out` another scale replaces it only with `rescale`. A limited one from
+    people replaces one that is not limited only with `downgrade`.
     """
-    if not (rescale or calibration.verdict.outcome == "failed") and out.is_file():
+    doubts, verdict = {}, calibration.verdict
+    if verdict.outcome != "failed" and out.is_file():
         with suppress(InputError):
-            if ratio := changed_scale(read_calibration(out), calibration.rig):
-                raise ScaleChangedError(ratio, out)
+            before = read_calibration(out)
+            if not rescale and (ratio := changed_scale(before, calibration.rig)):
+                doubts[
+                    f"The same cameras, unmoved, come out at {ratio:.1%} of their distances in the "
+                    "calibration in force, so one of the two has a wrong square size, tape or height."
+                ] = "Check what you typed; if it is right, add --rescale."
+            weak = (verdict.evidence, verdict.outcome) == ("people", "limited")
+            if weak and not downgrade and our_metadata(out).get("verdict") != "limited":
+                doubts[
+                    "This calibration is usable only where the people were. The one in force is probably "
+                    "better, unless a camera has moved since."
+                ] = "Give another --out to keep both, or add --downgrade to replace it."
+    if doubts:
+        raise UnconfirmedError(doubts, out)
     return _write(calibration, calibration.rig, _metadata(calibration), out)
 
 

@@ -19,10 +19,12 @@ from triangulate import Rig
 log = logging.getLogger(__name__)
 
 _MOST_NAMED = 8
-_LIMITED = (
-    "Cameras were placed from people, and the calibration is usable only where they were. Its page says "
-    "how far angles, the vertical and lengths may be off."
-)
+_LIMITED = {
+    "people": "Cameras were placed from people, and the calibration is usable only where they were. Its page "
+    "says how far angles, the vertical and lengths may be off.",
+    "board": "The calibration is usable only where the board was. Elsewhere in the room, angles and lengths "
+    "may be off by more than their error bands. Its page says what to film for a good one.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +83,10 @@ def paired_cameras(
     notes = _unused(chosen, rig.names, pairs) if len(chosen) > 1 else ()
     file = None if isinstance(calibration, Rig) else Path(calibration)
     metadata = read_metadata(file) if file else {}
-    if (metadata.get("evidence"), metadata.get("verdict")) == ("people", "limited"):
-        notes = (*notes, Note("calibration_limited", _LIMITED))
+    if metadata.get("verdict") == "limited":
+        # 0.1.0 names no evidence: it had only boards.
+        evidence = "people" if metadata.get("evidence") == "people" else "board"
+        notes = (*notes, Note("calibration_limited", _LIMITED[evidence]))
     up_assumed = up is None and file is not None and "up" not in metadata
     if up is not None:
         rig = replace(rig, up=parse_up(up))

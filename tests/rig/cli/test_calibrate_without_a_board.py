@@ -41,6 +41,21 @@ def test_a_real_person_on_one_spot_gives_a_rig_that_admits_its_error(run_rig, ba
 
 
 @pytest.mark.long
+def test_a_limited_calibration_from_people_replaces_a_good_one_only_when_told_to(
+    run_rig, balancing, tmp_path
+):
+    trial, qualisys = balancing
+    path = tmp_path / "calibration.toml"
+    write_calibration(path, read_calibration(qualisys), metadata={"verdict": "good", "evidence": "board"})
+    before = path.read_bytes()
+    command = "calibrate", trial, "--no-board", "--intrinsics", qualisys, "--height-m", 1.72, "--rescale"
+    assert "--downgrade" in run_rig(*command, *READING, cwd=tmp_path, status=1).stderr
+    assert path.read_bytes() == before
+    run_rig(*command, *READING, "--downgrade", cwd=tmp_path)
+    assert read_metadata(path)["verdict"] == "limited"
+
+
+@pytest.mark.long
 def test_the_command_that_a_check_prints_mends_the_moved_camera_in_a_new_file(run_rig, balancing, tmp_path):
     trial, qualisys = balancing
     truth, stale = read_calibration(qualisys), tmp_path / "calibration.toml"

@@ -6,7 +6,8 @@ from rig.store.cameras import paired_cameras
 
 
 @pytest.mark.parametrize(("verdict", "codes"), [("good", []), ("limited", ["calibration_limited"])])
-def test_a_trial_is_told_of_a_weak_calibration_from_people(tmp_path, verdict, codes):
+@pytest.mark.parametrize("evidence", ["people", "board", None])
+def test_a_trial_is_told_of_a_weak_calibration(tmp_path, evidence, verdict, codes):
     rig, file = surround(3), tmp_path / "calibration.toml"
-    write_calibration(file, rig, metadata={"verdict": verdict, "evidence": "people"})
+    write_calibration(file, rig, metadata={"verdict": verdict, "evidence": evidence})
     assert [note.code for note in paired_cameras(rig.names, file, None, {}, None, None).notes] == codes
