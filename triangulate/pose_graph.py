@@ -49,11 +49,9 @@ def links(views: BoardViews, camera_from_board: Floats, try_mirrored: bool = Fal
 
 def groups(cameras: int, pairs: list[tuple[int, int]]) -> list[list[int]]:
     """The sets of cameras that chains of pairs join, the largest first."""
-    from scipy.sparse.csgraph import connected_components
-
-    joined = np.zeros((cameras, cameras), bool)
-    joined[tuple(np.array(pairs, np.int64).reshape(-1, 2).T)] = True
-    label = connected_components(joined, directed=False)[1]
+    label = np.arange(cameras)
+    for a, b in pairs:
+        label[label == label[b]] = label[a]
     found = [np.flatnonzero(label == value).tolist() for value in np.unique(label)]
     return sorted(found, key=lambda group: (-len(group), group))
 

@@ -26,17 +26,19 @@ def cross_matrix(vectors: Floats) -> Floats:
 
 def nudge(steps: Floats) -> Floats:
     """(..., 6): a rotation vector, then a translation -> the motion."""
-    from scipy.spatial.transform import Rotation
-
-    rotation = Rotation.from_rotvec(steps[..., :3].reshape(-1, 3)).as_matrix()
-    return motion(rotation.reshape(*steps.shape[:-1], 3, 3), steps[..., 3:])
+    # Rodrigues' formula. Loading SciPy's takes a third as long as a whole calibration's solve.
+    cross, turns = (
+        cross_matrix(steps[..., :3]),
+        np.linalg.norm(steps[..., :3], axis=-1)[..., None, None] / np.pi,
+    )
+    rotation = np.eye(3) + np.sinc(turns) * cross + np.sinc(turns / 2) ** 2 / 2 * cross @ cross
+    return motion(rotation, steps[..., 3:])
 
 
 def rotation_deg(rotation: Floats) -> float:
     """The angle through which a (3, 3) matrix turns."""
-    from scipy.spatial.transform import Rotation
-
-    return float(np.degrees(Rotation.from_matrix(rotation).magnitude()))
+    sine = np.linalg.norm(rotation - rotation.T) / np.sqrt(8)
+    return float(np.degrees(np.arctan2(sine, (np.trace(rotation) - 1) / 2)))
 
 
 def adjoint(a_from_b: Floats) -> Floats:

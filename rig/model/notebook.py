@@ -5,7 +5,6 @@ from html import escape
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rig.errors import InputError
 from rig.model.angles import Angle, Angles
@@ -18,6 +17,8 @@ SIDE_COLOURS = {"left": "#1f6fb5", "right": "#c8551b", "": "#2b3a42"}
 
 
 def summary_html(summary: Summary) -> str:
+    import pandas as pd
+
     rows = [
         {"Angle": _title(angle), "Side": side, "Least": figures["least_text"]}
         | {"Greatest": figures["greatest_text"], "Range": figures["range_text"]}

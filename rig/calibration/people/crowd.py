@@ -10,9 +10,7 @@ from rig.calibration.people.correspondence import FEWEST_JOINTS, novelty
 from rig.model.motion import Keypoints
 from rig.model.sampling import rate_of
 from rig.model.skeleton import Skeleton
-from rig.reconstruction.sides import mend_sides
 from rig.sync.instants import at_instants
-from rig.tracking.people import find_people
 from triangulate import Bools, Floats, Ints, Rig
 from triangulate.bundle import adjust
 from triangulate.point_scene import PointScene, PointViews
@@ -82,6 +80,10 @@ def clock(keypoints: Sequence[Keypoints]) -> Floats:
 
 def gather(rig: Rig, keypoints: Sequence[Keypoints], offsets_s: Floats, time_s: Floats) -> Crowd:
     """Everyone whom two cameras or more see at these instants, bystanders too."""
+    # Not at the top: a calibration from a board loads this file, and would wait for numba.
+    from rig.reconstruction.sides import mend_sides
+    from rig.tracking.people import find_people
+
     views = [
         replace(at_instants(view, time_s - offset_s), time_s=time_s)
         for view, offset_s in zip(keypoints, offsets_s, strict=True)
