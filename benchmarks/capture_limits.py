@@ -9,11 +9,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import av
+import numpy as np
 import psutil
 from playwright.sync_api import sync_playwright
 
@@ -21,16 +23,28 @@ from capture.manifest import read_manifest
 from tests.capture import fake_camera
 
 DATA = Path(os.environ["RIG_TEST_DATA"])
+BALANCING = DATA / "motion/balancing"
 # The driver's. Linux gives a webcam up to 32, and pylon gives a Basler 10.
 BUFFERS = 8
-WARNING = "Frames may be lost"
+TILES = """performance.getEntriesByType('resource')
+    .filter(one => one.name.includes('/tile?') && one.responseStatus == 200).length"""
+
+
+class Run(NamedTuple):
+    stored: int
+    lost: int
+    previews_hz: float
+    cores: float
+    peaks_mb: list[float]
+    """The coordinator's, then its children's."""
+    log: str
 
 
 def record(flags, seconds, browser=None, module=fake_camera.MODULE):
     """One `rig capture`, with its console open in `browser` if there is one."""
-    found = {"tiles": 0, "MB": {}}
     with tempfile.TemporaryDirectory() as folder, ExitStack() as opened:
         log = Path(folder, "log")
+        page = browser and opened.enter_context(browser.new_page(viewport={"width": 1920, "height": 1080}))
         command = psutil.Popen(
             [sys.executable, "-m", module, "capture", *flags, "--seconds", str(seconds), "--out", "trial"],
             cwd=folder,
@@ -40,37 +54,25 @@ def record(flags, seconds, browser=None, module=fake_camera.MODULE):
             text=True,
         )
         opened.callback(lambda: command.poll() is None and command.kill())
-        address = command.stdout.readline().removeprefix("Console: ").strip()
-        if not address:
+        if not (address := command.stdout.readline().removeprefix("Console: ").strip()):
             sys.exit(log.read_text())
-        processes, start_s, wait = [command, *command.children()], time.monotonic(), time.sleep
-        cpu_s = sum(sum(process.cpu_times()[:2]) for process in processes)
-        if browser:
-            page = opened.enter_context(browser.new_page(viewport={"width": 1920, "height": 1080}))
-            page.goto(address)
-            page.evaluate("performance.setResourceTimingBufferSize(100000)")
-        while (elapsed_s := time.monotonic() - start_s) < seconds - 1:
-            found["cores"] = (sum(sum(one.cpu_times()[:2]) for one in processes) - cpu_s) / (elapsed_s + 1e-9)
-            for process in processes:
-                found["MB"][process] = max(found["MB"].get(process, 0), process.memory_info().rss / 1e6)
-            wait(0.5)
-        if browser:
-            tiles = "performance.getEntriesByType('resource').filter(one => one.name.includes('/tile?'))"
-            found["tiles"] = (
-                page.evaluate(f"{tiles}.filter(one => one.responseStatus == 200).length") / elapsed_s
-            )
-        while command.poll() is None and not read_manifest(Path(folder, "trial")).ended == "complete":
-            wait(0.2)
-        with suppress(psutil.NoSuchProcess):
-            command.wait(60)
+        processes, samples = [command, *command.children()], []
+        end_s = time.monotonic() + seconds - 1
+        if page:
+            page.add_init_script("performance.setResourceTimingBufferSize(100000)")
+            page.goto(address, wait_until="commit")
+        while time.monotonic() < end_s:
+            cpu_s = sum(sum(process.cpu_times()[:2]) for process in processes)
+            samples.append([time.monotonic(), cpu_s, *(one.memory_info().rss / 1e6 for one in processes)])
+            time.sleep(0.25)
+        previews = page.evaluate(TILES) if page else 0
+        if command.wait(120):
+            sys.exit(log.read_text())
         cameras = read_manifest(Path(folder, "trial")).cameras
-        found["log"] = log.read_text()
-    found["stored"], found["lost"] = (
-        sum(c.frames_stored for c in cameras),
-        sum(c.frames_lost for c in cameras),
-    )
-    found["MB"] = list(found["MB"].values())
-    return found
+        stored, lost = np.sum([(camera.frames_stored, camera.frames_lost) for camera in cameras], axis=0)
+        elapsed_s, cpu_s = np.subtract(samples[-1], samples[0])[:2]
+        peaks_mb = np.max(samples, axis=0)[2:].tolist()
+        return Run(stored, lost, previews / elapsed_s, cpu_s / elapsed_s, peaks_mb, log.read_text())
 
 
 def fakes(number, source):
@@ -78,45 +80,39 @@ def fakes(number, source):
 
 
 def mjpeg(browser):
-    found = record(fakes(16, "60/150"), 20, browser)
+    run = record(fakes(16, "60/150"), 20, browser)
     print("Sixteen MJPEG cameras, 1080p60, 150 kB a frame, 20 s, with the console open")
-    print(f"  Frames stored, lost       {found['stored']}, {found['lost']}")
-    print(f"  Previews a second         {found['tiles']:.0f} in all")
-    print(f"  Cores, but the browser    {found['cores']:.2f}")
-    print(f"  Coordinator, daemon, MB   {found['MB'][0]:.0f}, {max(found['MB'][1:]):.0f}", flush=True)
+    print(f"  Frames stored, lost        {run.stored}, {run.lost}")
+    print(f"  Previews a second, in all  {run.previews_hz:.0f}")
+    print(f"  Cores, without the browser {run.cores:.2f}")
+    print(f"  Coordinator, daemon, MB    {run.peaks_mb[0]:.0f}, {max(run.peaks_mb[1:]):.0f}", flush=True)
 
 
 def raw(browser):
     print("Raw cameras, 1080p30 YUYV, 6 s, with the console open, until frames are lost")
     for number in count(int(1.5 * os.cpu_count())):
-        found = record(fakes(number, "30/raw"), 6, browser)
+        run = record(fakes(number, "30/raw"), 6, browser)
+        warned = "warned" if "Frames may be lost" in run.log else "no warning"
         print(
-            f"  {number} cameras: {found['stored']} stored, {found['lost']} lost, {found['cores']:.2f} cores, "
-            f"{'warned' if WARNING in found['log'] else 'no warning'}",
-            flush=True,
+            f"  {number}: {run.stored} stored, {run.lost} lost, {run.cores:.2f} cores, {warned}", flush=True
         )
-        if found["lost"]:
+        if run.lost:
             return
 
 
 def memory(browser):
     """`balancing`'s four H.264 videos, played round and round."""
     with tempfile.TemporaryDirectory() as folder:
-        for video in (DATA / "motion/balancing/videos").iterdir():
+        for video in (BALANCING / "videos").iterdir():
             looped(video, Path(folder, video.name), 8)
-        flags = ["--source", folder]
-        found = record(flags, 6, browser, "rig")
-        print("Four 1080p60 H.264 cameras, peak MB")
-        print(f"  Coordinator, console open {found['MB'][0]:.0f} ({found['tiles']:.0f} previews a second)")
-        flags += ["--live", "--no-process", "--model", str(DATA / "models/blazepose")]
-        found = record(
-            [*flags, "--calibration", str(DATA / "motion/balancing/Calib.qca.txt")], 10, None, "rig"
-        )
-        if "can't be measured" in found["log"]:
-            sys.exit(found["log"])
-        print(
-            f"  --live, with BlazePose    {max(found['MB'][1:]):.0f}, and {found['MB'][0]:.0f} in the coordinator"
-        )
+        shown = record(["--source", folder], 6, browser, "rig")
+        flags = ["--model", DATA / "models/blazepose", "--calibration", BALANCING / "Calib.qca.txt"]
+        live = record(["--source", folder, "--live", "--no-process", *flags], 10, None, "rig")
+    if "can't be measured" in live.log:
+        sys.exit(live.log)
+    print("Four 1080p60 H.264 cameras, peak MB")
+    print(f"  Coordinator, console open  {shown.peaks_mb[0]:.0f} ({shown.previews_hz:.0f} previews a second)")
+    print(f"  --live, with BlazePose     {max(live.peaks_mb[1:]):.0f}, in a process of its own")
 
 
 def looped(source, target, times):
