@@ -1,74 +1,117 @@
-"""Running a model over every camera's frames, with its detector called as seldom as it can be."""
+"""Running a model over every camera's frames, with its detector called as seldom as it can be.
+
+Each crop follows its person's own joints. A guide, which knows the calibration, says only where else to
+look and when the detector can rest, so a wrong one costs time and moves no joint.
+"""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from rig.errors import InputError
-from rig.model.motion import MOST_PEOPLE, Picture
-from rig.pose.model import PoseModel, Region, Sighting
-from triangulate import Camera, Floats
+from rig.pose.following import Follower, Frame
+from rig.pose.model import PoseModel, Region
+from triangulate import Camera, Floats, Ints
 
 # Frames this close together are cropped alike, so that they can share a batch.
 BLOCK_S = 0.07
 # How long someone who walks in can go unnoticed, while others are being followed.
 _DETECT_EVERY_S = 0.5
-# Two sightings whose joints lie this near, as a share of the region's height, are one person.
-_SAME_PERSON = 0.05
+# Cameras that agree take turns at the detector, which makes each one's wait up to this many times as long.
+_MOST_TURNS = 4
+# A camera takes turns only while its residual, in body sizes, is mostly under this. Sound ones have 0.02.
+_FITS = 0.04
+_BLOCKS_REMEMBERED = 15
+# Someone whom no second camera has found in this time is taken to be out of the others' sight.
+_BYSTANDER_S = 2.0
+# A region's height, in diagonals of the box around the joints of the trunk and limbs.
+_AROUND = 1.6
 _TILT_STEP_RAD = np.pi / 12
 
-Frame = tuple[float, Picture]
+
+class Agreement(NamedTuple):
+    """The bodies that two cameras or more agree on at one instant."""
+
+    places: Ints
+    """(body, camera): its place among the camera's sightings, or -1."""
+    expected_px: Floats
+    """(body, camera, joint, 2): where the camera should see it; all NaN if mostly outside the picture."""
+    residuals: Floats
+    """(body, camera): how far the sighting lies from that, in body sizes; NaN where there is none."""
 
 
-@dataclass
-class _View:
-    tilt_rad: float | None
-    regions: list[Region] = field(default_factory=list)
-    detected_s: float = -np.inf
-    turns: Iterator[float] = field(
-        default_factory=lambda: itertools.cycle(np.pi / 2 * np.array([1, -1, 2, 0]))
-    )
-    guess_rad: float = 0.0
+Guide = Callable[[float, Sequence[Sequence[Floats]]], Agreement]
+"""Takes a time, and each camera's sightings as (joint, 2)."""
 
 
 class Tracker:
-    """Follows people from frame to frame by their own joints, in all cameras at once.
+    """Follows people from frame to frame in all cameras at once.
 
     `tilts_rad` has each camera's lean from the vertical, or None to have it found by trying quarter turns.
     """
 
-    def __init__(self, model: PoseModel, tilts_rad: Sequence[float | None]) -> None:
-        self._model = model
-        self._views = [_View(tilt) for tilt in tilts_rad]
+    def __init__(
+        self, model: PoseModel, tilts_rad: Sequence[float | None], guide: Guide | None = None
+    ) -> None:
+        self._model, self._guide = model, guide
+        self._cameras = [Follower(model, tilt) for tilt in tilts_rad]
+        self._fitted = {camera: deque[bool](maxlen=_BLOCKS_REMEMBERED) for camera in self._cameras}
+        """Whether each fitted someone's track, in the last blocks that could tell."""
 
     def step(self, blocks: Sequence[Sequence[Frame]]) -> list[list[list[Floats]]]:
         """The next few frames of each camera -> for each camera and frame, each person's (joint, 2)."""
-        crops = []
-        for view, block in zip(self._views, blocks, strict=True):
-            if block and (not view.regions or block[0][0] - view.detected_s >= _DETECT_EVERY_S):
-                self._detect(view, *block[0])
-            crops += [(picture, region) for _, picture in block for region in view.regions]
+        active = {camera: block for camera, block in zip(self._cameras, blocks, strict=True) if block}
+        firsts = {camera: block[0] for camera, block in active.items()}
+        settled = _all_accounted_for(firsts)
+        self._look_for_missing(firsts)
+        for camera, (time_s, picture) in firsts.items():
+            if self._is_due(camera, time_s, settled):
+                camera.search(time_s, picture)
+            camera.drop_unconfirmed(time_s, picture)
+        crops = [(p, crop.region) for c, block in active.items() for _, p in block for crop in c.crops]
         sightings = iter(self._model.estimate(crops) if crops else ())
-        people = []
-        for view, block in zip(self._views, blocks, strict=True):
-            frames = [_distinct(itertools.islice(sightings, len(view.regions))) for _ in block]
-            people.append([[sighting.pixels for sighting in frame] for frame in frames])
-            if frames:
-                view.regions = [sighting.next_region for sighting in frames[-1]]
-        return people
+        people = {
+            camera: camera.follow([list(itertools.islice(sightings, len(camera.crops))) for _ in block])
+            for camera, block in active.items()
+        }
+        if self._guide and active:
+            seen = [[crop.pixels for crop in camera.crops if camera in active] for camera in self._cameras]
+            self._take_in(self._guide(max(block[-1][0] for block in active.values()), seen), active)
+        return [people.get(camera, []) for camera in self._cameras]
 
-    def _detect(self, view: _View, time_s: float, picture: Picture) -> None:
-        view.detected_s = time_s
-        found = self._model.detect(picture, view.guess_rad if view.tilt_rad is None else view.tilt_rad)
-        if not found and not view.regions and view.tilt_rad is None:
-            # Upright is tried every time, so that an empty room can't leave a level camera on its side.
-            found = self._model.detect(picture, 0.0) if view.guess_rad else []
-            view.guess_rad = 0.0 if found else float(next(view.turns))
-        if len(found) > MOST_PEOPLE:
-            raise InputError(f"{len(found)} people are in view, over the limit of {MOST_PEOPLE}. Film fewer.")
-        view.regions += [new for new in found if not any(_alike(new, old) for old in view.regions)]
+    def _is_due(self, camera: Follower, time_s: float, settled: bool) -> bool:
+        if not (settled and 2 * sum(fitted := self._fitted[camera]) > len(fitted)):
+            return not camera.crops or time_s - camera.searched_s >= _DETECT_EVERY_S
+        round_s = min(len(self._cameras), _MOST_TURNS) * (_DETECT_EVERY_S if camera.crops else BLOCK_S)
+        turn = self._cameras.index(camera) / len(self._cameras)
+        return bool(np.floor(time_s / round_s - turn) > np.floor(camera.searched_s / round_s - turn))
+
+    def _look_for_missing(self, frames: dict[Follower, Frame]) -> None:
+        sought = [(c, *each) for c, (time_s, _) in frames.items() for each in c.sought(time_s)]
+        crops = [(frames[camera][1], region) for camera, _, region in sought]
+        sightings = self._model.estimate(crops) if crops else []
+        for (camera, person, _), sighting in zip(sought, sightings, strict=True):
+            if sighting:
+                camera.take_up(person, sighting, *frames[camera])
+
+    def _take_in(self, agreement: Agreement, active: Collection[Follower]) -> None:
+        places, expected_px, residuals = agreement
+        for camera, camera_residuals in zip(self._cameras, residuals.T, strict=True):
+            if camera in active:
+                camera.missing = []
+                for crop in camera.crops:
+                    crop.body = []
+                if camera.crops and len(places):
+                    self._fitted[camera].append(bool((camera_residuals < _FITS).any()))
+        for body_places, body_px in zip(places, expected_px, strict=True):
+            body = [camera.crops[i] for camera, i in zip(self._cameras, body_places, strict=True) if i >= 0]
+            for crop in body:
+                crop.body, crop.ever_matched = body, True
+            for camera, place, pixels in zip(self._cameras, body_places, body_px, strict=True):
+                if place < 0 and camera in active and np.isfinite(pixels).any():
+                    camera.missing.append((body[0] if body else None, _around(pixels, camera.tilt_rad)))
 
 
 def tilt_of(camera: Camera, up: Floats | None) -> float | None:
@@ -82,20 +125,15 @@ def tilt_of(camera: Camera, up: Floats | None) -> float | None:
     return float(_TILT_STEP_RAD * round(np.arctan2(x, -y) / _TILT_STEP_RAD)) if np.hypot(x, y) > 0.3 else None
 
 
-def _alike(a: Region, b: Region) -> bool:
-    apart = np.linalg.norm(a.centre_px - b.centre_px) / max(b.height_px, 1)
-    return bool(apart < 2 * _SAME_PERSON and 0.7 < a.height_px / max(b.height_px, 1) < 1.4)
+def _all_accounted_for(frames: dict[Follower, Frame]) -> bool:
+    """Not while one camera alone sees a newcomer, or someone whom the others have lost."""
+    return all(
+        crop.body or (not crop.ever_matched and time_s - crop.first_s > _BYSTANDER_S)
+        for camera, (time_s, _) in frames.items()
+        for crop in camera.crops
+    )
 
 
-def _distinct(sightings: Iterator[Sighting | None]) -> list[Sighting]:
-    kept: list[Sighting] = []
-    for sighting in filter(None, sightings):
-        reach_px = _SAME_PERSON * sighting.next_region.height_px
-        apart_px = (np.linalg.norm(sighting.pixels[:, None] - other.pixels, axis=-1) for other in kept)
-        # Each joint against the other's nearest, since two crops of one person may disagree on the sides.
-        shared = (
-            np.mean((apart < reach_px).any(axis=1)[np.isfinite(sighting.pixels[:, 0])]) for apart in apart_px
-        )
-        if np.isfinite(sighting.pixels).any() and not any(share > 0.75 for share in shared):
-            kept.append(sighting)
-    return kept
+def _around(pixels: Floats, tilt_rad: float) -> Region:
+    low, high = np.nanmin(pixels, axis=0), np.nanmax(pixels, axis=0)
+    return Region((low + high) / 2, _AROUND * float(np.hypot(*(high - low))), tilt_rad)

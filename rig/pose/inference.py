@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Literal, Protocol
@@ -14,14 +14,14 @@ from rig.model.human import skeleton_of
 from rig.model.motion import Keypoints, Picture
 from rig.model.sampling import rate_of
 from rig.pose.clothing import garment_colours, garment_corners
-from rig.pose.crops import BLOCK_S, Tracker
-from rig.pose.model import PoseModel
+from rig.pose.crops import BLOCK_S, Guide, Tracker
+from rig.pose.model import PoseModel, Region, Sighting
 from rig.progress import Progress, silent
-from triangulate import Floats
+from triangulate import Floats, Ints
 
 # With the block being decoded ahead, about three times this many bytes of pictures are held.
 _BLOCK_BYTES = 50 * 2**20
-# On a CPU, one group of cameras is cropped while the other's network runs. A GPU wants all in one batch.
+# On a CPU, some crops are cut while the network runs on others. A GPU wants all in one batch.
 _CPU_LANES = 2
 
 
@@ -38,15 +38,15 @@ class FrameSource(Protocol):
 @dataclass(eq=False)
 class _Feed:
     video: FrameSource
-    tilt_rad: float | None
-    frames_a_block: int
+    counts: Iterator[int]
+    """Of the frames in each block."""
     stream: Iterator[tuple[int, Picture]]
     frame: list[int] = field(default_factory=list)
     pixels: list[Floats] = field(default_factory=list)
     colours: list[Floats] = field(default_factory=list)
 
     def next_block(self) -> list[tuple[int, Picture]]:
-        return list(itertools.islice(self.stream, self.frames_a_block))
+        return list(itertools.islice(self.stream, next(self.counts, 1)))
 
     def keypoints(self, joints: tuple[str, ...]) -> Keypoints:
         pixels = np.reshape(self.pixels, (-1, len(joints), 2))
@@ -54,51 +54,64 @@ class _Feed:
         return Keypoints(skeleton_of(joints), self.video.time_s, frame, pixels, self.video.size, colours)
 
 
+class _InLanes:
+    """A model whose batches are shared among threads."""
+
+    def __init__(self, model: PoseModel, lanes: Executor) -> None:
+        self._model, self._lanes, self.joints, self.device = model, lanes, model.joints, model.device
+
+    def detect(self, picture: Picture, tilt_rad: float) -> list[Region]:
+        return self._model.detect(picture, tilt_rad)
+
+    def estimate(self, crops: Sequence[tuple[Picture, Region]]) -> list[Sighting | None]:
+        each = -(-len(crops) // _CPU_LANES)
+        parts = (crops[start : start + each] for start in range(0, len(crops), each))
+        return [sighting for part in self._lanes.map(self._model.estimate, parts) for sighting in part]
+
+
 def find_keypoints(
     recordings: Sequence[FrameSource],
     model: PoseModel,
     tilts_rad: Sequence[float | None],
     progress: Progress = silent,
+    guide: Guide | None = None,
 ) -> list[Keypoints]:
     """Everyone whom `model` sees in each recording."""
-    count = min(_CPU_LANES if model.device == "cpu" else 1, len(recordings))
     with (
         ThreadPoolExecutor(min(len(recordings), os.cpu_count() or 1), "decode") as decoders,
-        ThreadPoolExecutor(count, "pose") as pool,
+        ThreadPoolExecutor(_CPU_LANES, "pose") as lanes,
     ):
         # A video tells its size only with a decoded frame.
         sizes = decoders.map(attrgetter("size"), recordings)
         most = _BLOCK_BYTES // sum(3 * width * height for width, height in sizes)
+        counts = _block_counts([video.time_s for video in recordings], most)
         cameras = [
-            _Feed(video, tilt, max(1, min(most, int(BLOCK_S * rate_of(video.time_s)))), video.frames("bgr"))
-            for video, tilt in zip(recordings, tilts_rad, strict=True)
+            _Feed(v, iter(n.tolist()), v.frames("bgr")) for v, n in zip(recordings, counts, strict=True)
         ]
-        # A block at a time, so that Ctrl-C or an error waits for no more than that.
-        lanes = [_follow(cameras[first::count], model, decoders) for first in range(count)]
-        running = {pool.submit(next, lane, 0): lane for lane in lanes}
+        tracker = Tracker(_InLanes(model, lanes) if model.device == "cpu" else model, tilts_rad, guide)
+        ahead, corners = decoders.map(_Feed.next_block, cameras), garment_corners(model.joints)
         done, total = 0, sum(len(video.time_s) for video in recordings)
-        while running:
-            for step in wait(running, return_when=FIRST_COMPLETED).done:
-                lane = running.pop(step)
-                if frames := step.result():
-                    running[pool.submit(next, lane, 0)] = lane
-                    progress("Finding joints", done := done + frames, total)
+        for _ in counts.T:
+            blocks, ahead = list(ahead), decoders.map(_Feed.next_block, cameras)
+            timed = [
+                [(float(camera.video.time_s[index]), picture) for index, picture in block]
+                for camera, block in zip(cameras, blocks, strict=True)
+            ]
+            for camera, block, found in zip(cameras, blocks, tracker.step(timed), strict=True):
+                for (index, picture), people in zip(block, found, strict=True):
+                    camera.frame += [index] * len(people)
+                    camera.pixels += people
+                    camera.colours += [garment_colours(picture, px[corners]) for px in people if corners]
+            progress("Finding joints", done := done + sum(map(len, blocks)), total)
+        list(ahead)  # A decoder reports a damaged end only when it gets there.
     return [camera.keypoints(model.joints) for camera in cameras]
 
 
-def _follow(cameras: list[_Feed], model: PoseModel, decoders: Executor) -> Iterator[int]:
-    """Add each block's people to its camera, and yield how many frames that was."""
-    tracker = Tracker(model, [camera.tilt_rad for camera in cameras])
-    ahead, corners = decoders.map(_Feed.next_block, cameras), garment_corners(model.joints)
-    while any(blocks := list(ahead)):
-        ahead = decoders.map(_Feed.next_block, cameras)
-        timed = [
-            [(float(camera.video.time_s[index]), picture) for index, picture in block]
-            for camera, block in zip(cameras, blocks, strict=True)
-        ]
-        for camera, block, found in zip(cameras, blocks, tracker.step(timed), strict=True):
-            for (index, picture), people in zip(block, found, strict=True):
-                camera.frame += [index] * len(people)
-                camera.pixels += people
-                camera.colours += [garment_colours(picture, pixels[corners]) for pixels in people if corners]
-        yield sum(map(len, blocks))
+def _block_counts(times_s: Sequence[Floats], most: int) -> Ints:
+    """(camera, block): how many frames each has. A block is one span of time in all, whatever their rates."""
+    rate_hz = max(map(rate_of, times_s)) or 1.0
+    frames = max(1, min(most, int(BLOCK_S * rate_hz)))
+    first_s = min(time_s[0] for time_s in times_s)
+    blocks = [np.rint((time_s - first_s) * rate_hz) // frames for time_s in times_s]
+    used = np.unique(np.concatenate(blocks))
+    return np.array([np.bincount(np.searchsorted(used, each), minlength=len(used)) for each in blocks])

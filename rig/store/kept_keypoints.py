@@ -1,10 +1,12 @@
 """A pose model's keypoints, kept among the results so that no replay has to find them again."""
 
+import hashlib
 import io
 import logging
 import zipfile
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,15 +17,26 @@ from rig.model.human import skeleton_of
 from rig.model.motion import Keypoints
 from rig.pose.crops import tilt_of
 from rig.pose.inference import find_keypoints
+from rig.pose.model import PoseModel
 from rig.progress import Progress
 from rig.store.damage import damage_to
+from rig.store.pairing import likeliest_fit
 from rig.store.weights import Weights
+from rig.tracking.guide import RigGuide, cameras_missing_someone
 from triangulate import Rig
 
 log = logging.getLogger(__name__)
 
 KEPT_KEYPOINTS = "keypoints.npz"
 _KEPT_VERSION = 2
+
+
+@dataclass(frozen=True)
+class _Kept:
+    keypoints: Keypoints
+    damage: str
+    guided_by: str
+    """A digest of the calibration and the videos that said where to look; empty for none."""
 
 
 def estimate_keypoints(
@@ -39,32 +52,60 @@ def estimate_keypoints(
 
     `hashes` has each camera's video's, and those of the trial's other videos under any keys.
     """
-    (stored, damage), made_by = _load(results / KEPT_KEYPOINTS), f"{weights.digest} {version('surround-rig')}"
+    stored, made_by = _load(results / KEPT_KEYPOINTS), f"{weights.digest} {version('surround-rig')}"
     tilts = {camera: tilt_of(rig[camera], rig.up) if rig else None for camera in videos}
     keys = {camera: f"{hashes[camera]} {tilts[camera]} {made_by}" for camera in videos}
-    if missing := [camera for camera, key in keys.items() if key not in stored]:
-        model = weights.load(device)
-        log.info("Model: %s, on the %s.", weights.name, "GPU" if model.device == "cuda" else "CPU")
-        with damage_to([videos[camera].path for camera in missing]) as warnings:
-            found = find_keypoints([videos[c] for c in missing], model, [tilts[c] for c in missing], progress)
-        damage |= {
-            keys[c]: " ".join(w for w in warnings if w.startswith(videos[c].path.name)) for c in missing
-        }
-        stored |= {keys[camera]: view for camera, view in zip(missing, found, strict=True)}
-    else:
+    rig = likeliest_fit(rig, {c: v.size for c, v in videos.items()}) if rig and len(videos) > 1 else None
+    guided_by = _digest(rig, [hashes[camera] for camera in videos]) if rig else ""
+
+    @cache
+    def model() -> PoseModel:
+        loaded = weights.load(device)
+        log.info("Model: %s, on the %s.", weights.name, "GPU" if loaded.device == "cuda" else "CPU")
+        return loaded
+
+    def keypoints(but: Collection[str] = ()) -> dict[str, Keypoints]:
+        views = {c: stored[key].keypoints for c, key in keys.items() if c not in but}
+        return {c: replace(view, time_s=videos[c].time_s, size=videos[c].size) for c, view in views.items()}
+
+    def find(cameras: list[str]) -> None:
+        guide = RigGuide(rig, skeleton_of(model().joints), keypoints(but=cameras)) if rig else None
+        films, leans = [videos[c] for c in cameras], [tilts[c] for c in cameras]
+        with damage_to([video.path for video in films]) as warnings:
+            found = find_keypoints(films, model(), leans, progress, guide)
+        for camera, video, view in zip(cameras, films, found, strict=True):
+            damage = " ".join(warning for warning in warnings if warning.startswith(video.path.name))
+            stored[keys[camera]] = _Kept(view, damage, guided_by)
+
+    if absent := [camera for camera, key in keys.items() if key not in stored]:
+        find(absent)
+    # A guide moves no joint, so what another one found is true. But it may have left someone unfound.
+    if rig and (others := [camera for camera, key in keys.items() if stored[key].guided_by != guided_by]):
+        if lacking := [camera for camera in cameras_missing_someone(rig, keypoints()) if camera in others]:
+            find(lacking)
+        stored |= {keys[camera]: replace(stored[keys[camera]], guided_by=guided_by) for camera in others}
+    if not model.cache_info().currsize:
         log.info("Using the keypoints kept in %s; the videos and the model are the same.", results)
-    keypoints = {c: replace(stored[keys[c]], time_s=v.time_s, size=v.size) for c, v in videos.items()}
     # Another camera's are kept too, while its video is unchanged: --camera must not cost the others theirs.
-    current = {k: view for k, view in stored.items() if k.split()[0] in hashes.values() and made_by in k}
-    return keypoints, [damage[key] for key in keys.values() if damage[key]], _dump(current, damage)
+    current = {k: kept for k, kept in stored.items() if k.split()[0] in hashes.values() and made_by in k}
+    return keypoints(), [stored[key].damage for key in keys.values() if stored[key].damage], _dump(current)
 
 
-def _dump(keypoints: Mapping[str, Keypoints], damage: Mapping[str, str]) -> bytes:
-    arrays = {"version": np.array(_KEPT_VERSION), "keys": np.array(sorted(keypoints))}
-    arrays["damage"] = np.array([damage[key] for key in sorted(keypoints)], str)
-    for i, key in enumerate(sorted(keypoints)):
-        view = keypoints[key]
+def _digest(rig: Rig, video_hashes: list[str]) -> str:
+    """Of all that a guide goes by."""
+    parts = [(c.lens.matrix, c.lens.distortions, c.rotation, c.translation_m) for c in rig]
+    numbers = np.concatenate([array.ravel() for part in parts for array in part])
+    return hashlib.sha256(numbers.tobytes() + " ".join(video_hashes).encode()).hexdigest()
+
+
+def _dump(stored: Mapping[str, _Kept]) -> bytes:
+    keys = sorted(stored)
+    arrays = {"version": np.array(_KEPT_VERSION), "keys": np.array(keys)}
+    arrays["damage"] = np.array([stored[key].damage for key in keys], str)
+    for i, key in enumerate(keys):
+        view = stored[key].keypoints
         arrays |= {
+            f"guided_by_{i}": np.array(stored[key].guided_by),
             f"joints_{i}": np.array(view.skeleton.joints),
             f"frame_{i}": view.frame,
             f"pixels_{i}": view.pixels,
@@ -75,20 +116,17 @@ def _dump(keypoints: Mapping[str, Keypoints], damage: Mapping[str, str]) -> byte
     return buffer.getvalue()
 
 
-def _load(path: Path) -> tuple[dict[str, Keypoints], dict[str, str]]:
+def _load(path: Path) -> dict[str, _Kept]:
     """They can be made again, so a file that is absent, damaged or of another version only costs time."""
     try:
         with np.load(path) as file:
-            keys = file["keys"].tolist() if file["version"] == _KEPT_VERSION else []
-            return {
-                key: Keypoints(
-                    skeleton_of(file[f"joints_{i}"].tolist()),
-                    np.empty(0),
-                    file[f"frame_{i}"],
-                    file[f"pixels_{i}"],
-                    colours=file.get(f"colours_{i}"),
+            stored = {}
+            for i, key in enumerate(file["keys"].tolist() if file["version"] == _KEPT_VERSION else []):
+                skeleton, colours = skeleton_of(file[f"joints_{i}"].tolist()), file.get(f"colours_{i}")
+                view = Keypoints(
+                    skeleton, np.empty(0), file[f"frame_{i}"], file[f"pixels_{i}"], None, colours
                 )
-                for i, key in enumerate(keys)
-            }, dict(zip(keys, file["damage"].tolist(), strict=True))
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        return {}, {}
+                stored[key] = _Kept(view, str(file["damage"][i]), str(file.get(f"guided_by_{i}", "")))
+            return stored
+    except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile):
+        return {}

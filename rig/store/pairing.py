@@ -109,6 +109,15 @@ def fit_to_pictures(
     return read_as(chosen)
 
 
+def likeliest_fit(rig: Rig, sizes: Mapping[str, tuple[int, int]]) -> Rig | None:
+    """A guess at what `fit_to_pictures` will say, before there is anything to judge by; None for an error."""
+    try:
+        lenses = {name: next(iter(_readings(rig[name], size, True).values())) for name, size in sizes.items()}
+    except InputError:
+        return None
+    return Rig(tuple(replace(rig[name], lens=lens) for name, lens in lenses.items()), rig.up)
+
+
 def _readings(camera: Camera, size: tuple[int, int], crops: bool) -> dict[str, Lens]:
     """The lenses that pictures of this size may have, by what happened to them. The likeliest comes first."""
     lens = camera.lens

@@ -1,0 +1,71 @@
+"""Where each camera should see the people whom other cameras agree on, while joints are still being found."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rig.model.motion import Keypoints
+from rig.model.sampling import known_median
+from rig.model.skeleton import Skeleton
+from rig.pose.crops import BLOCK_S, Agreement
+from rig.tracking.matching import match_views
+from triangulate import Floats, Rig
+
+_INSTANTS = 50
+# Anyone is hidden now and then, or half out of the picture.
+_MOST_MISSED = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class RigGuide:
+    """A `rig.pose.crops.Guide` for the cameras of `rig` that are not `finished`, in the rig's order."""
+
+    rig: Rig
+    skeleton: Skeleton
+    finished: Mapping[str, Keypoints]
+
+    def __call__(self, time_s: float, sightings: Sequence[Sequence[Floats]]) -> Agreement:
+        given, running = iter(sightings), [name not in self.finished for name in self.rig.names]
+        seen = [
+            _near(self.finished[n], time_s) if n in self.finished else next(given) for n in self.rig.names
+        ]
+        places, expected_px, residuals = _agreement(self.rig, self.skeleton, seen)
+        return Agreement(places[:, running], expected_px[:, running], residuals[:, running])
+
+
+def cameras_missing_someone(rig: Rig, keypoints: Mapping[str, Keypoints]) -> list[str]:
+    """Those that often lack a person whom the others put in their picture. A guide might find them."""
+    views = [keypoints[name] for name in rig.names]
+    time_s, missed = views[0].time_s, np.zeros(len(rig))
+    instants_s = time_s[:: len(time_s) // _INSTANTS + 1]
+    for instant_s in instants_s:
+        places, expected_px, _ = _agreement(
+            rig, views[0].skeleton, [_near(view, instant_s) for view in views]
+        )
+        missed += ((places < 0) & np.isfinite(expected_px).any(axis=(2, 3))).any(axis=0)
+    return [name for name, n in zip(rig.names, missed, strict=True) if n > _MOST_MISSED * len(instants_s)]
+
+
+def _near(view: Keypoints, time_s: float) -> list[Floats]:
+    frame = min(int(np.searchsorted(view.time_s, time_s)), len(view.time_s) - 1)
+    rows = slice(*np.searchsorted(view.frame, [frame, frame + 1]))
+    return list(view.pixels[rows]) if abs(view.time_s[frame] - time_s) <= BLOCK_S else []
+
+
+def _agreement(rig: Rig, skeleton: Skeleton, sightings: Sequence[Sequence[Floats]]) -> Agreement:
+    joints, shape = skeleton.matched, (-1, len(skeleton.joints), 2)
+    views = [Keypoints(skeleton, np.zeros(1), np.zeros(len(s), int), np.reshape(s, shape)) for s in sightings]
+    (_, places), mirror = match_views(rig, views, joints), skeleton.mirror(joints)
+    pixels = np.full((len(rig), len(places), len(joints), 2), np.nan)
+    for picked, view, rows in zip(pixels, views, places.T, strict=True):
+        picked[rows >= 0] = view.pixels[rows[rows >= 0]][:, joints]
+    expected_px = rig.project(rig.triangulate(pixels))
+    # Midway between left and right, since a network may swap the sides in one camera for seconds.
+    middles_px = (pixels + pixels[:, :, mirror]) / 2
+    apart_px = np.linalg.norm(middles_px - rig.project(rig.triangulate(middles_px)), axis=-1)
+    sizes_px = np.linalg.norm(np.fmax.reduce(pixels, 2) - np.fmin.reduce(pixels, 2), axis=-1)
+    residuals = np.array([[*map(known_median, each)] for each in apart_px]) / np.maximum(sizes_px, 1)
+    for camera, camera_px in zip(rig, expected_px, strict=True):
+        camera_px[np.isfinite(camera.lens.crop(camera_px)[..., 0]).mean(axis=1) < 0.5] = np.nan
+    return Agreement(places, expected_px.swapaxes(0, 1), residuals.T)
