@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -73,6 +74,22 @@ def rendered(work):
     row("rendered, true error through the room", [f"{1e3 * error:.2f} mm" for error in errors])
     for name, times in (("videos to file", totals), ("the solve alone", [*solves[:-1], our_solve_s])):
         row(f"rendered, {name}", [f"{seconds:.1f} s ({seconds / times[0]:.2f})" for seconds in times])
+    floor_s = decoding_s(BOARDS / "rendered")
+    cells = [*[""] * (len(TOOLS) - 1), f"{floor_s:.1f} s ({floor_s / totals[0]:.2f})"]
+    row("rendered, decoding alone on all cores, which is the floor", cells)
+
+
+def decoding_s(trial):
+    def decode(recording):
+        with av.open(recording.path) as container:
+            container.streams.video[0].codec_context.thread_count = 1
+            return sum(1 for _ in container.decode(video=0))
+
+    recordings = capture.open_trial(trial).recordings.values()
+    started = time.perf_counter()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(decode, recordings))
+    return time.perf_counter() - started
 
 
 def held_out(name, work):

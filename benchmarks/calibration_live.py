@@ -23,6 +23,8 @@ import capture
 from capture.manifest import read_manifest
 from rig.calibration.held_out import rms
 from rig.formats.calibration import read_calibration
+from rig.pipeline.calibrate import calibrate
+from rig.store.footage import BoardFacts
 from triangulate.rigid import misses_after_alignment
 
 ROOT, RENDERED = Path(__file__).parents[1], Path(os.environ["RIG_TEST_DATA"]) / "boards/rendered"
@@ -79,7 +81,6 @@ def calibrate_live(source, videos, seconds, work):
         sys.exit("".join(line for _, line in lines))
     verdict_ns = next(at_ns for at_ns, line in lines if line.startswith("Verdict"))
     manifest = read_manifest(next(work.glob("trials/calibration/*")))
-    shutil.rmtree(work / "trials")
     stored, lost = np.sum([(camera.frames_stored, camera.frames_lost) for camera in manifest.cameras], axis=0)
     wait_s = (verdict_ns - manifest.stopped_ns) / 1e9
     return wait_s, f"{stored}, {lost} | {true_error_mm(read_calibration(work / 'calibration.toml')):.3f} mm"
@@ -102,12 +103,16 @@ if __name__ == "__main__":
         subprocess.run(["tar", "-xC", released], input=archive.stdout, check=True)
         # Its kernels are compiled once after installing, which is no part of the wait.
         warm = "from rig.pipeline.calibration.calibrate import _load_kernels; _load_kernels()"
-        pool.submit(subprocess.run, [sys.executable, "-c", warm], cwd=released, check=True).result()
+        warmed = pool.submit(subprocess.run, [sys.executable, "-c", warm], cwd=released, check=True)
         recordings = capture.open_trial(RENDERED).recordings.values()
         kilobytes = np.mean(list(pool.map(lambda recording: film(recording, videos, seconds), recordings)))
+        warmed.result()
         print(f"| {seconds} s at {kilobytes:.0f} kB a frame | Wait | Frames stored, lost | True error |")
         print("|---|---|---|---|")
         before_s, cells = calibrate_live(released, videos, seconds, Path(scratch, "before"))
         print(f"| 0.1.0, which searches the videos afterwards | {before_s:.1f} s | {cells} |", flush=True)
+        shutil.rmtree(Path(scratch, "before"))
         wait_s, cells = calibrate_live(ROOT, videos, seconds, Path(scratch, "now"))
-        print(f"| Now | {wait_s:.1f} s ({wait_s / before_s:.2f}) | {cells} |")
+        print(f"| Now | {wait_s:.1f} s ({wait_s / before_s:.2f}) | {cells} |", flush=True)
+        afterwards = calibrate(next(Path(scratch).glob("now/trials/calibration/*")), BoardFacts(120))
+        print(f"| Now, from the same videos afterwards | | | {true_error_mm(afterwards.rig):.3f} mm |")

@@ -16,7 +16,7 @@ from capture.take import RESERVE_BYTES
 # USB reserves at most this share of a bus for cameras' isochronous transfers.
 _USABLE_SHARE = 0.8
 # Compressing is not all: the frames must also be sent and stored, and the console drawn.
-_ENCODING_SHARE = 0.7
+_ENCODING_SHARE = 0.6
 _BUSIEST_THREAD = 0.9
 _SHORTEST_S, _COMFORTABLE_S = 3.0, 600.0
 

@@ -40,10 +40,10 @@ def said(count, frame_ms, cores, hosts=1, format="YCbCr422_8"):
 
 
 def test_more_raw_cameras_than_their_machine_can_compress_are_warned_of():
-    (fine,), (over,) = said(4, 11, cores=2), said(5, 11, cores=2)
-    assert fine.startswith("ok") and "takes 1.3 of the 2 cores of pc0, which holds 4" in fine
+    (fine,), (over,) = said(4, 9, cores=2), said(5, 9, cores=2)
+    assert fine.startswith("ok") and "takes 1.1 of the 2 cores of pc0, which holds 4" in fine
     assert over.startswith("warning") and "which holds 4" in over
-    assert [line[:2] for line in said(8, 11, cores=2, hosts=2)] == ["ok", "ok"]
+    assert [line[:2] for line in said(8, 9, cores=2, hosts=2)] == ["ok", "ok"]
     assert not said(16, 11, cores=2, format="mjpeg") and not said(5, 0, cores=0)
 
 

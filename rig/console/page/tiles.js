@@ -48,9 +48,11 @@ async function follow(image, name) {
 
 // A browser opens six connections to one host. If the pictures took them all, Stop would wait behind them.
 const lanes = [Promise.resolve(), Promise.resolve(), Promise.resolve()];
+// Decoding them gets a quarter of the processor, which the cameras may need: a lane rests in proportion to its work.
+const REST = Math.max((4 * lanes.length) / (navigator.hardwareConcurrency || 2) - 1, 0);
 function inTurn(work) {
   const done = lanes.shift().then(work);
-  lanes.push(done.catch(() => {}));
+  lanes.push(done.then((decodingMs = 0) => pause(Math.min(REST * decodingMs, 500)), () => {}));
   return done;
 }
 
@@ -59,7 +61,9 @@ async function showPicture(image, name) {
   if (reply.status !== 200) return;
   const old = image.src;
   image.src = URL.createObjectURL(await reply.blob());
+  const began = performance.now();
   await image.decode().finally(() => URL.revokeObjectURL(old));
+  return performance.now() - began;
 }
 
 function drawProgress(canvas, [width, height], progress) {
