@@ -14,15 +14,25 @@ from rig.simulate.rigs import surround
 
 _LIMBS = ("hip_flexion", "hip_abduction", "knee_flexion", "elbow_flexion", "shoulder_elevation")
 COLUMNS = [*(f"{angle}_{side}" for angle in _LIMBS for side in "lr"), "trunk_flexion", "trunk_rotation"]
+_NO_ZERO = ("neck", "pelvis_rotation")
 FALSE_DEG = 15
 
 
-def tally(result, truth):
+def tallies(result, truth):
+    """Of the main angles, and of the others but for the neck and the heading, which have no fixed zero."""
+    others = [c for c in truth.readings.columns if c not in COLUMNS and not c.startswith(_NO_ZERO)]
+    return [
+        tally(result, truth, columns) | {"angles": name}
+        for name, columns in (("main", COLUMNS), ("other", others))
+    ]
+
+
+def tally(result, truth, columns):
     """An end is false if it is seen and lies `FALSE_DEG` off, or is a bound and overshoots by that much."""
-    errors = (result.angles[COLUMNS] - truth.angles[COLUMNS]).abs().to_numpy()
-    random_deg = result.readings.random_sd_deg[:, list(map(result.readings.columns.index, COLUMNS))]
+    errors = (result.angles[columns] - truth.angles[columns]).abs().to_numpy()
+    random_deg = result.readings.random_sd_deg[:, list(map(result.readings.columns.index, columns))]
     counts = dict.fromkeys(("ends", "seen", "false"), 0)
-    for column, (end, outward) in itertools.product(COLUMNS, (("least", -1), ("greatest", 1))):
+    for column, (end, outward) in itertools.product(columns, (("least", -1), ("greatest", 1))):
         ours, true = result.summary["angles"][column], truth.summary["angles"][column]
         counts["ends"] += true[f"{end}_seen"]
         if true[f"{end}_seen"] and ours[f"{end}_deg"] is not None:
@@ -31,16 +41,16 @@ def tally(result, truth):
             counts["false"] += (abs(beyond_deg) if ours[f"{end}_seen"] else beyond_deg) > FALSE_DEG
     return counts | {
         "cameras": len(result.summary["cameras"]),
-        "readings": truth.angles[COLUMNS].count().sum(),
+        "readings": truth.angles[columns].count().sum(),
         "given": np.isfinite(errors).sum(),
         "error": np.nansum(errors),
         "held": (errors <= 1.96 * random_deg).sum(),
     }
 
 
-def shares(tallies):
+def shares(rows):
     """By the number of cameras. `held` is by the random part of the SD alone."""
-    sums = pd.DataFrame(tallies).groupby("cameras").sum()
+    sums = pd.DataFrame(rows).groupby(["angles", "cameras"]).sum()
     out_of = {"false": "ends", "seen": "ends", "given": "readings", "error": "given", "held": "given"}
     return pd.DataFrame({name: sums[name] / sums[whole] for name, whole in out_of.items()})
 
@@ -54,7 +64,7 @@ def real_subsets(rig, pixels):
     time_s = np.arange(pixels.shape[1]) / 60
     whole = measured(rig, pixels, time_s)
     for kept in (list(kept) for size in (2, 3) for kept in itertools.combinations(range(len(rig)), size)):
-        yield tally(measured(rig.select(rig.names[i] for i in kept), pixels[kept], time_s), whole)
+        yield from tallies(measured(rig.select(rig.names[i] for i in kept), pixels[kept], time_s), whole)
 
 
 def simulated(movements, faults):
@@ -68,19 +78,21 @@ def simulated(movements, faults):
         pair = (random.integers(12) + np.array([0, random.integers(2, 6)])) % 12
         three = surround(3, 3.5, random.choice([120, 180, 360]), seed=seed)
         for rig in (ring.select(ring.names[i] for i in pair), three, surround(4, 3.5, seed=seed)):
-            yield tally(measured(rig, film(points, rig, random.choice(faults), seed), points.time_s), truth)
+            yield from tallies(
+                measured(rig, film(points, rig, random.choice(faults), seed), points.time_s), truth
+            )
 
 
 def main():
     data = Path(os.environ["RIG_TEST_DATA"])
     faults = [detector_faults(data, detector) for detector in DETECTORS]
     movements = list(enumerate(motions(data).values()))
-    for title, tallies in {
+    for title, rows in {
         "balancing": (row for detector in DETECTORS for row in real_subsets(*subject_pixels(data, detector))),
         "Simulated, the half that set the thresholds": simulated(movements[::2], faults),
         "Simulated, the other half": simulated(movements[1::2], faults),
     }.items():
-        print(f"\n{title}\n{shares(tallies).round(3)}")
+        print(f"\n{title}\n{shares(rows).round(3)}")
 
 
 if __name__ == "__main__":

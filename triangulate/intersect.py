@@ -46,6 +46,19 @@ def meet(origins: Floats, rays: Floats, out: Floats) -> None:
         out[i, 0], out[i, 1], out[i, 2] = _meet(origins, rays, i, used)
 
 
+def intersections(origins: Floats, rays: Floats) -> Floats:
+    """As `meet`, for (camera, ..., 3) rays -> (..., 3)."""
+    points = np.empty(rays.shape[1:])
+    meet(origins, np.ascontiguousarray(rays).reshape(len(rays), -1, 3), points.reshape(-1, 3))
+    return points
+
+
+def residuals_m(origins: Floats, rays: Floats, points: Floats) -> Floats:
+    """(camera, ...): how far each of (camera, ..., 3) unit rays passes from its point, of (..., 3)."""
+    towards = points - np.expand_dims(origins, tuple(range(1, points.ndim)))
+    return np.asarray(np.linalg.norm(np.cross(towards, rays), axis=-1))
+
+
 @compiled
 def _vote(
     origins: Floats, rays: Floats, i: int, point: tuple[float, float, float], tolerance: float, agree: Bools

@@ -5,18 +5,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rig.model.sampling import rate_of, runs
+from rig.model.sampling import rate_of, running_median, runs
 from triangulate import Bools, Floats
 
 # A peak is seen if no reading, with its random SD added, lies further than this beyond it...
-_MOST_DOUBT_DEG = 12.0
+_MOST_DOUBT_DEG = 13.0
 # ...and no gap could hide more than this beyond the peak's own 95% band.
 _MOST_HIDDEN_DEG = 2.0
 # In a gap a joint may turn round as sharply as it does elsewhere in the trial, or as in a brisk squat.
 _LEAST_ACCELERATION_DEG_S2 = 500.0
 _TURN_S = 0.1
-# A bound lies this many SDs short of its reading, and so is true 19 times in 20.
-_BOUND_SDS = 1.645
+# A peak that is over within this time either way may be the detector's.
+_BRIEF_S = 0.1
+# A bound is the best of many readings, so each is marked down further. It is then true 19 times in 20.
+_BOUND_SDS = 2.5
+# Two bounds that pass each other by more than this say nothing of the range.
+_MOST_CROSSING_DEG = 5.0
 
 
 @dataclass(frozen=True)
@@ -28,28 +32,37 @@ class Peak:
 
 
 def extremes(degrees: Floats, sd_deg: Floats, time_s: Floats, in_view: Bools) -> tuple[Peak, Peak] | None:
-    """The bottom and the top of one series, by its random SDs. `in_view` is where the person was there."""
+    """The bottom and the top of one series, by its random SDs; None if it says nothing of them.
+
+    `in_view` is where the person was there.
+    """
     low, high = (_top(sign * degrees, np.nan_to_num(sd_deg), time_s, in_view) for sign in (-1, 1))
     if low is None or high is None:
         return None
-    # An angle that hardly moves has ends that lie within each other's doubt.
-    middle_deg = float(np.nanmedian(degrees))
-    return replace(low, degrees=min(-low.degrees, middle_deg)), replace(
-        high, degrees=max(high.degrees, middle_deg)
-    )
+    low = replace(low, degrees=-low.degrees)
+    if low.degrees <= high.degrees:
+        return low, high
+    # An angle that hardly moves has ends that lie within each other's doubt. A seen one stands for both.
+    seen_deg = [end.degrees for end in (low, high) if end.seen]
+    if not seen_deg and low.degrees - high.degrees > _MOST_CROSSING_DEG:
+        return None
+    middle_deg = float(np.mean(seen_deg or [low.degrees, high.degrees]))
+    return replace(low, degrees=middle_deg), replace(high, degrees=middle_deg)
 
 
 def _top(degrees: Floats, sd_deg: Floats, time_s: Floats, in_view: Bools) -> Peak | None:
     held = _held(degrees)
     if not np.isfinite(held).any():
         return None
+    lasting_deg = running_median(degrees, round(_BRIEF_S * rate_of(time_s)))
+    held = np.clip(lasting_deg, held - sd_deg, held)
     # Of many readings the highest is the one whose error was greatest, so each is marked down by its SD.
     frame = int(np.nanargmax(held - sd_deg))
     top_deg, top_sd_deg = float(held[frame]), float(sd_deg[frame])
     sure = np.nanmax(held + sd_deg) <= top_deg + _MOST_DOUBT_DEG
-    seen = sure and _hidden_deg(degrees, time_s, in_view) <= top_deg + 1.96 * top_sd_deg + _MOST_HIDDEN_DEG
-    if not seen:
-        return Peak(top_deg - _BOUND_SDS * top_sd_deg, False, frame)
+    if not (sure and _hidden_deg(degrees, time_s, in_view) <= top_deg + 1.96 * top_sd_deg + _MOST_HIDDEN_DEG):
+        bounds_deg = held - _BOUND_SDS * sd_deg
+        return Peak(float(np.nanmax(bounds_deg)), False, int(np.nanargmax(bounds_deg)))
     # Readings within an SD of the top are a tie. Without this, a range would grow with the trial's length.
     return Peak(min(top_deg, float(np.median(held[held >= top_deg - top_sd_deg]))), True, frame)
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from rig.kinematics import picture
 from rig.kinematics.picture import SEGMENTS, Flat
+from rig.kinematics.scatter import jitter_variance, smoothing_gain
 from rig.kinematics.series import mend_seam
-from rig.kinematics.uncertainty import jitter_variance, smoothing_gain
 from rig.model.angles import Angle, Angles, Hinge, by_column
 from rig.model.motion import PicturePoints
 from rig.model.reasons import Reason, Reasons

@@ -9,11 +9,10 @@ from itertools import chain
 import numpy as np
 
 from rig.kinematics.formulas import pose_angles
+from rig.kinematics.scatter import jitter_variance, keypoint_variances
 from rig.model.angles import SIDES, by_column
 from rig.model.motion import Points, Views
-from rig.model.sampling import rate_of
 from rig.model.skeleton import Skeleton
-from rig.model.smoothing import smooth
 from triangulate import Bools, Floats, calibration_modes, noise_covariance
 
 MAX_ELONGATION = 3.0
@@ -52,78 +51,20 @@ def spread(points: Points, measured: Bools) -> tuple[Floats, Bools]:
 
 def _from_views(points: Points, views: Views, used: list[int], columns: int) -> tuple[Floats, Floats, Floats]:
     """(frame, column) variances after smoothing and before it, and each point's elongation (frame, joint)."""
-    scatter_px2 = _keypoint_variances(views, used, points.time_s)
+    seen = np.isfinite(views.pixels[:, :, used, 0])
+    per_px2 = np.nan_to_num(noise_covariance(views.rig, points.xyz_m[:, used], seen, 1.0), copy=False)
+    scatter_px2 = keypoint_variances(points, views, used, per_px2)
     variances = np.empty((2, len(points.time_s), columns))
-    elongation = np.empty(scatter_px2.shape[1:])
     for frames, jacobian in _jacobians(points, used):
-        xyz_m, seen = points.xyz_m[frames, used], np.isfinite(views.pixels[:, frames, used, 0])
-        per_px2 = np.nan_to_num(noise_covariance(views.rig, xyz_m, seen, 1.0))
-        elongation[frames] = _elongation(per_px2)
-        by_joint = (jacobian * (per_px2 @ jacobian)).sum(axis=2)
+        xyz_m = points.xyz_m[frames, used]
+        by_joint = (jacobian * (per_px2[frames] @ jacobian)).sum(axis=2)
         variances[:, frames] = np.einsum("fjc,sfj->sfc", by_joint, scatter_px2[:, frames])
         # A calibration's error moves neighbouring joints alike, so it is summed over them before squaring.
-        modes = np.nan_to_num(calibration_modes(views.rig, xyz_m, seen))
+        modes = np.nan_to_num(calibration_modes(views.rig, xyz_m, seen[:, frames]))
         flat = len(xyz_m), 3 * len(used)
         shifts = jacobian.reshape(*flat, columns).mT @ modes.reshape(*flat, modes.shape[-1])
         variances[:, frames] += (shifts**2).sum(axis=-1)
-    return variances[0], variances[1], elongation
-
-
-def jitter_variance(values: Floats) -> Floats:
-    """(frame, joint, axis) -> (joint,): the variance per axis of what changes at random between frames.
-
-    A third difference leaves next to nothing of a body's movement, and 20 times the variance of white noise.
-    """
-    variances = np.zeros(values.shape[1])
-    for joint, series in enumerate(np.moveaxis(abs(np.diff(values, n=3, axis=0)), 1, 0)):
-        series = series[np.isfinite(series).all(axis=-1)]
-        if len(series):
-            variances[joint] = np.mean((1.4826 * np.median(series, axis=0)) ** 2) / 20
-    return variances
-
-
-def smoothing_gain(present: Bools, time_s: Floats, cutoff_hz: float) -> Floats:
-    """(frame, joint): the share of white noise's variance that smoothing leaves, up to 1 beside a gap."""
-    if len(time_s) < 3 or cutoff_hz <= 0:
-        return np.ones(present.shape)
-    rate_hz = rate_of(time_s)
-    reach = min(int(2 * rate_hz / cutoff_hz) + 2, 200)
-    gains = (smooth(np.eye(2 * reach + 1), rate_hz, cutoff_hz) ** 2).sum(axis=1)
-    frame = np.arange(len(present))[:, None]
-    since, until = (
-        frame - np.maximum.accumulate(np.where(run, -1, frame), axis=0) for run in (present, present[::-1])
-    )
-    depth = np.minimum(since, until[::-1])
-    return np.asarray(gains[np.clip(depth - 1, 0, reach)])
-
-
-def _keypoint_variances(views: Views, used: list[int], time_s: Floats) -> Floats:
-    """(2, frame, joint) in px²: what smoothing leaves of the keypoints' scatter, and all of it.
-
-    The scatter is the views' disagreement, joint by joint. A real detector errs the same way for many
-    frames on end, which no filter removes, so only the part that changes between frames is discounted.
-    """
-    xyz_m = views.unsmoothed_m[:, used]
-    total, jitter, steps = np.zeros((3, len(used)))
-    count = np.zeros(xyz_m.shape[:2])
-    for camera, pixels in zip(views.rig, views.pixels, strict=True):
-        residual = pixels[:, used] - camera.project(xyz_m)
-        # A residual that all of a view's joints share is the camera's, and moves the body without bending it.
-        joints = np.isfinite(residual).sum(axis=1, keepdims=True)
-        shared = np.nansum(residual, axis=1, keepdims=True) / joints.clip(1)
-        residual = np.where(
-            joints > 3, (residual - shared) * np.sqrt(joints / (joints - 1).clip(1)), residual
-        )
-        change = np.diff(residual, axis=0)
-        total += np.nansum(residual**2, axis=(0, 2))
-        jitter += np.nansum(change**2, axis=(0, 2)) / 2
-        steps += np.isfinite(change[..., 0]).sum(axis=0)
-        count += np.isfinite(residual[..., 0])
-    freedom = np.maximum(2 * count - 3, 0).sum(axis=0)
-    variance = total / np.maximum(freedom, 1)
-    white = np.minimum(jitter / np.maximum(steps, 1) / np.maximum(total / count.sum(0).clip(1), 1e-30), 1)
-    gain = smoothing_gain(np.isfinite(xyz_m[..., 0]), time_s, views.cutoff_hz)
-    return np.stack([variance * (1 - white + white * gain), np.broadcast_to(variance, gain.shape)])
+    return variances[0], variances[1], _elongation(per_px2)
 
 
 def _elongation(covariance: Floats) -> Floats:

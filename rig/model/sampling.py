@@ -1,6 +1,7 @@
 """Series through time: their rate, their gaps, and their values at other instants."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from rig.errors import InputError
 from triangulate import Bools, Floats, Ints
@@ -86,3 +87,16 @@ def span(time_s: Floats, start_s: float | None, end_s: float | None) -> slice:
 def known_median(values: Floats) -> float:
     """Of those that are not NaN; NaN, with no warning, if none is."""
     return float(np.nanmedian(values)) if np.isfinite(values).any() else np.nan
+
+
+def row_medians(values: Floats) -> Floats:
+    """Along the last axis, passing over NaN. NumPy's is many times slower, and warns where all are NaN."""
+    ordered, count = np.sort(values), np.isfinite(values).sum(axis=-1, keepdims=True)
+    middle = np.concatenate([(count - 1) // 2, count // 2], axis=-1)
+    return np.asarray(np.take_along_axis(ordered, middle, axis=-1).mean(axis=-1))
+
+
+def running_median(values: Floats, reach: int) -> Floats:
+    """(frame, ...), over the known values within `reach` frames of each."""
+    padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), constant_values=np.nan)
+    return row_medians(sliding_window_view(padded, 2 * reach + 1, axis=0))

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from rig.model.sampling import rate_of
+from rig.model.sampling import rate_of, row_medians, running_median
 from rig.model.skeleton import Skeleton, lengths
 from triangulate import Floats, Ints
 
@@ -61,31 +60,18 @@ def expect(xyz_m: Floats, time_s: Floats, skeleton: Skeleton, least_leeway_m: fl
     for joint in range(xyz_m.shape[1]):
         # A plain running median would lag beside a gap, and cut the top off a quick movement.
         steps_m = np.diff(xyz_m[:, joint], axis=0, prepend=np.nan)
-        steps_m = np.nan_to_num(_running_median(steps_m, reach))
+        steps_m = np.nan_to_num(running_median(steps_m, reach))
         path_m = steps_m.cumsum(axis=0)
-        track_m[:, joint] = path_m + _running_median(xyz_m[:, joint] - path_m, reach)
+        track_m[:, joint] = path_m + running_median(xyz_m[:, joint] - path_m, reach)
         travel_m[:, joint] = np.linalg.norm(steps_m, axis=-1) * 2 * reach
     # The track also strays just before and after a sudden movement, where the point itself is at rest.
     travel_m = maximum_filter1d(travel_m, 2 * reach + 1, axis=0)
-    jitter_m = np.fmax(_JITTERS * _median(np.linalg.norm(xyz_m - track_m, axis=-1).T), least_leeway_m)
+    jitter_m = np.fmax(_JITTERS * row_medians(np.linalg.norm(xyz_m - track_m, axis=-1).T), least_leeway_m)
     track_leeway_m = np.hypot(jitter_m, _TRAVEL_SHARE * travel_m + _ACCELERATION_M_S2 / rate_hz**2)
     spans_m = lengths(xyz_m, skeleton.segments).T
-    length_m = _median(spans_m)
+    length_m = row_medians(spans_m)
     shares = [_RIGID_SHARE if ends in skeleton.rigid else _SUPPLE_SHARE for ends in skeleton.segments]
-    wobble_m = np.fmax(_WOBBLES * _median(abs(spans_m - length_m[:, None])), least_leeway_m)
+    wobble_m = np.fmax(_WOBBLES * row_medians(abs(spans_m - length_m[:, None])), least_leeway_m)
     return Expectation(
         skeleton, xyz_m, track_m, track_leeway_m, length_m, np.fmax(wobble_m, shares * length_m)
     )
-
-
-def _median(values: Floats) -> Floats:
-    """Along the last axis, passing over NaN. NumPy's is many times slower, and warns where all are NaN."""
-    ordered, count = np.sort(values), np.isfinite(values).sum(axis=-1, keepdims=True)
-    middle = np.concatenate([(count - 1) // 2, count // 2], axis=-1)
-    return np.asarray(np.take_along_axis(ordered, middle, axis=-1).mean(axis=-1))
-
-
-def _running_median(values: Floats, reach: int) -> Floats:
-    """(frame, axis), over the frames within `reach` of each."""
-    padded = np.pad(values, ((reach, reach), (0, 0)), constant_values=np.nan)
-    return _median(sliding_window_view(padded, 2 * reach + 1, axis=0))

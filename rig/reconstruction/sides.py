@@ -7,14 +7,16 @@ import numpy as np
 
 from rig.model.skeleton import Skeleton
 from triangulate import Bools, Floats, Ints, Rig
+from triangulate.intersect import intersections, residuals_m
 from triangulate.jit import compiled
 
-# A swap must shrink the epipolar error by this share, or noise would make some where the sides lie in line.
+# A swap must shrink a view's residuals by this share, or noise would make some where the sides lie in line.
 _CLEAR_GAIN = 0.3
 # How many frames of every camera's word it takes to believe that the sides plainly changed places at once.
 _JUMP_FRAMES = 30
 # And how many a frame with the hips facing away from the shoulders outweighs.
 _TWIST_FRAMES = 5
+_CHUNK_FRAMES = 1024
 
 
 def mend_sides(rig: Rig, pixels: Floats, skeleton: Skeleton) -> Floats:
@@ -64,30 +66,37 @@ def _swap(sided: Floats, swapped: Bools) -> Floats:
 
 
 def _at_odds(rig: Rig, sided: Floats) -> Bools:
-    """(camera, frame, side, joint, 2) -> (camera, frame): the views to swap for the rays to meet best."""
-    frames = sided.shape[1]
-    step = max(1, 2**22 // len(rig) ** 2 // 8)
-    if frames > step:
-        return np.hstack([_at_odds(rig, sided[:, start : start + step]) for start in range(0, frames, step)])
-    rays, positions_m = rig.rays(sided), rig.positions_m
-    # What a swap of one view of a pair gains, and what there was to gain.
-    gains, stakes = np.zeros((2, frames, len(rig), len(rig)))
-    for a in range(1, len(rig)):
-        normals = np.cross((positions_m[:a] - positions_m[a])[:, None, None, None], rays[a])
-        straight, crossed = (
-            np.abs(np.einsum("cfsjk,cfsjk->fcsj", normals, other)) for other in (rays[:a], rays[:a, :, ::-1])
-        )
-        gains[:, a, :a] = gains[:, :a, a] = np.nansum(straight - crossed, axis=(2, 3))
-        stakes[:, a, :a] = stakes[:, :a, a] = np.nansum(np.maximum(straight, crossed), axis=(2, 3))
-    signs, every = np.ones((frames, len(rig))), np.arange(frames)
-    for _ in rig:
-        gain = signs * np.einsum("fab,fb->fa", gains, signs)
-        gain[gain <= _CLEAR_GAIN * stakes.sum(axis=2)] = 0
-        if not gain.any():
-            break
-        best = gain.argmax(axis=1)
-        signs[every, best] *= np.where(gain[every, best] > 0, -1, 1)
-    return np.asarray(signs.T < 0)
+    """(camera, frame, side, joint, 2) -> (camera, frame): the views to swap for the rays to meet best.
+
+    All views judge each one together. Pairs would not do: cameras at one height have level epipolar lines,
+    and a swap moves a joint along them.
+    """
+    origins_m, swapped = rig.positions_m, np.zeros(sided.shape[:2], bool)
+    for start in range(0, sided.shape[1], _CHUNK_FRAMES):
+        rays = rig.rays(sided[:, start : start + _CHUNK_FRAMES])
+        frames = start + np.arange(rays.shape[1])
+        for _ in rig:
+            gains_m = _swap_gains_m(origins_m, rays)
+            clear = gains_m.any(axis=0)
+            if not clear.any():
+                break
+            best = gains_m.argmax(axis=0) == np.arange(len(rig))[:, None]
+            swapped[:, frames[clear]] ^= best[:, clear]
+            rays, frames = _swap(rays, best)[:, clear], frames[clear]
+    return swapped
+
+
+def _swap_gains_m(origins_m: Floats, rays: Floats) -> Floats:
+    """(camera, frame): how much a swap of that view alone shrinks its residuals; 0 unless it clearly does."""
+    straight_m = residuals_m(origins_m, rays, intersections(origins_m, rays))
+    crossed_m, tried = np.empty_like(straight_m), rays.copy()
+    for view in range(len(rays)):
+        tried[view] = rays[view, :, ::-1]
+        crossed_m[view] = residuals_m(origins_m[[view]], tried[[view]], intersections(origins_m, tried))[0]
+        tried[view] = rays[view]
+    gains_m = np.nansum(straight_m - crossed_m, axis=(2, 3))
+    stakes_m = np.nansum(np.maximum(straight_m, crossed_m), axis=(2, 3))
+    return np.where(gains_m > _CLEAR_GAIN * stakes_m, gains_m, 0)
 
 
 def _wrong_way_round(parts: Sequence[Floats], overruled: Floats, cosines: Floats) -> Bools:

@@ -7,6 +7,7 @@ import numpy as np
 from rig.model.skeleton import Skeleton
 from rig.reconstruction.expectation import expect
 from triangulate import Bools, Floats, Rig
+from triangulate.intersect import residuals_m
 
 # A view is an outlier when its ray misses by this many times the trial's median residual...
 _TOLERANCE = 2.5
@@ -46,7 +47,7 @@ def choose_views(rig: Rig, pixels: Floats, time_s: Floats, skeleton: Skeleton) -
         least = np.full(doubtful.sum(), _GAP_COST if strict else np.inf)
         for views in _candidates(rig, doubtful_px, agreeing[:, *at], 2 * tolerance_m):
             place_m = _placed(rig, doubtful_px, views)
-            residuals = _residuals_m(rig, rays, place_m) / (_WORTHLESS_TOLERANCES * tolerance_m)
+            residuals = residuals_m(rig.positions_m, rays, place_m) / (_WORTHLESS_TOLERANCES * tolerance_m)
             cost = np.where(views, residuals**2 - 1, 0).sum(axis=0)
             cost += expected.misfit(place_m, *at, jumps=strict)
             better = (cost < least) & np.isfinite(place_m[:, 0])
@@ -68,18 +69,13 @@ def _placed(rig: Rig, pixels: Floats, used: Bools) -> Floats:
     return rig.triangulate(np.where(used[..., None], pixels, np.nan))
 
 
-def _residuals_m(rig: Rig, rays: Floats, xyz_m: Floats) -> Floats:
-    """(camera, point): how far each of (camera, point, 3) rays passes from its point."""
-    return np.asarray(np.linalg.norm(np.cross(xyz_m - rig.positions_m[:, None], rays), axis=-1))
-
-
 def _tolerance_m(rig: Rig, pixels: Floats) -> float:
     """How far a ray may miss, from the scatter of this trial's own keypoints and the size of its subject."""
     xyz_m = rig.triangulate(pixels)
     if not (placed := np.isfinite(xyz_m).any(axis=(1, 2))).any():
         return 0.0
     xyz_m, rays = xyz_m[placed], rig.rays(pixels[:, placed]).reshape(len(rig), -1, 3)
-    residual_m = np.nanmedian(_residuals_m(rig, rays, xyz_m.reshape(-1, 3)))
+    residual_m = np.nanmedian(residuals_m(rig.positions_m, rays, xyz_m.reshape(-1, 3)))
     size_m = np.median(np.linalg.norm(np.nanmax(xyz_m, axis=1) - np.nanmin(xyz_m, axis=1), axis=-1))
     distance_m = np.nanmedian(np.linalg.norm(xyz_m - rig.positions_m[:, None, None], axis=-1))
     size_m = max(size_m, 0.15 * distance_m)

@@ -53,7 +53,7 @@ def _unmeasured(summary: Summary) -> dict[str, list[str]]:
 
 def _extent(figures: AngleFigures) -> str:
     if figures["least_deg"] is None or figures["greatest_deg"] is None:
-        return "not measured"
+        return "too unsure" if figures["measured_share"] else "not measured"
     least = f"{round(figures['least_deg'])}°{'' if figures['least_seen'] else '*'}"
     greatest = f"{round(figures['greatest_deg'])}°{'' if figures['greatest_seen'] else '*'}"
     refused = 1 - figures["measured_share"]

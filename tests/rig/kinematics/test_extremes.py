@@ -28,7 +28,7 @@ def test_an_unsure_reading_sets_no_end_and_leaves_it_in_doubt():
     low, high = ends(degrees, sd_deg)
     assert low.seen
     assert not high.seen
-    assert 85 < high.degrees < 90
+    assert 83 < high.degrees < 90
 
 
 def test_a_seen_end_is_near_the_truth_and_a_bound_is_true_whatever_the_gaps():
@@ -49,3 +49,25 @@ def test_a_seen_end_is_near_the_truth_and_a_bound_is_true_whatever_the_gaps():
 def test_noise_on_a_held_position_adds_less_to_its_end_than_to_its_highest_reading():
     degrees = np.minimum(SQUATS, 50) + np.repeat(np.random.default_rng(0).normal(0, 4, 60), 3)
     assert 50 < ends(degrees, 4.0)[1].degrees < degrees.max() - 1.5
+
+
+def test_a_brief_spike_counts_less_the_less_sure_it_is():
+    degrees = SQUATS.copy()
+    degrees[44:47] += 8
+    assert ends(degrees, 0.1)[1].degrees > 97
+    assert ends(degrees, 6.0)[1].degrees == pytest.approx(90, abs=2.5)
+
+
+def test_bounds_that_pass_each_other_give_no_range():
+    still = np.full(180, 20.0)
+    assert ends(still, 15.0) is None
+    assert [end.degrees for end in ends(still, 0.5, hidden=slice(60, 120))] == [20, 20]
+
+
+def test_a_bound_is_true_though_the_error_lasts():
+    random, bounds = np.random.default_rng(0), []
+    for _ in range(200):
+        found = ends(SQUATS + np.repeat(random.normal(0, 14, 12), 15), 14.0)
+        bounds += [found[0].degrees >= 10, found[1].degrees <= 90] if found else []
+    assert len(bounds) > 300
+    assert np.mean(bounds) > 0.95

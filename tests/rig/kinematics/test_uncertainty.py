@@ -49,6 +49,15 @@ def test_a_detector_that_errs_the_same_way_for_a_while_gets_wider_intervals():
     assert 0.9 < held(through(rig, lfilter([0.3], [1, -0.95], white(rig), axis=1))) < 0.99
 
 
+def test_a_spell_in_which_a_joint_shakes_gets_wider_intervals_than_the_rest():
+    rig, knee = surround(3), COLUMNS.index("knee_flexion_l")
+    noise = white(rig, 1)
+    noise[:, 100:120, SKELETON.joints.index("left_knee")] *= 4
+    steady, shaken = (through(rig, error).random_sd_deg[:, knee] for error in (white(rig, 1), noise))
+    assert (shaken / steady)[105:115].min() > 2
+    assert (shaken / steady)[150:].max() < 1.3
+
+
 def test_points_from_a_file_get_intervals_from_their_jitter():
     assert 0.92 < held(from_file(XYZ + np.random.default_rng(0).normal(0, 0.004, XYZ.shape))) < 0.98
 

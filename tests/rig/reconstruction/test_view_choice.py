@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ from benchmarks import few_cameras, realistic
 from rig.model.reasons import Reason
 from rig.model.skeleton import Skeleton
 from rig.reconstruction.points import triangulate_body
+from rig.reconstruction.sides import mend_sides
 from rig.simulate.body import JOINTS, SKELETON, exercise, pose
 from rig.simulate.rigs import UP, surround
 from tests.rig.scenes import distances_mm
@@ -44,6 +47,18 @@ def test_a_pelvis_that_stays_too_wide_is_mended_by_three_cameras_and_refused_by_
     assert np.nanmax(distances_mm(points.xyz_m, TRUTH_M)) < 30
 
 
+def test_a_swap_along_level_epipolar_lines_is_mended():
+    ring = surround(3, 4, 120)
+    level = [
+        replace(camera, translation_m=-camera.rotation @ (*camera.position_m[:2], 0.95)) for camera in ring
+    ]
+    rig, xyz_m = replace(ring, cameras=tuple(level)), pose({"knee_flexion_l": np.zeros(120)}) + 0.95 * UP
+    pixels = rig.project(xyz_m) + np.random.default_rng(0).normal(0, 3, (3, 120, len(JOINTS), 2))
+    swapped = pixels.copy()
+    swapped[0, 40:80] = pixels[0, 40:80][:, SKELETON.mirror()]
+    assert np.array_equal(mend_sides(rig, swapped, SKELETON), pixels, equal_nan=True)
+
+
 @pytest.mark.parametrize("rate_hz", [10, 30, 60, 240])
 def test_a_sudden_kick_and_a_jump_are_not_taken_for_faults(rate_hz):
     time_s, rig = np.arange(2 * rate_hz) / rate_hz, surround(2, 4, 90)
@@ -64,6 +79,8 @@ def test_real_movements_seen_well_lose_next_to_no_point(data):
 
 def test_two_or_three_real_views_seldom_give_a_false_end_and_still_measure(data):
     found = few_cameras.shares(few_cameras.real_subsets(*realistic.subject_pixels(data, "openpose")))
+    assert (found.loc["other", "false"] <= 0.03).all()
+    found = found.loc["main"]
     assert (found["false"] <= [0.03, 0.011]).all()
     assert (found["seen"] >= [0.5, 0.8]).all()
     assert (found["given"] >= [0.65, 0.9]).all()
@@ -84,8 +101,10 @@ def test_blazepose_with_fewer_cameras_says_what_four_say_or_that_it_did_not_see(
         few_cameras.measured(rig.select(rig.names[kept]), pixels[kept], TIME_S[:100]).summary["angles"]
         for kept in (slice(4), slice(3), slice(2, 4))
     )
-    for column in ("pelvis_rotation", "trunk_flexion", "thigh_trunk_flexion_l"):
-        assert three[column]["range_deg"] <= whole[column]["range_deg"] + 15
+    for column in ("pelvis_rotation", "trunk_flexion", "thigh_trunk_flexion_l", "knee_valgus_l"):
+        assert (three[column]["range_deg"] or 0) <= whole[column]["range_deg"] + 15
+    for column in ("trunk_flexion", "knee_valgus_l"):
+        assert three[column]["least_deg"] > whole[column]["least_deg"] - 15
     assert not two["elbow_flexion_r"]["least_seen"]
 
 
