@@ -23,5 +23,7 @@ def demo(
     print(f"  calibration  {done.calibration_mm:5.2f} mm  RMS over a room of 2 × 2 × 1.9 m")
     print(f"  joints       {done.joints_mm:5.2f} mm  RMS, with {done.measured_share:.0%} of them measured")
     print(f"  angles       {done.angles_deg:5.2f}°    mean, at hips, knees, shoulders and elbows")
+    print(f"  strides      {done.stride_length_mm:5.2f} mm  mean, in the length of {done.strides} strides")
     print(f"Calibration: {done.calibration_page}")
     print(f"Report: {done.report}")
+    print(f"Gait: {done.gait_page}")

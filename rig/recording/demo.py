@@ -9,6 +9,7 @@ import numpy as np
 from rig.errors import InputError, RigError
 from rig.kinematics.series import joint_angles
 from rig.model.motion import Points, given_points
+from rig.model.result import Result
 from rig.pipeline.calibrate import calibrate
 from rig.pipeline.floor import with_floor
 from rig.pipeline.opening import open_for_replay
@@ -19,9 +20,11 @@ from rig.recording.record import record
 from rig.simulate import body
 from rig.simulate.render import BOARD_SQUARE_M, BOARD_SQUARES
 from rig.simulate.rigs import surround
+from rig.simulate.walk import STRIDE_M
 from rig.store.calibrations import save
 from rig.store.folders import unused_folder
 from rig.store.footage import BoardFacts
+from rig.store.gait import GAIT_FOLDER, PAGE
 from rig.store.trials import only_trial
 from triangulate import Floats
 from triangulate.rigid import fit_motion
@@ -29,7 +32,7 @@ from triangulate.rigid import fit_motion
 log = logging.getLogger(__name__)
 
 _CAMERAS = 6
-_FRAMES = 120
+_FRAMES, _WALK_FRAMES = 120, 100
 _ROOM_M = np.mgrid[-1:1:9j, -1:1:9j, 0:1.9:9j].reshape(3, -1).T
 _LIMB_JOINTS = ("hip", "knee", "shoulder", "elbow")
 
@@ -40,14 +43,18 @@ class Demo:
     joints_mm: float
     measured_share: float
     angles_deg: float
+    strides: int
+    stride_length_mm: float
     calibration_page: Path
     report: Path
+    gait_page: Path
 
 
 def run_demo(out: Path | None = None, progress: Progress = silent) -> Demo:
     out = out or unused_folder(Path("rig-demo"))
-    board, squat, calibration_file = out / "board", out / "squat", out / "calibration.toml"
-    if taken := [path for path in (board, squat, calibration_file) if path.exists()]:
+    calibration_file = out / "calibration.toml"
+    board, squat, walked = (out / name for name in ("board", "squat", "walk"))
+    if taken := [path for path in (board, squat, walked, calibration_file) if path.exists()]:
         raise InputError(f"{taken[0]} exists already, and was left alone. Give --out a new folder.")
 
     log.info("1/4 Recording a waved board through %d daemons.", _CAMERAS)
@@ -58,18 +65,13 @@ def run_demo(out: Path | None = None, progress: Progress = silent) -> Demo:
     page = save(calibration, calibration_file)
     if calibration.verdict.outcome == "failed":
         raise RigError(f"The simulated rig failed to calibrate, which is our fault. Please report {page}.")
-    log.info("3/4 Recording a moving figure.")
-    labels = {"subject": "simulated figure", "movement": "squat and arm raise"}
-    record(
-        squat,
-        [f"sim:person:{_FRAMES}"],
-        cams=_CAMERAS,
-        paced=False,
-        labels=labels,
-        calibration=calibration_file,
-    )
-    log.info("4/4 Finding joints, points and angles.")
-    (result,) = replay_trial(open_for_replay(only_trial(squat), ReplayOptions()), squat / "results", progress)
+    log.info("3/4 Recording and measuring a squat.")
+    result = _measured(squat, f"sim:person:{_FRAMES}", "squat and arm raise", calibration_file, progress)
+    log.info("4/4 Recording and measuring a walk.")
+    gait = _measured(walked, f"sim:walk:{_WALK_FRAMES}", "walk", calibration_file, progress).gait
+    strides = [stride for stride in gait.strides if not stride.left_out] if gait else []
+    if not strides:
+        raise RigError(f"The simulated walk gave no stride, which is our fault. Please report {walked}.")
     assert isinstance(result.source, Points)
 
     # Our world starts where the board lay, the simulator's mid-room: one rigid motion joins them.
@@ -91,6 +93,15 @@ def run_demo(out: Path | None = None, progress: Progress = silent) -> Demo:
         rms_mm(points.xyz_m, true_m),
         float(np.isfinite(points.xyz_m).mean()),
         float(np.nanmean(np.abs(result.readings.degrees - true_deg)[:, of_limbs])),
+        len(strides),
+        1e3 * float(np.mean([abs(stride.parameters["stride_length_m"] - STRIDE_M) for stride in strides])),
         page,
         squat / "results" / "report.html",
+        walked / "results" / GAIT_FOLDER / PAGE,
     )
+
+
+def _measured(trial: Path, source: str, movement: str, calibration: Path, progress: Progress) -> Result:
+    labels = {"subject": "simulated figure", "movement": movement}
+    record(trial, [source], cams=_CAMERAS, paced=False, labels=labels, calibration=calibration)
+    return replay_trial(open_for_replay(only_trial(trial), ReplayOptions()), trial / "results", progress)[0]

@@ -10,6 +10,9 @@ from triangulate import Floats
 
 JOINTS = built_in_skeletons()["coloured-joints"].joints
 SKELETON = skeleton_of(JOINTS)
+THIGH_M, SHANK_M = 0.43, 0.42
+HEEL_M, TOE_M, ANKLE_M = 0.06, 0.18, 0.07
+"""How far behind the ankle the heel lies, how far ahead the toe, and how far below it both."""
 
 
 def pose(angles_deg: Mapping[str, ArrayLike]) -> Floats:
@@ -37,10 +40,10 @@ def pose(angles_deg: Mapping[str, ArrayLike]) -> Floats:
         shank, forearm = thigh @ turn(1, 1, f"knee_flexion_{s}"), arm @ turn(1, -1, f"elbow_flexion_{s}")
         foot = shank @ turn(1, -1, f"ankle_dorsiflexion_{s}")
         hip = at[f"{side}_hip"] = trunk @ (0, 0.1 * left, 0)
-        knee = at[f"{side}_knee"] = hip + thigh @ (0, 0, -0.43)
-        ankle = at[f"{side}_ankle"] = knee + shank @ (0, 0, -0.42)
-        at[f"{side}_heel"] = ankle + foot @ (-0.06, 0, -0.07)
-        at[f"{side}_big_toe"] = ankle + foot @ (0.18, 0, -0.07)
+        knee = at[f"{side}_knee"] = hip + thigh @ (0, 0, -THIGH_M)
+        ankle = at[f"{side}_ankle"] = knee + shank @ (0, 0, -SHANK_M)
+        at[f"{side}_heel"] = ankle + foot @ (-HEEL_M, 0, -ANKLE_M)
+        at[f"{side}_big_toe"] = ankle + foot @ (TOE_M, 0, -ANKLE_M)
         shoulder = at[f"{side}_shoulder"] = trunk @ (0, 0.19 * left, 0.52)
         elbow = at[f"{side}_elbow"] = shoulder + arm @ (0, 0, -0.3)
         at[f"{side}_wrist"] = elbow + forearm @ (0, 0, -0.26)

@@ -17,7 +17,9 @@ def test_the_demo_comes_near_the_simulators_truth(demo):
     assert figures["calibration"] < 0.5
     assert figures["joints"] < 2
     assert figures["angles"] < 0.5
-    assert (folder.parent / done.stdout.split("Report: ")[1].strip()).is_file()
+    assert figures["strides"] < 10
+    pages = re.findall(r"^(?:Calibration|Report|Gait): (.+)$", done.stdout, re.MULTILINE)
+    assert [(folder.parent / page).is_file() for page in pages] == [True] * 3
 
 
 def test_reprojection_error_is_logged_as_the_objective_and_is_in_no_result(demo):
