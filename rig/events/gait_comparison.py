@@ -7,10 +7,10 @@ import numpy as np
 from rig.errors import InputError
 from rig.events.gait_summary import mean_cycle, spread
 from rig.events.walk import mean_of_seen
+from rig.kinematics.sheet import pose_models_differ
 from rig.model.events import OTHER_SIDE, Side
 from rig.model.gait import (
     PARAMETERS,
-    GaitAngle,
     GaitSummary,
     MeanCycle,
     ProfileScore,
@@ -36,8 +36,10 @@ def against_controls(summary: GaitSummary, controls: Sequence[GaitSummary]) -> G
         raise InputError("No control has a steady stride that was measured as this walk was: in 3D, or not.")
     legs = [(walks, side) for walks in people.values() for side in OTHER_SIDE]
     bands, unlike = {}, []
-    for name, angle in summary["angles"].items():
-        alike = [[c["angles"][name][side] for c in walks if _is_like(c, name, angle)] for walks, side in legs]
+    for name in summary["angles"]:
+        alike = [
+            [c["angles"][name][side] for c in walks if _is_like(c, summary, name)] for walks, side in legs
+        ]
         curves = [mean_of_seen(map(_curve, cycles)) for cycles in alike if cycles]
         if curves := [curve for curve in curves if np.isfinite(curve).any()]:
             bands[name] = mean_cycle(curves)
@@ -67,9 +69,7 @@ def against_earlier(summary: GaitSummary, earlier: GaitSummary) -> GaitSummary:
         raise InputError(
             f"The previous visit, of {max(earlier['dates'])}, is the later one. Exchange the two."
         )
-    alike = {
-        name: earlier["angles"][name] for name, a in summary["angles"].items() if _is_like(earlier, name, a)
-    }
+    alike = {name: earlier["angles"][name] for name in summary["angles"] if _is_like(earlier, summary, name)}
     compared = summary.copy()
     compared["previous"] = {"dates": earlier["dates"], "parameters": earlier["parameters"], "angles": alike}
     unlike = [name for name in summary["angles"] if name not in alike]
@@ -99,8 +99,10 @@ def _profile_scores(summary: GaitSummary, bands: Mapping[str, MeanCycle]) -> dic
     }
 
 
-def _is_like(other: GaitSummary, name: str, angle: GaitAngle) -> bool:
-    return name in other["angles"] and other["angles"][name]["basis"] == angle["basis"]
+def _is_like(other: GaitSummary, summary: GaitSummary, name: str) -> bool:
+    if name not in other["angles"] or pose_models_differ(other, summary):
+        return False
+    return other["angles"][name]["basis"] == summary["angles"][name]["basis"]
 
 
 def _unlike_notes(other: str, summary: GaitSummary, names: list[str]) -> list[str]:

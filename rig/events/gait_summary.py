@@ -63,10 +63,10 @@ def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -
     """Every kept stride counts the same, whichever trial it is from."""
     (first_name, (first, _)), *_ = walks.items()
     for name, (result, _) in walks.items():
-        if _bases(result) != _bases(first):
+        if (_bases(result), _pose_model(result)) != (_bases(first), _pose_model(first)):
             raise InputError(
                 f"{first_name} and {name} were measured differently, so they can't be pooled. "
-                "Measure both alike: in 3D or with one camera, from the same points, with the same zero."
+                "Measure both alike: in 3D or with one camera, with the same model, points and zero."
             )
     legs = sorted((gait.leg_m, name) for name, (_, gait) in walks.items() if gait.leg_m)
     if legs and legs[-1][0] > (1 + _LEG_LEEWAY) * legs[0][0]:
@@ -88,6 +88,7 @@ def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -
         "subject": subject or first.summary["labels"].get("subject", ""),
         "dates": list(dates) or sorted(recorded - {""}),
         "method": first.summary["method"],
+        "pose_model": _pose_model(first),
         "strides": figures["strides"],
         "left_out": figures["left_out"],
         "parameters": figures["parameters"],
@@ -190,6 +191,10 @@ def _angles(result: Result) -> tuple[Angle, ...]:
 def _bases(result: Result) -> dict[str, str]:
     way = ", " + result.summary["method"] + (", zero from a stance" if result.summary["neutral"] else "")
     return {angle.name: angle.basis + way for angle in _angles(result)}
+
+
+def _pose_model(result: Result) -> str:
+    return str(result.summary["settings"].get("model") or "")
 
 
 def _rounded(value: Any, decimals: int) -> float | None:

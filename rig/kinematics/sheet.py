@@ -1,7 +1,7 @@
 """One person's tested angles as the rows of a range-of-motion sheet."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from rig.kinematics.movements import Tested
@@ -112,7 +112,7 @@ def _alike(a: Cell, b: Cell) -> bool:
     return same_angle and not pose_models_differ(a, b)
 
 
-def pose_models_differ(a: Cell, b: Cell) -> bool:
+def pose_models_differ(a: Mapping[str, object], b: Mapping[str, object]) -> bool:
     """Each model has its own bias, which cancels only against itself."""
     return "pose_model" in a and "pose_model" in b and a["pose_model"] != b["pose_model"]
 

@@ -173,6 +173,8 @@ class GaitSummary(GaitFigures):
     subject: str
     dates: list[str]
     method: Literal["3d", "one_camera"]
+    pose_model: NotRequired[str]
+    """Empty where we ran none."""
     angles: dict[str, GaitAngle]
     trials: list[GaitTrial]
     notes: list[str]

@@ -375,3 +375,14 @@ def test_a_visits_sheet_serves_as_the_previous_walk_of_that_person(file, tmp_pat
     result.summary["recorded"] = "2026-02-01"
     with pytest.raises(rig.InputError, match="the later one"):
         rig.gait(result, previous=tmp_path / "sheet")
+
+
+def test_walks_of_two_pose_models_are_neither_pooled_nor_compared(file, tmp_path):
+    first, second = rig.angles_from_file(file), rig.angles_from_file(file)
+    first.summary["settings"]["model"], second.summary["settings"]["model"] = "blazepose", "rtmpose"
+    rig.gait(first, tmp_path / "first")
+    assert rig.gait(first, previous=tmp_path / "first").summary["previous"]["angles"]
+    assert not rig.gait(second, previous=tmp_path / "first").summary["previous"]["angles"]
+    second.summary["name"], second.summary["inputs"] = "another", {"points": "0"}
+    with pytest.raises(rig.InputError, match="can't be pooled"):
+        rig.gait([first, second])
