@@ -21,14 +21,24 @@ wheels: wheel-newest wheel-lowest
 wheel-newest wheel-lowest: .venv/dev
 	PYTEST_ADDOPTS='-m "not long" -n 2 --dist worksteal' .ci/wheel $(@:wheel-%=%)
 
-# Every benchmark, each beside its peer. One that fails doesn't stop the rest.
-BENCHMARKS := triangulation replay few_cameras timing causes people study results angles angle_errors hip opensim_models \
-	gait bodies calibration calibration_simulated calibration_boards calibration_people capture_throughput capture_clocks $(if $(KIMORE),scoring)
+# Every figure of docs/accuracy.md. Errors are measured two scripts at a time, and then times, each script alone.
+# One that fails doesn't stop the rest.
+ERRORS := $(if $(KIMORE),scoring) calibration_people timing causes calibration_simulated gait few_cameras people \
+	bodies hip calibration_boards angles angle_errors opensim_models
+TIMES := startup replay triangulation study results calibration capture_throughput capture_clocks
 
-bench: .venv/dev .venv/caliscope
-	@failed=; for name in $(BENCHMARKS); do echo; echo "== $$name"; \
-	CALISCOPE_PYTHON=.venv/caliscope/bin/python PYTHONPATH=. $(BIN)/python benchmarks/$$name.py $$([ $$name = scoring ] && echo "$(KIMORE)") \
-	|| failed="$$failed $$name"; done; [ -z "$$failed" ] || { echo "Not run to the end:$$failed"; exit 1; }
+bench: .venv/dev .venv/caliscope .venv/pose2sim
+	@$(MAKE) --no-print-directory --keep-going --jobs 2 --output-sync $(ERRORS:%=bench-%); errors=$$?; \
+	$(MAKE) --no-print-directory --keep-going --jobs 1 $(TIMES:%=bench-%) && exit $$errors
+
+bench-scoring: FOLDER = "$(KIMORE)"
+bench-angle_errors: FOLDER = $(if $(LBMC),"$(LBMC)")
+$(ERRORS:%=bench-%): export OPENBLAS_NUM_THREADS = 1
+$(ERRORS:%=bench-%): export OMP_NUM_THREADS = 1
+bench-%: export CALISCOPE_PYTHON = $(CURDIR)/.venv/caliscope/bin/python
+bench-%: export POSE2SIM_PYTHON = $(CURDIR)/.venv/pose2sim/bin/python
+bench-%: .venv/dev .venv/caliscope .venv/pose2sim
+	@echo; echo "== $*"; PYTHONPATH="$(CURDIR)" $(BIN)/python benchmarks/$*.py $(FOLDER)
 
 .venv/core: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -44,7 +54,11 @@ bench: .venv/dev .venv/caliscope
 	$(BIN)/pip install --quiet --no-deps rtmlib
 	touch $@ .venv/core
 
-# Caliscope has its own OpenCV too.
+# These peers have their own OpenCV too.
 .venv/caliscope:
 	$(PYTHON) -m venv $@
 	$@/bin/pip install --quiet caliscope
+
+.venv/pose2sim:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet pose2sim==0.10.49

@@ -65,11 +65,11 @@ def placed(truth, random, reach_m, size=None):
 def aged(rig, random, degrees):
     """With each camera turned a little, as `balancing`'s are."""
     turns = Rotation.from_rotvec(random.normal(0, degrees, (len(rig), 3)), degrees=True).as_matrix()
-    cameras = (
-        replace(c, rotation=turn @ c.rotation, translation_m=turn @ c.translation_m)
-        for c, turn in zip(rig, turns, strict=True)
-    )
-    return replace(rig, cameras=tuple(cameras))
+    return replace(rig, cameras=tuple(map(turned, rig, turns)))
+
+
+def turned(camera, turn):
+    return replace(camera, rotation=turn @ camera.rotation, translation_m=turn @ camera.translation_m)
 
 
 def keypoints_of(people, rig, faults, random, hidden=0.0):
@@ -116,8 +116,21 @@ def tally(samples, sound=True, wrong=True):
     return "; ".join(f"{name} {c['named']}/{c['refused']}/{c['passed']}" for name, c in counts.items())
 
 
+def turned_cameras(rig, keypoints):
+    """Each camera in turn, either way about each of its own axes."""
+    counts = []
+    for name, axis, degrees in (("tilt", "x", 3), ("pan", "y", 3), ("roll", "z", 5)):
+        named = 0
+        for camera, sign in itertools.product(rig, (-1, 1)):
+            turn = Rotation.from_euler(axis, sign * degrees, degrees=True).as_matrix()
+            wrong = replace(rig, cameras=tuple(turned(c, turn) if c is camera else c for c in rig))
+            named += list(inspect_room(wrong, keypoints)[0].findings.moved) == [camera.name]
+        counts.append(f"{name} of {degrees}° {named} of {2 * len(rig)}")
+    return ", ".join(counts)
+
+
 def real(data, results):
-    """By name, a sample of each public recording."""
+    """Each public recording's name, rig and keypoints."""
     motion, mouse = data / "motion", data / "boards/mouse-rig"
     with tempfile.TemporaryDirectory() as scratch:
         trials = {
@@ -136,7 +149,7 @@ def real(data, results):
         for name, (folder, options) in trials.items():
             trial = open_for_replay(only_trial(folder), options)
             views = trial.keypoints(Path(results or scratch), silent)[0]
-            yield name, sample_of(trial.cameras.rig.select(views), list(views.values()))
+            yield name, trial.cameras.rig.select(views), list(views.values())
 
 
 def main():
@@ -148,10 +161,13 @@ def main():
     )
     given = parser.parse_args()
     print("Each mistake: named / refused for another cause / left to the test for moved cameras")
-    for name, sample in real(given.data, given.results):
+    for name, rig, keypoints in real(given.data, given.results):
+        sample = sample_of(rig, keypoints)
         cameras = range(len(sample.rig))
         subsets = (subset for size in cameras[1:] for subset in itertools.combinations(cameras, size + 1))
         print(f"{name}, every subset: {tally(map(sample.select, subsets))}", flush=True)
+        if name.startswith("balancing"):
+            print(f"{name}, a turned camera is named: {turned_cameras(rig, keypoints)}", flush=True)
     motions = list(realistic.motions(given.data, realistic.SETS[1:]).values())
     faults = [realistic.detector_faults(given.data, name, given.results) for name in realistic.DETECTORS]
     for cameras, people in ((2, 1), (3, 1), (2, 4), (3, 4), (5, 4)):

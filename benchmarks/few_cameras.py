@@ -60,7 +60,7 @@ def measured(rig, pixels, time_s):
 
 
 def real_subsets(rig, pixels):
-    """Every two and three of `balancing`'s cameras, against all four."""
+    """Every two and three of a recording's cameras, against all four."""
     time_s = np.arange(pixels.shape[1]) / 60
     whole = measured(rig, pixels, time_s)
     for kept in (list(kept) for size in (2, 3) for kept in itertools.combinations(range(len(rig)), size)):
@@ -89,6 +89,11 @@ def main():
     movements = list(enumerate(motions(data).values()))
     for title, rows in {
         "balancing": (row for detector in DETECTORS for row in real_subsets(*subject_pixels(data, detector))),
+        "two-people, OpenPose": (
+            row
+            for person in ("person1", "person2")
+            for row in real_subsets(*subject_pixels(data, "openpose", None, "two-people", person))
+        ),
         "Simulated, the half that set the thresholds": simulated(movements[::2], faults),
         "Simulated, the other half": simulated(movements[1::2], faults),
     }.items():

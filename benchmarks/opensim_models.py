@@ -1,12 +1,11 @@
-"""`rig opensim` against Vicon and Pose2Sim: `RIG_TEST_DATA=… python -m benchmarks.opensim_models [PYTHON]`.
+"""`rig opensim` against Vicon and Pose2Sim: `RIG_TEST_DATA=… python -m benchmarks.opensim_models`.
 
-PYTHON is that of an environment with Pose2Sim, for the times. They are CPU times, without either's imports.
+`POSE2SIM_PYTHON` is that of an environment with Pose2Sim, for the times: CPU times, without the imports.
 """
 
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -64,9 +63,9 @@ def against_pose2sim(python, trc, folder):
 def main():
     data = Path(os.environ["RIG_TEST_DATA"])
     with tempfile.TemporaryDirectory() as name:
-        if len(sys.argv) > 1:
+        if python := os.environ.get("POSE2SIM_PYTHON"):
             trc = data / "motion/balancing/reference/points-smoothed.trc"
-            print(against_pose2sim(sys.argv[1], trc, Path(name)).round(2).to_string())
+            print(against_pose2sim(python, trc, Path(name)).round(2).to_string())
         for model in sorted(data.glob("models/opensim/*.osim")):
             walks = sorted(data.glob("motion/walks-on-plates/*.c3d"))
             table = pd.DataFrame([against_vicon(walk, model, Path(name)) for walk in walks])

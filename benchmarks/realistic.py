@@ -55,9 +55,9 @@ def detector_faults(data, detector, results=None):
     return Faults(residuals_px / _px_per_m(rig, xyz_m) * np.sqrt(8 / 5), swapped)
 
 
-def subject_pixels(data, detector, results=None):
-    """`balancing`'s rig, and (camera, frame, joint, 2) of whoever is nearest to its reference points."""
-    trial = data / "motion/balancing"
+def subject_pixels(data, detector, results=None, name="balancing", reference="points-smoothed"):
+    """A recording's rig, and (camera, frame, joint, 2) of whoever is nearest to its reference points."""
+    trial = data / "motion" / name
     with tempfile.TemporaryDirectory() as scratch:
         folder, options = trial, {"model": str(data / "models/blazepose")}
         if detector == "openpose":
@@ -67,7 +67,7 @@ def subject_pixels(data, detector, results=None):
         opened = open_for_replay(only_trial(folder), ReplayOptions(trial / "Calib.qca.txt", **options))
         views = opened.keypoints(Path(results or scratch), silent)[0]
     rig = opened.cameras.rig.select(views)
-    reference_m = _our_joints(read_points(trial / "reference/points-smoothed.trc"))[..., [2, 0, 1]]
+    reference_m = _our_joints(read_points(trial / "reference" / f"{reference}.trc"))[..., [2, 0, 1]]
     pixels = np.full((len(rig), *reference_m.shape[:2], 2), np.nan)
     for chosen, expected, view in zip(pixels, rig.project(reference_m), views.values(), strict=True):
         rows = view.pixels[:, [view.skeleton.joints.index(joint) for joint in SKELETON.joints]]

@@ -1,9 +1,12 @@
-"""On people left out of KIMORE: how often the interval holds, and which takes the default model refuses.
+"""The manual's tables on KIMORE, but for the networks': `python benchmarks/scoring.py KIMORE`.
 
-python benchmarks/scoring.py KIMORE
+Last comes, on people left out, how often the interval holds and which takes the default model refuses.
 """
 
+import itertools
+import subprocess
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,7 +38,23 @@ def interval(model: ScoreModel, recording: Performance) -> tuple[float, float] |
         return None
 
 
+def run_commands(root: Path) -> None:
+    models = "--model kinematic --model xgboost"
+    cells = itertools.product(("all", "head-hands"), ("position", "orientation"))
+    for command, flags in (
+        ("score evaluate", "--model kinematic --repeats 10"),
+        *(("score evaluate", f"{models} --repeats 3 --joints {j} --input {i}") for j, i in cells),
+        ("score evaluate", f"{models} --split repetition"),
+        ("reps", ""),
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            line = [sys.executable, "-m", "rig", *command.split(), root, *flags.split()]
+            done = subprocess.run(line, check=True, capture_output=True, text=True, cwd=folder)
+        print(f"rig {command} KIMORE {flags}\n{done.stdout}", flush=True)
+
+
 def main(root: Path) -> None:
+    run_commands(root)
     recordings = [
         (folder.parent.name.casefold(), kimore.read_take(file))
         for folder in kimore.exercise_folders(root)
@@ -67,4 +86,4 @@ def main(root: Path) -> None:
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]).resolve())
