@@ -39,7 +39,7 @@ Epochs = Annotated[
     int | None, typer.Option(min=1, help="For a network; by default 500 (stnn) or 1,000 (stgcn).")
 ]
 Seed = Annotated[
-    int, typer.Option(min=0, max=2**31, help="Deals the people into folds, and starts the training.")
+    int, typer.Option(min=0, max=2**31, help="Splits the people into folds, and starts the training.")
 ]
 
 
@@ -132,7 +132,7 @@ def evaluate(
     kind: Input = "position",
     split: Annotated[
         Literal["person", "repetition"],
-        typer.Option(help="`repetition` adds that flattering split, for comparison."),
+        typer.Option(help="`repetition` adds that too optimistic split, for comparison."),
     ] = "person",
     repeats: Annotated[int, typer.Option(min=1, max=1000, help="Average over this many seeds.")] = 1,
     out: Annotated[Path, typer.Option(help="The folder for the chart and the tables.")] = Path("evaluation"),

@@ -123,7 +123,7 @@ def _error_chart(results: list[dict[str, Any]]) -> Markup:
         bars.append(
             {
                 "type": "bar",
-                "name": model if split == "person" else f"{model}, by repetition (flatters)",
+                "name": model if split == "person" else f"{model}, by repetition (optimistic)",
                 "x": [label(row["exercise"]) for row in rows],
                 "y": [row["mae"] for row in rows],
                 "marker": {"color": _COLOURS[model], "pattern": {"shape": "" if split == "person" else "/"}},

@@ -91,7 +91,7 @@ def evaluation_rows(summary: dict[str, Any]) -> list[list[str]]:
         ratio = _figure(row["mae_ratio"], ".2f")
         if row["mae_ratio_least"] != row["mae_ratio_greatest"]:
             ratio += f" ({row['mae_ratio_least']:.2f} to {row['mae_ratio_greatest']:.2f})"
-        split = "person" if row["split"] == "person" else "repetition (flatters)"
+        split = "person" if row["split"] == "person" else "repetition (optimistic)"
         rows.append(
             [
                 row["exercise"],

@@ -23,7 +23,7 @@ def walk(time_s: Floats) -> Floats:
     """(frame, joint, 3) on the floor."""
     phases = {side[0]: (time_s - first_s) / STRIDE_S % 1 for side, first_s in FIRST_STRIKE_S.items()}
     height_m = 0.891 - 0.015 * np.cos(4 * np.pi * (phases["l"] - 0.03))
-    angles = {}
+    angles: dict[str, Floats] = {}
     for side, phase in phases.items():
         ahead_m, ankle_m, pitch_deg = (_foot(phase) - (_BEHIND_M[side], 0, 0)).T
         drop_m = height_m - ankle_m

@@ -104,10 +104,10 @@ def comparison_doubts(before: Visit, now: Visit) -> list[str]:
     shared = ", ".join(trial["name"] for trial in now["trials"] if trial["inputs"] in earlier)
     doubts = {
         f"Both visits hold the same recording, so it can show no change: {shared}.": shared,
-        "A visit has no date, so the previous one is taken on trust to be the earlier.": not (
+        "A visit has no date, so the previous one is assumed to be the earlier.": not (
             before["dates"] and now["dates"]
         ),
-        "A visit names no subject, so the two are taken on trust to be one person's.": not (
+        "A visit names no subject, so the two are assumed to be one person's.": not (
             before["subject"] and now["subject"]
         ),
     }

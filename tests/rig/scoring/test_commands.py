@@ -94,7 +94,7 @@ def test_a_take_unlike_the_training_data_is_refused(body_model, simulate):
 def test_evaluate_writes_a_table_and_a_chart_and_labels_the_flattering_split(tmp_path, run_rig, arm_lifts):
     flags = "--model", "kinematic", "--split", "repetition", "--repeats", 2, "--joints", "head-hands"
     done = run_rig("score", "evaluate", arm_lifts, *flags, cwd=tmp_path)
-    assert "repetition (flatters)" in done.stdout
+    assert "repetition (optimistic)" in done.stdout
     assert "for comparison only" in (tmp_path / "evaluation/evaluation.html").read_text(encoding="utf-8")
     results = json.loads((tmp_path / "evaluation/evaluation.json").read_text())["results"]
     takes = pd.read_csv(tmp_path / "evaluation/predictions.csv")
