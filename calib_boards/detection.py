@@ -35,7 +35,8 @@ class Detection:
         """The side of a square in the picture, along the board's less foreshortened direction."""
         grid = self.pixels.reshape(board.rows - 1, board.columns - 1, 2)
         sides = [np.hypot(*steps.T) for steps in (grid[1:] - grid[:-1], grid[:, 1:] - grid[:, :-1])]
-        return max((float(np.nanmean(side)) for side in sides if np.isfinite(side).any()), default=25.0)
+        seen = (side[np.isfinite(side)] for side in sides)
+        return max((float(side.mean()) for side in seen if side.size), default=25.0)
 
 
 def detect(picture: Picture, board: Board) -> Detection | None:
@@ -142,9 +143,10 @@ def corners_from(picture: Picture, board: Board, markers: Markers) -> Detection 
     pixels = np.full_like(board.corners, np.nan)
     found = np.zeros(len(pixels), bool)
     tried = found.copy()
-    while True:
+    while not tried.all():
         anchors = np.concatenate([marker_places, board.corners[found]])
-        near = np.abs(board.corners[:, None] - anchors).max(axis=-1).min(axis=1) < 1.5
+        across, down = (np.abs(board.corners[:, None, axis] - anchors[:, axis]) < 1.5 for axis in (0, 1))
+        near = (across & down).any(axis=1)
         if not (fresh := near & ~tried).any():
             break
         anchor_pixels = np.concatenate([markers.pixels.reshape(-1, 2), pixels[found]])

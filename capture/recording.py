@@ -84,19 +84,23 @@ class Video(Recording):
     reordered_blindly: bool = False
     """The file doesn't say when its packets are shown, so frames can only be counted as they come out."""
 
-    @cached_property
+    @property
     def rotation_deg(self) -> int:
-        """Counter-clockwise. FFmpeg tells it only with a decoded frame."""
-        with open_video(self.path) as container:
-            stream = container.streams.video[0]
-            frames = (frame for packet in container.demux(stream) for frame in decode_packet(stream, packet))
-            return next((frame.rotation for frame in frames), 0)
+        """Counter-clockwise."""
+        return self._layout[1]
+
+    @property
+    def _stored_size(self) -> tuple[int, int]:
+        return self._layout[0]
 
     @cached_property
-    def _stored_size(self) -> tuple[int, int]:
+    def _layout(self) -> tuple[tuple[int, int], int]:
         with open_video(self.path) as container:
-            codec = container.streams.video[0].codec_context
-            return codec.width, codec.height
+            stream = container.streams.video[0]
+            size = stream.codec_context.width, stream.codec_context.height
+            # FFmpeg tells the rotation only with a decoded frame.
+            frames = (frame for packet in container.demux(stream) for frame in decode_packet(stream, packet))
+            return size, next((frame.rotation for frame in frames), 0)
 
     @property
     def size(self) -> tuple[int, int]:

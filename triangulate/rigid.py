@@ -7,6 +7,8 @@ import numpy as np
 from triangulate.arrays import Floats
 from triangulate.rig import Camera, Rig
 
+_CROSS_OF_AXES = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9)
+
 
 def motion(rotation: Floats, translation: Floats) -> Floats:
     matrix = np.zeros((*rotation.shape[:-2], 4, 4))
@@ -21,7 +23,7 @@ def transform_points(a_from_b: Floats, points: Floats) -> Floats:
 
 def cross_matrix(vectors: Floats) -> Floats:
     """(..., 3) -> (..., 3, 3) such that `cross_matrix(a) @ b` is a × b."""
-    return np.cross(np.eye(3), vectors[..., None, :])
+    return (vectors @ _CROSS_OF_AXES).reshape(*vectors.shape, 3)
 
 
 def nudge(steps: Floats) -> Floats:
