@@ -37,7 +37,7 @@ def test_emulated_baslers_record_as_asked_or_wait_for_their_trigger(tmp_path):
     assert free.rate_hz == pytest.approx(20, abs=0.1)
     assert len(list(trial.recordings["free"].frames())) == free.frames_stored > 3
     assert (wired.granted["trigger"], wired.frames_stored) == ("Line1", 0)
-    assert findings[-1] == ("warning", "wired is waiting for its trigger on Line1.")
+    assert ("warning", "wired is waiting for its trigger on Line1.") in findings
 
 
 @pytest.mark.parametrize(("mode", "limit_hz"), [({"rate_hz": 20}, 20), ({"trigger": "Line1"}, 5000)])

@@ -8,7 +8,7 @@ import numpy as np
 
 from rig.calibration.people.correspondence import FEWEST_JOINTS, novelty
 from rig.model.motion import Keypoints
-from rig.model.sampling import rate_of
+from rig.model.sampling import rate_of, row_medians
 from rig.model.skeleton import Skeleton
 from rig.sync.instants import at_instants
 from triangulate import Bools, Floats, Ints, Rig
@@ -118,10 +118,7 @@ def residuals(rig: Rig, crowd: Crowd) -> tuple[Floats, Floats]:
 
 def medians(rows: Floats) -> Floats:
     """(row, ...) -> (row,): of the values that are not NaN, or NaN without any."""
-    flat = rows.reshape(len(rows), -1)
-    found, filled = np.full(len(rows), np.nan), np.isfinite(flat).any(axis=1)
-    found[filled] = np.nanmedian(flat[filled], axis=1) if filled.any() else []
-    return found
+    return row_medians(rows.reshape(len(rows), -1)) if rows.size else np.full(len(rows), np.nan)
 
 
 def support(rig: Rig, crowd: Crowd) -> float:
