@@ -1,13 +1,13 @@
-"""Replay of the real `balancing` videos: its error, its overhead, and how it grows with length."""
+"""Replay of real videos: its error, its overhead, the detector's runs, and how it grows with length."""
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import av
 import numpy as np
@@ -15,41 +15,73 @@ import numpy as np
 import capture
 import rig
 from rig.model.human.anatomy import LIMB_JOINTS
+from rig.pose.blazepose import BlazePose
 from rig.store.weights import find_weights
 from tests.rig.scenes import distances_mm, limbs_m, reference_limbs_m, unpack_openpose
 
 DATA = Path(os.environ["RIG_TEST_DATA"])
 TRIAL, MODEL = DATA / "motion/balancing", DATA / "models/blazepose"
 CALIBRATION = TRIAL / "Calib.qca.txt"
+LONGER = 5
+
+
+def row(name, result, errors_mm):
+    print(
+        f"{name:<34}{np.nanmedian(errors_mm):>8.1f}{np.nanpercentile(errors_mm, 95):>8.1f}"
+        f"{result.summary['checks_mm']['limb_length_scatter']:>9.1f}{np.isfinite(errors_mm).mean():>10.1%}",
+        *(f"{60 * seconds:+.2f}" for seconds in result.summary["offsets_s"].values()),
+    )
 
 
 def accuracy(scratch):
     reference_m = reference_limbs_m(TRIAL / "reference/points.trc")
     keypoints = unpack_openpose(TRIAL, scratch)
 
-    def row(name, result):
-        errors_mm = distances_mm(limbs_m(result.points), reference_m)
-        print(
-            f"{name:<34}{np.nanmedian(errors_mm):>8.1f}{np.nanpercentile(errors_mm, 95):>8.1f}"
-            f"{result.summary['checks_mm']['limb_length_scatter']:>9.1f}{np.isfinite(errors_mm).mean():>10.1%}",
-            *(f"{60 * seconds:+.2f}" for seconds in result.summary["offsets_s"].values()),
-        )
+    def replayed(name, trial, **options):
+        result = rig.replay(trial, CALIBRATION, **options)
+        row(name, result, distances_mm(limbs_m(result.points), reference_m))
 
     print(f"{f'{len(LIMB_JOINTS)} limb joints, mm':<34}  median     95%  limb SD  measured offsets, frames")
-    row("videos, BlazePose", rig.replay(TRIAL, CALIBRATION, model=MODEL))
-    row("OpenPose keypoints", rig.replay(keypoints, CALIBRATION, skeleton="body-25b", fps=60))
+    replayed("videos, BlazePose", TRIAL, model=MODEL)
+    replayed("OpenPose keypoints", keypoints, skeleton="body-25b", fps=60)
     for file in sorted(keypoints.glob("cam02_json/*"))[:7]:
         file.unlink()
-    row("the same, cam02 less 7 frames", rig.replay(keypoints, CALIBRATION, skeleton="body-25b", fps=60))
+    replayed("the same, cam02 less 7 frames", keypoints, skeleton="body-25b", fps=60)
+    two_people()
 
 
-def unavoidable(trial):
-    """Decode every video on all cores, then run both networks on ready inputs, as often as replay must."""
+def two_people():
+    """The subject and his reference are `balancing`'s, but these videos show their first frame twice."""
+    trial = DATA / "motion/two-people"
+    reference_m = reference_limbs_m(trial / "reference/person2.trc")
+    result, runs = counted_replay(trial, trial / "Calib.qca.txt", person=1)
+    measured_m = limbs_m(result.points)
+    row("two-people, BlazePose", result, distances_mm(measured_m, reference_m))
+    row("the same, less the repeated frame", result, distances_mm(measured_m[1:], reference_m[:-1]))
+    print(f"two-people: {detector_text(trial, runs)}")
+
+
+def counted_replay(*arguments, **options):
+    """Its result, and how often the detector ran, on whole pictures or from close up."""
+    runs, detect = [], BlazePose.detect
+    with mock.patch.object(BlazePose, "detect", lambda *given: runs.append(1) or detect(*given)):
+        return rig.replay(*arguments, model=MODEL, **options), len(runs)
+
+
+def detector_text(trial, runs):
+    """Against the fewest runs of cameras that search by themselves, twice a second each."""
+    videos = capture.open_trial(trial).recordings.values()
+    alone = sum(1 + int(2 * np.ptp(video.time_s)) for video in videos)
+    return f"{runs} runs of the detector, {runs / alone:.2f} of the {alone} that cameras by themselves need"
+
+
+def unavoidable(trial, detector_runs):
+    """Decode every video on all cores, then run both networks on ready inputs, as often as replay did."""
     videos = capture.open_trial(trial).recordings.values()
     with ThreadPoolExecutor() as pool:
         frames = sum(pool.map(lambda video: sum(1 for _ in video.frames("bgr")), videos))
     model, random = find_weights(MODEL).load("cpu"), np.random.default_rng(0)
-    for network, batch, calls in ((model._landmarks, 16, frames // 16), (model._detector, 1, frames // 30)):
+    for network, batch, calls in ((model._landmarks, 16, frames // 16), (model._detector, 1, detector_runs)):
         pictures = random.random((batch, *network.size, 3), np.float32)
         for _ in range(calls):
             network(pictures)
@@ -57,16 +89,23 @@ def unavoidable(trial):
 
 def overhead(scratch):
     print()
-    for trial, runs in ((TRIAL, 3), (looped(scratch / "longer", 5), 1)):
+    for trial, turns in ((TRIAL, 3), (scratch / f"times-{LONGER}", 1)):
         seconds = []
-        for run in range(runs):
-            start = time.perf_counter()
-            rig.replay(trial, CALIBRATION, scratch / f"{trial.name}-{run}", model=MODEL)
-            middle = time.perf_counter()
-            unavoidable(trial)
-            seconds.append((middle - start, time.perf_counter() - middle))
-        ours, floor = map(statistics.median, zip(*seconds, strict=True))
-        print(f"{trial.name}: replay {ours:.1f} s, unavoidable {floor:.1f} s, ratio {ours / floor:.2f}")
+        for turn in range(turns):
+            start = clocks()
+            _, runs = counted_replay(trial, CALIBRATION, scratch / f"{trial.name}-{turn}")
+            middle = clocks()
+            unavoidable(trial, runs)
+            seconds.append((middle - start, clocks() - middle))
+        (ours, our_cpu), (floor, floor_cpu) = np.median(seconds, axis=0)
+        print(
+            f"{trial.name}: replay {ours:.1f} s, unavoidable {floor:.1f} s, ratio {ours / floor:.2f} "
+            f"({our_cpu / floor_cpu:.2f} in CPU time); {detector_text(trial, runs)}"
+        )
+
+
+def clocks():
+    return np.array([time.perf_counter(), time.process_time()])
 
 
 def looped(folder, times):
@@ -90,7 +129,7 @@ def looped(folder, times):
 
 def growth(scratch):
     print("\n`rig replay`   seconds  peak MB")
-    for times in (1, 10):
+    for times in (1, LONGER):
         trial = looped(scratch / f"times-{times}", times)
         arguments = "replay", trial, "--calibration", CALIBRATION, "--model", MODEL
         start = time.perf_counter()

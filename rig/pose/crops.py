@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rig.pose.following import Follower, Frame
+from rig.pose.following import Crop, Follower, Frame
 from rig.pose.model import PoseModel, Region
 from triangulate import Camera, Floats, Ints
 
@@ -19,11 +19,11 @@ from triangulate import Camera, Floats, Ints
 BLOCK_S = 0.07
 # How long someone who walks in can go unnoticed, while others are being followed.
 _DETECT_EVERY_S = 0.5
-# Cameras that agree take turns at the detector, which makes each one's wait up to this many times as long.
-_MOST_TURNS = 4
+# Cameras that agree take turns at the detector. In a large rig they come faster: few may see the door.
+_TURN_S, _MOST_TURNS = 0.6, 4
 # A camera takes turns only while its residual, in body sizes, is mostly under this. Sound ones have 0.02.
 _FITS = 0.04
-_BLOCKS_REMEMBERED = 15
+_GUIDE_EVERY_S, _FITS_REMEMBERED = 0.19, 7
 # Someone whom no second camera has found in this time is taken to be out of the others' sight.
 _BYSTANDER_S = 2.0
 # A region's height, in diagonals of the box around the joints of the trunk and limbs.
@@ -57,8 +57,10 @@ class Tracker:
     ) -> None:
         self._model, self._guide = model, guide
         self._cameras = [Follower(model, tilt) for tilt in tilts_rad]
-        self._fitted = {camera: deque[bool](maxlen=_BLOCKS_REMEMBERED) for camera in self._cameras}
-        """Whether each fitted someone's track, in the last blocks that could tell."""
+        self._guided: list[Crop] = []
+        self._guided_s = -np.inf
+        self._fitted = {camera: deque[bool](maxlen=_FITS_REMEMBERED) for camera in self._cameras}
+        """Whether each fitted someone's track, the last few times that the guide could tell."""
 
     def step(self, blocks: Sequence[Sequence[Frame]]) -> list[list[list[Floats]]]:
         """The next few frames of each camera -> for each camera and frame, each person's (joint, 2)."""
@@ -76,17 +78,26 @@ class Tracker:
             camera: camera.follow([list(itertools.islice(sightings, len(camera.crops))) for _ in block])
             for camera, block in active.items()
         }
-        if self._guide and active:
+        if self._guide and active and self._needs_guide(now_s := max(b[-1][0] for b in active.values())):
             seen = [[crop.pixels for crop in camera.crops if camera in active] for camera in self._cameras]
-            self._take_in(self._guide(max(block[-1][0] for block in active.values()), seen), active)
+            self._take_in(self._guide(now_s, seen), active)
         return [people.get(camera, []) for camera in self._cameras]
 
     def _is_due(self, camera: Follower, time_s: float, settled: bool) -> bool:
         if not (settled and 2 * sum(fitted := self._fitted[camera]) > len(fitted)):
             return not camera.crops or time_s - camera.searched_s >= _DETECT_EVERY_S
-        round_s = min(len(self._cameras), _MOST_TURNS) * (_DETECT_EVERY_S if camera.crops else BLOCK_S)
+        round_s = min(len(self._cameras), _MOST_TURNS) * (_TURN_S if camera.crops else BLOCK_S)
         turn = self._cameras.index(camera) / len(self._cameras)
         return bool(np.floor(time_s / round_s - turn) > np.floor(camera.searched_s / round_s - turn))
+
+    def _needs_guide(self, time_s: float) -> bool:
+        """At once when a crop has come or gone, and while someone is missing; otherwise now and then."""
+        crops = [crop for camera in self._cameras for crop in camera.crops]
+        steady = crops == self._guided and not any(camera.missing for camera in self._cameras)
+        if steady and time_s - self._guided_s < _GUIDE_EVERY_S:
+            return False
+        self._guided, self._guided_s = crops, time_s
+        return True
 
     def _look_for_missing(self, frames: dict[Follower, Frame]) -> None:
         sought = [(c, *each) for c, (time_s, _) in frames.items() for each in c.sought(time_s)]

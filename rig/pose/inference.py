@@ -2,10 +2,9 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from operator import attrgetter
 from typing import Literal, Protocol
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from rig.model.human import skeleton_of
 from rig.model.motion import Keypoints, Picture
 from rig.model.sampling import rate_of
+from rig.model.skeleton import Skeleton
 from rig.pose.clothing import garment_colours, garment_corners
 from rig.pose.crops import BLOCK_S, Guide, Tracker
 from rig.pose.model import PoseModel, Region, Sighting
@@ -48,10 +48,16 @@ class _Feed:
     def next_block(self) -> list[tuple[int, Picture]]:
         return list(itertools.islice(self.stream, next(self.counts, 1)))
 
-    def keypoints(self, joints: tuple[str, ...]) -> Keypoints:
-        pixels = np.reshape(self.pixels, (-1, len(joints), 2))
+    def keep(self, block: list[tuple[int, Picture]], found: list[list[Floats]], corners: list[int]) -> None:
+        for (index, picture), people in zip(block, found, strict=True):
+            self.frame += [index] * len(people)
+            self.pixels += people
+            self.colours += [garment_colours(picture, pixels[corners]) for pixels in people if corners]
+
+    def keypoints(self, skeleton: Skeleton) -> Keypoints:
+        pixels = np.reshape(self.pixels, (-1, len(skeleton.joints), 2))
         frame, colours = np.array(self.frame, np.int64), np.array(self.colours) if self.colours else None
-        return Keypoints(skeleton_of(joints), self.video.time_s, frame, pixels, self.video.size, colours)
+        return Keypoints(skeleton, self.video.time_s, frame, pixels, self.video.size, colours)
 
 
 class _InLanes:
@@ -81,9 +87,7 @@ def find_keypoints(
         ThreadPoolExecutor(min(len(recordings), os.cpu_count() or 1), "decode") as decoders,
         ThreadPoolExecutor(_CPU_LANES, "pose") as lanes,
     ):
-        # A video tells its size only with a decoded frame.
-        sizes = decoders.map(attrgetter("size"), recordings)
-        most = _BLOCK_BYTES // sum(3 * width * height for width, height in sizes)
+        most = _BLOCK_BYTES // sum(3 * video.size[0] * video.size[1] for video in recordings)
         counts = _block_counts([video.time_s for video in recordings], most)
         cameras = [
             _Feed(v, iter(n.tolist()), v.frames("bgr")) for v, n in zip(recordings, counts, strict=True)
@@ -91,20 +95,22 @@ def find_keypoints(
         tracker = Tracker(_InLanes(model, lanes) if model.device == "cpu" else model, tilts_rad, guide)
         ahead, corners = decoders.map(_Feed.next_block, cameras), garment_corners(model.joints)
         done, total = 0, sum(len(video.time_s) for video in recordings)
+        keeping: Iterable[None] = ()
         for _ in counts.T:
             blocks, ahead = list(ahead), decoders.map(_Feed.next_block, cameras)
             timed = [
                 [(float(camera.video.time_s[index]), picture) for index, picture in block]
                 for camera, block in zip(cameras, blocks, strict=True)
             ]
-            for camera, block, found in zip(cameras, blocks, tracker.step(timed), strict=True):
-                for (index, picture), people in zip(block, found, strict=True):
-                    camera.frame += [index] * len(people)
-                    camera.pixels += people
-                    camera.colours += [garment_colours(picture, px[corners]) for px in people if corners]
+            found = tracker.step(timed)
+            # The colours are read while the next block is in the network.
+            list(keeping)
+            keeping = lanes.map(_Feed.keep, cameras, blocks, found, itertools.repeat(corners))
             progress("Finding joints", done := done + sum(map(len, blocks)), total)
+        list(keeping)
         list(ahead)  # A decoder reports a damaged end only when it gets there.
-    return [camera.keypoints(model.joints) for camera in cameras]
+    skeleton = skeleton_of(model.joints)
+    return [camera.keypoints(skeleton) for camera in cameras]
 
 
 def _block_counts(times_s: Sequence[Floats], most: int) -> Ints:

@@ -80,7 +80,9 @@ class Network:
                 batch = np.concatenate([batch, np.zeros((self._batch - count, *batch.shape[1:]), np.float32)])
             tensor = np.ascontiguousarray(batch.transpose(0, 3, 1, 2) if self._planar else batch)
             parts.append([output[:count] for output in self._run(tensor)])
-        return [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
+        return (
+            parts[0] if len(parts) == 1 else [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
+        )
 
     def _run(self, tensor: Tensor) -> list[Tensor]:
         try:

@@ -5,9 +5,11 @@ import io
 import logging
 import zipfile
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +57,10 @@ def estimate_keypoints(
     stored, made_by = _load(results / KEPT_KEYPOINTS), f"{weights.digest} {version('surround-rig')}"
     tilts = {camera: tilt_of(rig[camera], rig.up) if rig else None for camera in videos}
     keys = {camera: f"{hashes[camera]} {tilts[camera]} {made_by}" for camera in videos}
-    rig = likeliest_fit(rig, {c: v.size for c, v in videos.items()}) if rig and len(videos) > 1 else None
+    with ThreadPoolExecutor() as decoders:
+        # A video tells its size only with a decoded frame.
+        sizes = dict(zip(videos, decoders.map(attrgetter("size"), videos.values()), strict=True))
+    rig = likeliest_fit(rig, sizes) if rig and len(videos) > 1 else None
     guided_by = _digest(rig, [hashes[camera] for camera in videos]) if rig else ""
 
     @cache
@@ -66,7 +71,7 @@ def estimate_keypoints(
 
     def keypoints(but: Collection[str] = ()) -> dict[str, Keypoints]:
         views = {c: stored[key].keypoints for c, key in keys.items() if c not in but}
-        return {c: replace(view, time_s=videos[c].time_s, size=videos[c].size) for c, view in views.items()}
+        return {c: replace(view, time_s=videos[c].time_s, size=sizes[c]) for c, view in views.items()}
 
     def find(cameras: list[str]) -> None:
         guide = RigGuide(rig, skeleton_of(model().joints), keypoints(but=cameras)) if rig else None

@@ -28,14 +28,14 @@ def moved(index, by_m):
 def test_cameras_that_agree_share_one_cameras_runs_of_the_detector():
     alone, guided = Model(), Model()
     views = found(videos(person()), None, alone), found(videos(person()), RIG, guided)
-    assert (alone.detections, guided.detections) == (4 * 16, 4 + 15)
+    assert (alone.detections, guided.detections) == (4 * 16, 4 + 13)
     for a, b in zip(*views, strict=True):
         np.testing.assert_array_equal(a.pixels, b.pixels)
 
 
 def test_a_newcomer_is_in_every_camera_soon_after_one_camera_has_its_turn():
     for view in found(videos(person(), person((0.9, 0, 0), 1, slice(43, None)))):
-        assert (counts(view)[52:100] == 2).all()
+        assert (counts(view)[51:100] == 2).all()
 
 
 def test_someone_whom_one_cameras_detector_misses_is_found_where_the_others_put_them():
