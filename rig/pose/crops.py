@@ -59,6 +59,7 @@ class Tracker:
         self._cameras = [Follower(model, tilt) for tilt in tilts_rad]
         self._guided: list[Crop] = []
         self._guided_s = -np.inf
+        self._seen_s: dict[Follower, float] = {}
         self._fitted = {camera: deque[bool](maxlen=_FITS_REMEMBERED) for camera in self._cameras}
         """Whether each fitted someone's track, the last few times that the guide could tell."""
 
@@ -78,9 +79,12 @@ class Tracker:
             camera: camera.follow([list(itertools.islice(sightings, len(camera.crops))) for _ in block])
             for camera, block in active.items()
         }
-        if self._guide and active and self._needs_guide(now_s := max(b[-1][0] for b in active.values())):
-            seen = [[crop.pixels for crop in camera.crops if camera in active] for camera in self._cameras]
-            self._take_in(self._guide(now_s, seen), active)
+        self._seen_s |= {camera: block[-1][0] for camera, block in active.items()}
+        if self._guide and active and self._needs_guide(now_s := max(self._seen_s.values())):
+            # A slower camera has no frame in some blocks; one that has ended must not speak for ever.
+            recent = {camera for camera, seen_s in self._seen_s.items() if now_s - seen_s <= BLOCK_S}
+            seen = [[crop.pixels for crop in camera.crops if camera in recent] for camera in self._cameras]
+            self._take_in(self._guide(now_s, seen), recent)
         return [people.get(camera, []) for camera in self._cameras]
 
     def _is_due(self, camera: Follower, time_s: float, settled: bool) -> bool:
@@ -107,11 +111,11 @@ class Tracker:
             if sighting:
                 camera.take_up(person, sighting, *frames[camera])
 
-    def _take_in(self, agreement: Agreement, active: Collection[Follower]) -> None:
+    def _take_in(self, agreement: Agreement, recent: Collection[Follower]) -> None:
         places, expected_px, residuals = agreement
         for camera, camera_residuals in zip(self._cameras, residuals.T, strict=True):
-            if camera in active:
-                camera.missing = []
+            camera.missing = []
+            if camera in recent:
                 for crop in camera.crops:
                     crop.body = []
                 if camera.crops and len(places):
@@ -121,7 +125,7 @@ class Tracker:
             for crop in body:
                 crop.body, crop.ever_matched = body, True
             for camera, place, pixels in zip(self._cameras, body_places, body_px, strict=True):
-                if place < 0 and camera in active and np.isfinite(pixels).any():
+                if place < 0 and camera in recent and np.isfinite(pixels).any():
                     camera.missing.append((body[0] if body else None, _around(pixels, camera.tilt_rad)))
 
 

@@ -79,8 +79,8 @@ class Follower:
         The network can imagine a person in any crop, and would imagine them just where they were expected.
         So this sighting's joints are never given out.
         """
-        region, followed = sighting.next_region, [crop.pixels for crop in self.crops]
-        if _is_another(sighting, followed) and self._seen_close_up(person, region, time_s, picture):
+        region, followed = sighting.next_region, any(_same_person(sighting, c.pixels) for c in self.crops)
+        if not followed and self._seen_close_up(person, region, time_s, picture):
             self.crops.append(Crop(region, time_s, time_s, sighting.pixels))
 
     def drop_unconfirmed(self, time_s: float, picture: Picture) -> None:
@@ -97,7 +97,13 @@ class Follower:
         for sightings in frames:
             kept: dict[Crop, Sighting] = {}
             for crop, sighting in zip(self.crops, sightings, strict=True):
-                if sighting and _is_another(sighting, [other.pixels for other in kept.values()]):
+                if not (sighting and np.isfinite(sighting.pixels).any()):
+                    continue
+                if twin := next(
+                    (c for c, other in kept.items() if _same_person(sighting, other.pixels)), None
+                ):
+                    twin.confirm(crop.confirmed_s)
+                else:
                     kept[crop] = sighting
             people.append([sighting.pixels for sighting in kept.values()])
         self.crops = list(kept)
@@ -135,8 +141,8 @@ def _mismatch(found: Region, region: Region) -> float:
     return float(max(apart, abs(np.log(max(found.height_px, 1) / height_px)) / 3))
 
 
-def _is_another(sighting: Sighting, others: list[Floats]) -> bool:
+def _same_person(sighting: Sighting, pixels: Floats) -> bool:
     seen, reach_px = np.isfinite(sighting.pixels[:, 0]), _SAME_PERSON * sighting.next_region.height_px
     # Each joint against the other's nearest, since two crops of one person may disagree on the sides.
-    apart_px = (np.linalg.norm(sighting.pixels[seen, None] - other, axis=-1) for other in others)
-    return bool(seen.any()) and not any(np.mean((apart < reach_px).any(axis=1)) > 0.75 for apart in apart_px)
+    apart_px = np.linalg.norm(sighting.pixels[seen, None] - pixels, axis=-1)
+    return bool((apart_px < reach_px).any(axis=1).sum() > 0.75 * seen.sum())

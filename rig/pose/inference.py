@@ -118,6 +118,9 @@ def _block_counts(times_s: Sequence[Floats], most: int) -> Ints:
     rate_hz = max(map(rate_of, times_s)) or 1.0
     frames = max(1, min(most, int(BLOCK_S * rate_hz)))
     first_s = min(time_s[0] for time_s in times_s)
-    blocks = [np.rint((time_s - first_s) * rate_hz) // frames for time_s in times_s]
+    spans = [np.rint((time_s - first_s) * rate_hz) // frames for time_s in times_s]
+    # A burst of frames, as where a phone turns to slow motion, is cut up so that it is not held whole.
+    parts = [(np.arange(len(span)) - np.searchsorted(span, span)) // (2 * frames) for span in spans]
+    blocks = [span + part / (part + 1) for span, part in zip(spans, parts, strict=True)]
     used = np.unique(np.concatenate(blocks))
     return np.array([np.bincount(np.searchsorted(used, each), minlength=len(used)) for each in blocks])

@@ -62,8 +62,10 @@ class RTMPose:
         batch = np.stack(
             [cv2.cvtColor(region.crop(picture, size), cv2.COLOR_BGR2RGB) for picture, region in crops]
         )
+        # A row at a time: NumPy is slow to repeat three numbers along an axis.
+        mean, deviation = (np.tile(each, (size[0], 1)) for each in (_MEAN, _DEVIATION))
         # One vector of scores along x, which is the shorter, and one along y, at two bins a pixel.
-        vectors = sorted(self._pose((batch - _MEAN) / _DEVIATION), key=lambda vector: vector.shape[-1])
+        vectors = sorted(self._pose((batch - mean) / deviation), key=lambda vector: vector.shape[-1])
         points = np.stack([vector.argmax(axis=-1) / 2 for vector in vectors], axis=-1)
         scores = np.minimum(*(vector.max(axis=-1) for vector in vectors))
         # Some of RTMW's networks score up to about 10, and others up to 1 as RTMPose does.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rig.model.motion import Keypoints
-from rig.model.sampling import known_median
+from rig.model.sampling import row_medians
 from rig.model.skeleton import Skeleton
 from rig.pose.crops import BLOCK_S, Agreement
 from rig.tracking.matching import match_views
@@ -65,7 +65,7 @@ def _agreement(rig: Rig, skeleton: Skeleton, sightings: Sequence[Sequence[Floats
     middles_px = (pixels + pixels[:, :, mirror]) / 2
     apart_px = np.linalg.norm(middles_px - rig.project(rig.triangulate(middles_px)), axis=-1)
     sizes_px = np.linalg.norm(np.fmax.reduce(pixels, 2) - np.fmin.reduce(pixels, 2), axis=-1)
-    residuals = np.array([[*map(known_median, each)] for each in apart_px]) / np.maximum(sizes_px, 1)
+    residuals = row_medians(apart_px) / np.maximum(sizes_px, 1)
     for camera, camera_px in zip(rig, expected_px, strict=True):
         camera_px[np.isfinite(camera.lens.crop(camera_px)[..., 0]).mean(axis=1) < 0.5] = np.nan
     return Agreement(places, expected_px.swapaxes(0, 1), residuals.T)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rig.pose.inference import find_keypoints
+from rig.pose.inference import _block_counts, find_keypoints
 from rig.simulate import body
 from rig.tracking.guide import RigGuide
 from tests.rig.pose.studio import PLAIN, RIG, SHY, TIME_S, UNSEEN, Model, Video, person, videos
@@ -89,3 +89,10 @@ def test_someone_who_turns_their_back_is_kept_by_a_close_up_or_by_another_camera
     assert counts(found([turning_away(RIG.cameras[0], SHY)], None)[0]).all()
     films = [turning_away(camera, UNSEEN if i else PLAIN) for i, camera in enumerate(RIG)]
     assert all(counts(view).all() for view in found(films))
+
+
+def test_a_burst_of_frames_is_not_held_whole_and_none_is_lost():
+    steady_s = np.arange(300) / 30
+    burst_s = np.sort(np.concatenate([steady_s, 5 + np.arange(1, 100) / 1e4]))
+    blocks = _block_counts([steady_s, burst_s], most=2)
+    assert (blocks.sum(axis=1).tolist(), blocks.max()) == ([300, 399], 4)
