@@ -3,10 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from rig import replay
 from rig.pose.inference import _block_counts, find_keypoints
 from rig.simulate import body
 from rig.tracking.guide import RigGuide
 from tests.rig.pose.studio import PLAIN, RIG, SHY, TIME_S, UNSEEN, Model, Video, person, videos
+from tests.rig.scenes import distances_mm, limbs_m, reference_limbs_m
 from triangulate import Rig
 
 
@@ -96,3 +98,15 @@ def test_a_burst_of_frames_is_not_held_whole_and_none_is_lost():
     burst_s = np.sort(np.concatenate([steady_s, 5 + np.arange(1, 100) / 1e4]))
     blocks = _block_counts([steady_s, burst_s], most=2)
     assert (blocks.sum(axis=1).tolist(), blocks.max()) == ([300, 399], 4)
+
+
+@pytest.mark.long
+def test_a_real_subject_whom_the_detector_misses_in_one_camera_is_measured_with_it(data):
+    trial = data / "motion/two-people"
+    result = replay(trial, trial / "Calib.qca.txt", model=data / "models/blazepose", person=1)
+    # These videos show their first frame twice, and the reference doesn't.
+    errors_mm = distances_mm(
+        limbs_m(result.points)[1:], reference_limbs_m(trial / "reference/person2.trc")[:-1]
+    )
+    assert np.nanmedian(errors_mm) < 45
+    assert np.isfinite(errors_mm).mean() > 0.97
