@@ -25,7 +25,8 @@ wheel-newest wheel-lowest: .venv/dev
 # One that fails doesn't stop the rest.
 ERRORS := $(if $(KIMORE),scoring) calibration_people timing causes calibration_simulated gait few_cameras people \
 	bodies hip calibration_boards angles angle_errors opensim_models
-TIMES := startup replay triangulation study results calibration capture_throughput capture_clocks
+TIMES := startup replay triangulation study results calibration calibration_live capture_throughput \
+	capture_limits capture_clocks
 
 bench: .venv/dev .venv/caliscope .venv/pose2sim
 	@$(MAKE) --no-print-directory --keep-going --jobs 2 --output-sync $(ERRORS:%=bench-%); errors=$$?; \
