@@ -10,12 +10,15 @@ from rig.model.motion import Keypoints
 from rig.model.sampling import brackets, rate_of
 from rig.pose.in_picture import followers
 from rig.pose.linking import rows_in
-from triangulate import Floats
+from rig.sync.clock import Clock
+from triangulate import Bools, Floats
 
 # In frame periods: an instant this near a frame is that frame.
 _SAME_INSTANT = 0.05
 # Instants for each frame that was recorded.
 _SPARSEST = 100
+# In body sizes: two sightings this near each other are of one place.
+_STILL = 0.04
 
 
 def check_spans(keypoints: Mapping[str, Keypoints]) -> None:
@@ -28,6 +31,34 @@ def check_spans(keypoints: Mapping[str, Keypoints]) -> None:
                 f"{name} has only {len(view.time_s)} frames in {span_s:.4g} s, with the longest gap after "
                 f"the first {np.diff(view.time_s).argmax() + 1}. Look there for a stray file or frame number."
             )
+
+
+def on_clock(view: Keypoints, clock: Clock) -> Keypoints:
+    """With the first camera's times, and without what a jump leaves in doubt."""
+    time_s = clock(view.time_s)
+    if not clock.jumps:
+        return replace(view, time_s=time_s)
+    view = replace(view, pixels=np.where(_in_doubt(view, clock)[..., None], np.nan, view.pixels))
+    kept = np.diff(np.maximum.accumulate(time_s), prepend=-np.inf) > 1e-6
+    rows = kept[view.frame] & np.isfinite(view.pixels).any(axis=(1, 2))
+    frame = (np.cumsum(kept) - 1)[view.frame[rows]]
+    return replace(view.rows(rows), time_s=time_s[kept], frame=frame)
+
+
+def _in_doubt(view: Keypoints, clock: Clock) -> Bools:
+    """(row, joint): those that may lie on either side of a jump, unless they are in one place on both."""
+    following, time_s = np.append(followers(view), -1), view.time_s[view.frame]
+    sizes_px = np.linalg.norm(np.fmax.reduce(view.pixels, 1) - np.fmin.reduce(view.pixels, 1), axis=-1)
+    doubtful = np.zeros(view.pixels.shape[:2], bool)
+    for jump in clock.jumps:
+        later = np.arange(len(time_s))
+        for _ in range(round(abs(jump.size_s) * rate_of(view.time_s))):
+            later = following[later]
+        moved_px = np.linalg.norm(view.pixels[later] - view.pixels, axis=-1)
+        moved = (moved_px > _STILL * sizes_px[:, None]) | (later < 0)[:, None]
+        moved[later[later >= 0]] |= moved[later >= 0]
+        doubtful |= moved & ((jump.after_s < time_s) & (time_s < jump.before_s))[:, None]
+    return doubtful
 
 
 def common_instants(times_s: Sequence[Floats]) -> Floats:

@@ -12,7 +12,7 @@ from rig.model.motion import Keypoints
 from rig.model.notes import Note
 from rig.model.sampling import rate_of, span
 from rig.sync.clock import Clock
-from rig.sync.instants import at_instants, check_spans, common_instants
+from rig.sync.instants import at_instants, check_spans, common_instants, on_clock
 from rig.sync.offsets import find_clocks
 from rig.sync.sound import lag_by_sound
 from triangulate import Floats, Rig
@@ -75,23 +75,13 @@ def synchronise(
             return None if a is None or b is None else lag_by_sound(a, b, _SOUND_HZ)
 
         clocks, question = find_clocks(rig, list(keypoints.values()), given_s, by_sound)
-    mended = {c: _by_clock(view, clocks[c]) for c, view in keypoints.items()}
+    mended = {c: on_clock(view, clocks[c]) for c, view in keypoints.items()}
     instants_s = common_instants([view.time_s for view in mended.values()])
     zero_s = float(instants_s[0])
     time_s = instants_s - zero_s
     views = {c: replace(at_instants(view, instants_s), time_s=time_s) for c, view in mended.items()}
     notes = (*_offset_notes(clocks, rate_of(time_s)), *_clock_notes(clocks, keypoints, zero_s))
     return Synchronised(views, clocks, zero_s, notes, question)
-
-
-def _by_clock(view: Keypoints, clock: Clock) -> Keypoints:
-    time_s = clock(view.time_s)
-    if not clock.jumps:
-        return replace(view, time_s=time_s)
-    kept = clock.sure(view.time_s) & (np.diff(np.maximum.accumulate(time_s), prepend=-np.inf) > 0)
-    rows = kept[view.frame]
-    frame = (np.cumsum(kept) - 1)[view.frame[rows]]
-    return replace(view.rows(rows), time_s=time_s[kept], frame=frame)
 
 
 def _offset_notes(clocks: Mapping[str, Clock], rate_hz: float) -> Iterator[Note]:
@@ -125,12 +115,12 @@ def _clock_notes(
             )
             yield Note("clock_drift", text, {"camera": name, "drift_ppm": round(1e6 * clock.drift)})
         if clock.jumps:
-            frames = [round(size_s * rate_hz) for _, size_s in clock.jumps]
-            at_s = (clock(np.array([at_s for at_s, _ in clock.jumps])) - zero_s).round(1).tolist()
+            frames = [round(jump.size_s * rate_hz) for jump in clock.jumps]
+            at_s = (clock(np.array([jump.at_s for jump in clock.jumps])) - zero_s).round(1).tolist()
             each = ", ".join(f"{n:+d} near {near_s} s" for n, near_s in zip(frames, at_s, strict=True))
             text = (
-                f"Frames were dropped, so {name} jumps against {steady}: {each}. That was mended, and the "
-                "moment of each jump left out."
+                f"Frames were dropped, so {name} jumps against {steady}: {each}. That was mended, and "
+                "whatever moved around each jump was left out."
             )
             if min(frames) < 0:
                 text += f" A minus means that {steady} dropped them; the results' times lack them too."

@@ -67,7 +67,9 @@ def test_when_the_first_camera_drops_frames_the_others_follow_its_times(take):
     seen = synchronise(take(DROPPED_S, MINUTE_S, MINUTE_S, cameras=three), three, {})
     assert [note.fields["frames"] for note in seen.notes] == [[-6], [-6]]
     assert len(seen.time_s) == len(DROPPED_S)
-    assert not np.isin(seen.keypoints["cam2"].frame, [899, 900]).any()
+    view = seen.keypoints["cam2"]
+    counts = np.bincount(view.frame, np.isfinite(view.pixels[..., 0]).sum(axis=1))
+    assert counts[899:901].max() < np.median(counts)
 
 
 def test_a_rate_that_is_far_off_is_asked_about_and_not_made_a_staircase(take):
