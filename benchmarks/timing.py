@@ -1,9 +1,13 @@
 """Drift, dropped frames and offsets, on real movements with real detectors' faults.
 
-`RIG_TEST_DATA=… python benchmarks/timing.py`. The thresholds were set with seeds under 10.
+`RIG_TEST_DATA=… python benchmarks/timing.py`. The thresholds were set with seeds under 100, the
+`vicon-range-of-motion` movements, `balancing`, the mouse and the fly.
 """
 
 import os
+from collections import Counter
+from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +15,20 @@ import numpy as np
 import rig
 from benchmarks.realistic import DETECTORS, SKELETON, detector_faults, film, motions
 from rig.model.motion import Keypoints, given_points
+from rig.simulate import body
 from rig.simulate.rigs import UP, surround
+from rig.sync.offsets import find_clocks
 from rig.sync.synchronise import synchronise
 
 RATE_HZ = 30
 KINDS = ("varied", "repeating", "mostly still", "two people")
+_SEATED = {"hip_flexion_l": 90, "hip_flexion_r": 90, "knee_flexion_r": 90}
+LIMBS = {
+    "seated knee extension": lambda effort: _SEATED | {"knee_flexion_l": 90 - 80 * effort},
+    "one elbow bent": lambda effort: {"elbow_flexion_l": 130 * effort},
+    "one arm raised": lambda effort: {"shoulder_abduction_l": 10 + 120 * effort},
+    "standing still": lambda effort: {"elbow_flexion_l": 0 * effort},
+}
 
 
 def session(clips, kind, seconds, seed):
@@ -102,6 +115,79 @@ def report(faults_by_detector, clips, seeds, seconds=300, kinds=KINDS, count=2, 
                 print(*row, sep=" | ", flush=True)
 
 
+def one_limb(name, seconds):
+    """(frame, joint, 3) of one repetition, there and back."""
+    effort = np.sin(np.linspace(0, np.pi, int(seconds * RATE_HZ))) ** 2
+    xyz_m = body.pose(LIMBS[name](effort))[:, [body.JOINTS.index(joint) for joint in SKELETON.joints]]
+    return xyz_m + UP * (0.55 if "seated" in name else 0.95)
+
+
+def short_trial(xyz_m, count, faults, seed):
+    """Cameras, and their keypoints in step. Each also sees each joint's travel as up to 8% more or less."""
+    from scipy.spatial.transform import Rotation
+
+    random, time_s = np.random.default_rng(seed), np.arange(len(xyz_m)) / RATE_HZ
+    xyz_m = xyz_m @ Rotation.from_euler("z", random.uniform(-60, 60), degrees=True).as_matrix()
+    cameras = surround(count, arc_deg=random.uniform(60, 120) if count == 2 else 360, seed=seed)
+    views = []
+    for i in range(count):
+        seen_m = xyz_m[0] + (xyz_m - xyz_m[0]) * random.uniform(0.92, 1.08, (xyz_m.shape[1], 1))
+        pixels = film(given_points(SKELETON, time_s, seen_m, UP), cameras, faults, seed)[i]
+        views.append(Keypoints(SKELETON, time_s, np.arange(len(time_s)), pixels))
+    return cameras, views
+
+
+def outcome(cameras, views, late):
+    """When the last camera starts so many frames late, and the others stop as much earlier."""
+    count, starts = len(views[0].time_s) - late, [0] * (len(views) - 1) + [late]
+    views = [
+        replace(view.during(slice(start, start + count)), time_s=view.time_s[:count])
+        for view, start in zip(views, starts, strict=True)
+    ]
+    clocks, question = find_clocks(cameras, views, {})
+    if question:
+        return "asks"
+    if any(clock.drift or clock.jumps for clock in clocks.values()):
+        return "drift or jump"
+    frames = np.array([clock.offset_s for clock in clocks.values()]) / np.diff(views[0].time_s).mean()
+    off = np.abs(frames - starts).max().round(2)
+    return "exact" if not off else next((f"within {n}" for n in (1, 2, 4) if off <= n), "over 4 off")
+
+
+def report_outcomes(name, trials, lates):
+    for late in lates:
+        counts = Counter(outcome(*trial, late) for trial in trials)
+        print(
+            name, late, ", ".join(f"{text}: {n}" for text, n in sorted(counts.items())), sep=" | ", flush=True
+        )
+
+
+def report_offsets(faults, clips, recordings, seeds=range(100, 150)):
+    print("recording | frames late, at equal length | trials, by frames off")
+    for name, cameras, views in recordings:
+        places = range(len(views))
+        subsets = [subset for size in places[1:] for subset in combinations(places, size + 1)]
+        trials = [(cameras.select(cameras.names[i] for i in s), [views[i] for i in s]) for s in subsets]
+        report_outcomes(name, trials, (0, 2, 3) if "balancing" in name else (0,))
+    hips = [clip.xyz_m for name, clip in clips.items() if "hips" in name]
+    for name in (*LIMBS, "marker movements"):
+        trials = [
+            short_trial(
+                one_limb(name, 3 + seed % 6) if name in LIMBS else hips[seed % len(hips)],
+                2 + (seed % 5 == 0),
+                each,
+                seed,
+            )
+            for seed in seeds
+            for each in faults
+        ]
+        report_outcomes(name, trials, (0,) if "still" in name else (0, 3, 12))
+
+
 if __name__ == "__main__":
+    from causes import real
+
     data = Path(os.environ["RIG_TEST_DATA"])
-    report({name: detector_faults(data, name) for name in DETECTORS}, motions(data), [100])
+    faults_by_detector, clips = {name: detector_faults(data, name) for name in DETECTORS}, motions(data)
+    report_offsets(list(faults_by_detector.values()), clips, real(data, None))
+    report(faults_by_detector, clips, [100])

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.fft import irfft, rfft
 from numpy.typing import NDArray
 
-from rig.model.sampling import rate_of, resample, runs
+from rig.model.sampling import rate_of, resample, row_medians, runs
 from rig.model.smoothing import DEFAULT_CUTOFF_HZ, smooth
 from triangulate import Camera, Floats, Ints
 
@@ -57,7 +57,7 @@ class BodyRays:
         # The median of each third of a second, which neither an outlier nor a swap of sides moves.
         block = int(np.clip(rate_of(self.time_s) / 3, 1, len(self.time_s) // 4))
         blocks = self.rays[: len(self.rays) // block * block].reshape(-1, block, *self.rays.shape[1:])
-        rays = _median(blocks.swapaxes(0, 1))
+        rays = row_medians(np.moveaxis(blocks, 1, -1))
         rays[2 * np.isfinite(blocks).sum(axis=1) <= block] = np.nan
         steps = min(within_s, _LONGEST_TRAVEL_S) * rate_of(self.time_s) / block
         farthest = np.zeros(rays.shape[:2])
@@ -136,7 +136,7 @@ def agreement(angles: Floats, other: Floats, other_s: Floats, at_s: Floats) -> F
         return np.asarray(np.where(seen, values, 0).sum(axis=0) / counts.clip(1))
 
     shared = mean(np.minimum(*(np.abs(view - mean(view)) for view in (angles[:, None], there))))
-    residual = mean(np.abs(apart - _median(apart)))
+    residual = mean(np.abs(apart - row_medians(np.moveaxis(apart, 0, -1))))
     ratios = shared / (_FLOOR + residual + residual**2 / _GROSS)
     shares = np.where(counts >= _FEWEST_FRAMES, counts / len(angles), 0)
     evidence = shares * (shared / _SLIGHT).clip(max=1) * np.log((ratios / _CHANCE).clip(1))
@@ -180,9 +180,3 @@ def _sideless(angles: Floats, mirror: Ints) -> Floats:
 
 def _mean(values: Floats) -> Floats:
     return np.asarray(np.nansum(values, axis=0) / np.maximum(np.isfinite(values).sum(axis=0), 1))
-
-
-def _median(values: Floats) -> Floats:
-    # A sort puts NaN last, and is ten times faster than NumPy's median that skips them.
-    middles = np.isfinite(values).sum(axis=0, keepdims=True) // 2
-    return np.asarray(np.take_along_axis(np.sort(values, axis=0), middles, axis=0)[0])
