@@ -1,6 +1,6 @@
 """Drift, dropped frames and offsets, on real movements with real detectors' faults.
 
-`RIG_TEST_DATA=… python benchmarks/timing.py`. The thresholds were set with seeds under 100, the
+`RIG_TEST_DATA=… python benchmarks/timing.py`. The thresholds were set with other seeds, the
 `vicon-range-of-motion` movements, `balancing`, the mouse and the fly.
 """
 
@@ -162,7 +162,7 @@ def report_outcomes(name, trials, lates):
         )
 
 
-def report_offsets(faults, clips, recordings, seeds=range(100, 150)):
+def report_offsets(faults, clips, recordings, seeds=range(200, 250)):
     print("recording | frames late, at equal length | trials, by frames off")
     for name, cameras, views in recordings:
         places = range(len(views))

@@ -12,7 +12,7 @@ Scorer = Callable[[Ints, Floats], Floats]
 """Some frames, and (trial, frame) times for them -> their `agreement` with other cameras."""
 
 WINDOW_S = 4.0
-_MOST_WINDOWS, _WINDOW_FRAMES = 100, 64
+_MOST_WINDOWS, _WINDOW_FRAMES = 100, 128
 # In tolerances: the evidence that says anything at all, and the lead that rules out another repetition.
 _LEAST, _LEAD = 1.5, 2.5
 _LEAST_OVERLAP = 0.4
@@ -25,8 +25,9 @@ class Lag(NamedTuple):
     doubt_s: float
     """Half its width."""
 
-    def farthest_s(self, offset_s: float) -> float:
-        return abs(self.middle_s - offset_s) + self.doubt_s
+    def error_s(self, offset_s: float) -> float:
+        """How wrong it may well be to take that offset."""
+        return abs(self.middle_s - offset_s) + self.doubt_s / 2
 
 
 def tolerance(evidence: Floats) -> Floats:
@@ -56,8 +57,7 @@ def plausible(scores: Floats, offsets_s: Floats) -> list[Lag]:
     overlap /= overlap.max()
     total = evidence.sum(axis=0) / np.where(overlap > _LEAST_OVERLAP, overlap, np.inf)
     least = best - _LEAD * tolerance(best)
-    # Weak evidence favours some offsets, but leaves all open.
-    lags = [Lag(0.0, np.inf)] if least < 0 else []
+    lags = []
     peaks = (np.diff(total, prepend=0) > 0) & (np.diff(total, append=0) <= 0)
     for peak in np.flatnonzero(peaks & (total > np.maximum(least, tolerance(total)))):
         margin = total - total[peak] + tolerance(total[peak])
@@ -67,4 +67,8 @@ def plausible(scores: Floats, offsets_s: Floats) -> list[Lag]:
             edges = [max(start - 1, 0), start], [min(stop, len(margin) - 1), stop - 1]
             low_s, high_s = (float(np.interp(0, margin[edge], offsets_s[edge])) for edge in edges)
             lags.append(Lag((low_s + high_s) / 2, (high_s - low_s) / 2))
-    return lags
+    if least > 0:
+        return lags
+    # Weak evidence favours one offset, but leaves all open.
+    best_s = offsets_s[evidence.sum(axis=0).argmax()]
+    return [Lag(0.0, np.inf), *(lag for lag in lags if abs(lag.middle_s - best_s) <= lag.doubt_s)]

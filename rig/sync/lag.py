@@ -136,11 +136,15 @@ def agreement(angles: Floats, other: Floats, other_s: Floats, at_s: Floats) -> F
         return np.asarray(np.where(seen, values, 0).sum(axis=0) / counts.clip(1))
 
     shared = mean(np.minimum(*(np.abs(view - mean(view)) for view in (angles[:, None], there))))
-    residual = mean(np.abs(apart - row_medians(np.moveaxis(apart, 0, -1))))
+    # An outlier counts for no more than a complete mismatch.
+    residual = mean(np.minimum(np.abs(apart - row_medians(np.moveaxis(apart, 0, -1))), shared / _CHANCE))
     ratios = shared / (_FLOOR + residual + residual**2 / _GROSS)
-    shares = np.where(counts >= _FEWEST_FRAMES, counts / len(angles), 0)
-    evidence = shares * (shared / _SLIGHT).clip(max=1) * np.log((ratios / _CHANCE).clip(1))
-    return np.array([evidence.sum(axis=1), shares.max(axis=1)])
+    # A joint's weight is the same at every lag, or one at which two views' gaps coincide would be favoured.
+    most = counts.max(axis=0)
+    weights = (counts >= np.maximum(most / 2, _FEWEST_FRAMES)) * most / max(most.max(), 1)
+    evidence = weights * (shared / _SLIGHT).clip(max=1) * np.log((ratios / _CHANCE).clip(1))
+    shares = counts.max(axis=1) / len(angles)
+    return np.array([shares * evidence.sum(axis=1), shares])
 
 
 def _likely_lags(times_s: list[Floats], angles: list[Floats]) -> tuple[Floats, float]:

@@ -22,8 +22,8 @@ BySound = Callable[[str, str], float | None]
 
 # Recordings whose starts and lengths differ by less than this were started together.
 _TOGETHER_S = 0.15
-# In body sizes: a doubt about time is borne if no joint travels further than this in it.
-_BEARABLE = 0.12
+# In body sizes: how far a joint may travel in the time that is in doubt; and at all, if time is unknown.
+_BEARABLE, _STILL = 0.075, 0.14
 # At a pair's cost over this, several offsets fit by chance, and not because the movement repeats.
 _MATCH = 0.4
 
@@ -78,10 +78,11 @@ class _RoughClocks:
             ]
         if not lags:
             return None
-        lag, offset_s = min(((lag, s) for lag in lags for s in starts_s), key=lambda x: x[0].farthest_s(x[1]))
-        if abs(lag.middle_s - offset_s) > SIGNIFICANT * lag.doubt_s:
+        lag, offset_s = min(((lag, s) for lag in lags for s in starts_s), key=lambda x: x[0].error_s(x[1]))
+        # With room to spare, the solve may yet take it for that start.
+        if abs(lag.middle_s - offset_s) > 1.15 * SIGNIFICANT * lag.doubt_s:
             offset_s = lag.middle_s
-        return replace(course, offset_s=offset_s) if self._bearable(name, lag.farthest_s(offset_s)) else None
+        return replace(course, offset_s=offset_s) if self._bearable(name, lag.error_s(offset_s)) else None
 
     def otherwise(self, name: str, by_sound: BySound) -> Clock:
         course, lags = self._search(name)
@@ -118,12 +119,16 @@ class _RoughClocks:
         return [self.clocks[other].offset_s for other in alike]
 
     def _bearable(self, name: str, doubt_s: float, alone: bool = False) -> bool:
-        """Unless one view is to count `alone`, a joint that travels in no other is its detector's error."""
+        """Travel in one view may be its detector's error, so unless it counts `alone` a second must agree."""
         if not (bodies := self._pairs.bodies)[name]:
             return True
-        far = bodies[name][0].travel(doubt_s) > _BEARABLE
-        others = (seen[0].travel(doubt_s) > _BEARABLE for c, seen in bodies.items() if seen and c != name)
-        return not (far.any() and (alone or any((far & other).any() for other in others)))
+        here = bodies[name][0].travel(doubt_s)
+        others = (
+            [here] if alone else (seen[0].travel(doubt_s) for c, seen in bodies.items() if seen and c != name)
+        )
+        return all(
+            np.sqrt(here * there).max() < (_BEARABLE if doubt_s < np.inf else _STILL) for there in others
+        )
 
 
 def _length_s(time_s: Floats) -> float:

@@ -62,7 +62,7 @@ class CameraPairs:
             shifts_s = np.sinh(np.linspace(-1, 1, 41) * np.arcsinh(_FINE_REACH_S / frame_s)) * frame_s
             for frames in windows_of(time_s):
                 lags = plausible(scores_of(scorer, [frames], at_s, shifts_s), shifts_s)
-                lag_s, doubt_s = min(lags, key=lambda lag: lag.farthest_s(0), default=(0, np.inf))
+                lag_s, doubt_s = min(lags, key=lambda lag: lag.error_s(0), default=(0, np.inf))
                 here_s, there_s = time_s[frames], np.interp(at_s[frames], other_at_s, self.times_s[other])
                 near = abs(lag_s) < 2 * (doubt_s + frame_s) < np.inf
                 if near and clock.is_steady(here_s) and clocks[other].is_steady(there_s):

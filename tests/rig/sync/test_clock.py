@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.realistic import detector_faults, motions
-from benchmarks.timing import RATE_HZ, angles_deg, recorded, session
+from benchmarks.timing import RATE_HZ, angles_deg, one_limb, outcome, recorded, session, short_trial
 from rig.errors import InputError
 from rig.simulate.rigs import surround
 from rig.sync.synchronise import synchronise
@@ -15,8 +15,13 @@ DROPPED_S = np.delete(MINUTE_S, range(900, 906))
 
 
 @pytest.fixture(scope="module")
-def take(data):
-    faults, clips = detector_faults(data, "openpose"), motions(data, ["vicon-range-of-motion"])
+def faults(data):
+    return detector_faults(data, "openpose")
+
+
+@pytest.fixture(scope="module")
+def take(data, faults):
+    clips = motions(data, ["vicon-range-of-motion"])
 
     def filmed(*true_times_s, kind="varied", cameras=TWO):
         return recorded(session(clips, kind, true_times_s[0][-1], 7), cameras, faults, true_times_s, 7)
@@ -70,6 +75,25 @@ def test_when_the_first_camera_drops_frames_the_others_follow_its_times(take):
     view = seen.keypoints["cam2"]
     counts = np.bincount(view.frame, np.isfinite(view.pixels[..., 0]).sum(axis=1))
     assert counts[899:901].max() < np.median(counts)
+
+
+def test_frames_dropped_while_nobody_moves_are_found_and_the_still_spell_is_kept(take):
+    time_s = np.arange(100 * RATE_HZ) / RATE_HZ
+    seen = synchronise(take(time_s, np.delete(time_s, range(1500, 1506)), kind="mostly still"), TWO, {})
+    (jump,) = seen.clocks["cam2"].jumps
+    assert jump.after_s < 50 < jump.before_s
+    assert (jump.size_s, jump.before_s - jump.after_s) == (pytest.approx(0.2), pytest.approx(25, abs=4))
+    assert np.isfinite(seen.keypoints["cam2"].pixels[..., 0]).sum() > 0.9 * 16 * len(time_s)
+
+
+@pytest.mark.parametrize("limb", ["seated knee extension", "one elbow bent", "one arm raised"])
+def test_one_limb_is_enough_to_time_recordings_of_one_length_or_else_it_asks(faults, limb):
+    trials = [short_trial(one_limb(limb, 5), 2, faults, seed) for seed in range(8)]
+    sound, late = ([outcome(*trial, frames) for trial in trials] for frames in (0, 12))
+    assert set(sound) <= {"exact", "asks"}
+    assert set(late) <= {"exact", "within 1", "within 2", "asks"}
+    assert sound.count("asks") <= 1
+    assert late.count("asks") <= 4
 
 
 def test_a_rate_that_is_far_off_is_asked_about_and_not_made_a_staircase(take):

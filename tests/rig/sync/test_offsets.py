@@ -6,13 +6,16 @@ import pytest
 from rig.errors import InputError
 from rig.simulate import body
 from rig.simulate.rigs import surround
-from rig.sync.instants import at_instants, common_instants
+from rig.sync.clock import Clock, Jump
+from rig.sync.instants import at_instants, common_instants, on_clock
 from rig.sync.offsets import find_clocks
+from rig.sync.solve import WindowLag, solve_clocks
 from rig.sync.sound import lag_by_sound
 from rig.sync.synchronise import synchronise
 from tests.rig.scenes import filmed, wandering
 
 RIG = surround(4)
+ASIDE_M = np.array([0.7, 0.5, 0])
 
 
 def started(movement, starts_s, rates_hz=(30, 30, 30, 30), ends_s=(8, 8, 8, 8)):
@@ -79,13 +82,53 @@ def test_someone_who_is_lost_and_found_again_does_not_put_a_camera_a_whole_cycle
 
 
 def test_a_camera_that_sees_someone_else_than_the_first_is_placed_by_the_others():
-    time_s, aside_m = np.arange(150) / 30, np.array([0.7, 0.5, 0])
+    time_s = np.arange(150) / 30
     sees = [(0,), (1,), (0, 1), (0, 1)]
     keypoints = [
-        filmed(camera, time_s, *(wandering(time_s + start_s, who) + who * aside_m for who in people))
+        filmed(camera, time_s, *(wandering(time_s + start_s, who) + who * ASIDE_M for who in people))
         for camera, people, start_s in zip(RIG, sees, (0, 0.2, 0, 0), strict=True)
     ]
     assert seconds(find_offsets(RIG, keypoints, {})) == pytest.approx([0, 0.2, 0, 0], abs=1e-9)
+
+
+def test_a_camera_that_shares_a_view_only_with_one_far_down_the_list_is_placed_by_it():
+    rig, time_s, starts_s = surround(7), np.arange(150) / 30, [0, 0.4, 0, 0, 0, 0, 0.2]
+    keypoints = [
+        filmed(camera, time_s, *(wandering(time_s + start_s, who) + who * ASIDE_M for who in people))
+        for camera, people, start_s in zip(rig, [(0,), (1,), *[(0,)] * 4, (0, 1)], starts_s, strict=True)
+    ]
+    assert seconds(find_offsets(rig, keypoints, {})) == pytest.approx(starts_s, abs=1e-9)
+
+
+def test_movement_along_the_epipolar_lines_is_asked_about_though_the_lengths_are_equal():
+    rig, time_s = surround(2, arc_deg=70), np.arange(150) / 30
+    along_m = np.diff(rig.positions_m, axis=0)[0] / 10
+    swaying_m = wandering(0 * time_s) + np.sin(time_s)[:, None, None] * along_m
+    with pytest.raises(InputError, match=r"too little about time.*--offset 0"):
+        find_offsets(rig, [filmed(camera, time_s, swaying_m) for camera in rig], {})
+
+
+def test_the_solve_fits_all_pairs_at_once_past_a_wrong_window_and_leaves_a_sound_camera_alone():
+    random, time_s = np.random.default_rng(0), np.arange(9000) / 30
+    true = {"a": Clock(0, "reference"), "b": Clock(0.05, "motion", 4e-4), "c": Clock(0, "motion")}
+    lags = [
+        WindowLag({x: t, y: t}, true[x](t) - true[y](t) + random.normal(0, 0.005) + (t == 100), 0.015)
+        for x, y in ("ba", "cb")
+        for t in time_s[::150]
+    ]
+    rough = {name: Clock(0, clock.source) for name, clock in true.items()}
+    found = solve_clocks(rough, lags, dict.fromkeys(true, time_s))
+    assert (found["a"], found["c"]) == (true["a"], true["c"])
+    assert found["b"](time_s) == pytest.approx(true["b"](time_s), abs=0.003)
+
+
+def test_where_a_jump_may_lie_only_the_joints_that_stay_in_place_are_kept():
+    time_s = np.arange(90) / 30
+    bending_m = body.pose({"elbow_flexion_l": 60 + 60 * np.sin(4 * time_s)}) + np.array([0, 0, 0.95])
+    kept = on_clock(filmed(RIG.cameras[1], time_s, bending_m), Clock(0, "motion", 0, (Jump(1, 2, 0.4),)))
+    refused, wrist = np.isnan(kept.pixels[..., 0]), body.JOINTS.index("left_wrist")
+    assert refused[31:60, wrist].all()
+    assert refused.sum() == 29
 
 
 def test_in_a_crowd_two_people_who_move_alike_by_chance_give_no_offset():
