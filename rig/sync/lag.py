@@ -13,7 +13,8 @@ import numpy as np
 from numpy.fft import irfft, rfft
 from numpy.typing import NDArray
 
-from rig.model.sampling import rate_of, resample, row_medians, runs
+from rig.model.peaks import prominent_peaks
+from rig.model.sampling import rate_of, resample, row_medians
 from rig.model.smoothing import DEFAULT_CUTOFF_HZ, smooth
 from triangulate import Camera, Floats, Ints
 
@@ -170,8 +171,8 @@ def _likely_lags(times_s: list[Floats], angles: list[Floats]) -> tuple[Floats, f
     total = (overlap_sum(2, 0) + overlap_sum(0, 2) - (sum_a**2 + sum_b**2) * per_count).sum(axis=1)
     enough = (counts.sum(axis=1) >= counts.sum(axis=1).max() / 2) & (total > 1e-12)
     costs = np.where(enough, 1 - 2 * shared / np.maximum(total, 1e-12), 2)
-    dips = runs(costs < min(1, costs.min() + _NEARLY))
-    minima = np.array([start + costs[start:stop].argmin() for start, stop in dips], int)
+    most = min(1, costs.min() + _NEARLY)
+    minima = prominent_peaks(-np.concatenate([[2], costs, [2]]), height=-most, prominence=0.05) - 1
     best = minima[np.argsort(costs[minima], kind="stable")[:_LAGS]]
     return shifts[best] / rate_hz + times_s[0][0] - times_s[1][0], float(costs[best].min(initial=1))
 

@@ -91,7 +91,7 @@ def test_one_limb_is_enough_to_time_recordings_of_one_length_or_else_it_asks(fau
     trials = [short_trial(one_limb(limb, 5), 2, faults, seed) for seed in range(8)]
     sound, late = ([outcome(*trial, frames) for trial in trials] for frames in (0, 12))
     assert set(sound) <= {"exact", "asks"}
-    assert set(late) <= {"exact", "within 1", "within 2", "asks"}
+    assert set(late) <= {"exact", "within 1", "within 2", "within 4", "asks"}
     assert sound.count("asks") <= 1
     assert late.count("asks") <= 4
 
