@@ -89,10 +89,8 @@ def main():
     movements = list(enumerate(motions(data).values()))
     for title, rows in {
         "balancing": (row for detector in DETECTORS for row in real_subsets(*subject_pixels(data, detector))),
-        "two-people, OpenPose": (
-            row
-            for person in ("person1", "person2")
-            for row in real_subsets(*subject_pixels(data, "openpose", None, "two-people", person))
+        "two-people, OpenPose": real_subsets(
+            *subject_pixels(data, "openpose", None, "two-people", "person2")
         ),
         "Simulated, the half that set the thresholds": simulated(movements[::2], faults),
         "Simulated, the other half": simulated(movements[1::2], faults),

@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from rig.model.sampling import rate_of, running_median, runs
 from triangulate import Bools, Floats
 
-# A peak is seen if no reading, with its random SD added, lies further than this beyond it...
-_MOST_DOUBT_DEG = 13.0
+# A peak is seen if no reading, with its lasting random SD added, lies further than this beyond it...
+_MOST_DOUBT_DEG = 14.0
 # ...and no gap could hide more than this beyond the peak's own 95% band.
 _MOST_HIDDEN_DEG = 2.0
 # In a gap a joint may turn round as sharply as it does elsewhere in the trial, or as in a brisk squat.
@@ -54,12 +54,15 @@ def _top(degrees: Floats, sd_deg: Floats, time_s: Floats, in_view: Bools) -> Pea
     held = _held(degrees)
     if not np.isfinite(held).any():
         return None
-    lasting_deg = running_median(degrees, round(_BRIEF_S * rate_of(time_s)))
+    lasting_deg, lasting_sd_deg = running_median(
+        np.column_stack([degrees, np.where(np.isnan(degrees), np.nan, sd_deg)]),
+        round(_BRIEF_S * rate_of(time_s)),
+    ).T
     held = np.clip(lasting_deg, held - sd_deg, held)
     # Of many readings the highest is the one whose error was greatest, so each is marked down by its SD.
     frame = int(np.nanargmax(held - sd_deg))
     top_deg, top_sd_deg = float(held[frame]), float(sd_deg[frame])
-    sure = np.nanmax(held + sd_deg) <= top_deg + _MOST_DOUBT_DEG
+    sure = np.nanmax(held + np.fmin(sd_deg, lasting_sd_deg)) <= top_deg + _MOST_DOUBT_DEG
     if not (sure and _hidden_deg(degrees, time_s, in_view) <= top_deg + 1.96 * top_sd_deg + _MOST_HIDDEN_DEG):
         bounds_deg = held - _BOUND_SDS * sd_deg
         return Peak(float(np.nanmax(bounds_deg)), False, int(np.nanargmax(bounds_deg)))

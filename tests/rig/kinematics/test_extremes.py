@@ -67,7 +67,7 @@ def test_bounds_that_pass_each_other_give_no_range():
 def test_a_bound_is_true_though_the_error_lasts():
     random, bounds = np.random.default_rng(0), []
     for _ in range(200):
-        found = ends(SQUATS + np.repeat(random.normal(0, 14, 12), 15), 14.0)
+        found = ends(SQUATS + np.repeat(random.normal(0, 16, 12), 15), 16.0)
         bounds += [found[0].degrees >= 10, found[1].degrees <= 90] if found else []
     assert len(bounds) > 300
     assert np.mean(bounds) > 0.95

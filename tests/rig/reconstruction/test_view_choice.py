@@ -105,6 +105,7 @@ def test_blazepose_with_fewer_cameras_says_what_four_say_or_that_it_did_not_see(
         assert (three[column]["range_deg"] or 0) <= whole[column]["range_deg"] + 15
     for column in ("trunk_flexion", "knee_valgus_l"):
         assert three[column]["least_deg"] > whole[column]["least_deg"] - 15
+    assert whole["elbow_flexion_r"]["range_deg"] > 65
     assert not two["elbow_flexion_r"]["least_seen"]
 
 
