@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import av
 import numpy as np
+from av.video.frame import PictureType
 from numpy.typing import NDArray
 
 from capture.containers import open_input
@@ -120,6 +121,18 @@ class Video(Recording):
                 yield index, convert(frame, colour, frame.rotation)
 
     def _decoded(self, wanted: NDArray[np.bool_], threaded: bool) -> Iterator[av.VideoFrame]:
+        frames = self._needed(wanted, threaded, skip=True)
+        for frame in frames:
+            # With intra refresh a "keyframe" renews only a strip of the picture, so nothing may be skipped.
+            if not frame and not ((frame := next(frames, None)) and frame.pict_type == PictureType.I):
+                yield from filter(None, self._needed(wanted, threaded, skip=False))
+                return
+            yield frame
+
+    def _needed(
+        self, wanted: NDArray[np.bool_], threaded: bool, skip: bool
+    ) -> Iterator[av.VideoFrame | None]:
+        """The wanted frames and those they rest on. None where decoding starts afresh at a keyframe."""
         with open_video(self.path) as container:
             stream = container.streams.video[0]
             decoder = stream.codec_context
@@ -134,13 +147,14 @@ class Video(Recording):
                     continue
                 # The decoder hands a packet's pts to its frame, so the index survives reordering and damage.
                 packet.pts, awaited = index, max(awaited, index) if needed else awaited
-                if packet.is_keyframe:
+                if skip and packet.is_keyframe:
                     skipped |= len(held) == 2 and bool(held[0])
                     held.append([])
                 held[-1].append(packet)
                 if needed or reached < awaited or len(held[-1]) > _LONGEST_GROUP:
                     if skipped:
                         decoder.flush_buffers()
+                        yield None
                     packets, held, skipped = chain(*held), deque([[]], 2), False
                     for frame in (frame for packet in packets for frame in decode_packet(stream, packet)):
                         reached = max(reached, frame.pts or 0)

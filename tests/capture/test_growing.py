@@ -42,3 +42,11 @@ def test_frames_far_apart_are_those_of_a_full_decoding_without_its_cost(
         assert [number_in(picture) for picture in some.values()] == wanted
         assert all(np.array_equal(some[index], every[index]) for index in wanted)
         assert threaded or len(decoded) < 80
+
+
+@pytest.mark.parametrize("x264", [":open-gop=1:keyint=6", ":intra-refresh=1", ":intra-refresh=1:bframes=0"])
+def test_no_frame_is_lost_or_spoilt_by_starting_at_a_keyframe_that_rests_on_others(tmp_path, x264):
+    (video,) = open_trial(write_video(tmp_path / "a.mp4", 80, x264=x264)).recordings.values()
+    every = dict(video.frames("bgr"))
+    for wanted in ([index, index + 40] for index in range(24, 40)):
+        np.testing.assert_equal(dict(video.frames("bgr", wanted)), {index: every[index] for index in wanted})

@@ -34,7 +34,7 @@ def number_in(picture):
     return int(stripes @ (1 << np.arange(8)))
 
 
-def write_video(path, frames=20, codec="libx264", rate=30, ticks=None, rotation=0, gop=8):
+def write_video(path, frames=20, codec="libx264", rate=30, ticks=None, rotation=0, gop=8, x264=""):
     """`ticks` are times in milliseconds, for a variable rate."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
@@ -44,7 +44,7 @@ def write_video(path, frames=20, codec="libx264", rate=30, ticks=None, rotation=
         formats = {"mjpeg": "yuvj420p", "prores": "yuv422p10le", "rawvideo": "bgr24"}
         encoder.pix_fmt = formats.get(codec, "yuv420p")
         if codec == "libx264":
-            encoder.options["x264-params"] = "b-adapt=0:scenecut=0"
+            encoder.options["x264-params"] = f"b-adapt=0:scenecut=0{x264}"
         if codec == "libx265":
             encoder.options["x265-params"] = "log-level=none"
         if ticks is not None:
