@@ -80,14 +80,18 @@ def last_camera_times_s(seconds):
     }
 
 
-def angles_deg(seen, cameras):
+def angles_deg(seen, cameras, cutoff_hz=None):
     pixels = np.full((len(cameras), len(seen.time_s), len(SKELETON.joints), 2), np.nan)
     for dense, view in zip(pixels, seen.keypoints.values(), strict=True):
         dense[view.frame] = view.pixels
-    angles = rig.measure(rig.reconstruct(cameras, pixels, seen.time_s, SKELETON.joints)).angles
+    angles = rig.measure(rig.reconstruct(cameras, pixels, seen.time_s, SKELETON.joints, cutoff_hz)).angles
     # The pelvis's rotation counts from the first frame, which is another when a camera starts late.
     unlike = ["time_s", *["pelvis_rotation"] * (seen.zero_s > 0.5)]
     return angles.drop(columns=unlike).set_axis(np.rint((seen.time_s + seen.zero_s) * RATE_HZ))
+
+
+def apart_deg(readings, sound):
+    return np.nanpercentile(np.abs((readings - sound + 180) % 360 - 180).to_numpy(), 99)
 
 
 def report(faults_by_detector, clips, seeds, seconds=300, kinds=KINDS, count=2, angles=True):
@@ -109,9 +113,11 @@ def report(faults_by_detector, clips, seeds, seconds=300, kinds=KINDS, count=2, 
                     readings = angles_deg(seen, cameras)
                     if fault == "sound":
                         sound = readings
-                    apart = np.abs((readings - sound + 180) % 360 - 180).to_numpy()
                     share = readings.count().sum() / sound[readings.columns].count().sum()
-                    row += [f"{np.nanpercentile(apart, 99):.1f}", f"{share:.0%}"]
+                    row += [f"{apart_deg(readings, sound):.1f}", f"{share:.0%}"]
+                    if apart_deg(readings, sound) > 6:
+                        # Replay may have chosen another cut-off than for the sound recording.
+                        row.append(f"{apart_deg(angles_deg(seen, cameras, 6), sound):.1f} at 6 Hz")
                 print(*row, sep=" | ", flush=True)
 
 
@@ -162,7 +168,7 @@ def report_outcomes(name, trials, lates):
         )
 
 
-def report_offsets(faults, clips, recordings, seeds=range(200, 250)):
+def report_offsets(faults, clips, recordings, seeds=range(300, 350)):
     print("recording | frames late, at equal length | trials, by frames off")
     for name, cameras, views in recordings:
         places = range(len(views))

@@ -27,12 +27,12 @@ class Lag(NamedTuple):
 
     def error_s(self, offset_s: float) -> float:
         """How wrong it may well be to take that offset."""
-        return abs(self.middle_s - offset_s) + self.doubt_s / 2
+        return abs(self.middle_s - offset_s) + self.doubt_s / 2.5
 
 
 def tolerance(evidence: Floats) -> Floats:
     """How much of it a detector's own errors can give to a wrong offset, over the right one."""
-    return np.asarray(0.1 + 0.25 * np.sqrt(evidence) + 0.02 * evidence)
+    return np.asarray(0.1 + 0.25 * np.sqrt(evidence))
 
 
 def windows_of(time_s: Floats) -> list[Ints]:
@@ -66,7 +66,8 @@ def plausible(scores: Floats, offsets_s: Floats) -> list[Lag]:
         if start + total[start:stop].argmax() == peak:
             edges = [max(start - 1, 0), start], [min(stop, len(margin) - 1), stop - 1]
             low_s, high_s = (float(np.interp(0, margin[edge], offsets_s[edge])) for edge in edges)
-            lags.append(Lag((low_s + high_s) / 2, (high_s - low_s) / 2))
+            # Little evidence is of few joints, whose errors don't average out.
+            lags.append(Lag((low_s + high_s) / 2, (high_s - low_s) / 2 * (1 + 0.75 / float(np.sqrt(best)))))
     if least > 0:
         return lags
     # Weak evidence favours one offset, but leaves all open.

@@ -70,6 +70,9 @@ class _RoughClocks:
             return (
                 replace(course, offset_s=self._given_s[name], source="given") if lags or any_length else None
             )
+        # Weak evidence, where nobody moves, is chance.
+        if not np.isfinite(lags).all() and self._bearable(name, np.inf):
+            return None
         starts_s = [clock.offset_s for clock in self.clocks.values()]
         if len(lags) > 1:
             near_s, slack_s = (starts_s, 0) if any_length else (self._alike_starts_s(name), _TOGETHER_S)

@@ -14,7 +14,7 @@ from rig.model.sampling import rate_of
 from rig.sync.clock import MOST_DRIFT, Clock
 from triangulate import Floats
 
-SIGNIFICANT = 1.3
+SIGNIFICANT = 1.15
 """In doubts: the least offset, drift or jump that is taken for real."""
 # Of one window's doubt: the part that is the same in all of a camera's windows, and so never averages out.
 _STEADY = 0.5

@@ -93,7 +93,8 @@ def test_one_limb_is_enough_to_time_recordings_of_one_length_or_else_it_asks(fau
     assert set(sound) <= {"exact", "asks"}
     assert set(late) <= {"exact", "within 1", "within 2", "within 4", "asks"}
     assert sound.count("asks") <= 1
-    assert late.count("asks") <= 4
+    # A foot that is kicked towards the cameras moves mostly along their epipolar lines.
+    assert late.count("asks") <= (7 if "seated" in limb else 3)
 
 
 def test_a_rate_that_is_far_off_is_asked_about_and_not_made_a_staircase(take):
