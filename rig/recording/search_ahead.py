@@ -7,9 +7,11 @@ whatever it has not reached, by slowness or by a crash, is searched after the re
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -51,10 +53,12 @@ class SearchAhead:
         self._pipe, theirs = spawning.Pipe(duplex=False)
         sizes = {camera.name: camera.stream.size for camera in self._capture.status()}
         arguments = theirs, self._take.folder / "videos", self._take.span.start_ns, sizes, board
-        with theirs:
+        with theirs, _interrupts_held():
             process = spawning.Process(target=_search, args=arguments, daemon=True)
             process.start()
         self._process = process
+        assert process.pid
+        yield_to_recording(process.pid)
 
     def _collect(self) -> None:
         with suppress(EOFError, OSError):
@@ -63,12 +67,26 @@ class SearchAhead:
                 self.searched.cameras.setdefault(name, {}).update(sightings)
 
 
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A process started meanwhile inherits this, so Ctrl-C can't break into its imports with a traceback."""
+    if sys.platform == "win32":
+        yield
+        return
+    # Its first start would let them through again.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _search(
     pipe: Connection, videos: Path, started_ns: int, sizes: Mapping[str, tuple[int, int]], board: Board
 ) -> None:
     # Ctrl-C reaches the terminal's whole group, and is for the parent to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    yield_to_recording(os.getpid())
     parent, sending = multiprocessing.parent_process(), threading.Lock()
     assert parent
     turns: SimpleQueue[tuple[str, Iterator[Sightings]]] = SimpleQueue()

@@ -1,3 +1,6 @@
+import os
+import signal
+
 import numpy as np
 import pytest
 
@@ -19,6 +22,9 @@ def test_corners_found_by_the_process_that_searches_ahead_are_those_of_the_store
         assert take.wait(120)
         board, ahead = identify_board(take.folder), SearchAhead(capture, take)
         try:
+            ahead.keep_up(board)
+            if os.name == "posix":  # Ctrl-C is the parent's to act on, from the first instant.
+                os.kill(ahead._process.pid, signal.SIGINT)
             until(lambda: ahead.keep_up(board) or sum(map(len, ahead.searched.cameras.values())) == 48, 180)
         finally:
             ahead.stop()
