@@ -7,7 +7,7 @@ import numpy as np
 from rig.kinematics.extremes import extremes
 from rig.model.angles import Angle, Angles
 from rig.model.reasons import Reason
-from rig.model.summary import AngleFigures, Extent, Total
+from rig.model.summary import TOO_UNSURE, AngleFigures, Extent, Total
 from triangulate import Bools, Floats
 
 
@@ -72,6 +72,8 @@ def _figures(readings: Angles, index: int, time_s: Floats, in_view: Bools) -> An
             round(low.degrees, 2) + 0.0, round(high.degrees, 2) + 0.0, low.seen, high.seen
         )
         least, greatest = [low.frame], [high.frame]
+    elif np.isfinite(degrees).any():
+        extent["least_text"] = extent["greatest_text"] = extent["range_text"] = TOO_UNSURE
     shares = np.bincount(reasons, minlength=len(Reason)) / len(reasons)
     return {
         **extent,

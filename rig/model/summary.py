@@ -8,6 +8,8 @@ from rig.model.angles import Angle
 from rig.model.gait import GaitFigures, StoredEvent
 
 FORMAT_VERSION = 2
+TOO_UNSURE = "too unsure"
+"""In place of the ends and the range of an angle that has readings."""
 
 Degrees = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Basis = Literal["3d", "one_camera"]

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from rig.model.reasons import EXPLANATIONS
 from rig.model.summary import Neutral
 
+UNSURE_KEY = '"Too unsure": the angle has readings, but they are too few or scatter too much to give a range.'
+
 
 def main_reason(refused_share: Mapping[str, float]) -> str:
     """Why most of an angle's refusals were made, as a sentence."""

@@ -3,9 +3,9 @@
 from collections import Counter
 
 from rig.model.smoothing import DEFAULT_CUTOFF_HZ
-from rig.model.summary import AngleFigures, Summary, angles_of
+from rig.model.summary import TOO_UNSURE, AngleFigures, Summary, angles_of
 from rig.report.gait import figures_text
-from rig.report.text import offsets_text, table_text
+from rig.report.text import UNSURE_KEY, offsets_text, table_text
 
 NO_ANGLES = "These points are no person's, so they have no angles until a --skeleton file defines some."
 
@@ -26,6 +26,7 @@ def summary_text(summary: Summary) -> str:
     lines = ["\n\n".join(tables) or nothing]
     if "*" in lines[0]:
         lines.append("* Peak not seen: the readings there are refused or unsure, so it may lie further.")
+    lines += [UNSURE_KEY] * (TOO_UNSURE in lines[0])
     lines += [f"Not measured ({why}): {', '.join(names)}." for why, names in _unmeasured(summary).items()]
     lines += [angle.caveat for angle in measured if angle.qualifier]
     if summary["view"] and (obliquity := summary["view"]["median_obliquity_deg"]) is not None:
@@ -53,7 +54,7 @@ def _unmeasured(summary: Summary) -> dict[str, list[str]]:
 
 def _extent(figures: AngleFigures) -> str:
     if figures["least_deg"] is None or figures["greatest_deg"] is None:
-        return "too unsure" if figures["measured_share"] else "not measured"
+        return figures["range_text"]
     least = f"{round(figures['least_deg'])}°{'' if figures['least_seen'] else '*'}"
     greatest = f"{round(figures['greatest_deg'])}°{'' if figures['greatest_seen'] else '*'}"
     refused = 1 - figures["measured_share"]

@@ -13,16 +13,18 @@ from rig.kinematics.sheet import ASYMMETRY_FLAG_DEG, ASYMMETRY_FLAG_SHARE, LEAST
 from rig.model.angles import Angle
 from rig.model.gait import is_walk
 from rig.model.human import EVERY_ANGLE
+from rig.model.summary import TOO_UNSURE
 from rig.model.trial_names import shown_name
 from rig.model.visit import Cell, Row, Visit
 from rig.report.gait import gait_html, gait_text
 from rig.report.page import render
-from rig.report.text import main_reason, offsets_text, table_text
+from rig.report.text import UNSURE_KEY, main_reason, offsets_text, table_text
 
 _KEYS = {
     "≥": "≥ means that the peak was not seen, so the joint may have gone further.",
     "−": "A negative angle stops short of neutral: a knee extension of −20° is a knee still bent 20°.",
     "other": '"Other end" marks a direction that was not tested. It is usually where the movement began.',
+    TOO_UNSURE: UNSURE_KEY,
 }
 _ASYMMETRY = (
     f"Asymmetry is the difference between the two ranges. It is flagged past both {ASYMMETRY_FLAG_DEG:.0f}° "
@@ -200,7 +202,7 @@ def _figure(cell: Cell, part: str) -> tuple[int, str]:
     """The least end counts in its own direction. A range is the sum of its ends as they are printed."""
     least, greatest = cell.get("least_deg"), cell.get("greatest_deg")
     if cell["status"] != "measured" or least is None or greatest is None:
-        return 0, cell["status"]
+        return 0, cell.get("range_text", cell["status"])
     degrees, seen = {
         "least": (-round(least), cell["least_seen"]),
         "greatest": (round(greatest), cell["greatest_seen"]),

@@ -372,3 +372,10 @@ def test_another_pose_models_bias_is_no_change(trial, tmp_path):
     assert sheet["rows"][0]["sides"]["left"]["changes"] == {}
     page = (write_visit(sheet, tmp_path / "sheet") / "visit.html").read_text("utf-8")
     assert "Before, knee flexion was measured with blazepose" in page
+
+
+def test_readings_that_give_no_range_are_not_called_unmeasured(trial):
+    sheet = visit([trial("knee flexion", "left", hide=np.arange(40) % 9 == 0, knee_flexion_l=90 * RISE)])
+    assert "unsure" not in visit_text(sheet)
+    sheet = visit([trial("knee flexion", "left", hide=slice(0, 40, 2), knee_flexion_l=90 * RISE)])
+    assert "too unsure" in visit_text(sheet) and '"Too unsure": ' in visit_text(sheet)
