@@ -24,7 +24,7 @@ from rig.progress import Progress
 from rig.store.damage import damage_to
 from rig.store.pairing import likeliest_fit
 from rig.store.weights import Weights
-from rig.tracking.guide import RigGuide, cameras_missing_someone
+from rig.tracking.guide import RigGuide, cameras_missing_someone, has_more_people
 from triangulate import Rig
 
 log = logging.getLogger(__name__)
@@ -80,7 +80,9 @@ def estimate_keypoints(
             found = find_keypoints(films, model(), leans, progress, guide)
         for camera, video, view in zip(cameras, films, found, strict=True):
             damage = " ".join(warning for warning in warnings if warning.startswith(video.path.name))
-            stored[keys[camera]] = _Kept(view, damage, guided_by)
+            # Each run follows people a little otherwise. A mistyped --map must not change later results.
+            if keys[camera] not in stored or has_more_people(view, than=stored[keys[camera]].keypoints):
+                stored[keys[camera]] = _Kept(view, damage, guided_by)
 
     if absent := [camera for camera, key in keys.items() if key not in stored]:
         find(absent)

@@ -47,6 +47,12 @@ def cameras_missing_someone(rig: Rig, keypoints: Mapping[str, Keypoints]) -> lis
     return [name for name, n in zip(rig.names, missed, strict=True) if n > _MOST_MISSED * len(instants_s)]
 
 
+def has_more_people(view: Keypoints, than: Keypoints) -> bool:
+    """Of one video, in enough frames that it is no passing double."""
+    now, before = (np.bincount(each.frame, minlength=len(view.time_s)) for each in (view, than))
+    return bool((now > before).mean() > _MOST_MISSED / 2)
+
+
 def _near(view: Keypoints, time_s: float) -> list[Floats]:
     frame = min(int(np.searchsorted(view.time_s, time_s)), len(view.time_s) - 1)
     rows = slice(*np.searchsorted(view.frame, [frame, frame + 1]))

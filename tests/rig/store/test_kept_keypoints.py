@@ -50,3 +50,9 @@ def test_a_fresh_calibration_costs_nothing_and_a_changed_video_only_its_own(esti
     estimate(RIG)
     assert estimate(shifted([0.01, 0, 0])) == ([], 29)
     assert estimate(RIG, cam1="changed") == (["cam1"], 29)
+
+
+def test_a_wrong_calibration_does_not_spoil_what_the_right_one_found(estimate):
+    estimate(RIG)
+    assert estimate(shifted([1.5, 0, 0])) == (["cam1"], 29)
+    assert estimate(RIG) == ([], 29)
