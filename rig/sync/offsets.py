@@ -24,6 +24,7 @@ BySound = Callable[[str, str], float | None]
 _TOGETHER_S = 0.15
 # In body sizes: how far a joint may travel in the time that is in doubt; and at all, if time is unknown.
 _BEARABLE, _STILL = 0.075, 0.14
+_WITNESSES = 5
 # At a pair's cost over this, several offsets fit by chance, and not because the movement repeats.
 _MATCH = 0.4
 
@@ -122,16 +123,14 @@ class _RoughClocks:
         return [self.clocks[other].offset_s for other in alike]
 
     def _bearable(self, name: str, doubt_s: float, alone: bool = False) -> bool:
-        """Travel in one view may be its detector's error, so unless it counts `alone` a second must agree."""
-        if not (bodies := self._pairs.bodies)[name]:
+        """Travel in one view may be its detector's error, so unless it counts `alone` others must agree."""
+        bodies = self._pairs.bodies
+        if not bodies[name] or sum(map(bool, bodies.values())) < 2:
             return True
-        here = bodies[name][0].travel(doubt_s)
-        others = (
-            [here] if alone else (seen[0].travel(doubt_s) for c, seen in bodies.items() if seen and c != name)
-        )
-        return all(
-            np.sqrt(here * there).max() < (_BEARABLE if doubt_s < np.inf else _STILL) for there in others
-        )
+        others = [] if alone else [seen[0] for other, seen in bodies.items() if seen and other != name]
+        here, *there = (body.travel(doubt_s) for body in (bodies[name][0], *others[:_WITNESSES]))
+        travel = np.sqrt(here * np.median(there or [here], axis=0))
+        return bool(travel.max() < (_BEARABLE if doubt_s < np.inf else _STILL))
 
 
 def _length_s(time_s: Floats) -> float:
