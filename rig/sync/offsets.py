@@ -27,6 +27,7 @@ _BEARABLE, _STILL = 0.075, 0.14
 _WITNESSES = 5
 # At a pair's cost over this, several offsets fit by chance, and not because the movement repeats.
 _MATCH = 0.4
+_UNLIKE = 0.6
 
 
 def find_clocks(
@@ -86,6 +87,9 @@ class _RoughClocks:
         # With room to spare, the solve may yet take it for that start.
         if abs(lag.middle_s - offset_s) > 1.15 * SIGNIFICANT * lag.doubt_s:
             offset_s = lag.middle_s
+            # Two takes of one person are a little alike at some offset, and no third camera objects.
+            if len(self._pairs.bodies) == 2 and course == Clock(0.0, "motion") and self.cost(name) > _UNLIKE:
+                return None
         return replace(course, offset_s=offset_s) if self._bearable(name, lag.error_s(offset_s)) else None
 
     def otherwise(self, name: str, by_sound: BySound) -> Clock:
@@ -112,6 +116,9 @@ class _RoughClocks:
                 for lag_s in np.concatenate([[0], *(pair.lags_s[name] for pair in pairs)])
             ]
             guesses_s = [self._given_s[name]] if name in self._given_s else guesses_s
+            # Frames that were dropped unmarked leave a recording as much shorter.
+            ends_s = {other: self._pairs.times_s[other][-1:] for other in (name, *partners)}
+            guesses_s += [(self.clocks[other](ends_s[other]) - ends_s[name]).item() for other in partners]
             self._searched[key] = search(
                 self._pairs.times_s[name], self._pairs.scorer(name, self.clocks), guesses_s
             )

@@ -17,6 +17,9 @@ from triangulate import Floats
 _REACH_S, _STEPS = 2.0, 150
 # In windows that object outright. One is never enough for a jump: it may have matched another person.
 _DRIFT_PRICE, _JUMP_PRICE, _PRICE_PER_S = 0.1, 1.1, 1.5
+# A long jump is dear, since it could lead to another repetition. But not where two windows running find only
+# this share of their evidence on the path.
+_DEAREST_JUMP, _REJECTED_SHARE = 1.9, 0.4
 # The short windows that tell on which side of a jump they lie: how long, how many, how clear in tolerances.
 _GLANCE_S, _GLANCES, _CLEAR = 1.5, 400, 2.5
 _MARGIN_S = 0.3
@@ -39,6 +42,8 @@ def search(time_s: Floats, scorer: Scorer, guesses_s: Sequence[float]) -> tuple[
         best = whole.max(axis=1, keepdims=True)
         objections = ((best - whole) / tolerance(best) - 0.25).clip(0, 1)
         drift, path_s = _course(objections, offsets_s, at_s, step_s)
+        if _is_broken(scores[:, telling], offsets_s, drift * at_s + path_s):
+            drift, path_s = _course(objections, offsets_s, at_s, step_s, _DEAREST_JUMP)
         for i in np.flatnonzero(np.diff(path_s)):
             # The path could as well have changed at any window that has no preference.
             old, new = _sheared(objections, offsets_s, drift * at_s, path_s[i : i + 2]).T
@@ -53,7 +58,20 @@ def search(time_s: Floats, scorer: Scorer, guesses_s: Sequence[float]) -> tuple[
     return clock, plausible(along, offsets_s)
 
 
-def _course(objections: Floats, offsets_s: Floats, middles_s: Floats, step_s: float) -> tuple[float, Floats]:
+def _is_broken(scores: Floats, offsets_s: Floats, path_s: Floats) -> bool:
+    """Two windows running reject the path outright, though the rest see no repetition that could mislead."""
+    whole = scores[0] / scores[1].clip(0.5)
+    found, best = _sheared(whole, offsets_s, path_s, np.zeros(1))[:, 0], whole.max(axis=1)
+    rejecting = (found < _REJECTED_SHARE * best) & (best - found > _CLEAR * tolerance(best))
+    if rejecting.all() or not (rejecting[1:] & rejecting[:-1]).any():
+        return False
+    rest = [_sheared(each, offsets_s, path_s - path_s[0], offsets_s)[~rejecting] for each in scores]
+    return len(plausible(np.array(rest), offsets_s)) <= 1
+
+
+def _course(
+    objections: Floats, offsets_s: Floats, middles_s: Floats, step_s: float, dearest: float = np.inf
+) -> tuple[float, Floats]:
     """The drift, and each window's offset without it, whose objections and prices come to the least."""
     steps = int(MOST_DRIFT * np.ptp(middles_s) / step_s + 1)
     drifts, ramp = np.arange(-steps, steps + 1) * MOST_DRIFT / steps, _PRICE_PER_S * offsets_s
@@ -64,7 +82,8 @@ def _course(objections: Floats, offsets_s: Floats, middles_s: Floats, step_s: fl
         for before, here in pairwise(prices):
             rising = np.minimum.accumulate(before - ramp) + ramp
             falling = np.minimum.accumulate((before + ramp)[::-1])[::-1] - ramp
-            here += np.minimum(before, np.minimum(rising, falling) + _JUMP_PRICE)
+            jumped = np.minimum(np.minimum(rising, falling) + _JUMP_PRICE, before.min() + dearest)
+            here += np.minimum(before, jumped)
         return prices
 
     drift = float(min(drifts, key=lambda drift: totals(drift)[-1].min() + _DRIFT_PRICE * (drift != 0)))
@@ -72,7 +91,8 @@ def _course(objections: Floats, offsets_s: Floats, middles_s: Floats, step_s: fl
     path_s = [offsets_s[backwards[0].argmin()]]
     for before in backwards[1:]:
         apart_s = np.abs(offsets_s - path_s[-1])
-        path_s.append(offsets_s[(before + _JUMP_PRICE * (apart_s > 0) + _PRICE_PER_S * apart_s).argmin()])
+        prices = np.minimum(_JUMP_PRICE * (apart_s > 0) + _PRICE_PER_S * apart_s, dearest)
+        path_s.append(offsets_s[(before + prices).argmin()])
     return drift, np.array(path_s[::-1])
 
 

@@ -197,3 +197,23 @@ def test_instants_last_as_long_as_two_cameras_recorded():
     frames_s = np.arange(100) / 60
     np.testing.assert_allclose(common_instants([frames_s[7:], frames_s, frames_s[:90]]), frames_s, atol=1e-12)
     np.testing.assert_allclose(common_instants([frames_s[7:], frames_s]), frames_s[7:], atol=1e-12)
+
+
+@pytest.mark.parametrize(("first", "count"), [(600, 60), (300, 240)])
+def test_a_long_unmarked_drop_is_found(first, count):
+    two, time_s = RIG.select(RIG.names[:2]), np.arange(1200) / 30
+    true_times_s = time_s, np.delete(time_s, range(first, first + count))
+    views = [
+        filmed(c, time_s[: len(t)], wandering(t), noise_px=2) for c, t in zip(two, true_times_s, strict=True)
+    ]
+    clocks, question = find_clocks(two, views, {})
+    assert question is None
+    assert clocks["cam2"].offset_s == 0
+    assert [jump.size_s for jump in clocks["cam2"].jumps] == [pytest.approx(count / 30, abs=0.02)]
+
+
+@pytest.mark.parametrize("later_s", [30, 40, 60])
+def test_two_takes_of_one_person_are_not_brought_into_step(later_s):
+    two, time_s = RIG.select(RIG.names[:2]), np.arange(300) / 30
+    views = [filmed(c, time_s, wandering(time_s + s, 3)) for c, s in zip(two, (0, later_s), strict=True)]
+    assert "same take" in find_clocks(two, views, {})[1]
