@@ -1,11 +1,12 @@
 """Mending views in which a detector took left for right."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from rig.model.skeleton import Skeleton
+from rig.model.sampling import row_medians
+from rig.model.skeleton import Skeleton, lengths
 from triangulate import Bools, Floats, Ints, Rig
 from triangulate.intersect import intersections, residuals_m
 from triangulate.jit import compiled
@@ -17,6 +18,8 @@ _JUMP_FRAMES = 30
 # And how many a frame with the hips facing away from the shoulders outweighs.
 _TWIST_FRAMES = 5
 _CHUNK_FRAMES = 1024
+# With two views: what a frame costs for each view that is swapped, and for a body that is plainly the worse.
+_SWAPPED_COST, _MISFIT_COST = 0.15, 5.0
 
 
 def mend_sides(rig: Rig, pixels: Floats, skeleton: Skeleton) -> Floats:
@@ -30,7 +33,12 @@ def mend_sides(rig: Rig, pixels: Floats, skeleton: Skeleton) -> Floats:
     mended = pixels.copy()
     if not parts:
         return mended
-    swapped = np.array([_agreeing(rig, pixels[:, :, both]) for both in parts])
+    swapped = np.array(
+        [
+            _of_two(rig, pixels, both, skeleton) if len(rig) == 2 else _at_odds(rig, pixels[:, :, both])
+            for both in parts
+        ]
+    )
     seen = np.array([np.isfinite(pixels[:, :, both]).any(axis=(2, 3, 4)) for both in parts])
     for both, swaps in zip(parts, swapped, strict=True):
         mended[:, :, both] = _swap(pixels[:, :, both], swaps)
@@ -51,14 +59,28 @@ def trunk_cosines(xyz_m: Floats, skeleton: Skeleton) -> Floats:
     return np.asarray(np.nan_to_num(np.sum(hips * shoulders, axis=-1) / np.maximum(lengths, 1e-12)))
 
 
-def _agreeing(rig: Rig, sided: Floats) -> Bools:
-    """(camera, frame, side, joint, 2) -> (camera, frame): the views to swap for all to tell one story."""
-    swapped = np.zeros(sided.shape[:2], bool)
-    if len(rig) == 2:
-        # Two views can't outvote each other, and a swap along the line between them leaves no epipolar error.
-        nothing = np.zeros(sided.shape[1])
-        swapped = np.concatenate([_wrong_way_round([view], nothing[None], nothing) for view in sided])
-    return swapped ^ _at_odds(rig, _swap(sided, swapped))
+def _of_two(rig: Rig, pixels: Floats, both: Ints, skeleton: Skeleton) -> Bools:
+    """(camera, frame): the views in which to swap these (side, joint).
+
+    Two views can't outvote each other, and a swap along the line between them leaves no epipolar error. So
+    one path weighs that error, the segments' lengths, and each view's own continuity.
+    """
+    joints = both.ravel().tolist()
+    part, origins_m = skeleton.part(joints), rig.positions_m
+    straight = rig.rays(pixels[:, :, joints])
+    rays = straight, np.stack([straight[0], straight[1][:, part.mirror()]])
+    xyz_m = [intersections(origins_m, each) for each in rays]
+    spans_m = [lengths(each, part.segments) for each in xyz_m]
+    usual_m = row_medians(spans_m[0].T)
+    as_is_m, crossed_m = (
+        np.hstack([residuals_m(origins_m, each, place_m).sum(axis=0), abs(span_m - usual_m)])
+        for each, place_m, span_m in zip(rays, xyz_m, spans_m, strict=True)
+    )
+    lead, total = (np.nansum(value, axis=1) for value in (crossed_m - as_is_m, crossed_m + as_is_m))
+    states = np.array(list(itertools.product((False, True), repeat=2)))
+    worse = np.outer(lead / np.maximum(total, 1e-12), states[:, 0] != states[:, 1])
+    costs = _SWAPPED_COST * states.sum(axis=1) + _MISFIT_COST * worse
+    return _cheapest_swaps(states, costs, pixels[:, :, both])
 
 
 def _swap(sided: Floats, swapped: Bools) -> Floats:
@@ -108,11 +130,14 @@ def _wrong_way_round(parts: Sequence[Floats], overruled: Floats, cosines: Floats
     against = np.where(states[..., None], 1 - overruled, overruled).sum(axis=1)
     one_swapped = states[:, :1] != states[:, -1:]
     against += _TWIST_FRAMES * np.maximum(np.where(one_swapped, cosines, -cosines), 0)
+    return _cheapest_swaps(states, against.T, parts)
+
+
+def _cheapest_swaps(states: Bools, costs: Floats, parts: Iterable[Floats]) -> Bools:
+    """(part, frame), of the (state, part) whose (frame, state) costs and jumps come to the least."""
     stays = np.array([_staying(places) for places in parts])
     changes = np.einsum("abp,pf->fab", states[:, None] != states, stays)
-    return np.asarray(
-        states[_cheapest_path(np.ascontiguousarray(against.T), np.ascontiguousarray(changes))].T
-    )
+    return np.asarray(states[_cheapest_path(np.ascontiguousarray(costs), np.ascontiguousarray(changes))].T)
 
 
 def _staying(places: Floats) -> Floats:

@@ -100,6 +100,10 @@ def at_instants(keypoints: Keypoints, instants_s: Floats) -> Keypoints:
         swapped = end[:, mirror]
         straight_px, crossed_px = (np.linalg.norm(other - start, axis=-1) for other in (end, swapped))
         cross = 3 * crossed_px < straight_px
+        # Joints that are swapped together tell it together, also where each alone is in doubt.
+        for joints in map(np.ravel, keypoints.skeleton.pairs):
+            gains_px = straight_px[:, joints] - 1.5 * crossed_px[:, joints]
+            cross[:, joints] |= (np.nansum(gains_px, axis=1) > 0)[:, None]
         end = np.where((cross & cross[:, mirror])[..., None], swapped, end)
         pixels[between] = start + share[instant[between], None, None] * (end - start)
     seen = np.isfinite(pixels).any(axis=(1, 2))

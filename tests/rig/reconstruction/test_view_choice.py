@@ -118,3 +118,14 @@ def test_a_throw_that_three_views_agree_on_is_kept(rate_hz):
     )
     xyz_m = pose({"shoulder_flexion_r": shoulder_deg, "elbow_flexion_r": elbow_deg}) + 0.95 * UP
     assert not triangulate_body(rig, filmed(rig, xyz_m), time_s + 1, SKELETON).reasons.any()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_cameras_mend_a_view_that_keeps_swapping_and_leave_a_sound_one(data, seed):
+    truth = list(realistic.motions(data, realistic.SETS[:1]).values())[5 * seed]
+    rig, faults = surround(2, arc_deg=70, seed=seed), realistic.detector_faults(data, "openpose")
+    pixels = realistic.film(truth, rig, faults, seed)
+    swapped, frames = pixels.copy(), np.arange(pixels.shape[1]) % 40 > 27
+    swapped[1, frames] = pixels[1, frames][:, truth.skeleton.mirror()]
+    for given, most in ((pixels, 0.01), (swapped, 0.05)):
+        assert np.mean(abs(mend_sides(rig, given, truth.skeleton) - pixels) > 0) < most
