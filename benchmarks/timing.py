@@ -197,3 +197,4 @@ if __name__ == "__main__":
     faults_by_detector, clips = {name: detector_faults(data, name) for name in DETECTORS}, motions(data)
     report_offsets(list(faults_by_detector.values()), clips, real(data, None))
     report(faults_by_detector, clips, [100])
+    report(faults_by_detector, clips, [101], kinds=KINDS[:1])
