@@ -21,16 +21,16 @@ wheels: wheel-newest wheel-lowest
 wheel-newest wheel-lowest: .venv/dev
 	PYTEST_ADDOPTS='-m "not long" -n 2 --dist worksteal' .ci/wheel $(@:wheel-%=%)
 
-# Every figure of docs/accuracy.md. Errors are measured two scripts at a time, and then times, each script alone.
+# Every figure of docs/accuracy.md. Each script that takes times runs alone, and the others two at a time.
 # One that fails doesn't stop the rest.
 ERRORS := $(if $(KIMORE),scoring) calibration_people timing causes calibration_simulated gait few_cameras people \
 	bodies hip calibration_boards angles angle_errors opensim_models
-TIMES := startup replay triangulation study results calibration calibration_live capture_throughput \
-	capture_limits capture_clocks
+TIMES := calibration calibration_live capture_limits capture_throughput capture_clocks startup replay triangulation \
+	study results
 
-bench: .venv/dev .venv/caliscope .venv/pose2sim
-	@$(MAKE) --no-print-directory --keep-going --jobs 2 --output-sync $(ERRORS:%=bench-%); errors=$$?; \
-	$(MAKE) --no-print-directory --keep-going --jobs 1 $(TIMES:%=bench-%) && exit $$errors
+bench: .venv/peers
+	@$(MAKE) --no-print-directory --keep-going --jobs 1 $(TIMES:%=bench-%); times=$$?; \
+	$(MAKE) --no-print-directory --keep-going --jobs 2 --output-sync $(ERRORS:%=bench-%) && exit $$times
 
 bench-scoring: FOLDER = "$(KIMORE)"
 bench-angle_errors: FOLDER = $(if $(LBMC),"$(LBMC)")
@@ -38,7 +38,7 @@ $(ERRORS:%=bench-%): export OPENBLAS_NUM_THREADS = 1
 $(ERRORS:%=bench-%): export OMP_NUM_THREADS = 1
 bench-%: export CALISCOPE_PYTHON = $(CURDIR)/.venv/caliscope/bin/python
 bench-%: export POSE2SIM_PYTHON = $(CURDIR)/.venv/pose2sim/bin/python
-bench-%: .venv/dev .venv/caliscope .venv/pose2sim
+bench-%: .venv/peers
 	@echo; echo "== $*"; PYTHONPATH="$(CURDIR)" $(BIN)/python benchmarks/$*.py $(FOLDER)
 
 .venv/core: pyproject.toml
@@ -55,11 +55,9 @@ bench-%: .venv/dev .venv/caliscope .venv/pose2sim
 	$(BIN)/pip install --quiet --no-deps rtmlib
 	touch $@ .venv/core
 
-# These peers have their own OpenCV too.
-.venv/caliscope:
-	$(PYTHON) -m venv $@
-	$@/bin/pip install --quiet caliscope
-
-.venv/pose2sim:
-	$(PYTHON) -m venv $@
-	$@/bin/pip install --quiet pose2sim==0.10.49
+# Each of these would bring its own OpenCV too.
+.venv/peers: .venv/dev
+	$(BIN)/pip install --quiet --no-deps anipose
+	$(PYTHON) -m venv .venv/caliscope && .venv/caliscope/bin/pip install --quiet caliscope
+	$(PYTHON) -m venv .venv/pose2sim && .venv/pose2sim/bin/pip install --quiet pose2sim==0.10.49
+	touch $@

@@ -44,8 +44,9 @@ def accuracy(scratch):
     print(f"{f'{len(LIMB_JOINTS)} limb joints, mm':<34}  median     95%  limb SD  measured offsets, frames")
     replayed("videos, BlazePose", TRIAL, model=MODEL)
     replayed("OpenPose keypoints", keypoints, skeleton="body-25b", fps=60)
-    for file in sorted(keypoints.glob("cam02_json/*"))[:7]:
-        file.unlink()
+    files = sorted(keypoints.glob("cam02_json/*"))
+    for later, file in zip(files[7:], files, strict=False):
+        later.replace(file)
     replayed("the same, cam02 less 7 frames", keypoints, skeleton="body-25b", fps=60)
     two_people()
 
@@ -79,7 +80,12 @@ def unavoidable(trial, detector_runs):
     """Decode every video on all cores, then run both networks on ready inputs, as often as replay did."""
     videos = capture.open_trial(trial).recordings.values()
     with ThreadPoolExecutor() as pool:
-        frames = sum(pool.map(lambda video: sum(1 for _ in video.frames("bgr")), videos))
+        frames = sum(
+            pool.map(
+                lambda video: sum(1 for _ in video.frames("bgr", threaded=len(videos) < os.cpu_count())),
+                videos,
+            )
+        )
     model, random = find_weights(MODEL).load("cpu"), np.random.default_rng(0)
     for network, batch, calls in ((model._landmarks, 16, frames // 16), (model._detector, 1, detector_runs)):
         pictures = random.random((batch, *network.size, 3), np.float32)
@@ -89,7 +95,7 @@ def unavoidable(trial, detector_runs):
 
 def overhead(scratch):
     print()
-    for trial, turns in ((TRIAL, 3), (scratch / f"times-{LONGER}", 1)):
+    for trial, turns in ((TRIAL, 5), (scratch / f"times-{LONGER}", 1)):
         seconds = []
         for turn in range(turns):
             start = clocks()

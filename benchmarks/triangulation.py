@@ -42,7 +42,7 @@ def main():
     print(f"{'':<26}{'points/s':>12}{'aniposelib':>12}{'ratio':>9}{'error mm':>10}{'aniposelib':>12}")
     for name, ours, theirs, views, few, runs in (
         ("plain", cameras.triangulate, group.triangulate, pixels, len(true_m), 5),
-        ("one view of six astray", rejecting, ransac, strays, 40, 2),
+        ("one wrong view of six", rejecting, ransac, strays, 40, 2),
     ):
         our_rate, their_rate = rates(ours, theirs, views, views[:, :few], runs)
         errors_mm = [

@@ -32,7 +32,7 @@ class FrameSource(Protocol):
     def time_s(self) -> Floats: ...
     @property
     def size(self) -> tuple[int, int]: ...
-    def frames(self, colour: Literal["bgr"]) -> Iterator[tuple[int, Picture]]: ...
+    def frames(self, colour: Literal["bgr"], *, threaded: bool) -> Iterator[tuple[int, Picture]]: ...
 
 
 @dataclass(eq=False)
@@ -89,8 +89,11 @@ def find_keypoints(
     ):
         most = _BLOCK_BYTES // sum(3 * video.size[0] * video.size[1] for video in recordings)
         counts = _block_counts([video.time_s for video in recordings], most)
+        # With a video for each core, more threads only hold more frames.
+        threaded = len(recordings) < (os.cpu_count() or 1)
         cameras = [
-            _Feed(v, iter(n.tolist()), v.frames("bgr")) for v, n in zip(recordings, counts, strict=True)
+            _Feed(v, iter(n.tolist()), v.frames("bgr", threaded=threaded))
+            for v, n in zip(recordings, counts, strict=True)
         ]
         tracker = Tracker(_InLanes(model, lanes) if model.device == "cpu" else model, tilts_rad, guide)
         ahead, corners = decoders.map(_Feed.next_block, cameras), garment_corners(model.joints)

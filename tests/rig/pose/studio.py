@@ -35,7 +35,7 @@ class Video:
     time_s: np.ndarray = field(default_factory=TIME_S.copy)
     size, path = (320, 180), Path("video.mp4")
 
-    def frames(self, colour):
+    def frames(self, colour, threaded):
         for index, time_s in enumerate(self.time_s):
             picture = np.zeros((180, 320, 3), np.uint8).view(Picture)
             picture.people = []
