@@ -90,7 +90,7 @@ def mjpeg(browser):
 
 def raw(browser):
     print("Raw cameras, 1080p30 YUYV, 6 s, with the console open, until frames are lost")
-    for number in count(int(1.5 * os.cpu_count())):
+    for number in count(max(1, os.cpu_count() // 2)):
         run = record(fakes(number, "30/raw"), 6, browser)
         warned = "warned" if "Frames may be lost" in run.log else "no warning"
         print(
