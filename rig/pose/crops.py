@@ -31,7 +31,7 @@ _AROUND = 1.6
 _TILT_STEP_RAD = np.pi / 12
 
 
-class Agreement(NamedTuple):
+class MatchedBodies(NamedTuple):
     """The bodies that two cameras or more agree on at one instant."""
 
     places: Ints
@@ -42,7 +42,7 @@ class Agreement(NamedTuple):
     """(body, camera): how far the sighting lies from that, in body sizes; NaN where there is none."""
 
 
-Guide = Callable[[float, Sequence[Sequence[Floats]]], Agreement]
+Guide = Callable[[float, Sequence[Sequence[Floats]]], MatchedBodies]
 """Takes a time, and each camera's sightings as (joint, 2)."""
 
 
@@ -111,7 +111,7 @@ class Tracker:
             if sighting:
                 camera.take_up(person, sighting, *frames[camera])
 
-    def _take_in(self, agreement: Agreement, recent: Collection[Follower]) -> None:
+    def _take_in(self, agreement: MatchedBodies, recent: Collection[Follower]) -> None:
         places, expected_px, residuals = agreement
         for camera, camera_residuals in zip(self._cameras, residuals.T, strict=True):
             camera.missing = []

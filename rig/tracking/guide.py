@@ -8,7 +8,7 @@ import numpy as np
 from rig.model.motion import Keypoints
 from rig.model.sampling import row_medians
 from rig.model.skeleton import Skeleton
-from rig.pose.crops import BLOCK_S, Agreement
+from rig.pose.crops import BLOCK_S, MatchedBodies
 from rig.tracking.matching import match_views
 from triangulate import Floats, Rig
 
@@ -25,13 +25,13 @@ class RigGuide:
     skeleton: Skeleton
     finished: Mapping[str, Keypoints]
 
-    def __call__(self, time_s: float, sightings: Sequence[Sequence[Floats]]) -> Agreement:
+    def __call__(self, time_s: float, sightings: Sequence[Sequence[Floats]]) -> MatchedBodies:
         given, running = iter(sightings), [name not in self.finished for name in self.rig.names]
         seen = [
             _near(self.finished[n], time_s) if n in self.finished else next(given) for n in self.rig.names
         ]
         places, expected_px, residuals = _agreement(self.rig, self.skeleton, seen)
-        return Agreement(places[:, running], expected_px[:, running], residuals[:, running])
+        return MatchedBodies(places[:, running], expected_px[:, running], residuals[:, running])
 
 
 def cameras_missing_someone(rig: Rig, keypoints: Mapping[str, Keypoints]) -> list[str]:
@@ -59,7 +59,7 @@ def _near(view: Keypoints, time_s: float) -> list[Floats]:
     return list(view.pixels[rows]) if abs(view.time_s[frame] - time_s) <= BLOCK_S else []
 
 
-def _agreement(rig: Rig, skeleton: Skeleton, sightings: Sequence[Sequence[Floats]]) -> Agreement:
+def _agreement(rig: Rig, skeleton: Skeleton, sightings: Sequence[Sequence[Floats]]) -> MatchedBodies:
     joints, shape = skeleton.matched, (-1, len(skeleton.joints), 2)
     views = [Keypoints(skeleton, np.zeros(1), np.zeros(len(s), int), np.reshape(s, shape)) for s in sightings]
     (_, places), mirror = match_views(rig, views, joints), skeleton.mirror(joints)
@@ -74,4 +74,4 @@ def _agreement(rig: Rig, skeleton: Skeleton, sightings: Sequence[Sequence[Floats
     residuals = row_medians(apart_px) / np.maximum(sizes_px, 1)
     for camera, camera_px in zip(rig, expected_px, strict=True):
         camera_px[np.isfinite(camera.lens.crop(camera_px)[..., 0]).mean(axis=1) < 0.5] = np.nan
-    return Agreement(places, expected_px.swapaxes(0, 1), residuals.T)
+    return MatchedBodies(places, expected_px.swapaxes(0, 1), residuals.T)
