@@ -1,4 +1,4 @@
-"""Where `rig/model/human/errors.py` comes from: `RIG_TEST_DATA=… python benchmarks/angle_errors.py [FOLDER]`.
+"""Where `rig/anatomy/errors.py` comes from: `RIG_TEST_DATA=… python benchmarks/angle_errors.py [FOLDER]`.
 
 FOLDER is a checkout of lbmc-lyon/Benchmarking_markerless (MIT).
 """
@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.angles import against_vicon
+from rig.anatomy import ANGLES, skeleton_of
 from rig.calibration.held_out import rms
 from rig.formats.trc import read_trc
 from rig.kinematics.series import joint_angles
 from rig.model.angles import by_column
-from rig.model.human import ANGLES, skeleton_of
 from rig.model.motion import given_points
 
 LBMC_ANGLES = {

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rig.agreement.errors import difference_deg
+from rig.anatomy import EVERY_ANGLE
 from rig.formats.markers import Z_UP
 from rig.formats.point_files import read_points
 from rig.kinematics.formulas import pose_angles
@@ -16,10 +17,9 @@ from rig.kinematics.one_camera import hinge_deg, picture_angles
 from rig.kinematics.picture import flat_pose
 from rig.kinematics.series import joint_angles
 from rig.model.angles import by_column
-from rig.model.human import EVERY_ANGLE
-from rig.model.smoothing import DEFAULT_CUTOFF_HZ
 from rig.pipeline.compare import compare
 from rig.reconstruction.points import triangulate_body
+from rig.signal.smoothing import DEFAULT_CUTOFF_HZ
 from rig.simulate.rigs import looking_at, surround
 
 NOISE_PX = 3.0

@@ -20,9 +20,9 @@ from benchmarks import realistic
 from capture.toml_files import toml_text
 from rig.formats.reference import read_angles
 from rig.model.motion import given_points
-from rig.model.sampling import resample
-from rig.model.smoothing import smooth
 from rig.reconstruction.points import triangulate_body
+from rig.signal.sampling import resample
+from rig.signal.smoothing import smooth
 from rig.simulate import body
 from rig.simulate.rigs import UP, surround
 

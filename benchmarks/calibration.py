@@ -22,11 +22,12 @@ import cv2
 import numpy as np
 
 import capture
+from rig.calibration.board_facts import BoardFacts
 from rig.calibration.held_out import rms
 from rig.calibration.solve import solve
 from rig.formats.calibration import read_calibration, write_calibration
 from rig.pipeline.convert import convert_calibration
-from rig.store.footage import BoardFacts, one_thread_each, read_footage
+from rig.pipeline.footage import one_thread_each, read_footage
 from triangulate import Rig
 from triangulate.rigid import misses_after_alignment
 

@@ -10,13 +10,14 @@ import numpy as np
 import capture
 from calib_boards import Board
 from rig.calibration import held_out
+from rig.calibration.board_facts import BoardFacts
 from rig.calibration.held_out import rms
 from rig.calibration.solve import solve
 from rig.calibration.tracks import Footage
+from rig.pipeline.footage import one_thread_each, read_footage
 from rig.simulate.board import waved_poses
 from rig.simulate.rigs import surround
 from rig.simulate.sightings import sighted_corners
-from rig.store.footage import BoardFacts, one_thread_each, read_footage
 from triangulate.rigid import misses_after_alignment
 
 SQUARES_MM = {"rendered": 120, "mouse-rig": 24, "webcams-a": 54, "webcams-b": 54}

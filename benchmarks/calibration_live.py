@@ -21,10 +21,10 @@ import numpy as np
 
 import capture
 from capture.manifest import read_manifest
+from rig.calibration.board_facts import BoardFacts
 from rig.calibration.held_out import rms
 from rig.formats.calibration import read_calibration
 from rig.pipeline.calibrate import calibrate
-from rig.store.footage import BoardFacts
 from triangulate.rigid import misses_after_alignment
 
 ROOT, RENDERED = Path(__file__).parents[1], Path(os.environ["RIG_TEST_DATA"]) / "boards/rendered"

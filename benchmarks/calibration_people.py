@@ -17,17 +17,17 @@ from benchmarks.realistic import DETECTORS, SKELETON
 from rig.calibration.held_out import rms
 from rig.calibration.people.placing import PeopleFootage
 from rig.calibration.people.solve import from_people, refit_from_people
+from rig.calibration.picture_sizes import fit_to_pictures
 from rig.calibration.verdict import Tape
 from rig.errors import RigError
 from rig.formats.calibration import read_calibration
 from rig.kinematics.formulas import pose_angles
 from rig.model.motion import Keypoints, given_points
+from rig.pipeline.footage import one_thread_each
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.options import ReplayOptions
 from rig.progress import silent
 from rig.simulate.rigs import surround
-from rig.store.footage import one_thread_each
-from rig.store.pairing import fit_to_pictures
 from rig.store.trials import only_trial
 from triangulate.parameters import stepped
 from triangulate.rigid import nudge, rotation_deg

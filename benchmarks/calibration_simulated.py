@@ -11,10 +11,10 @@ from calib_boards import Board
 from rig.calibration.moved_by_board import board_scene, moved_by_board
 from rig.calibration.solve import solve
 from rig.calibration.tracks import Footage
+from rig.pipeline.footage import one_thread_each
 from rig.simulate.board import waved_poses
 from rig.simulate.rigs import surround
 from rig.simulate.sightings import sighted_corners
-from rig.store.footage import one_thread_each
 from triangulate import calibration_modes
 from triangulate.parameters import stepped
 from triangulate.rigid import fit_motion, transform_points

@@ -1,6 +1,6 @@
 """Fit the modelled pelvis, and test it on people left out: `RIG_TEST_DATA=… python benchmarks/hip.py`.
 
-It prints the coefficients of `rig/model/human/tilt.py` and the hip's tables in docs/accuracy.md. The data are
+It prints the coefficients of `rig/anatomy/tilt.py` and the hip's tables in docs/accuracy.md. The data are
 seven adults of UI-PRMD (Vakanski et al. 2018, PDDL) and nine children and adults who walk, from
 fmoissenet/GaitEventsAlgorithms (GPL-3). Both have Vicon's Plug-in Gait hip flexion.
 """
@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from rig.anatomy import hips, skeleton_of, tilt
 from rig.formats.markers import Z_UP
 from rig.formats.point_files import read_points
 from rig.formats.reference import read_angles
 from rig.kinematics.measure import measure_picture, measure_points
 from rig.model.angles import Pose
-from rig.model.human import hips, skeleton_of, tilt
 from rig.model.motion import given_points
 
 FORMS = {

@@ -13,11 +13,11 @@ from benchmarks.realistic import DETECTORS, SKELETON, detector_faults, film, mot
 from benchmarks.timing import LIMBS, one_limb
 from calib_boards import Board
 from capture import group_by_time
+from rig.anatomy import skeleton_of
 from rig.calibration.check import check_footage
 from rig.calibration.solve import solve
 from rig.calibration.tracks import BoardTrack, Footage
 from rig.formats.point_files import read_points
-from rig.model.human import skeleton_of
 from rig.model.motion import Keypoints, given_points
 from rig.reconstruction.body import reconstruct_body
 from rig.reconstruction.cameras import inspect_cameras

@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from rig.anatomy import skeleton_of
 from rig.formats.point_files import read_points
-from rig.model.human import skeleton_of
 from rig.model.motion import given_points
-from rig.model.sampling import resample
-from rig.model.smoothing import smooth
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.options import ReplayOptions
 from rig.progress import silent
+from rig.signal.sampling import resample
+from rig.signal.smoothing import smooth
 from rig.simulate.rigs import UP
 from rig.store.trials import only_trial
 

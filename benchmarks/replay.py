@@ -14,7 +14,7 @@ import numpy as np
 
 import capture
 import rig
-from rig.model.human.anatomy import LIMB_JOINTS
+from rig.anatomy.person import LIMB_JOINTS
 from rig.pose.blazepose import BlazePose
 from rig.store.weights import find_weights
 from tests.rig.scenes import distances_mm, limbs_m, reference_limbs_m, unpack_openpose

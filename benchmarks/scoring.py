@@ -14,11 +14,11 @@ import numpy as np
 
 from rig.events.performance import Performance, Unusable
 from rig.formats import kimore
+from rig.pipeline.scoring.datasets import DatasetSource, load
 from rig.report.text import table_text
 from rig.scoring.evaluation import FOLDS, Dataset, folds
 from rig.scoring.learners import DEFAULT, learner
 from rig.scoring.model import ScoreModel, train
-from rig.store.datasets import DatasetSource, load
 
 
 def without(dataset: Dataset, people: set[str]) -> Dataset:

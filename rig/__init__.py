@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rig.calibration.board_facts import BoardFacts as BoardFacts
     from rig.errors import InputError as InputError
     from rig.errors import RigError as RigError
     from rig.formats.calibration import read_calibration as read_calibration
@@ -17,14 +18,13 @@ if TYPE_CHECKING:
     from rig.pipeline.replay import replay as replay
     from rig.pipeline.replay import replay_people as replay_people
     from rig.recording.record import record as record
-    from rig.store.footage import BoardFacts as BoardFacts
     from rig.store.results import read_results as read_results
     from rig.store.results import write_results as write_results
     from triangulate import Rig as Rig
 
 # Loaded on first use, so that `rig --help` doesn't wait for NumPy, OpenCV and onnxruntime.
 _HOMES = {
-    "BoardFacts": "rig.store.footage",
+    "BoardFacts": "rig.calibration.board_facts",
     "InputError": "rig.errors",
     "Result": "rig.model.result",
     "Rig": "triangulate",

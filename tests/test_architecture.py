@@ -26,7 +26,7 @@ def thigh_spread(pose):
 
 def test_an_angle_is_added_in_one_place_and_stored_results_still_open(tmp_path, monkeypatch, run_rig):
     shutil.copytree(SOURCE / "rig", tmp_path / "source" / "rig")
-    with (tmp_path / "source/rig/model/human/angles.py").open("a", encoding="utf-8") as file:
+    with (tmp_path / "source/rig/anatomy/angles.py").open("a", encoding="utf-8") as file:
         file.write(NEW_ANGLE)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "source"), prepend=os.pathsep)
     stored = RELEASED / "results" / "first"

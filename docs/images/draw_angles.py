@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from rig.anatomy import ANGLES, skeleton_of
 from rig.kinematics.series import joint_angles
 from rig.model.angles import by_column
-from rig.model.human import ANGLES, skeleton_of
 from rig.model.motion import Points
 from rig.simulate import body
 from rig.simulate.body import SKELETON

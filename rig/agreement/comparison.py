@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from rig.agreement.errors import LONGEST_LAG_S, agreement, best_lag_s, point_errors
+from rig.anatomy import skeleton_of
 from rig.errors import InputError
 from rig.model.angles import Angle
-from rig.model.human import skeleton_of
 from rig.model.motion import Points
-from rig.model.sampling import resample
+from rig.signal.sampling import resample
 from triangulate import Floats
 
 

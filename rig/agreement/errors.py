@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rig.model.sampling import resample
+from rig.signal.sampling import resample
 from triangulate import Floats
 from triangulate.rigid import fit_motion, transform_points
 

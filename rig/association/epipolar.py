@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.model.motion import MOST_PEOPLE, Keypoints
-from rig.model.sampling import rate_of, row_medians
 from rig.pose.in_picture import people_in_picture
 from rig.signal.correlation import lagged_sums
 from rig.signal.despiking import despiked
+from rig.signal.sampling import rate_of, row_medians
 from triangulate import Camera, Floats, Ints
 
 # In body sizes: a detector's own error, below which two views agree only by luck.

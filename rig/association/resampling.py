@@ -6,10 +6,10 @@ import numpy as np
 
 from rig.association.continuity import next_joints
 from rig.model.motion import Keypoints
-from rig.model.sampling import evened, held_back, lost_after, rate_of
 from rig.pose.in_picture import followers
 from rig.pose.linking import rows_in
 from rig.signal.interpolation import REACH, through_neighbours
+from rig.signal.sampling import evened, held_back, lost_after, rate_of
 from triangulate import Camera, Floats
 
 # In frames: beside a gap, a keypoint that was exposed this near to an instant stands for it.

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from rig.model.sampling import row_medians
 from rig.model.skeleton import Skeleton, lengths
+from rig.signal.sampling import row_medians
 from triangulate import Bools, Floats, Ints, Rig
 from triangulate.intersect import intersections, residuals_m
 from triangulate.jit import compiled

@@ -9,8 +9,8 @@ from rig.calibration.held_out import ray_residuals_m
 from rig.calibration.synchronisation import synchronise
 from rig.calibration.tracks import Footage
 from rig.errors import RigError
-from rig.model.sampling import known_median
 from rig.reconstruction.camera_motion import Findings
+from rig.signal.sampling import known_median
 from triangulate import BoardViews, Bools, Rig
 from triangulate.board_shape import STRETCH, plainly_imperfect
 from triangulate.bundle import adjust, fit_poses

@@ -31,7 +31,8 @@ def print_board(
     """Write a true-size ChArUco board as a PDF."""
     from calib_boards import Board, printing
     from calib_boards.board import dictionary_named, smallest_dictionary
-    from rig.store.footage import board_errors, parse_squares
+    from rig.calibration.board_facts import parse_squares
+    from rig.pipeline.footage import board_errors
 
     if distance is not None and square_mm is not None:
         raise InputError("--distance chooses the size of a square, so give it or --square-mm, not both.")
@@ -69,7 +70,8 @@ def identify(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Read a ChArUco board's size, dictionary and pattern from pictures of it."""
-    from rig.store.footage import identify_board, parse_squares
+    from rig.calibration.board_facts import parse_squares
+    from rig.pipeline.footage import identify_board
 
     found = identify_board(path, parse_squares(board) if board else None)
     print(

@@ -16,8 +16,8 @@ from rig.cli.terminal import LOOPBACK, ConsoleAddress, flag, progress_bars
 from rig.errors import InputError
 
 if TYPE_CHECKING:
+    from rig.calibration.board_facts import BoardFacts
     from rig.pipeline.options import ReplayOptions
-    from rig.store.footage import BoardFacts
     from rig.store.settings import Settings
 
 app = typer.Typer()
@@ -237,7 +237,7 @@ def _facts(
     chessboard: bool,
     thickness_mm: float | None,
 ) -> "BoardFacts | None":
-    from rig.store.footage import BoardFacts
+    from rig.calibration.board_facts import BoardFacts
 
     if square_mm is None and settings.board.square_mm is None:
         return None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from rig.calibration.board_facts import BoardFacts
 from rig.calibration.from_board import Calibration
 from rig.cli.terminal import progress_bars
 from rig.errors import RigError
@@ -13,7 +14,6 @@ from rig.pipeline.options import ReplayOptions
 from rig.report.calibration import calibration_text
 from rig.report.calibration_figures import AnyCalibration, floor_text
 from rig.store.calibrations import save, save_refit
-from rig.store.footage import BoardFacts
 from rig.store.replacing import Consent, our_metadata, replace_calibration
 from triangulate import Rig
 

@@ -95,9 +95,9 @@ def train(
     seed: Seed = 0,
 ) -> None:
     """Train a model of one exercise's score, and measure its error on people left out."""
+    from rig.pipeline.scoring.datasets import DatasetSource
     from rig.pipeline.scoring.score import train_model
     from rig.report.exercises_text import card_text
-    from rig.store.datasets import DatasetSource
 
     source = DatasetSource(dataset, joints, kind, scores, max_score, axes)
     with progress_bars() as progress:
@@ -145,8 +145,8 @@ def evaluate(
 ) -> None:
     """Compare the models on the same five folds by person."""
     from rig.pipeline.scoring import evaluation as scoring_evaluation
+    from rig.pipeline.scoring.datasets import DatasetSource
     from rig.report.exercises_text import evaluation_text
-    from rig.store.datasets import DatasetSource
 
     source = DatasetSource(dataset, joints, kind, scores, max_score, axes)
     models, seeds = [name.value for name in model or ()], range(seed, seed + repeats)

@@ -184,8 +184,8 @@ def _steer(session: Session, command: _ForCameras) -> None:
 
 
 def _calibrate(session: Session, command: _Calibrate) -> None:
+    from rig.calibration.board_facts import BoardFacts
     from rig.recording.calibration_run import BoardJob
-    from rig.store.footage import BoardFacts
     from rig.store.replacing import NO_CONSENT
 
     facts = BoardFacts(command.square_mm, session.settings.board.squares)

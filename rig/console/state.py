@@ -157,7 +157,7 @@ def _calibration(path: Path, modified_s: float) -> State:
 
 
 def _live(session: Session) -> State:
-    from rig.model.human import ANGLES
+    from rig.anatomy import ANGLES
     from rig.model.reasons import EXPLANATIONS, Reason
     from rig.report.figure import room_data
 

@@ -9,7 +9,7 @@ from rig.model.corrections import Correction, Timeline
 from rig.model.events import Event, Events
 from rig.model.notes import Note
 from rig.model.result import Result
-from rig.model.sampling import periods_between, rate_of
+from rig.signal.sampling import periods_between, rate_of
 from triangulate import Floats
 
 _SAME_PERSON = 0.1

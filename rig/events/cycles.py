@@ -15,8 +15,8 @@ from rig.model.motion import Points
 from rig.model.notes import Note
 from rig.model.reasons import Reason
 from rig.model.result import Result
-from rig.model.sampling import brackets, resample, span
-from rig.model.vectors import wrapped_deg
+from rig.signal.sampling import brackets, resample, span
+from rig.signal.vectors import wrapped_deg
 from triangulate import Floats
 
 PERCENTS = np.arange(101)

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec.structs import replace
 
-from rig.model.human.names import renamed_since_v1
+from rig.anatomy.names import renamed_since_v1
 
 VERSION = 2
 

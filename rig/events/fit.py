@@ -6,7 +6,7 @@ from rig.events.footfalls import detect_events, find_swings
 from rig.events.walk import FOOT, Walk, mean_of_seen
 from rig.model.events import Event, Events, times_of
 from rig.model.notes import Note
-from rig.model.sampling import known_median
+from rig.signal.sampling import known_median
 
 _MOST_ERROR_S = 0.1
 """Between one marked event and ours. A lab's marks of a shuffling patient's walk lay up to 0.05 s off."""

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from rig.anatomy.angles import HIPS, SHOULDERS
 from rig.errors import InputError
-from rig.model.human.angles import HIPS, SHOULDERS
-from rig.model.sampling import bridge
+from rig.signal.sampling import bridge
 from triangulate import Floats
 
 RATE_HZ = 30.0

@@ -10,7 +10,7 @@ from rig.events.walk import FOOT, NotWalkingError, mean_of_seen, walk_in_space
 from rig.model.events import OTHER_SIDE, Event, Events, PlateContact, Side, times_of
 from rig.model.motion import Points
 from rig.model.notes import Note
-from rig.model.sampling import resample
+from rig.signal.sampling import resample
 from triangulate import Floats
 
 SAME_EVENT_S = 0.2

@@ -7,7 +7,7 @@ import numpy as np
 from rig.events.exercise import Exercise, Signal
 from rig.events.performance import RATE_HZ, Performance, Unusable, at_standard_rate, on_body_axes
 from rig.model.repetitions import Repetition, Repetitions
-from rig.model.sampling import resample, runs
+from rig.signal.sampling import resample, runs
 from triangulate import Floats
 
 STEPS = 104

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from rig.errors import InputError
+from rig.limits import check_times
 from rig.model.events import OTHER_SIDE, Side
 from rig.model.motion import Points
-from rig.model.sampling import bridge, rate_of, resample
-from rig.model.smoothing import smooth
-from rig.model.timing_limits import check_times
+from rig.signal.sampling import bridge, rate_of, resample
+from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats
 
 UP = np.array([0.0, 0.0, 1.0])

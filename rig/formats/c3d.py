@@ -22,8 +22,8 @@ from rig.formats.markers import NO_VERTICAL, Z_UP, MarkerTable
 from rig.model.events import Events
 from rig.model.motion import Points, given_points
 from rig.model.notes import Note
-from rig.model.sampling import known_median, periods_between, rate_of, resample
-from rig.model.units import METRES, axis_vector
+from rig.signal.sampling import known_median, periods_between, rate_of, resample
+from rig.units import METRES, axis_vector
 from triangulate import Floats, Ints
 
 MAX_FRAMES = 65_535

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rig.model.events import KIND_WORDS, SIDE_WORDS, Event, Events, EventSource, PlateContact
-from rig.model.sampling import runs
+from rig.signal.sampling import runs
 from triangulate import Floats
 
 CONTACT_N = 20.0

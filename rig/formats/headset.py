@@ -10,7 +10,7 @@ from rig.errors import InputError
 from rig.events.performance import HEAD_HANDS, Performance
 from rig.formats.series_csv import read_series
 from rig.formats.tables import key, numbers
-from rig.model.units import METRES
+from rig.units import METRES
 from triangulate import Floats
 
 Axes = Literal["openxr", "unity", "z-up"]

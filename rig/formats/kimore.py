@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from rig.anatomy import built_in_skeletons
 from rig.errors import InputError
 from rig.events.performance import Performance, Unusable
 from rig.formats.tables import key, numbers, read_table
-from rig.model.human import built_in_skeletons
 from triangulate import Floats
 
 log = logging.getLogger(__name__)

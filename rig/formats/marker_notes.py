@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from rig.anatomy import skeleton_of
+from rig.anatomy.landmarks import Landmarks, not_in_any_set
+from rig.anatomy.names import is_joint
 from rig.formats.marker_sets import SUFFIX, USUAL_POINTS, measured_points
 from rig.model.angles import by_column
-from rig.model.human import skeleton_of
-from rig.model.human.landmarks import Landmarks, not_in_any_set
-from rig.model.human.names import is_joint
 from rig.model.notes import Note
 from rig.model.skeleton import Skeleton, SkeletonFile
 

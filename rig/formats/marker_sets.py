@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from rig.anatomy import canonical_names, skeleton_of
+from rig.anatomy.landmarks import SIDES, Landmarks
+from rig.anatomy.markers import joint_centres
+from rig.anatomy.names import is_joint
+from rig.anatomy.pelvis import find_pelvis
+from rig.anatomy.person import LIMB_JOINTS
 from rig.formats.markers import MarkerTable, seen_labels
-from rig.model.human import canonical_names, skeleton_of
-from rig.model.human.anatomy import LIMB_JOINTS
-from rig.model.human.landmarks import SIDES, Landmarks
-from rig.model.human.markers import joint_centres
-from rig.model.human.names import is_joint
-from rig.model.human.pelvis import find_pelvis
 from rig.model.notes import Note
 from triangulate import Floats
 

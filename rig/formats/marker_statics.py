@@ -11,15 +11,15 @@ from pathlib import Path
 
 import numpy as np
 
+from rig.anatomy.landmarks import SIDES, Landmarks, recognise
+from rig.anatomy.markers import joint_centres
 from rig.errors import InputError
 from rig.formats.markers import MarkerTable, seen_labels
 from rig.formats.point_checks import filled_gaps
-from rig.model.human.landmarks import SIDES, Landmarks, recognise
-from rig.model.human.markers import joint_centres
 from rig.model.notes import Note
-from rig.model.sampling import known_median, row_medians
 from rig.model.skeleton import SkeletonFile
-from rig.model.units import METRES
+from rig.signal.sampling import known_median, row_medians
+from rig.units import METRES
 from triangulate import Floats
 from triangulate.rigid import fit_motion, transform_points
 

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from rig.model.sampling import runs
+from rig.signal.sampling import runs
 from triangulate import Bools, Floats
 
 FARTHEST_JOINT_M = 3.0

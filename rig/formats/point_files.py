@@ -6,6 +6,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from rig.anatomy import canonical_names, skeleton_of
+from rig.anatomy.bodies import body_of
+from rig.anatomy.landmarks import Landmarks, recognise, with_subjects_marked
+from rig.anatomy.posture import is_mirrored
 from rig.errors import InputError
 from rig.events.recorded import merged, plate_events
 from rig.formats.c3d import read_c3d
@@ -28,16 +32,12 @@ from rig.formats.series_csv import read_points_csv
 from rig.formats.skeleton import anipose_settings, load_skeleton
 from rig.formats.tables import LARGEST_NUMBER
 from rig.formats.trc import read_trc
-from rig.model.bodies import body_of
-from rig.model.human import canonical_names, skeleton_of
-from rig.model.human.landmarks import Landmarks, recognise, with_subjects_marked
-from rig.model.human.posture import is_mirrored
+from rig.limits import check_fps, check_times
 from rig.model.motion import Points, given_points
 from rig.model.notes import Note
-from rig.model.sampling import rate_of
 from rig.model.skeleton import Skeleton, SkeletonFile, lengths
-from rig.model.timing_limits import check_fps, check_times
-from rig.model.units import METRES, parse_up
+from rig.signal.sampling import rate_of
+from rig.units import METRES, parse_up
 from triangulate import Bools, Floats
 
 # A person's median bone is about 0.35 m. These bounds catch a wrong unit and nothing else.

@@ -14,13 +14,13 @@ from itertools import combinations, compress
 
 import numpy as np
 
+from rig.anatomy.angles import HIPS
+from rig.anatomy.landmarks import SIDES, Landmarks
+from rig.anatomy.pelvis import find_pelvis
 from rig.formats.point_paths import Paths, Suspect, widened
-from rig.model.human.angles import HIPS
-from rig.model.human.landmarks import SIDES, Landmarks
-from rig.model.human.pelvis import find_pelvis
-from rig.model.sampling import known_median, row_medians, runs
 from rig.model.skeleton import Segment, Skeleton, lengths
 from rig.reconstruction.points import misshapen
+from rig.signal.sampling import known_median, row_medians, runs
 from triangulate import Bools, Floats, Ints
 
 _FOOT = ("ankle", "heel", "toe")

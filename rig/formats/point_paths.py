@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rig.model.sampling import evened, rate_of, row_medians, runs
+from rig.signal.sampling import evened, rate_of, row_medians, runs
 from triangulate import Bools, Floats, Ints
 
 _SPREAD_S = 0.12

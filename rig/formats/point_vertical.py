@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from rig.anatomy.posture import MAX_LEAN_DEG, lies_down
 from rig.formats.markers import MarkerTable
-from rig.model.human.posture import MAX_LEAN_DEG, lies_down
 from rig.model.notes import Note
-from rig.model.sampling import row_medians
-from rig.model.units import axis_name
+from rig.signal.sampling import row_medians
+from rig.units import axis_name
 from triangulate import Floats
 
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from rig.anatomy import EVERY_ANGLE
 from rig.errors import InputError
 from rig.formats.c3d import read_c3d_angles
 from rig.formats.mot import read_mot
 from rig.formats.series_csv import read_series
 from rig.formats.tables import key, numbers
+from rig.limits import check_fps, check_times
 from rig.model.angles import by_column
-from rig.model.human import EVERY_ANGLE
-from rig.model.timing_limits import check_fps, check_times
-from rig.model.vectors import atan2_deg, wrapped_deg
+from rig.signal.vectors import atan2_deg, wrapped_deg
 from triangulate import Floats
 
 _SAME = {

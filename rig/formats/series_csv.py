@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from rig.anatomy import canonical_names, is_human, skeleton_of
 from rig.errors import InputError
 from rig.formats.keypoints import deeplabcut
 from rig.formats.markers import MarkerTable, checked_times, rows_text
 from rig.formats.tables import as_text, key, numbers, read_table, read_text
-from rig.model.human import canonical_names, is_human, skeleton_of
 from rig.model.motion import Points, given_points
-from rig.model.units import METRES
+from rig.units import METRES
 from triangulate import Floats, Ints
 
 _SECONDS_PER = dict.fromkeys(("time_s", "time", "t", "t_s", "time_sec", "time_seconds", "seconds"), 1.0)

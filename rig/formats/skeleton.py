@@ -9,9 +9,9 @@ import msgspec
 
 from capture.errors import BadInputError
 from capture.toml_files import read_toml
+from rig.anatomy import built_in_skeletons
+from rig.anatomy.bodies import check_anatomy
 from rig.errors import InputError
-from rig.model.bodies import check_anatomy
-from rig.model.human import built_in_skeletons
 from rig.model.skeleton import SkeletonFile
 
 VERSION = 2

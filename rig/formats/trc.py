@@ -9,7 +9,7 @@ from rig.errors import InputError
 from rig.formats.markers import NO_VERTICAL, Y_UP, MarkerTable, checked_times, rows_text
 from rig.formats.tables import cells_of, key, numbers, read_text
 from rig.model.motion import Points
-from rig.model.sampling import rate_of
+from rig.signal.sampling import rate_of
 
 
 def read_trc(path: Path) -> MarkerTable:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rig.model.sampling import rate_of, running_median, runs
+from rig.signal.sampling import rate_of, running_median, runs
 from triangulate import Bools, Floats
 
 # A peak is seen if no reading, with its lasting random SD added, lies further than this beyond it...

@@ -9,15 +9,15 @@ import numpy as np
 from rig.kinematics.one_camera import picture_angles
 from rig.kinematics.series import joint_angles
 from rig.kinematics.summary import summarise, totals
+from rig.limits import check_pace, check_times
 from rig.model.angles import Angles
-from rig.model.cutoff import choose_cutoff
 from rig.model.gait import stored
 from rig.model.motion import PicturePoints, Points
 from rig.model.result import Provenance, Result
-from rig.model.sampling import rate_of
 from rig.model.skeleton import Skeleton
 from rig.model.summary import FORMAT_VERSION, Summary, Viewpoint, definition_of
-from rig.model.timing_limits import check_pace, check_times
+from rig.signal.cutoff import choose_cutoff
+from rig.signal.sampling import rate_of
 from triangulate import Camera, Floats
 
 _UNKNOWN = Provenance()

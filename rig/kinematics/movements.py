@@ -5,10 +5,10 @@ import shlex
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from rig.anatomy import EVERY_ANGLE
+from rig.anatomy.extremities import FINGERS
 from rig.errors import InputError
 from rig.model.angles import Angle
-from rig.model.human import EVERY_ANGLE
-from rig.model.human.extremities import FINGERS
 from rig.model.summary import Summary, angles_of
 
 EFFORTS = ("active", "passive")

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rig.anatomy import axes, hips, skeleton_of, tilt
+from rig.anatomy.angles import HIPS, MIN_BEND_RATIO, SHOULDERS
+from rig.anatomy.pelvis import find_pelvis
 from rig.errors import InputError
 from rig.model.angles import SIDES, Angles, Pose
-from rig.model.human import axes, hips, skeleton_of, tilt
-from rig.model.human.angles import HIPS, MIN_BEND_RATIO, SHOULDERS
-from rig.model.human.pelvis import find_pelvis
 from rig.model.motion import Points, given_points
 from rig.model.reasons import Reason
-from rig.model.vectors import cross, length
+from rig.signal.vectors import cross, length
 from triangulate import Bools, Floats
 
 PELVIS_FRONT = "pelvis_front"

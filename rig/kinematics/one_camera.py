@@ -9,10 +9,10 @@ from rig.kinematics.series import mend_seam
 from rig.model.angles import Angle, Angles, Hinge, by_column
 from rig.model.motion import PicturePoints
 from rig.model.reasons import Reason, Reasons
-from rig.model.sampling import rate_of, runs
 from rig.model.skeleton import Skeleton
-from rig.model.smoothing import smooth
-from rig.model.vectors import wrapped_deg
+from rig.signal.sampling import rate_of, runs
+from rig.signal.smoothing import smooth
+from rig.signal.vectors import wrapped_deg
 from triangulate import Bools, Floats
 
 MAX_OBLIQUITY_DEG = 30.0

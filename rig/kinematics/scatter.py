@@ -3,8 +3,8 @@
 import numpy as np
 
 from rig.model.motion import Points, Views
-from rig.model.sampling import known_median, rate_of
-from rig.model.smoothing import smooth
+from rig.signal.sampling import known_median, rate_of
+from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats
 
 # A detector's bad spell shows for about this long on either side.

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from rig.anatomy.bodies import with_own_axes
 from rig.kinematics.formulas import never_measured, pose_angles, systematic_sd_deg
 from rig.kinematics.uncertainty import spread
 from rig.model.angles import Angle, Angles, by_column
-from rig.model.bodies import with_own_axes
 from rig.model.motion import Points
 from rig.model.reasons import Reason, Reasons
-from rig.model.sampling import runs
+from rig.signal.sampling import runs
 from triangulate import Floats
 
 # No joint turns this far between two frames, so such a step crossed the seam of the angle's range.

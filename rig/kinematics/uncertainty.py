@@ -12,8 +12,8 @@ from rig.kinematics.formulas import pose_angles
 from rig.kinematics.scatter import jitter_variance, keypoint_variances
 from rig.model.angles import SIDES, by_column
 from rig.model.motion import Points, Views
-from rig.model.sampling import rate_of
 from rig.model.skeleton import Skeleton
+from rig.signal.sampling import rate_of
 from triangulate import Bools, Floats, calibration_modes, noise_covariance
 from triangulate.uncertainty import timing_modes
 

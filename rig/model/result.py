@@ -13,7 +13,6 @@ from rig.model.angles import Angles
 from rig.model.corrections import Correction, Timeline
 from rig.model.gait import Gait
 from rig.model.motion import PicturePoints, Points
-from rig.model.notebook import curves, summary_html
 from rig.model.notes import Note
 from rig.model.reasons import Reason
 from rig.model.repetitions import Repetitions
@@ -91,6 +90,8 @@ class Result:
 
     def plot(self, *angles: str) -> Any:
         """A plotly figure of these angles or columns, by default all that were measured, with their bands."""
+        from rig.report.notebook import curves
+
         return curves(self.time_s, self.readings, angles)
 
     def noting(self, *notes: Note) -> "Result":
@@ -101,6 +102,8 @@ class Result:
         return replace(self, summary=summary)
 
     def _repr_html_(self) -> str:
+        from rig.report.notebook import summary_html
+
         return summary_html(self.summary)
 
     def _table(self, values: Any, columns: tuple[str, ...]) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from rig.model.motion import Points
 from rig.model.notes import Note
 from rig.model.result import Provenance, Result
 from rig.model.summary import Summary
-from rig.model.trial_names import with_plain_names, without_labels
+from rig.store.trial_names import with_plain_names, without_labels
 
 _FIRST_LABELS = ("subject", "movement", "side", "effort")
 _EVENT_NOTES = ("events_misfit", "events_edited", "events_outside", "events_unplaced")

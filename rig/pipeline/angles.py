@@ -12,9 +12,9 @@ from rig.formats.point_files import read_points
 from rig.kinematics.measure import measure_points
 from rig.kinematics.neutral import with_neutral
 from rig.model.result import Provenance, Result
-from rig.model.sampling import span
 from rig.pipeline.analyse import analyse, labelled
 from rig.pipeline.writing import analyse_and_write
+from rig.signal.sampling import span
 from rig.store.exercises import labelled_exercise
 from rig.store.fingerprint import provenance_of
 from rig.store.results import (

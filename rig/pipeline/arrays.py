@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from rig.anatomy import skeleton_of
 from rig.errors import InputError
 from rig.formats.series_csv import points_of
 from rig.kinematics.measure import measure_points
-from rig.model.human import skeleton_of
+from rig.limits import check_times
 from rig.model.motion import Keypoints, Points
 from rig.model.result import Result
-from rig.model.timing_limits import check_times
-from rig.model.units import parse_up
 from rig.pipeline.analyse import analyse
 from rig.reconstruction.body import reconstruct_body
 from rig.reconstruction.cameras import inspect_cameras
 from rig.sync.synchronise import synchronise
+from rig.units import parse_up
 from triangulate import Rig
 
 

@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from capture.extras import install_command
+from rig.calibration.board_facts import BoardFacts
 from rig.calibration.check import Check, check_footage
 from rig.calibration.from_board import (
     Calibration,
@@ -19,16 +20,16 @@ from rig.calibration.from_board import (
     lens_support,
     solve_and_check,
 )
+from rig.calibration.picture_sizes import fit_to_pictures
 from rig.calibration.verdict import Tape, judge
 from rig.errors import InputError
+from rig.pipeline.board_search import Searched
+from rig.pipeline.footage import footage_for, one_thread_each, open_footage, read_footage
 from rig.progress import Progress, silent
 from rig.report.page import packed_plotly
-from rig.store.board_search import Searched
 from rig.store.calibrations import filmed_at
-from rig.store.footage import BoardFacts, footage_for, one_thread_each, open_footage, read_footage
 from rig.store.lenses import given_lenses
 from rig.store.outages import naming_outages
-from rig.store.pairing import fit_to_pictures
 from rig.store.square_pixels import lenses_in_square_pixels
 from rig.store.videos import take_date
 from triangulate import Camera, Lens, Rig

@@ -3,15 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
+from rig.calibration.board_facts import BoardFacts
 from rig.calibration.check import Check
 from rig.errors import InputError
 from rig.pipeline.calibrate import check_with_board
+from rig.pipeline.footage import shows_a_board
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.options import ReplayOptions
 from rig.progress import Progress, silent
 from rig.reconstruction.cameras import Origins, inspect_room
 from rig.store.calibrations import calibrated_with
-from rig.store.footage import BoardFacts, shows_a_board
 from rig.store.trials import only_trial
 
 

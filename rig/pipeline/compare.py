@@ -12,10 +12,10 @@ from rig.agreement.comparison import adjusted_figures, paired, point_figures
 from rig.agreement.errors import agreement
 from rig.errors import InputError
 from rig.formats.tables import json_ready
+from rig.pipeline.references import read_measurements
 from rig.pipeline.study.agreement import Compared, study_agreement
 from rig.report.agreement import agreement_page, study_page
 from rig.store.current import shown_path
-from rig.store.references import read_measurements
 from rig.store.results import find_results
 from triangulate import Floats
 

@@ -10,8 +10,8 @@ import numpy as np
 from capture.limits import MAX_SIDE_PX
 from rig.errors import InputError
 from rig.formats.calibration import read_calibration
-from rig.model.units import axis_name, parse_up
 from rig.store.replacing import NO_CONSENT, Consent, our_metadata, replace_calibration
+from rig.units import axis_name, parse_up
 from triangulate import Camera, Rig
 
 log = logging.getLogger(__name__)

@@ -4,14 +4,15 @@ import logging
 from pathlib import Path
 
 from rig.calibration import floor
+from rig.calibration.board_facts import BoardFacts
 from rig.calibration.from_board import Calibration, floor_in
 from rig.calibration.merits import losses
 from rig.errors import InputError, RigError
 from rig.formats.calibration import read_calibration
 from rig.pipeline.calibrate import Method, calibrate
+from rig.pipeline.footage import footage_for
 from rig.progress import Progress, silent
 from rig.store.calibrations import merits_of
-from rig.store.footage import BoardFacts, footage_for
 from rig.store.replacing import merits_at
 from triangulate import Rig
 

@@ -8,7 +8,6 @@ from typing import Any
 from rig.errors import InputError, RigError
 from rig.model.result import Result
 from rig.model.summary import Summary
-from rig.model.trial_names import with_plain_names
 from rig.pipeline.analyse import analyse, labelled, labelled_summary
 from rig.pipeline.angles import angles_from_file
 from rig.pipeline.as_before import open_as_before
@@ -20,6 +19,7 @@ from rig.store.corrections import with_unread_edits
 from rig.store.event_tables import recordings_in
 from rig.store.fingerprint import as_amended, changes_since
 from rig.store.results import read_measured, read_summary
+from rig.store.trial_names import with_plain_names
 from rig.store.trials import TrialFiles, only_trial
 from rig.store.visits import Found
 

@@ -7,31 +7,32 @@ from pathlib import Path
 from typing import Any
 
 from capture.manifest import Manifest, read_manifest
+from rig.anatomy.bodies import body_of
 from rig.calibration.people.crowd import people_support
+from rig.calibration.picture_sizes import fit_to_pictures
 from rig.errors import InputError
 from rig.events.exercise import Exercise
 from rig.formats.hashes import file_hash
 from rig.formats.keypoints import KeypointFile
 from rig.formats.skeleton import anipose_settings, load_skeleton
-from rig.model.bodies import body_of
 from rig.model.motion import Keypoints
 from rig.model.notes import Note
 from rig.model.result import Provenance
+from rig.pipeline.cameras import PairedCameras, find_calibration, paired_cameras
 from rig.pipeline.options import ReplayOptions
+from rig.pipeline.pose import estimate_keypoints
 from rig.progress import Progress
 from rig.reconstruction.zoom import zoomed_in
 from rig.store.amendments import Amendments, name_of, read_amendments
 from rig.store.anipose_crops import Corner, crop_corners, in_whole_pictures
-from rig.store.cameras import PairedCameras, find_calibration, paired_cameras
 from rig.store.corrections import corrections_on_record
 from rig.store.damage import damage_to, recording_notes
 from rig.store.event_tables import recordings_in
 from rig.store.exercises import labelled_exercise
 from rig.store.fingerprint import OWN_CALIBRATION
 from rig.store.hashes import input_hashes
-from rig.store.kept_keypoints import KEPT_KEYPOINTS, estimate_keypoints
+from rig.store.kept_keypoints import KEPT_KEYPOINTS
 from rig.store.keypoints import read_keypoints
-from rig.store.pairing import fit_to_pictures
 from rig.store.recipes import CHOICES
 from rig.store.results import find_results, read_summary
 from rig.store.square_pixels import lenses_in_square_pixels

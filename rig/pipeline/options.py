@@ -9,14 +9,14 @@ from typing import Any
 import msgspec
 
 from rig.errors import InputError
+from rig.limits import check_fps
 from rig.model.motion import MOST_PEOPLE
 from rig.model.summary import Recipe
-from rig.model.timing_limits import check_fps
-from rig.model.units import metres_per, parse_up
 from rig.pose.network import DEVICES
 from rig.store.amendments import Amendments
 from rig.store.recipes import CHOICES, path_from
 from rig.store.settings import Settings
+from rig.units import metres_per, parse_up
 from triangulate import Rig
 
 EVERY_CAMERA = "*"

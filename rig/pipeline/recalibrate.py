@@ -3,20 +3,21 @@
 from dataclasses import replace
 from pathlib import Path
 
+from rig.calibration.board_facts import BoardFacts
 from rig.calibration.from_board import Calibration, refit_from_board
 from rig.calibration.people.placing import PeopleFootage, lens_support
 from rig.calibration.people.solve import PeopleCalibration, from_people, refit_from_people
+from rig.calibration.picture_sizes import fit_to_pictures
 from rig.calibration.verdict import Tape
 from rig.errors import InputError
 from rig.model.motion import Keypoints
+from rig.pipeline.footage import footage_for, one_thread_each, shows_a_board
 from rig.pipeline.opening import OpenTrial, open_for_replay
 from rig.pipeline.options import ReplayOptions
 from rig.progress import Progress, silent
 from rig.store.calibrations import calibrated_with, filmed_at
-from rig.store.footage import BoardFacts, footage_for, one_thread_each, shows_a_board
 from rig.store.lenses import LensFiles, check_sizes_known, given_lenses
 from rig.store.outages import naming_outages
-from rig.store.pairing import fit_to_pictures
 from rig.store.square_pixels import lenses_in_square_pixels
 from rig.store.trials import only_trial
 from triangulate import Rig

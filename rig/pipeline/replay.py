@@ -14,7 +14,6 @@ from rig.kinematics.measure import measure_picture, measure_points
 from rig.kinematics.neutral import with_neutral
 from rig.model.corrections import Timeline
 from rig.model.result import Result
-from rig.model.sampling import lasting_rate_of
 from rig.pipeline.analyse import analyse, labelled
 from rig.pipeline.opening import OpenTrial, open_for_replay
 from rig.pipeline.options import ReplayOptions
@@ -24,6 +23,7 @@ from rig.progress import Progress, silent
 from rig.reconstruction.body import limb_scatter_mm, reconstruct_body
 from rig.reconstruction.cameras import Inspection, inspect_room
 from rig.report.overlay import WHO_IS_WHO, who_is_who, write_overlay
+from rig.signal.sampling import lasting_rate_of
 from rig.store.corrections import with_unread_edits
 from rig.store.event_tables import recordings_in
 from rig.store.results import read_results

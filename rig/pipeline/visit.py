@@ -15,7 +15,6 @@ from rig.kinematics.neutral import with_neutral
 from rig.kinematics.sheet import sheet
 from rig.model.gait import is_walk
 from rig.model.result import Result
-from rig.model.trial_names import named_apart
 from rig.model.visit import FORMAT_VERSION, Visit
 from rig.pipeline.found import current_results, result_of, summary_of
 from rig.pipeline.options import ReplayOptions
@@ -23,6 +22,7 @@ from rig.pipeline.walks import measure_walks
 from rig.store.amendments import name_of
 from rig.store.sheet_marks import key_of, state_of
 from rig.store.sheets import check_order, comparison_doubts, read_sheet, trial_entry
+from rig.store.trial_names import named_apart
 from rig.store.visits import Found, check_labels, distinct, find, one_visit
 
 

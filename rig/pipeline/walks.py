@@ -14,12 +14,12 @@ from rig.model.events import Events
 from rig.model.gait import GaitSummary
 from rig.model.result import Result
 from rig.model.summary import version_doubt
-from rig.model.trial_names import named_apart, with_plain_names
 from rig.pipeline.found import result_as_asked, result_of
 from rig.pipeline.options import ReplayOptions
 from rig.store.event_tables import SUMMARY
 from rig.store.gait import read_gait
 from rig.store.sheets import read_sheet
+from rig.store.trial_names import named_apart, with_plain_names
 from rig.store.visits import distinct, one_visit
 from rig.store.walks import walks_at
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
+from rig.anatomy import built_in_skeletons
 from rig.errors import InputError
-from rig.model.human import built_in_skeletons
 from rig.model.motion import Picture
 from rig.pose.model import Region, Sighting
 from rig.pose.network import Network, Tensor

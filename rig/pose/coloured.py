@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from rig.model.human import built_in_skeletons
+from rig.anatomy import built_in_skeletons
 from rig.model.motion import Picture
 from rig.pose.model import Region, Sighting
 from triangulate import Floats

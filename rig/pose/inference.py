@@ -9,14 +9,14 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from rig.model.human import skeleton_of
+from rig.anatomy import skeleton_of
 from rig.model.motion import Keypoints, Picture
-from rig.model.sampling import rate_of
 from rig.model.skeleton import Skeleton
 from rig.pose.clothing import garment_colours, garment_corners
 from rig.pose.crops import BLOCK_S, Guide, Tracker
 from rig.pose.model import PoseModel, Region, Sighting
 from rig.progress import Progress, silent
+from rig.signal.sampling import rate_of
 from triangulate import Floats, Ints
 
 # With the block being decoded ahead, about three times this many bytes of pictures are held.

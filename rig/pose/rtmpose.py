@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from rig.anatomy import built_in_skeletons
 from rig.errors import InputError
-from rig.model.human import built_in_skeletons
 from rig.model.motion import Picture
 from rig.pose.extent import room_for_body
 from rig.pose.model import Region, Sighting, turning

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from rig.model.human import built_in_skeletons, skeleton_of
+from rig.anatomy import built_in_skeletons, skeleton_of
 from rig.model.notes import Note
 from rig.reconstruction.misfit import (
     ALL_PAIRS_UP_TO,

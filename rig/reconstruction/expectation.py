@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rig.model.sampling import rate_of, row_medians, running_median
 from rig.model.skeleton import Skeleton, lengths
+from rig.signal.sampling import rate_of, row_medians, running_median
 from triangulate import Floats, Ints
 
 # A limb can't go far and come back in half of this.

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rig.model.human.posture import backwardness, disproportion
+from rig.anatomy.posture import backwardness, disproportion
 from rig.model.motion import Keypoints
 from rig.model.skeleton import Skeleton
 from rig.pose.linking import rows_in

@@ -3,13 +3,13 @@
 import numpy as np
 
 from rig.association.sides import mend_sides, trunk_cosines
-from rig.model.cutoff import choose_cutoff
 from rig.model.motion import Points, Views
 from rig.model.reasons import Reason
-from rig.model.sampling import known_median, rate_of
 from rig.model.skeleton import Skeleton, lengths
-from rig.model.smoothing import smooth
 from rig.reconstruction.view_choice import choose_views
+from rig.signal.cutoff import choose_cutoff
+from rig.signal.sampling import known_median, rate_of
+from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats, Rig
 from triangulate.intersect import residuals_m
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rig.model.human.posture import body_axis, lies_down
+from rig.anatomy.posture import body_axis, lies_down
 from rig.model.notes import Note
-from rig.model.units import axis_name
+from rig.units import axis_name
 from triangulate import Floats, Rig
 
 # A camera on the floor, two metres from someone's chest, looks up by this much.

@@ -10,9 +10,9 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from rig.association.sides import mend_sides
-from rig.model.sampling import row_medians
 from rig.model.skeleton import Skeleton
 from rig.reconstruction.misfit import ANIMAL_LENIENCE
+from rig.signal.sampling import row_medians
 from triangulate import Floats, Rig
 from triangulate.bundle import adjust
 from triangulate.parameters import LENS, SHIFT, TURN

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from capture import Capture, CaptureError
+from rig.calibration.board_facts import BoardFacts
 from rig.calibration.verdict import Tape
 from rig.errors import RigError
 from rig.pipeline.calibrate import Method, calibrate
@@ -19,7 +20,6 @@ from rig.recording.record import cameras_down
 from rig.recording.search_ahead import SearchAhead
 from rig.report.calibration_figures import AnyCalibration
 from rig.store.calibrations import merits_of, save
-from rig.store.footage import BoardFacts
 from rig.store.lenses import LensFiles
 from rig.store.outages import outages
 from rig.store.replacing import NO_CONSENT, Consent, Question, UnconfirmedError, confirm

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rig.calibration.board_facts import BoardFacts
 from rig.errors import InputError, RigError
 from rig.kinematics.series import joint_angles
 from rig.model.motion import Points, given_points
@@ -23,7 +24,6 @@ from rig.simulate.rigs import surround
 from rig.simulate.walk import STRIDE_M
 from rig.store.calibrations import save
 from rig.store.folders import unused_folder
-from rig.store.footage import BoardFacts
 from rig.store.gait import GAIT_FOLDER, PAGE
 from rig.store.trials import only_trial
 from triangulate import Floats

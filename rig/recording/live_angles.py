@@ -8,20 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
+from rig.anatomy import skeleton_of
 from rig.association.resampling import at_instants
+from rig.calibration.picture_sizes import paired_rig
 from rig.errors import InputError, RigError
 from rig.formats.calibration import read_calibration
 from rig.kinematics.series import joint_angles
 from rig.model.angles import by_column
-from rig.model.human import skeleton_of
 from rig.model.motion import Keypoints, Moment, Picture
 from rig.model.notes import Note
 from rig.model.reasons import Reason
-from rig.model.sampling import known_median
 from rig.pose.crops import Tracker, tilt_of
 from rig.reconstruction.body import reconstruct_body
 from rig.reconstruction.cameras import inspect_cameras
-from rig.store.pairing import pair_cameras, paired_rig
+from rig.signal.sampling import known_median
+from rig.store.pairing import pair_cameras
 from rig.store.weights import DEFAULT_MODEL, find_weights
 from rig.tracking.people import find_people
 from rig.tracking.subjects import best_seen

@@ -10,8 +10,9 @@ import numpy as np
 from calib_boards import Board, UnsettledError, follow, identify
 from calib_boards.board import Picture
 from capture import Capture
+from rig.calibration.board_facts import BoardFacts
 from rig.calibration.guide import Guidance, Guide
-from rig.store.footage import BoardFacts, board_errors
+from rig.pipeline.footage import board_errors
 from triangulate import Floats
 
 Phase = Literal["identify", "wave", "floor", "walk", "done"]

@@ -111,8 +111,9 @@ def _idle_disk(folder: Path) -> list[Finding]:
 
 
 def _calibration(settings: Settings, sizes: dict[str, tuple[int, int]]) -> Finding:
+    from rig.calibration.picture_sizes import paired_rig
     from rig.formats.calibration import read_calibration
-    from rig.store.pairing import pair_cameras, paired_rig
+    from rig.store.pairing import pair_cameras
 
     path = settings.calibration_path
     if not path.exists():

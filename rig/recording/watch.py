@@ -212,9 +212,10 @@ def _one_of_each(views: _Views, count: int, ending: Callable[[], bool]) -> dict[
 def _changes(
     calibration: Path, sizes: dict[str, tuple[int, int]], pictures: Mapping[str, Picture]
 ) -> list[str]:
+    from rig.calibration.picture_sizes import paired_rig
     from rig.formats.calibration import read_calibration
     from rig.store.calibrations import changed_views
-    from rig.store.pairing import pair_cameras, paired_rig
+    from rig.store.pairing import pair_cameras
 
     if fault_of(calibration):
         # The session tells of that for as long as it lasts. Said here, it would stay on the trials for good.

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from rig.anatomy import ANGLES
 from rig.model.angles import Angle
-from rig.model.human import ANGLES
 from rig.model.repetitions import Repetitions
 from rig.model.result import Result
 from rig.report.exercises_text import count_rows, evaluation_rows, flattery, method_text

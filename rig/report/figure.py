@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from rig.model.human import skeleton_of
-from rig.model.human.anatomy import HEAD
+from rig.anatomy import skeleton_of
+from rig.anatomy.person import HEAD
 from rig.model.skeleton import Skeleton
 from triangulate import Camera, Floats, Rig
 

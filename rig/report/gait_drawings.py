@@ -8,7 +8,7 @@ import numpy as np
 
 from rig.model.events import OTHER_SIDE, Event, Side
 from rig.model.gait import GaitSummary, GaitTrial, MeanCycle
-from rig.model.sampling import runs
+from rig.signal.sampling import runs
 from triangulate import Floats
 
 _GRID = {

@@ -10,10 +10,10 @@ import numpy as np
 
 from capture import Recording
 from rig.model.motion import Picture, PicturePoints, Points
-from rig.model.sampling import rate_of
 from rig.model.skeleton import Skeleton
 from rig.progress import Progress
 from rig.report.drawing import draw_caption, draw_skeleton, mosaic, tile_size
+from rig.signal.sampling import rate_of
 from rig.sync.synchronise import Synchronised
 from rig.tracking.subjects import Candidate
 from triangulate import Floats, Rig

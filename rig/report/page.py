@@ -13,8 +13,8 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rig.model.notebook import SIDE_COLOURS
 from rig.report.ends import BOUND_KEY, ends_text, has_bound, part_text
+from rig.report.notebook import SIDE_COLOURS
 from rig.report.text import number
 
 LEFT_COLOUR, RIGHT_COLOUR, INK_COLOUR = SIDE_COLOURS.values()

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from rig.model.smoothing import DEFAULT_CUTOFF_HZ
 from rig.model.summary import TOO_UNSURE, AngleFigures, Summary, angles_of
 from rig.report.ends import BOUND_KEY, ends_text, has_bound
 from rig.report.gait import figures_text
 from rig.report.text import UNSURE_KEY, offsets_text, table_text
+from rig.signal.smoothing import DEFAULT_CUTOFF_HZ
 
 NO_ANGLES = "These points are no person's, so they have no angles until a --skeleton file defines some."
 

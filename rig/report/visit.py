@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from rig.anatomy import EVERY_ANGLE
 from rig.kinematics.movements import MUCH_REFUSED, end_names
 from rig.kinematics.sheet import ASYMMETRY_FLAG_DEG, ASYMMETRY_FLAG_SHARE, LEAST_NOISE_DEG, pose_models_differ
 from rig.model.angles import Angle
 from rig.model.gait import is_walk
-from rig.model.human import EVERY_ANGLE
 from rig.model.summary import TOO_UNSURE
 from rig.model.visit import Cell, Row, Visit
 from rig.report.ends import BOUND_KEY, UNKNOWN, Part, degrees_text, part_text, whole_degrees

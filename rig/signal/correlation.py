@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.model.peaks import prominent_peaks
+from rig.signal.peaks import prominent_peaks
 from triangulate import Floats, Ints
 
 Product = Callable[[NDArray[Any], NDArray[Any]], NDArray[Any]]

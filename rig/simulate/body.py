@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rig.model.human import built_in_skeletons, skeleton_of
+from rig.anatomy import built_in_skeletons, skeleton_of
 from triangulate import Floats
 
 JOINTS = built_in_skeletons()["coloured-joints"].joints

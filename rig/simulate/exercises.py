@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from rig.model.human import built_in_skeletons
+from rig.anatomy import built_in_skeletons
 from rig.simulate import body
 from triangulate import Floats
 

@@ -10,11 +10,11 @@ import pandas as pd
 from scipy.spatial.transform import Rotation
 
 from rig.agreement.errors import difference_deg
+from rig.anatomy import skeleton_of
 from rig.calibration.room import vertical
 from rig.errors import InputError
 from rig.kinematics.series import joint_angles
 from rig.model.angles import Angles
-from rig.model.human import skeleton_of
 from rig.model.motion import PicturePoints, Points, given_points
 from rig.model.reasons import Reason
 from rig.model.skeleton import Skeleton

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from rig.model.human import built_in_skeletons, skeleton_of
-from rig.model.human.extremities import FINGERS
+from rig.anatomy import built_in_skeletons, skeleton_of
+from rig.anatomy.extremities import FINGERS
 from rig.simulate import body
 from triangulate import Floats
 

@@ -16,7 +16,7 @@ from capture.manifest import Manifest, read_manifest
 from capture.toml_files import read_toml, toml_text
 from rig.errors import InputError
 from rig.model.corrections import Correction
-from rig.model.trial_names import trial_name
+from rig.store.trial_names import trial_name
 
 VERSION = 2
 FILE_NAME = "amendments.toml"

@@ -9,6 +9,7 @@ from calib_boards.board import Picture
 from capture.manifest import read_manifest
 from rig.calibration import appearance
 from rig.calibration.appearance import ViewChange
+from rig.calibration.board_facts import BoardFacts
 from rig.calibration.from_board import Calibration
 from rig.calibration.merits import Merits
 from rig.calibration.refit import with_refitted
@@ -16,7 +17,6 @@ from rig.errors import InputError
 from rig.formats.calibration import read_calibration, read_metadata
 from rig.report.calibration import calibration_page
 from rig.report.calibration_figures import AnyCalibration, figures, sizes_text
-from rig.store.footage import BoardFacts
 from rig.store.pairing import pair_cameras
 from rig.store.replacing import NO_CONSENT, Consent, our_metadata, replace_calibration
 from triangulate import Rig

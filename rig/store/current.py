@@ -7,11 +7,11 @@ from capture.manifest import FILE_NAME as MANIFEST
 from rig.errors import InputError
 from rig.model.result import Result
 from rig.model.summary import Summary
-from rig.model.trial_names import with_plain_names, without_labels
 from rig.store.amendments import FILE_NAME as AMENDMENTS
 from rig.store.amendments import name_of
 from rig.store.fingerprint import as_amended, differences, provenance_of
 from rig.store.results import find_results, read_results, read_summary
+from rig.store.trial_names import with_plain_names, without_labels
 from rig.store.trials import trial_of
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import msgspec
 
 from capture.toml_files import parse_toml
+from rig.anatomy import EVERY_ANGLE
+from rig.anatomy.names import renamed_since_v1
 from rig.errors import InputError
 from rig.events.exercise import VERSION, Exercise, Signal, find_shipped, shipped
 from rig.formats.hashes import file_hash
 from rig.formats.tables import key, read_text
 from rig.model.angles import by_column
-from rig.model.human import EVERY_ANGLE
-from rig.model.human.names import renamed_since_v1
 
 log = logging.getLogger(__name__)
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from capture import Recording
 from capture.trial import IMAGE_RATE_HZ
+from rig.anatomy import built_in_skeletons, canonical_names, is_human
+from rig.anatomy.bodies import body_of
 from rig.errors import InputError
 from rig.formats.keypoints import Detections, KeypointFile
 from rig.formats.skeleton import load_skeleton
-from rig.model.bodies import body_of
-from rig.model.human import built_in_skeletons, canonical_names, is_human
 from rig.model.motion import Keypoints
-from rig.model.sampling import rate_of
 from rig.model.skeleton import SkeletonFile
+from rig.signal.sampling import rate_of
 from rig.store.square_pixels import keypoints_in_square_pixels
 from triangulate import Floats, Ints
 

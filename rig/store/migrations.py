@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from rig.anatomy.names import renamed_since_v1
 from rig.model.angles import Angle, by_column
-from rig.model.human.names import renamed_since_v1
 
 
 def current_summary(stored: dict[str, Any]) -> dict[str, Any]:

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rig.errors import InputError
-from rig.model.trial_names import named_apart
 from rig.store.amendments import read_amendments
 from rig.store.current import shown_path
 from rig.store.results import find_results
 from rig.store.staging import our_files
+from rig.store.trial_names import named_apart
 
 log = logging.getLogger(__name__)
 

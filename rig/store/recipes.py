@@ -10,8 +10,8 @@ from typing import Any, cast
 from capture import manifest
 from rig.formats.hashes import file_hash
 from rig.model.summary import Recipe
-from rig.model.trial_names import without_labels
 from rig.store.amendments import Amendments
+from rig.store.trial_names import without_labels
 
 CHOICES = ("start_s", "end_s", "person")
 """The settings that a flag or an amendment may give."""

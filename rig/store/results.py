@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from rig.anatomy.bodies import body_of
 from rig.errors import InputError
 from rig.events.corrections import timeline_of
 from rig.formats.c3d import fits_c3d, write_c3d
@@ -22,7 +23,6 @@ from rig.formats.series_csv import points_of, write_series
 from rig.formats.tables import LARGEST_NUMBER
 from rig.formats.trc import write_trc
 from rig.model.angles import Angles, by_column
-from rig.model.bodies import body_of
 from rig.model.events import Event
 from rig.model.motion import PicturePoints, Points
 from rig.model.reasons import Reason

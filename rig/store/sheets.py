@@ -10,14 +10,13 @@ from typing import Any
 
 import msgspec
 
+from rig.anatomy.names import renamed_since_v1
 from rig.errors import InputError
 from rig.formats.tables import write_csv
 from rig.kinematics.movements import tested
 from rig.kinematics.sheet import ENDS
 from rig.model.angles import Angle
-from rig.model.human.names import renamed_since_v1
 from rig.model.summary import Summary, version_doubt
-from rig.model.trial_names import without_labels
 from rig.model.visit import FORMAT_VERSION, Cell, Row, Visit, VisitTrial
 from rig.report.visit import visit_page, visit_table
 from rig.store.amendments import name_of
@@ -26,6 +25,7 @@ from rig.store.migrations import definitions_v1
 from rig.store.results import write_json
 from rig.store.sheet_marks import OUT_OF_DATE
 from rig.store.staging import staged_folder
+from rig.store.trial_names import without_labels
 from rig.store.visits import Found
 
 _OF_ANY_ATTEMPT = {"trial", "method", "definition", "tested_ends", "refused_share", "measured_share"}

@@ -18,12 +18,12 @@ from rig.formats.calibration import read_metadata
 from rig.formats.tables import write_csv
 from rig.model.angles import by_column
 from rig.model.summary import Summary, angles_of
-from rig.model.trial_names import without_labels
 from rig.report.focus import doubts, in_focus
 from rig.report.page import relative_link, render
 from rig.store.amendments import read_amendments
 from rig.store.gait import study_rows
 from rig.store.staging import MANIFEST
+from rig.store.trial_names import without_labels
 from rig.store.trials import TrialFiles, find_trials, nearest_calibration, no_trial_at
 from rig.store.videos import take_date
 

@@ -15,7 +15,7 @@ from capture.trial import IMAGE_RATE_HZ
 from rig.errors import InputError
 from rig.model.motion import Keypoints
 from rig.model.notes import Note
-from rig.model.sampling import rate_of
+from rig.signal.sampling import rate_of
 from rig.store.pairing import pair_cameras
 from rig.store.trials import TrialFiles
 

@@ -11,11 +11,11 @@ from capture import CaptureError
 from capture.manifest import Manifest, read_manifest
 from rig.errors import InputError
 from rig.kinematics.movements import MOVEMENT_NAMES, Tested, tested
-from rig.model.trial_names import without_labels
 from rig.store.amendments import name_of, read_amendments
 from rig.store.fingerprint import as_amended
 from rig.store.results import find_results, read_summary
 from rig.store.studies import TABLE, lies_beside_trials
+from rig.store.trial_names import without_labels
 from rig.store.trials import TrialFiles, find_trials, no_trial_at, trial_of
 
 log = logging.getLogger(__name__)

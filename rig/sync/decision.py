@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from rig.model.clock import Clock
-from rig.model.sampling import rate_of
 from rig.signal.gaussian import Gaussian
+from rig.signal.sampling import rate_of
 from rig.sync.adjustment import ACROSS, DOWN, DRIFT, JUMPS, OFFSET, delay_terms
 from triangulate import Floats, Timing
 

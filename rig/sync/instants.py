@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from rig.errors import InputError
+from rig.limits import MOST_INSTANTS_A_FRAME
 from rig.model.clock import Clock
 from rig.model.motion import Keypoints
-from rig.model.sampling import rate_of
-from rig.model.timing_limits import MOST_INSTANTS_A_FRAME
 from rig.pose.in_picture import followers
+from rig.signal.sampling import rate_of
 from triangulate import Bools, Floats
 
 # In body sizes: two sightings this near each other are of one place. A detector errs by up to as much.

@@ -7,7 +7,7 @@ import numpy as np
 from rig.model.clock import Clock
 from rig.model.motion import Keypoints
 from rig.model.notes import Note
-from rig.model.sampling import rate_of
+from rig.signal.sampling import rate_of
 from triangulate import Rig
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rig.model.sampling import known_median, row_medians, running_median
-from rig.model.smoothing import smooth
 from rig.signal.correlation import bartlett_factor
 from rig.signal.despiking import despiked
+from rig.signal.sampling import known_median, row_medians, running_median
+from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats, Rig
 from triangulate.point_scene import PointViews
 from triangulate.uncertainty import delay_shifts

@@ -15,7 +15,7 @@ from rig.association.main_people import matched_shares
 from rig.association.resampling import at_instants
 from rig.model.clock import Clock
 from rig.model.motion import Keypoints
-from rig.model.sampling import rate_of
+from rig.signal.sampling import rate_of
 from rig.sync.adjustment import adjust_clocks, liveliest_windows_s
 from rig.sync.decision import decide
 from rig.sync.instants import common_instants, on_clock

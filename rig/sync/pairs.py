@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from rig.association.epipolar import agreement, best_agreement, bodies_in, epipolar_angles
 from rig.model.clock import Clock
 from rig.model.motion import Keypoints
-from rig.model.sampling import rate_of, resample
 from rig.signal.correlation import likely_lags
+from rig.signal.sampling import rate_of, resample
 from triangulate import Floats, Ints, Rig
 
 STILL_TRAVEL = 0.14

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rig.model.clock import MOST_DRIFT, Clock, Jump
-from rig.model.sampling import rate_of, runs
 from rig.signal.best_path import PathCosts, best_path, sheared
+from rig.signal.sampling import rate_of, runs
 from rig.sync.pairs import LagEvidence
 from triangulate import Floats
 

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from rig.association.resampling import at_instants, without_jitter
 from rig.errors import InputError
+from rig.limits import check_pace, check_times
 from rig.model.clock import Clock, stamped_clock
 from rig.model.motion import Keypoints
 from rig.model.notes import Note
-from rig.model.sampling import rate_of, span
-from rig.model.timing_limits import check_pace, check_times
 from rig.signal.correlation import lag_of_sounds_s
+from rig.signal.sampling import rate_of, span
 from rig.sync.instants import common_instants, on_clock
 from rig.sync.notes import clock_notes
 from rig.sync.offsets import find_clocks

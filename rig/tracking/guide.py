@@ -7,9 +7,9 @@ import numpy as np
 
 from rig.association.matching import match_views
 from rig.model.motion import Keypoints
-from rig.model.sampling import row_medians
 from rig.model.skeleton import Skeleton
 from rig.pose.crops import BLOCK_S, MatchedBodies
+from rig.signal.sampling import row_medians
 from triangulate import Floats, Rig
 
 _INSTANTS = 50

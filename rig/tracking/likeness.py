@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from rig.model.motion import Keypoints
-from rig.model.sampling import rate_of
 from rig.model.skeleton import lengths
 from rig.pose.clothing import OTHER_CLOTHES, colour_distance, usual_colours
+from rig.signal.sampling import rate_of
 from triangulate import Floats, Ints
 
 # Differences in size, as logs of ratios. One person's measures about 2% differently in another place and

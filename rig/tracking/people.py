@@ -7,8 +7,8 @@ import numpy as np
 
 from rig.association.matching import match_views, picked
 from rig.model.motion import Keypoints
-from rig.model.sampling import rate_of
 from rig.pose.linking import Alike, Bodies, joined, rows_in, tracks_of
+from rig.signal.sampling import rate_of
 from rig.tracking.likeness import Looks
 from triangulate import Bools, Floats, Ints, Rig
 

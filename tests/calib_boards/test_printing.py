@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from calib_boards import Board, BoardError, detect, printing
 from calib_boards.board import dictionary_named
+from rig.calibration.board_facts import parse_squares
 from rig.errors import InputError
-from rig.store.footage import parse_squares
 
 
 def pages(board, square_mm, layout, folder, px_per_mm, double_sided=False):

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.signal import butter, filtfilt
 
-from rig.model.human import skeleton_of
+from rig.anatomy import skeleton_of
 from rig.model.motion import given_points
-from rig.model.sampling import resample
+from rig.signal.sampling import resample
 
 RATE_HZ = 60
 FILLS = ("held", "zeros", "line", "spline")

@@ -5,10 +5,10 @@ import tarfile
 
 import numpy as np
 
+from rig.anatomy import canonical_names
+from rig.anatomy.person import LIMB_JOINTS
 from rig.formats.calibration import write_calibration
 from rig.formats.skeleton import load_skeleton
-from rig.model.human import canonical_names
-from rig.model.human.anatomy import LIMB_JOINTS
 from rig.model.motion import Keypoints
 from rig.simulate import body
 from rig.simulate.rigs import surround

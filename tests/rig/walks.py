@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import make_interp_spline
 
+from rig.anatomy import skeleton_of
 from rig.events.walk import walk_in_picture, walk_in_space
 from rig.formats.point_files import read_points
 from rig.model.events import OTHER_SIDE, Event, Events, times_of
-from rig.model.human import skeleton_of
 from rig.model.motion import given_points
-from rig.model.sampling import rate_of
-from rig.model.smoothing import smooth
 from rig.pipeline.arrays import reconstruct
+from rig.signal.sampling import rate_of
+from rig.signal.smoothing import smooth
 from rig.simulate.rigs import UP, looking_at, surround
 from triangulate import Floats, Rig
 

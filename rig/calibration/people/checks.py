@@ -13,7 +13,7 @@ from rig.calibration.held_out import rms
 from rig.calibration.people.correspondence import novelty
 from rig.calibration.people.crowd import Crowd, body_size, medians, residuals
 from rig.model.skeleton import lengths
-from rig.model.vectors import between_deg
+from rig.signal.vectors import between_deg
 from triangulate import Floats, Rig, parameters
 from triangulate.rigid import misses_after_alignment, rotation_deg
 

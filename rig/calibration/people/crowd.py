@@ -9,8 +9,8 @@ import numpy as np
 from rig.association.resampling import at_instants
 from rig.calibration.people.correspondence import FEWEST_JOINTS, novelty
 from rig.model.motion import Keypoints
-from rig.model.sampling import rate_of, row_medians
 from rig.model.skeleton import Skeleton
+from rig.signal.sampling import rate_of, row_medians
 from triangulate import Bools, Floats, Ints, Rig, Timing
 from triangulate.bundle import adjust
 from triangulate.point_scene import PointScene, PointViews

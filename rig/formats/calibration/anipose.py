@@ -11,7 +11,7 @@ from capture.toml_files import toml_text
 from rig.errors import InputError
 from rig.formats.calibration.stored import Fields, File, Stored, rotation_vector
 from rig.formats.calibration.timing import read_timing, timing_table
-from rig.model.units import axis_name
+from rig.units import axis_name
 from triangulate import Camera, Floats, Rig, parameters
 
 FORMAT_VERSION = 1

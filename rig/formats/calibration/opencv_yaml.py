@@ -14,7 +14,7 @@ from rig.formats.calibration.stored import (
     Stored,
     rotation_vector,
 )
-from rig.model.units import axis_name
+from rig.units import axis_name
 from triangulate import Rig
 
 _OTHER_HALF = {"intri": "extri", "extri": "intri"}

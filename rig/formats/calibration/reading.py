@@ -12,7 +12,7 @@ import numpy as np
 from rig.errors import InputError
 from rig.formats.calibration import anipose, caliscope, opencap, opencv_yaml, panoptic, qualisys, vicon
 from rig.formats.calibration.stored import File, Stored
-from rig.model.units import axis_vector, metres_per
+from rig.units import axis_vector, metres_per
 from triangulate import Camera, Lens, Rig
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ import numpy as np
 from capture.limits import MAX_SETTINGS_BYTES, MAX_SIDE_PX
 from capture.toml_files import parse_toml
 from rig.errors import InputError
-from rig.model.units import axis_vector, metres_per
+from rig.units import axis_vector, metres_per
 from triangulate import Floats, Lens, Timing
 
 MOST_CAMERAS_IN_A_FILE = 1024

@@ -15,7 +15,7 @@ from rig.formats.keypoints.detections import LEAST_CONFIDENCE, Detections, from_
 from rig.formats.markers import MarkerTable
 from rig.formats.pickles import PickledArray, load_plain
 from rig.formats.tables import numbers, read_cells
-from rig.model.timing_limits import is_rate
+from rig.limits import is_rate
 from triangulate import Floats
 
 _Columns = list[tuple[str, str, str]]

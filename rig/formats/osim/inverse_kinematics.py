@@ -20,7 +20,7 @@ from rig.formats.trc import write_trc
 from rig.kinematics.inverse import nearest_pose
 from rig.kinematics.musculoskeletal import Support
 from rig.model.motion import Points
-from rig.model.sampling import runs
+from rig.signal.sampling import runs
 from triangulate import Bools, Floats
 
 _WEIGHTS = {"shoulder": 3.0, "elbow": 3.0, "wrist": 3.0, "heel": 1.0, "toe": 1.0}

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rig.anatomy.angles import MIN_BEND_RATIO
 from rig.formats.osim import library
 from rig.formats.osim.model import couplers, free_coordinates
-from rig.model.human.angles import MIN_BEND_RATIO
 from triangulate import Floats
 
 _ARM = "arm_flex", "arm_add", "arm_rot", "elbow_flex"

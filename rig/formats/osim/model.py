@@ -12,8 +12,8 @@ from rig.errors import InputError
 from rig.formats.osim import MARKER_SET, SCALE_SETUP, SCALED, UNSCALED, library
 from rig.kinematics.musculoskeletal import FRONT_M, PELVIS_FRONT
 from rig.model.angles import SIDES
-from rig.model.sampling import known_median
-from rig.model.vectors import dot, length, unit
+from rig.signal.sampling import known_median
+from rig.signal.vectors import dot, length, unit
 from triangulate import Floats
 
 # A joint centre lies where its first body hangs from its parent, and is fixed to the second.

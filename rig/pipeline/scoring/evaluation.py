@@ -10,6 +10,7 @@ import pandas as pd
 
 from rig.errors import InputError
 from rig.formats.tables import json_ready, write_csv
+from rig.pipeline.scoring.datasets import DatasetSource, load
 from rig.pipeline.scoring.score import watched_learner
 from rig.progress import Progress, silent
 from rig.report.exercises import evaluation_page
@@ -17,7 +18,6 @@ from rig.scoring.comparison import results_table, takes_table
 from rig.scoring.evaluation import FOLDS, Split, held_out_scores
 from rig.scoring.learners import NAMES, require_extra
 from rig.scoring.learners.networks import EPOCHS, has_gpu
-from rig.store.datasets import DatasetSource, load
 from rig.store.results import write_json
 from rig.store.staging import check_replaceable, staged_folder
 

@@ -12,13 +12,13 @@ from rig.events.repetitions import Cut, cut
 from rig.formats import kimore
 from rig.formats.headset import Axes
 from rig.model.repetitions import Repetitions
+from rig.pipeline.scoring.takes import read_take, takes_in
 from rig.progress import Progress, silent
 from rig.report.exercises import MOST_PLOTS
 from rig.store.current import shown_message, shown_path
 from rig.store.exercises import find_exercise, named_exercise
 from rig.store.repetitions import step_arrays, write_repetitions
 from rig.store.staging import check_replaceable
-from rig.store.takes import read_take, takes_in
 
 
 def cut_recordings(

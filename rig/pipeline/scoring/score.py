@@ -11,14 +11,14 @@ import numpy as np
 from rig.errors import InputError
 from rig.formats.headset import Axes
 from rig.formats.score_model import check_model_path, read_model, write_model
+from rig.pipeline.scoring.datasets import DatasetSource, load
+from rig.pipeline.scoring.takes import read_take, takes_in
 from rig.progress import Progress, silent
 from rig.scoring.evaluation import FOLDS
 from rig.scoring.learners import DEFAULT, Damaged, Learner, learner, require_extra
 from rig.scoring.learners.networks import EPOCHS
 from rig.scoring.model import ScoreModel, train
 from rig.store.current import shown_message, shown_path
-from rig.store.datasets import DatasetSource, load
-from rig.store.takes import read_take, takes_in
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ import numpy as np
 from rig.agreement.across_people import FEWEST_PEOPLE, limits_across
 from rig.agreement.errors import difference_deg
 from rig.errors import InputError
-from rig.model.trial_names import named_apart
 from rig.store.current import shown_message, shown_path, summary_as_amended
 from rig.store.point_studies import find_measurements, pair_names, person_in
+from rig.store.trial_names import named_apart
 from triangulate import Floats
 
 Compared = tuple[dict[str, Any], dict[str, tuple[Floats, Floats]]]

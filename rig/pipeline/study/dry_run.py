@@ -1,14 +1,14 @@
 """What a replay would take each trial for."""
 
 from capture import CaptureError
+from rig.anatomy import built_in_skeletons
 from rig.errors import RigError
 from rig.formats.calibration import read_unit
-from rig.model.human import built_in_skeletons
-from rig.model.sampling import rate_of
+from rig.pipeline.cameras import pairs_text
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.study.jobs import Job, collected_warnings
 from rig.progress import silent
-from rig.store.cameras import pairs_text
+from rig.signal.sampling import rate_of
 from rig.store.results import result_folders
 from rig.store.weights import needs_fetching
 

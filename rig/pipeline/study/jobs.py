@@ -12,7 +12,6 @@ from typing import Any
 from capture import CaptureError
 from rig.errors import InputError, RigError
 from rig.model.summary import Summary
-from rig.model.trial_names import named_apart
 from rig.pipeline.as_before import flags_of
 from rig.pipeline.opening import OpenTrial, open_for_replay
 from rig.pipeline.options import ReplayOptions
@@ -23,6 +22,7 @@ from rig.store.fingerprint import as_amended, differences, provenance_of, stored
 from rig.store.results import read_summary, result_folders
 from rig.store.staging import restore
 from rig.store.studies import Outcome
+from rig.store.trial_names import named_apart
 from rig.store.trials import TrialFiles
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rig.model.human.parts import body_parts, neighbours
+from rig.anatomy.parts import body_parts, neighbours
 
 DROPOUT = 0.25
 

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from rig.agreement.errors import agreement, point_errors
 from rig.agreement.retest import reliability
-from rig.model.sampling import resample
+from rig.signal.sampling import resample
 
 
 def test_limits_of_agreement_match_bland_and_altmans_peak_flow_example():

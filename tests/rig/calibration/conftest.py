@@ -5,9 +5,9 @@ from calib_boards import Board
 from capture import group_by_time
 from rig.calibration.held_out import rms
 from rig.calibration.tracks import Footage
+from rig.pipeline.footage import one_thread_each
 from rig.simulate.board import waved_poses
 from rig.simulate.sightings import sighted_corners
-from rig.store.footage import one_thread_each
 from triangulate.rigid import misses_after_alignment
 
 BOARD, SQUARE_M = Board(7, 5), 0.12

@@ -7,6 +7,7 @@ from calib_boards import Board
 from rig.calibration.check import check_footage
 from rig.calibration.checks import checks_of
 from rig.calibration.from_board import board_support, lens_support, refit_from_board
+from rig.calibration.picture_sizes import fit_to_pictures
 from rig.calibration.refit import changed_scale
 from rig.calibration.solve import solve
 from rig.calibration.tracks import Footage
@@ -15,7 +16,6 @@ from rig.progress import silent
 from rig.simulate.board import waved_poses
 from rig.simulate.rigs import surround
 from rig.simulate.sightings import sighted_corners
-from rig.store.pairing import fit_to_pictures
 from triangulate import Rig
 from triangulate.parameters import stepped
 from triangulate.rigid import in_new_world, nudge, rotation_deg

@@ -8,12 +8,12 @@ from rig.calibration.people import correspondence
 from rig.calibration.people.crowd import people_support
 from rig.calibration.people.placing import PeopleFootage, place_cameras
 from rig.calibration.people.solve import from_people, refit_from_people
+from rig.calibration.picture_sizes import fit_to_pictures
 from rig.calibration.verdict import Tape
 from rig.errors import InputError, RigError
 from rig.model.motion import Keypoints
 from rig.simulate import body
 from rig.simulate.rigs import surround
-from rig.store.pairing import fit_to_pictures
 from triangulate.parameters import stepped
 from triangulate.rigid import nudge, rotation_deg
 

@@ -10,11 +10,11 @@ import rig
 from benchmarks.real_cameras import board_footage, real_rig, untimed
 from rig.calibration.check import check_footage
 from rig.calibration.checks import checks_of
+from rig.calibration.picture_sizes import fit_to_pictures
 from rig.calibration.solve import solve
 from rig.calibration.verdict import judge
+from rig.pipeline.footage import one_thread_each
 from rig.simulate.rigs import surround
-from rig.store.footage import one_thread_each
-from rig.store.pairing import fit_to_pictures
 from triangulate import Timing
 
 # The second camera hangs upside down, the third is on its side, and the fourth has a global shutter.

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from capture.manifest import CameraRecord, Gap, Manifest, write_manifest
+from rig.calibration.board_facts import BoardFacts
 from rig.calibration.checks import checks_of
 from rig.calibration.from_board import Calibration
 from rig.calibration.solve import solve
@@ -21,7 +22,6 @@ from rig.pipeline.options import ReplayOptions
 from rig.report.calibration import calibration_page, calibration_text
 from rig.simulate.rigs import surround
 from rig.store.calibrations import save
-from rig.store.footage import BoardFacts
 from rig.store.outages import naming_outages
 from rig.store.replacing import NO_CONSENT, Consent, UnconfirmedError
 from tests.rig.calibration.conftest import film  # noqa: F401

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import rig
+from rig.anatomy import skeleton_of
+from rig.anatomy.landmarks import built_in_marker_sets, marker_faults
 from rig.formats.c3d import read_c3d
 from rig.formats.point_files import read_points
 from rig.formats.trc import write_trc
-from rig.model.human import skeleton_of
-from rig.model.human.landmarks import built_in_marker_sets, marker_faults
 from rig.model.motion import given_points
 
 SAGITTAL = [f"{angle}_{side}" for angle in ("hip_flexion", "knee_flexion") for side in "lr"]

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rig.anatomy import skeleton_of
 from rig.errors import InputError
 from rig.formats.c3d import fits_c3d, write_c3d
 from rig.formats.mot import read_mot, write_mot
@@ -17,7 +18,6 @@ from rig.formats.point_checks import filled_gaps
 from rig.formats.point_files import read_points
 from rig.formats.trc import write_trc
 from rig.kinematics.measure import measure_points
-from rig.model.human import skeleton_of
 from rig.model.motion import Points
 from rig.simulate.body import JOINTS, SKELETON, exercise, pose
 

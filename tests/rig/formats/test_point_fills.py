@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import rig
+from rig.anatomy import skeleton_of
 from rig.formats.point_files import read_points
 from rig.formats.point_fills import filled_spans
 from rig.formats.trc import read_trc, write_trc
-from rig.model.human import skeleton_of
 from rig.model.motion import given_points
-from rig.model.smoothing import smooth
+from rig.signal.smoothing import smooth
 from rig.simulate import body
 from tests.rig import fills, walks
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from rig.anatomy import skeleton_of
 from rig.kinematics.measure import measure_picture
-from rig.model.human import skeleton_of
 from rig.simulate.body import JOINTS, SKELETON, pose
 from rig.simulate.rigs import looking_at
 from triangulate import Camera, Lens

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from rig.anatomy import ANGLES
 from rig.kinematics.series import joint_angles
 from rig.model.angles import by_column
-from rig.model.human import ANGLES
 from rig.model.motion import Points
 from rig.model.reasons import Reason
 from rig.reconstruction.points import triangulate_body

@@ -8,12 +8,12 @@ import pytest
 from typer.testing import CliRunner
 
 import rig
+from rig.anatomy import skeleton_of
 from rig.cli import app
 from rig.formats.c3d import write_c3d
 from rig.formats.point_files import read_points
 from rig.formats.trc import write_trc
 from rig.model.events import OTHER_SIDE
-from rig.model.human import skeleton_of
 from rig.store.gait import read_gait
 from tests.rig import walks
 

@@ -10,13 +10,13 @@ import pytest
 import rig
 from rig.console.visits import make_sheet
 from rig.errors import RigError
-from rig.model.trial_names import trial_name
 from rig.pipeline.compare import compare
 from rig.pipeline.scoring.reps import cut_recordings
 from rig.pipeline.visit import visit
 from rig.store.amendments import amend
 from rig.store.opensim import results_under
 from rig.store.sheets import read_sheet, write_visit
+from rig.store.trial_names import trial_name
 from tests.rig.amending import console_on, contents, move_in_console, process, replay, write_walk
 
 TIME = "2026-11-03_093000"

@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 
 import rig
-from rig.model.sampling import rate_of
+from rig.pipeline import pose
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.options import ReplayOptions
 from rig.recording.live_angles import LiveAngles
+from rig.signal.sampling import rate_of
 from rig.simulate import body
 from rig.simulate.filming import SimulatedCamera
 from rig.simulate.rigs import surround
@@ -304,7 +305,7 @@ def test_the_model_runs_again_only_for_a_video_that_changed(filmed_trial, tmp_pa
     trial, out = shutil.copytree(filmed_trial, tmp_path / "t"), tmp_path / "R"
     with pytest.raises(rig.InputError, match="no person 2"):
         rig.replay(trial, out=out, model="coloured-joints", person=2)
-    asked, find = [], kept_keypoints.find_keypoints
+    asked, find = [], pose.find_keypoints
     monkeypatch.setattr(
         kept_keypoints, "find_keypoints", lambda videos, *rest: asked.extend(videos) or find(videos, *rest)
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from capture import open_trial
-from rig.model.human import built_in_skeletons
+from rig.anatomy import built_in_skeletons
 from rig.pose.inference import find_keypoints
 from rig.pose.rtmpose import RTMPose
 from rig.simulate import body

@@ -8,8 +8,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import rig
+from rig.anatomy import built_in_skeletons, skeleton_of
 from rig.formats.calibration import write_calibration
-from rig.model.human import built_in_skeletons, skeleton_of
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.options import ReplayOptions
 from rig.progress import silent

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 
 from calib_boards import Board, Detection
+from rig.calibration.board_facts import BoardFacts
 from rig.recording import live_calibration
 from rig.simulate.rigs import surround
-from rig.store.footage import BoardFacts
 
 BOARD = Board(7, 5)
 CORNERS_M = np.column_stack([BOARD.corners * 0.12, np.zeros(len(BOARD.corners))])

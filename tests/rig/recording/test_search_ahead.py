@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 from capture import open_trial
+from rig.calibration.board_facts import BoardFacts
+from rig.pipeline import board_search
+from rig.pipeline.footage import identify_board, read_footage
 from rig.recording.record import open_capture
 from rig.recording.search_ahead import SearchAhead
-from rig.store import board_search
-from rig.store.footage import BoardFacts, identify_board, read_footage
 from tests.capture.tools import until
 
 

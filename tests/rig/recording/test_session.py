@@ -2,12 +2,12 @@ import psutil
 import pytest
 
 from rig import write_calibration
+from rig.calibration.board_facts import BoardFacts
 from rig.errors import InputError, RigError
 from rig.recording import calibration_run, session
 from rig.recording.session import Choices, Session
 from rig.recording.steps import labels_after, labels_for
 from rig.simulate.rigs import surround
-from rig.store.footage import BoardFacts
 from rig.store.settings import Settings, load_settings
 from tests.capture.tools import until
 

@@ -4,8 +4,8 @@ import av
 import numpy as np
 import pytest
 
+from rig.anatomy import skeleton_of
 from rig.kinematics.measure import measure_points
-from rig.model.human import skeleton_of
 from rig.model.motion import given_points
 from rig.model.notes import Note
 from rig.model.result import Provenance

@@ -1,8 +1,8 @@
 import pytest
 
+from rig.pipeline.scoring.datasets import DatasetSource
 from rig.pipeline.scoring.example import write_example
 from rig.pipeline.scoring.score import train_model
-from rig.store.datasets import DatasetSource
 
 
 @pytest.fixture(scope="session")

@@ -15,15 +15,15 @@ from rig.kinematics.measure import measure_points
 from rig.model.motion import Points
 from rig.model.result import Provenance
 from rig.pipeline.analyse import analyse
+from rig.pipeline.scoring.datasets import DatasetSource, load
 from rig.pipeline.scoring.evaluation import evaluate
 from rig.pipeline.scoring.reps import cut_recordings
 from rig.pipeline.scoring.score import score_recordings, train_model
+from rig.pipeline.scoring.takes import read_take
 from rig.scoring import learners
 from rig.simulate import body
-from rig.store.datasets import DatasetSource, load
 from rig.store.exercises import find_exercise
 from rig.store.results import write_results
-from rig.store.takes import read_take
 
 
 def squats(depths_deg, **labels):

@@ -5,10 +5,11 @@ import pytest
 from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_limits
 
+from rig.anatomy import skeleton_of
+from rig.anatomy.parts import body_parts, neighbours
 from rig.events.exercise import shipped
 from rig.events.performance import HEAD_HANDS
-from rig.model.human import skeleton_of
-from rig.model.human.parts import body_parts, neighbours
+from rig.pipeline.scoring.datasets import DatasetSource, load
 from rig.scoring.evaluation import errors, fit, folds, held_out_scores, score_repetitions
 from rig.scoring.inputs import prepare
 from rig.scoring.learners import Lesson, learner
@@ -16,7 +17,6 @@ from rig.scoring.learners.baselines import statistics
 from rig.scoring.learners.kinematic import RIDGES, _ridge_path
 from rig.scoring.model import half_width
 from rig.simulate.exercises import JOINTS
-from rig.store.datasets import DatasetSource, load
 
 EPOCHS = {"stnn": 10, "stgcn": 22}
 

@@ -17,8 +17,8 @@ from rig.formats import kimore
 from rig.formats.headset import read_headset
 from rig.formats.score_model import read_model, write_model
 from rig.formats.score_table import read_scores
+from rig.pipeline.scoring.datasets import DatasetSource, load
 from rig.pipeline.scoring.score import score_recordings
-from rig.store.datasets import DatasetSource, load
 from tests.rig.mangling import changed_texts
 
 

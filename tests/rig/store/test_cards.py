@@ -3,12 +3,12 @@ import pytest
 
 from rig.errors import InputError
 from rig.formats.calibration import write_calibration
+from rig.pipeline.footage import open_footage, shows_a_board
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.options import ReplayOptions
 from rig.progress import silent
 from rig.simulate.filming import SimulatedCamera
 from rig.simulate.rigs import surround
-from rig.store.footage import open_footage, shows_a_board
 from rig.store.studies import find_study
 from rig.store.trials import find_trials, only_trial
 from tests.capture.test_speed import add_user_data, box

@@ -6,10 +6,10 @@ import pytest
 
 from rig.errors import InputError
 from rig.pipeline.compare import compare
+from rig.pipeline.scoring.datasets import DatasetSource, load
 from rig.pipeline.scoring.reps import cut_recordings
 from rig.store.amendments import amend
 from rig.store.current import read_current
-from rig.store.datasets import DatasetSource, load
 from tests.rig.amending import process, replay, write_walk
 
 

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from rig.calibration.picture_sizes import fit_to_pictures
 from rig.errors import InputError
 from rig.simulate.rigs import surround
-from rig.store.pairing import fit_to_pictures, pair_cameras, parse_map
+from rig.store.pairing import pair_cameras, parse_map
 
 
 @pytest.mark.parametrize(

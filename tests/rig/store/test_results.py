@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rig.anatomy import skeleton_of
 from rig.errors import InputError
 from rig.kinematics.measure import measure_picture, measure_points
 from rig.kinematics.neutral import with_neutral
-from rig.model.human import skeleton_of
 from rig.model.motion import Points
 from rig.model.result import Provenance
 from rig.pipeline.angles import angles_from_file, default_folder

@@ -11,8 +11,8 @@ from capture.manifest import CameraRecord, Manifest, write_manifest
 from capture.video_writer import StampedFrame, VideoWriter
 from capture.wire import Stream
 from rig.errors import InputError
+from rig.pipeline.footage import open_footage
 from rig.simulate.rigs import surround
-from rig.store.footage import open_footage
 from rig.store.square_pixels import keypoints_in_square_pixels, lenses_in_square_pixels
 from rig.store.trials import only_trial
 from rig.store.videos import open_videos

@@ -1,0 +1,53 @@
+"""Zero-phase low-pass smoothing that never crosses or fills a gap."""
+
+import numpy as np
+
+from rig.signal.sampling import runs
+from triangulate import Floats
+
+DEFAULT_CUTOFF_HZ = 6.0
+"""Winter's figure for walking: above it there is next to no signal, and most of a detector's jitter."""
+
+
+def smooth(values: Floats, rate_hz: float, cutoff_hz: float = DEFAULT_CUTOFF_HZ) -> Floats:
+    """Filter (frame, ...) along its first axis, each unbroken run of each series on its own.
+
+    A second-order Butterworth filter runs forwards and backwards. A cut-off of 0, or one that the
+    rate can't carry, changes nothing.
+    """
+    if not 0 < cutoff_hz < 0.45 * rate_hz or len(values) == 0:
+        return values.copy()
+    settle = int(np.ceil(2 * rate_hz / cutoff_hz))
+    series = values.reshape(len(values), -1).copy()
+    present = np.isfinite(series)
+    # The coordinates of a point share their gaps, and so one call of the filter.
+    alike: dict[bytes, list[int]] = {}
+    for column in range(series.shape[1]):
+        alike.setdefault(present[:, column].tobytes(), []).append(column)
+    for columns in alike.values():
+        for start, stop in runs(present[:, columns[0]]):
+            if stop - start > 2:
+                run = series[start:stop, columns]
+                # The filter starts at rest, so it would bend a short run that is on the move.
+                trend = np.linspace(run[0], run[-1], len(run))
+                rest, padding = run - trend, min(settle, len(run) - 1)
+                padded = np.concatenate([-rest[padding:0:-1], rest, -rest[-2 : -padding - 2 : -1]])
+                forwards = _butterworth(padded, cutoff_hz / rate_hz)
+                both_ways = _butterworth(forwards[::-1], cutoff_hz / rate_hz)[::-1]
+                series[start:stop, columns] = trend + both_ways[padding:-padding]
+    return series.reshape(values.shape)
+
+
+def _butterworth(series: Floats, cycles_a_frame: float) -> Floats:
+    """One pass over (frame, series), from rest at the first value.
+
+    Its recursion is a banded triangular system. Importing `scipy.signal` for it would take as long as
+    measuring a short trial.
+    """
+    from scipy.linalg.lapack import dtbtrs
+
+    warped = np.tan(np.pi * cycles_a_frame)
+    denominator = warped**2 * np.array([1, 2, 1]) + np.sqrt(2) * warped * np.array([1, 0, -1]) + [1, -2, 1]
+    moved = np.concatenate([np.zeros_like(series[:2]), series - series[0]])
+    driven = warped**2 * (moved[2:] + 2 * moved[1:-1] + moved[:-2])
+    return np.asarray(series[0] + dtbtrs(np.tile(denominator, (len(series), 1)).T, driven, uplo="L")[0])

@@ -1,0 +1,12 @@
+import numpy as np
+from scipy.signal import find_peaks
+
+from rig.signal.peaks import prominent_peaks
+
+
+def test_peaks_are_scipys_on_flat_tops_and_ties_too():
+    random = np.random.default_rng(0)
+    for length in random.integers(1, 60, 500):
+        values, (height, prominence) = random.integers(0, 6, length).astype(float), random.integers(0, 5, 2)
+        expected = find_peaks(values, height=height, prominence=prominence)[0]
+        assert prominent_peaks(values, height, prominence).tolist() == expected.tolist()
