@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.model.motion import MOST_PEOPLE, Keypoints
+from rig.model.skeleton import body_size
 from rig.pose.in_picture import people_in_picture
 from rig.signal.correlation import lagged_sums
 from rig.signal.despiking import despiked
@@ -45,8 +46,7 @@ class BodyRays:
     @cached_property
     def size(self) -> float:
         """The angle that the body spans. For a lone point, a part of the space that it covers."""
-        spans = np.linalg.norm(np.fmax.reduce(self.rays, axis=1) - np.fmin.reduce(self.rays, axis=1), axis=-1)
-        return float(np.nanmedian(spans) or np.nanstd(self.rays, axis=0).max() or 1)
+        return float(body_size(self.rays) or np.nanstd(self.rays, axis=0).max() or 1)
 
     def travel(self, within_s: float) -> Floats:
         """(joint,): how far it or its twin goes in that time when it is quickest, in body sizes."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.model.motion import Keypoints
+from rig.model.skeleton import body_sizes
 from triangulate import Floats, Ints, Rig
 from triangulate.jit import compiled
 
@@ -36,9 +37,7 @@ def match_views(rig: Rig, keypoints: Sequence[Keypoints], joints: list[int]) -> 
     row = np.concatenate([np.arange(count) for count in counts])[order]
     rays = np.concatenate([rig.cameras[i].rays(seen.pixels[:, joints]) for i, seen in enumerate(keypoints)])
     rays = rays[order]
-    spread = np.fmax(
-        np.linalg.norm(np.fmax.reduce(rays, 1) - np.fmin.reduce(rays, 1), axis=-1), _LEAST_SPREAD
-    )
+    spread = np.fmax(body_sizes(rays), _LEAST_SPREAD)
     mirror = np.array(keypoints[0].skeleton.mirror(joints))
     starts = np.searchsorted(frame[order], np.arange(len(keypoints[0].time_s) + 1))
     leader = np.full(len(frame), -1)

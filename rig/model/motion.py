@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rig.model.events import Events
 from rig.model.notes import Note
 from rig.model.reasons import Reason, Reasons
-from rig.model.skeleton import Skeleton
+from rig.model.skeleton import Skeleton, body_size
 from triangulate import Bools, Floats, Ints, Rig
 
 Picture = NDArray[np.uint8]
@@ -90,9 +90,7 @@ class Points:
     @property
     def decimals(self) -> int:
         """Of a metre, to write them with: micrometres for a person, and as fine a share of a small animal."""
-        sample_m = self.xyz_m[:: max(1, len(self.xyz_m) // 100)]
-        sizes_m = np.linalg.norm(np.fmax.reduce(sample_m, axis=1) - np.fmin.reduce(sample_m, axis=1), axis=-1)
-        size_m = np.median(sizes_m[sizes_m > 0]) if (sizes_m > 0).any() else 1.0
+        size_m = body_size(self.xyz_m[:: max(1, len(self.xyz_m) // 100)]) or 1.0
         return int(np.clip(np.ceil(5.5 - np.log10(size_m)), 6, 12))
 
     def stood_up(self, up: Floats) -> Floats:

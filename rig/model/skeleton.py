@@ -94,6 +94,23 @@ def lengths(xyz: Floats, segments: Sequence[Segment]) -> Floats:
     return np.asarray(np.linalg.norm(xyz[..., starts, :] - xyz[..., ends, :], axis=-1))
 
 
+def body_sizes(places: Floats) -> Floats:
+    """(..., joint, axis) -> (...): the diagonal of the box around the seen joints; NaN if none is seen.
+
+    This is the "body size" in which thresholds are given. It has the unit of `places`: pixels, metres, or
+    radians for unit rays. A standing adult's is about 1.5 m from the shoulders down.
+    """
+    # With the joints first, each step of a reduction runs over all bodies at once.
+    joints = np.ascontiguousarray(np.moveaxis(places, -2, 0))
+    return np.asarray(np.linalg.norm(np.fmax.reduce(joints) - np.fmin.reduce(joints), axis=-1))
+
+
+def body_size(places: Floats) -> float:
+    """The median of `body_sizes`, over the bodies that have two distinct joints; 0 if none has."""
+    sizes = body_sizes(places)
+    return float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else 0.0
+
+
 class SkeletonFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """What a skeleton's TOML holds. `docs/skeletons.md` describes each key."""
 

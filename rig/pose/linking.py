@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from rig.model.skeleton import body_sizes
 from triangulate import Floats, Ints
 
 # In body sizes: how far the joints may seem to jump through noise alone, and move in a second.
@@ -38,9 +39,7 @@ class Bodies:
     @cached_property
     def sizes(self) -> Floats:
         """(row,): the diagonal of the box around the joints."""
-        # With the joints first, each step of a reduction runs over all rows at once.
-        joints = np.ascontiguousarray(self.places.swapaxes(0, 1))
-        return np.asarray(np.linalg.norm(np.fmax.reduce(joints) - np.fmin.reduce(joints), axis=-1))
+        return body_sizes(self.places)
 
     def apart(self, a: Ints, b: Ints) -> Floats:
         """The mean distance between these rows' joints, in body sizes, with sides swapped or not."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rig.model.skeleton import Skeleton
+from rig.model.skeleton import Skeleton, body_size
 from rig.reconstruction.expectation import expect
 from triangulate import Bools, Floats, Rig
 from triangulate.intersect import residuals_m
@@ -76,7 +76,6 @@ def _tolerance_m(rig: Rig, pixels: Floats) -> float:
         return 0.0
     xyz_m, rays = xyz_m[placed], rig.rays(pixels[:, placed]).reshape(len(rig), -1, 3)
     residual_m = np.nanmedian(residuals_m(rig.positions_m, rays, xyz_m.reshape(-1, 3)))
-    size_m = np.median(np.linalg.norm(np.nanmax(xyz_m, axis=1) - np.nanmin(xyz_m, axis=1), axis=-1))
     distance_m = np.nanmedian(np.linalg.norm(xyz_m - rig.positions_m[:, None, None], axis=-1))
-    size_m = max(size_m, 0.15 * distance_m)
+    size_m = max(body_size(xyz_m), 0.15 * distance_m)
     return float(np.clip(_TOLERANCE * residual_m, _LEAST_TOLERANCE * size_m, _MOST_TOLERANCE * size_m))

@@ -7,7 +7,7 @@ is a small part of its trial, so this looks at each point in short windows, with
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rig.model.skeleton import Skeleton
+from rig.model.skeleton import Skeleton, body_size
 from rig.signal.sampling import GAP_PERIODS, known_median
 from rig.signal.smoothing import DEFAULT_CUTOFF_HZ, smooth
 from triangulate import Floats
@@ -43,10 +43,9 @@ def choose_cutoff(
     cutoff_hz, window = DEFAULT_CUTOFF_HZ, max(5, min(round(_WINDOW_S * rate_hz), len(values) // 2)) | 1
     highest_hz = _HIGHEST_SHARE * rate_hz
     values = values[:, skeleton.drawn] if skeleton.human else values
-    sizes = np.linalg.norm(np.fmax.reduce(values, axis=1) - np.fmin.reduce(values, axis=1), axis=-1)
-    if len(values) <= 6 or not (sizes > 0).any() or highest_hz <= cutoff_hz:
+    size = body_size(values)
+    if len(values) <= 6 or not size or highest_hz <= cutoff_hz:
         return cutoff_hz
-    size = np.median(sizes[sizes > 0])
     tracks = [_without_jumps(positions, rate_hz) for positions in values.swapaxes(0, 1)]
     residual = np.array([_residual(track, rate_hz, cutoff_hz, window) for track in tracks])
     jitter = np.array([_jitter(positions, window) for positions in values.swapaxes(0, 1)])

@@ -7,7 +7,7 @@ import numpy as np
 
 from rig.association.matching import match_views
 from rig.model.motion import Keypoints
-from rig.model.skeleton import Skeleton
+from rig.model.skeleton import Skeleton, body_sizes
 from rig.pose.crops import BLOCK_S, MatchedBodies
 from rig.signal.sampling import row_medians
 from triangulate import Floats, Rig
@@ -70,8 +70,7 @@ def _agreement(rig: Rig, skeleton: Skeleton, sightings: Sequence[Sequence[Floats
     # Midway between left and right, since a network may swap the sides in one camera for seconds.
     middles_px = (pixels + pixels[:, :, mirror]) / 2
     apart_px = np.linalg.norm(middles_px - rig.project(rig.triangulate(middles_px)), axis=-1)
-    sizes_px = np.linalg.norm(np.fmax.reduce(pixels, 2) - np.fmin.reduce(pixels, 2), axis=-1)
-    residuals = row_medians(apart_px) / np.maximum(sizes_px, 1)
+    residuals = row_medians(apart_px) / np.maximum(body_sizes(pixels), 1)
     for camera, camera_px in zip(rig, expected_px, strict=True):
         camera_px[np.isfinite(camera.lens.crop(camera_px)[..., 0]).mean(axis=1) < 0.5] = np.nan
     return MatchedBodies(places, expected_px.swapaxes(0, 1), residuals.T)
