@@ -26,8 +26,6 @@ _CLEAR_MOVEMENT_JITTERS = 3.0
 _MOST_SAMPLES = 2000
 """Frames are thinned to this many for a median."""
 
-_RATES = f"{LOWEST_RATE_HZ:g} to {HIGHEST_RATE_HZ:,.0f} frames a second"
-
 
 def is_rate(rate_hz: float) -> bool:
     """Whether a rate lies within the limits, allowing for the rounding of times."""
@@ -37,7 +35,7 @@ def is_rate(rate_hz: float) -> bool:
 def check_fps(fps: float | None) -> None:
     """Refuse a `--fps` that lies outside the limits."""
     if fps is not None and not is_rate(fps):
-        raise InputError(f"--fps takes {_RATES}.")
+        raise InputError("fps_outside_limits", lowest_hz=LOWEST_RATE_HZ, highest_hz=HIGHEST_RATE_HZ)
 
 
 def check_times(times_s: Mapping[str, Floats]) -> None:
@@ -51,15 +49,20 @@ def check_times(times_s: Mapping[str, Floats]) -> None:
     for name, time_s in timed.items():
         if not is_rate(rates_hz[name]):
             raise InputError(
-                f"The times of {name} give {rates_hz[name]:.3g} frames a second, and the limits are "
-                f"{_RATES}. Check that they are in seconds."
+                "rate_outside_limits",
+                name=name,
+                rate_hz=rates_hz[name],
+                lowest_hz=LOWEST_RATE_HZ,
+                highest_hz=HIGHEST_RATE_HZ,
             )
         span_s = time_s[-1] - time_s[0]
         if span_s * max(rates_hz.values()) > MOST_INSTANTS_A_FRAME * max(map(len, timed.values())):
             raise InputError(
-                f"{name} has only {len(time_s)} frames in {span_s:.4g} s, with the longest gap after the "
-                f"first {np.diff(time_s).argmax() + 1}. Look there for a stray file, frame number or time; "
-                "or, if these are two recordings, measure each by itself."
+                "nearly_all_gap",
+                name=name,
+                frames=len(time_s),
+                span_s=span_s,
+                before_gap=np.diff(time_s).argmax() + 1,
             )
 
 
@@ -78,11 +81,7 @@ def check_pace(positions: Floats, time_s: Floats, skeleton: Skeleton) -> None:
     least = max(_CLEAR_MOVEMENT_LIMBS, _CLEAR_MOVEMENT_JITTERS * _second_difference(joints, 1))
     for lag in (2**power for power in range(1, int(len(joints) / 2.5).bit_length())):
         if _second_difference(joints, lag) > max(least, _MOST_ACCELERATION_LIMBS_S2 * (lag / rate_hz) ** 2):
-            raise InputError(
-                f"At {rate_hz:.6g} frames a second this trial would last {time_s[-1] - time_s[0]:.2g} s, and "
-                "the person would move faster than anybody can. Give --fps the rate at which it was filmed, "
-                "or correct its times."
-            )
+            raise InputError("impossible_pace", rate_hz=rate_hz, span_s=time_s[-1] - time_s[0])
 
 
 def _second_difference(joints: Floats, lag: int) -> float:

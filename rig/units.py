@@ -15,13 +15,13 @@ _AXES = {
 
 def metres_per(unit: str) -> float:
     if (metres := METRES.get(unit.strip().casefold())) is None:
-        raise InputError(f"'{unit}' is not a unit that we know. Use {', '.join(METRES)}.")
+        raise InputError("unknown_unit", unit=unit, known=list(METRES))
     return metres
 
 
 def axis_vector(name: str) -> Floats:
     if (axis := _AXES.get(name.strip().casefold().removeprefix("+"))) is None:
-        raise InputError(f"'{name}' is not an axis. Use {', '.join(_AXES)}.")
+        raise InputError("unknown_axis", name=name, known=list(_AXES))
     return axis.copy()
 
 
