@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+JS := .venv/js/node_modules/.bin
 
 .PHONY: demo test lint wheels wheel-newest wheel-lowest bench
 
@@ -9,11 +10,13 @@ demo: .venv/core
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist worksteal
 
-lint: .venv/dev
+lint: .venv/dev .venv/js/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(JS)/biome ci --error-on-warnings .
+	$(JS)/tsc --checkJs
 
 # The installed wheel, at both ends of the Pythons and libraries that it allows.
 wheels: wheel-newest wheel-lowest
@@ -54,6 +57,11 @@ bench-%: .venv/peers
 	$(BIN)/pip install --quiet torch==2.13.0 -e ".[dev,anipose,basler,cluster,networks,scoring]"
 	$(BIN)/pip install --quiet --no-deps rtmlib
 	touch $@ .venv/core
+
+# These only check the pages' scripts, which have no dependencies and no build step.
+.venv/js/installed: Makefile
+	npm install --silent --no-save --no-package-lock --prefix .venv/js @biomejs/biome@2.6.12 typescript@7.1.2
+	touch $@
 
 # Each of these would bring its own OpenCV too.
 .venv/peers: .venv/dev
