@@ -1,7 +1,7 @@
 """The gait tables of docs/accuracy.md: `RIG_TEST_DATA=… python benchmarks/gait.py`.
 
 Each person's events are found with lags fitted to the other eight. The last line gives the lags of all nine,
-which are `rig.events.footfalls.LAGS_S`.
+which are `rig.analyses.gait.footfalls.LAGS_S`.
 """
 
 import os
@@ -15,10 +15,10 @@ import pandas as pd
 from scipy.signal import find_peaks
 
 from benchmarks import realistic
-from rig.events.footfalls import LAGS_S, detect_events, find_swings
-from rig.events.recorded import plate_events
-from rig.events.strides import find_strides, is_running
-from rig.events.walk import UP, walk_in_space
+from rig.analyses.gait.footfalls import LAGS_S, detect_events, find_swings
+from rig.analyses.gait.recorded import plate_events
+from rig.analyses.gait.strides import find_strides, is_running
+from rig.analyses.gait.walk import UP, walk_in_space
 from rig.formats.c3d import read_c3d
 from rig.formats.c3d_events import CONTACT_N
 from rig.formats.point_files import read_points

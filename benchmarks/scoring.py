@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from rig.events.performance import Performance, Unusable
+from rig.analyses.repetitions.performance import Performance, Unusable
+from rig.display import table_text
 from rig.formats import kimore
 from rig.pipeline.scoring.datasets import DatasetSource, load
-from rig.report.text import table_text
 from rig.scoring.evaluation import FOLDS, Dataset, folds
 from rig.scoring.learners import DEFAULT, learner
 from rig.scoring.model import ScoreModel, train

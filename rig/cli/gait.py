@@ -48,10 +48,9 @@ def gait(
 
     import msgspec
 
+    from rig.analyses.gait.page import PAGE, gait_text
     from rig.pipeline.gait import gait
     from rig.pipeline.options import lab_defaults
-    from rig.report.gait import gait_text
-    from rig.store.gait import PAGE
     from rig.store.settings import load_settings
 
     first = inputs[0].resolve()

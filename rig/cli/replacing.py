@@ -21,8 +21,8 @@ def consent_of(rescale: bool, downgrade: bool) -> "Consent":
 
 def question_text(question: "Question") -> str:
     """Both calibrations side by side, and what would be lost."""
+    from rig.display import table_text
     from rig.report.replacement import side_by_side
-    from rig.report.text import table_text
 
     lost = "".join(f"\n- {loss.text}" for loss in question.losses)
     return f"{table_text(side_by_side(question.old, question.new))}\n{lost}"

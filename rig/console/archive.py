@@ -89,7 +89,7 @@ class Archive:
     def _is_current(self, trial: Listing) -> bool:
         """By its fingerprint, which is taken again only when one of the files that it covers has changed."""
         folder, results = self.folder(trial), self.results(trial)
-        stamps = trial.stamps, stamps_in(folder, folder / "calibration", results, results / "gait")
+        stamps = trial.stamps, stamps_in(folder, folder / "calibration", results, *results.glob("*/"))
         if self._current.get(trial.folder, (None,))[0] != stamps:
             from rig.store.fingerprint import changes_since
 

@@ -144,7 +144,7 @@ def obey(command: Command, archive: Archive, session: Session | None) -> State |
 
 
 def _correct_events(archive: Archive, command: _CorrectEvents) -> None:
-    from rig.console.gait_events import replace_events
+    from rig.console.events import replace_events
     from rig.model.events import Event
 
     trial = archive.find(command.trial)

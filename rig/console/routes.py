@@ -83,7 +83,7 @@ def _app(archive: Archive, session: Session | None, *routes: Route) -> Starlette
     page, shared = Path(str(files("rig.console") / "page")), Path(str(files("rig.report") / "templates"))
 
     def movements(query: _Query) -> list[str]:
-        from rig.kinematics.movements import MOVEMENT_NAMES
+        from rig.analyses.movements import MOVEMENT_NAMES
 
         return list(MOVEMENT_NAMES)
 
@@ -96,8 +96,8 @@ def _app(archive: Archive, session: Session | None, *routes: Route) -> Starlette
         trial = archive.find(query["key"])
         return archive.details(trial) | {"other_side": other_side(archive, trial)}
 
-    def gait(query: _Query) -> State | None:
-        from rig.console.gait_events import describe_events
+    def events(query: _Query) -> State | None:
+        from rig.console.events import describe_events
 
         return describe_events(archive.results(archive.find(query["key"])))
 
@@ -130,7 +130,7 @@ def _app(archive: Archive, session: Session | None, *routes: Route) -> Starlette
             _json("/movements", movements),
             _json("/trials", search),
             _json("/trial", details),
-            _json("/gait", gait),
+            _json("/events", events),
             _json("/visit", lambda query: describe_visit(archive, query["subject"], query["date"])),
             _json("/videos", lambda query: describe_videos(folder(query), query.get("camera", ""))),
             _jpeg("/still", lambda query: still_jpeg(folder(query), query["camera"], float(query["time_s"]))),

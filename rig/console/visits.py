@@ -119,7 +119,7 @@ def _left_out(archive: Archive, trial: Listing) -> str:
         return "It is void."
     if (status := archive.status(trial)) in ("empty", "failed"):
         return _UNUSABLE[status]
-    from rig.kinematics.movements import tested
+    from rig.analyses.movements import tested
 
     try:
         tested("It", *_test_labels(trial))
@@ -160,7 +160,8 @@ def _doubts(archive: Archive, trial: Listing) -> _Doubts:
 @lru_cache(256)
 def _read_doubts(results: Path, labels: tuple[str, ...], stamps: tuple[int, ...]) -> _Doubts:
     """`stamps` tells the cache of new results."""
-    from rig.kinematics.movements import MUCH_REFUSED, end_names, other_side_moved, tested
+    from rig.analyses.movements import MUCH_REFUSED, end_names, other_side_moved, task_of, tested
+    from rig.analyses.registry import analyses_for
     from rig.store.results import read_summary
 
     try:
@@ -172,6 +173,13 @@ def _read_doubts(results: Path, labels: tuple[str, ...], stamps: tuple[int, ...]
     except InputError:
         # The lab's own movement: there is no telling which angles it is about.
         return _Doubts()
+    if served := analyses_for(task_of({"movement": labels[0], "side": labels[1]})):
+        # What counts here is the analysis, such as a jump's flight, and not each angle's furthest moment.
+        codes = {each.not_shown for each in served}
+        unshown = " ".join(note["text"] for note in summary["findings"] if note["code"] in codes)
+        gaps = [each.shortfall(summary) if each.is_in(summary) else unshown for each in served]
+        remarks = [each.headline(summary) for each in served if each.is_in(summary)]
+        return _Doubts(other_side_moved(test, summary) or "", " ".join(gaps).strip(), " ".join(remarks))
     gaps, remarks = [], []
     angles = test.angles_in(summary)
     for angle, column, side in (

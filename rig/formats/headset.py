@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from rig.analyses.repetitions.performance import HEAD_HANDS, Performance
 from rig.errors import InputError
-from rig.events.performance import HEAD_HANDS, Performance
 from rig.formats.series_csv import read_series
 from rig.formats.tables import key, numbers
 from rig.units import METRES

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from rig.analyses.repetitions.performance import Performance, Unusable
 from rig.anatomy import built_in_skeletons
 from rig.errors import InputError
-from rig.events.performance import Performance, Unusable
 from rig.formats.tables import key, numbers, read_table
 from triangulate import Floats
 

@@ -6,12 +6,13 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from rig.analyses.event_lists import merged
+from rig.analyses.gait.recorded import plate_events
 from rig.anatomy import canonical_names, skeleton_of
 from rig.anatomy.bodies import body_of
 from rig.anatomy.landmarks import Landmarks, recognise, with_subjects_marked
 from rig.anatomy.posture import is_mirrored
 from rig.errors import InputError
-from rig.events.recorded import merged, plate_events
 from rig.formats.c3d import read_c3d
 from rig.formats.keypoints import deeplabcut
 from rig.formats.marker_notes import label_notes

@@ -11,7 +11,7 @@ from rig.kinematics.series import joint_angles
 from rig.kinematics.summary import summarise, totals
 from rig.limits import check_pace, check_times
 from rig.model.angles import Angles
-from rig.model.gait import stored
+from rig.model.events import stored
 from rig.model.motion import PicturePoints, Points
 from rig.model.result import Provenance, Result
 from rig.model.skeleton import Skeleton

@@ -1,4 +1,4 @@
-"""A user's corrections to a walk's events, in terms of the recording and not of any one set of results."""
+"""A user's corrections to a trial's events, in terms of the recording and not of any one set of results."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NotRequired, TypedDict
 
 from msgspec import Meta
 
-from rig.model.events import EventKind, Side
+from rig.model.events import EventKind, EventSide
 from triangulate import Floats
 
 _Number = Annotated[float, Meta(ge=-1e12, le=1e12)]
@@ -16,7 +16,7 @@ class Correction(TypedDict):
     """One event that was added or removed. A moved event is one of each, and they apply in order."""
 
     action: Literal["add", "remove"]
-    side: Side
+    side: EventSide
     event: EventKind
     time_s: _Number
     """In the results that were corrected. It places the event only where `frames` is empty."""

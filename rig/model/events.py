@@ -1,14 +1,18 @@
-"""The instants at which a foot meets the ground, and leaves it."""
+"""The instants that divide a movement, such as those at which a foot meets the ground and leaves it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Literal, TypedDict, cast
 
 from triangulate import Floats
 
 Side = Literal["left", "right"]
-EventKind = Literal["strike", "off"]
+EventSide = Side | Literal["both"]
+EventKind = str
+"""One of its analysis's `event_kinds`."""
 EventSource = Literal["detected", "file", "edited"]
+
+FOOTFALLS = ("strike", "off")
 
 OTHER_SIDE: dict[Side, Side] = {"left": "right", "right": "left"}
 
@@ -24,9 +28,14 @@ KIND_WORDS: dict[str, EventKind] = {
 @dataclass(frozen=True, order=True)
 class Event:
     time_s: float
-    side: Side
+    side: EventSide
     kind: EventKind
     source: EventSource = "detected"
+
+    @property
+    def name(self) -> str:
+        """In words: `left strike`, or `take off`."""
+        return f"{self.side} {self.kind}".removeprefix("both ").replace("_", " ")
 
 
 Events = tuple[Event, ...]
@@ -43,5 +52,20 @@ class PlateContact:
     """(4, 3), in order round the plate, in the frame and the unit of the points."""
 
 
-def times_of(events: Iterable[Event], side: Side, kind: EventKind) -> list[float]:
+def times_of(events: Iterable[Event], side: EventSide, kind: EventKind) -> list[float]:
     return [event.time_s for event in events if (event.side, event.kind) == (side, kind)]
+
+
+class StoredEvent(TypedDict):
+    time_s: float
+    side: EventSide
+    kind: EventKind
+    source: EventSource
+
+
+def stored(events: Events) -> list[StoredEvent]:
+    return [cast(StoredEvent, asdict(event)) for event in events]
+
+
+def footfalls(events: Iterable[Event]) -> Events:
+    return tuple(event for event in events if event.kind in FOOTFALLS)

@@ -1,18 +1,16 @@
 """One trial's walk, measured; and the figures of several, as `gait.json` holds them. See `docs/gait.md`."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Annotated, Literal, NotRequired, TypedDict, cast
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from msgspec import Meta
 
 from rig.model.angles import Angles
-from rig.model.events import EventKind, Events, EventSource, Side
+from rig.model.events import Events, Side, StoredEvent
 from rig.model.notes import Note
 from triangulate import Floats
 
 GAIT_VERSION = 1
-WALKS = ("walk", "gait")
-"""The movements that get their gait measured unasked."""
 
 PARAMETERS = {
     "speed_m_s": "Speed",
@@ -53,10 +51,6 @@ PASSED_OVER = {
 """Why something under `--reference` is no control."""
 
 
-def is_walk(movement: str) -> bool:
-    return movement.strip().casefold() in WALKS
-
-
 @dataclass(frozen=True, eq=False)
 class Stride:
     """From one strike to the same foot's next. Its step is the one that ends it."""
@@ -92,17 +86,6 @@ class Gait:
     belt_m_s: float | None
     """None off a treadmill, and for one camera."""
     notes: tuple[Note, ...] = ()
-
-
-class StoredEvent(TypedDict):
-    time_s: float
-    side: Side
-    kind: EventKind
-    source: EventSource
-
-
-def stored(events: Events) -> list[StoredEvent]:
-    return [cast(StoredEvent, asdict(event)) for event in events]
 
 
 class Spread(TypedDict):

@@ -1,21 +1,22 @@
 """One person's trial, measured. It is whole before anything is written."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from rig.model.angles import Angles
 from rig.model.corrections import Correction, Timeline
+from rig.model.events import Events
 from rig.model.gait import Gait
 from rig.model.motion import PicturePoints, Points
 from rig.model.notes import Note
+from rig.model.outcomes import Outcomes
 from rig.model.reasons import Reason
-from rig.model.repetitions import Repetitions
 from rig.model.summary import Recipe, StoredNote, Summary
 from triangulate import Floats
 
@@ -37,10 +38,19 @@ class Provenance:
     """When, in ISO 8601, if the trial says."""
     void: bool = False
     corrections: Sequence[Correction] = ()
-    """To its gait events, for every person in the recording."""
+    """To its events, for every person in the recording."""
     recipe: Recipe | None = None
     version: str = ""
     """Of surround-rig, if it was not this one that measured."""
+
+
+@dataclass(frozen=True, eq=False)
+class Analysed:
+    """What an analysis found, beyond the figures that it put in the summary."""
+
+    events: Events = ()
+    detail: Any = None
+    """Whatever it needs to make its own tables and section."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +62,10 @@ class Result:
     summary: Summary = field(repr=False)
     source: Points | PicturePoints = field(repr=False)
     """What the angles were read from."""
-    repetitions: Repetitions | None = field(default=None, repr=False)
-    """The signal behind the summary's `repetitions`. It is not stored."""
     folder: Path | None = None
     """Where it was written, if it was."""
-    gait: Gait | None = field(default=None, repr=False)
-    """The strides behind the summary's `gait`. `read_results` leaves it out; `rig.gait` gives it again."""
+    analysed: Mapping[str, Analysed] = field(default_factory=dict, repr=False)
+    """By the name of each analysis that its movement chose. It is empty in results read from disk."""
     timeline: Timeline | None = field(default=None, repr=False)
     """What ties its times to the cameras' frames. None for a file of points."""
     trial: Path | None = None
@@ -88,6 +96,27 @@ class Result:
         table.attrs["up"] = self.summary["up"]
         return table
 
+    @cached_property
+    def outcomes(self) -> pd.DataFrame | None:
+        """A row for each attempt, such as a jump. None unless its movement is one that has attempts."""
+        if "outcomes" not in self.summary:
+            return None
+        return pd.DataFrame(
+            outcome_rows(self.summary["outcomes"]) or {"start_s": [], "end_s": [], "left_out": []}
+        )
+
+    @property
+    def events(self) -> Events:
+        """Those of all its analyses, in order of time."""
+        return tuple(sorted(event for found in self.analysed.values() for event in found.events))
+
+    @property
+    def gait(self) -> Gait | None:
+        """The strides behind the summary's `gait`. `read_results` leaves it out; `rig.gait` gives it."""
+        return next(
+            (found.detail for found in self.analysed.values() if isinstance(found.detail, Gait)), None
+        )
+
     def plot(self, *angles: str) -> Any:
         """A plotly figure of these angles or columns, by default all that were measured, with their bands."""
         from rig.report.notebook import curves
@@ -101,6 +130,16 @@ class Result:
         summary["findings"] = [*summary["findings"], *findings]
         return replace(self, summary=summary)
 
+    def with_analysis(self, name: str, found: Analysed, key: str, figures: Mapping[str, Any]) -> "Result":
+        """With the `figures` of the analysis `name` under `key` in its summary."""
+        summary = cast(Summary, {**self.summary, key: figures})
+        return replace(self, summary=summary, analysed={**self.analysed, name: found})
+
+    def without_analyses(self, keys: Iterable[str]) -> "Result":
+        dropped = set(keys)
+        summary = cast(Summary, {key: value for key, value in self.summary.items() if key not in dropped})
+        return replace(self, summary=summary, analysed={})
+
     def _repr_html_(self) -> str:
         from rig.report.notebook import summary_html
 
@@ -109,3 +148,19 @@ class Result:
     def _table(self, values: Any, columns: tuple[str, ...]) -> pd.DataFrame:
         times = pd.DataFrame({"time_s": self.time_s.round(6)})
         return pd.concat([times, pd.DataFrame(values, columns=list(columns))], axis="columns")
+
+
+def outcome_rows(outcomes: Outcomes) -> list[dict[str, Any]]:
+    """The rows of `outcomes.csv`. The figures of the whole trial are repeated on each."""
+    rows = []
+    for attempt in outcomes["attempts"]:
+        figures = {
+            name: {**outcomes["overall"], **attempt["figures"]}.get(name) for name in outcomes["quantities"]
+        }
+        rows.append(
+            {"start_s": attempt["start_s"], "end_s": attempt["end_s"]}
+            | {name: estimate["value"] if estimate else np.nan for name, estimate in figures.items()}
+            | {"left_out": attempt["left_out"] or None}
+            | {f"{name}_sd": estimate["sd"] if estimate else np.nan for name, estimate in figures.items()}
+        )
+    return rows

@@ -9,7 +9,9 @@ from msgspec import Meta
 
 from rig.model.angles import Angle
 from rig.model.corrections import Correction
-from rig.model.gait import GaitFigures, StoredEvent
+from rig.model.events import StoredEvent
+from rig.model.gait import GaitFigures
+from rig.model.outcomes import Outcomes
 
 FORMAT_VERSION = 2
 TOO_UNSURE = "too unsure"
@@ -158,12 +160,13 @@ class Summary(TypedDict):
     time_zero: NotRequired[TimeZero]
     repetitions: NotRequired[dict[str, Any]]
     gait: NotRequired[GaitFigures]
+    outcomes: NotRequired[Outcomes]
     first_frame: NotRequired[int]
     file_events: NotRequired[list[StoredEvent]]
     recipe: NotRequired[Recipe]
     void: NotRequired[bool]
     corrections: NotRequired[list[Correction]]
-    """To the gait events of everyone in the recording, as they were on record."""
+    """To the events of everyone in the recording, as they were on record."""
 
 
 def definition_of(angle: Angle) -> Definition:
@@ -186,3 +189,8 @@ def version_doubt(versions: Mapping[str, str]) -> str:
 def angles_of(summary: Summary) -> tuple[Angle, ...]:
     """The angles that a result holds, which need not be today's."""
     return tuple(Angle(**definition) for definition in summary["definitions"])
+
+
+def pose_models_differ(a: Mapping[str, object], b: Mapping[str, object]) -> bool:
+    """Each model has its own bias, which cancels only against itself."""
+    return "pose_model" in a and "pose_model" in b and a["pose_model"] != b["pose_model"]

@@ -3,6 +3,7 @@
 from typing import Literal, NotRequired, TypedDict
 
 from rig.model.gait import GaitSummary
+from rig.model.outcomes import PooledOutcomes
 from rig.model.summary import Basis, Definition, Degrees, Neutral
 
 FORMAT_VERSION = 2
@@ -96,4 +97,7 @@ class Visit(TypedDict):
     out_of_date: NotRequired[list[str]]
     """The keys of `made_from` whose trials have changed since."""
     gait: NotRequired[GaitSummary]
-    """Of its walks, pooled."""
+    """Of its ordinary walks, pooled."""
+    other_gaits: NotRequired[dict[str, GaitSummary]]
+    """By kind, such as `run` or `fast-walk`."""
+    outcomes: NotRequired[list[PooledOutcomes]]

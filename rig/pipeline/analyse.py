@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rig.events.exercise import Exercise
-from rig.events.gait_summary import with_gait
-from rig.events.ranges import with_repetitions
+from rig.analyses.movements import task_of
+from rig.analyses.registry import analyses, analyses_for
+from rig.analyses.repetitions.exercise import Exercise
 from rig.formats.c3d import c3d_notes
 from rig.kinematics.neutral import with_neutral
 from rig.model.corrections import Correction
-from rig.model.gait import is_walk
+from rig.model.events import footfalls
 from rig.model.motion import Points
 from rig.model.notes import Note
 from rig.model.result import Provenance, Result
@@ -18,8 +18,8 @@ from rig.store.trial_names import with_plain_names, without_labels
 
 _FIRST_LABELS = ("subject", "movement", "side", "effort")
 _EVENT_NOTES = ("events_misfit", "events_edited", "events_outside", "events_unplaced")
-_ANALYSIS_NOTES = (*_EVENT_NOTES, "no_gait", "too_long_for_c3d", "too_many_events_for_c3d", "void")
-"""The codes of the notes that `analyse` adds, and so takes away before it analyses a result again."""
+_ANALYSIS_NOTES = (*_EVENT_NOTES, "too_long_for_c3d", "too_many_events_for_c3d", "void")
+"""The notes that `analyse` adds beside each analysis's own, and takes away before it runs again."""
 _VOID = Note(
     "void", "This trial is marked as void. It does not count, and is left out of sheets and studies."
 )
@@ -27,20 +27,19 @@ _VOID = Note(
 
 def analyse(result: Result, exercise: Exercise | None = None, standing: Result | None = None) -> Result:
     """With the analyses that its movement chooses, in place of any that it had."""
-    summary = _without_notes(result.summary, _ANALYSIS_NOTES)
-    summary.pop("gait", None)
-    summary.pop("repetitions", None)
-    result = replace(result, summary=summary, gait=None, repetitions=None)
+    every = analyses().values()
+    codes = [code for analysis in every for code in (analysis.not_shown, *analysis.note_codes)]
+    summary = _without_notes(result.summary, [*_ANALYSIS_NOTES, *codes])
+    result = replace(result, summary=summary).without_analyses(analysis.key for analysis in every)
     if summary.get("void"):
         result = result.noting(_VOID)
     if standing:
         result = with_neutral(result, standing)
-    if exercise:
-        result = with_repetitions(result, exercise)
-    if is_walk(result.summary["labels"].get("movement", "")):
-        result = with_gait(result)
+    task = replace(task_of(summary["labels"]), exercise=exercise)
+    for analysis in analyses_for(task):
+        result = analysis.run(result, task)
     if isinstance(result.source, Points):
-        result = result.noting(*c3d_notes(result.source, result.gait.events if result.gait else None))
+        result = result.noting(*c3d_notes(result.source, footfalls(result.events) or None))
     return result
 
 
@@ -67,7 +66,7 @@ def labelled_summary(summary: Summary, origin: Provenance) -> Summary:
 
 
 def corrected(result: Result, corrections: Sequence[Correction]) -> Result:
-    """With these corrections for its gait to be measured by, and no note on any earlier ones."""
+    """With these corrections for its analyses to use, and no note on any earlier ones."""
     summary = _without_notes(result.summary, _EVENT_NOTES)
     summary.pop("corrections", None)
     if corrections:

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from rig.analyses.gait.summary import summarise_gait
+from rig.analyses.gait.walk import NotWalkingError
 from rig.errors import InputError
-from rig.events.gait_summary import summarise_gait
-from rig.events.walk import NotWalkingError
 from rig.model.gait import PASSED_OVER, GaitSummary
 from rig.pipeline.found import result_of
 from rig.pipeline.options import ReplayOptions

@@ -7,11 +7,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from rig.analyses.corrections import corrected_events
+from rig.analyses.gait.analysis import ANALYSIS as GAIT
+from rig.analyses.gait.comparison import against_controls, against_earlier
+from rig.analyses.gait.cycles import found_events
+from rig.analyses.gait.summary import summarise_gait
+from rig.analyses.gait.tables import GaitReport
 from rig.errors import InputError
-from rig.events.corrections import timeline_of, with_corrections
-from rig.events.cycles import found_events
-from rig.events.gait_comparison import against_controls, against_earlier
-from rig.events.gait_summary import summarise_gait
 from rig.formats.events_csv import read_events
 from rig.model.corrections import Correction
 from rig.model.result import Result
@@ -35,7 +37,7 @@ from rig.store.event_tables import (
     read_as_read,
     recordings_in,
 )
-from rig.store.gait import GaitReport, write_gait
+from rig.store.gait import write_gait
 from rig.store.results import whole_results
 from rig.store.staging import check_replaceable
 
@@ -65,7 +67,7 @@ def gait(
     given = [inputs] if isinstance(inputs, str | PathLike | Result) else list(inputs)
     table = None if events is None else Path(events)
     if folder:
-        check_replaceable(folder, "gait")
+        check_replaceable(folder, GAIT.name)
         read = [Path(path) for path in (*given, previous) if isinstance(path, str | PathLike)]
         if inside := [path for path in read if path.resolve().is_relative_to(folder.resolve())]:
             raise InputError(f"--out {folder} would replace {inside[0]}. Give it a new folder.")
@@ -75,7 +77,7 @@ def gait(
         if folder:
             _keep_edits(folder, results, table)
         now = {name: corrected(result, _corrections(result, folder)) for name, result in results.items()}
-        tables = read_events(table, list(results)) if table else {}
+        tables = read_events(table, list(results), GAIT) if table else {}
         walks = measure_walks(now, tables, settings.start_s, settings.end_s)
         summary = summarise_gait(walks, subject or "", days)
         if reference is not None:
@@ -91,9 +93,7 @@ def gait(
                 folder, walks, summary, table or (folder / EVENTS if is_users(folder) else None)
             )
             for name, result in results.items() if table else ():
-                before = with_corrections(
-                    found_events(result), _corrections(result, folder), timeline_of(result)
-                )
+                before = corrected_events(found_events(result), now[name], GAIT.event_kinds)
                 keep_table(folder, result, before[0], tables[name])
             return GaitReport(walks, summary, folder)
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from capture.manifest import Manifest, read_manifest
+from rig.analyses.repetitions.exercise import Exercise
 from rig.anatomy.bodies import body_of
 from rig.calibration.people.crowd import people_support
 from rig.calibration.picture_sizes import fit_to_pictures
 from rig.errors import InputError
-from rig.events.exercise import Exercise
 from rig.formats.hashes import file_hash
 from rig.formats.keypoints import KeypointFile
 from rig.formats.skeleton import anipose_settings, load_skeleton

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from rig.analyses.corrections import boxes_of, frames_at
 from rig.errors import InputError
-from rig.events.corrections import boxes_of, frames_at
 from rig.kinematics.measure import measure_picture, measure_points
 from rig.kinematics.neutral import with_neutral
 from rig.model.corrections import Timeline

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from rig.events.exercise import Exercise
+from rig.analyses.repetitions.exercise import Exercise
 from rig.model.result import Provenance
 from rig.pipeline.as_before import open_as_before
 from rig.pipeline.opening import OpenTrial, open_for_replay

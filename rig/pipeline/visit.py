@@ -6,19 +6,16 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from rig.analyses.analysis import Task
+from rig.analyses.movements import OtherSideMovedError, other_side_moved, task_of
+from rig.analyses.registry import analyses_for
+from rig.analyses.sheet import sheet
 from rig.errors import InputError
-from rig.events.gait_comparison import against_earlier
-from rig.events.gait_summary import Walks, summarise_gait
-from rig.events.walk import NotWalkingError
-from rig.kinematics.movements import OtherSideMovedError, other_side_moved
 from rig.kinematics.neutral import with_neutral
-from rig.kinematics.sheet import sheet
-from rig.model.gait import is_walk
 from rig.model.result import Result
 from rig.model.visit import FORMAT_VERSION, Visit
 from rig.pipeline.found import current_results, result_of, summary_of
 from rig.pipeline.options import ReplayOptions
-from rig.pipeline.walks import measure_walks
 from rig.store.amendments import name_of
 from rig.store.sheet_marks import key_of, state_of
 from rig.store.sheets import check_order, comparison_doubts, read_sheet, trial_entry
@@ -84,12 +81,14 @@ def _visit(
     confirmed: Collection[str],
     before: Visit | None,
 ) -> Visit:
-    counted, attempts, entries, walks = [trial for trial in found if not trial.left_out], [], [], []
+    counted, attempts, entries = [trial for trial in found if not trial.left_out], [], []
+    to_analyse: dict[Task, list[Result]] = {}
     for trial in counted:
-        if standing or is_walk(trial.test.movement):
+        task = task_of(trial.labels)
+        if standing or analyses_for(task):
             result = result_of(trial, options)
             result = replace(with_neutral(result, standing), folder=result.folder) if standing else result
-            walks += [result] * is_walk(trial.test.movement)
+            to_analyse.setdefault(task, []).append(result)
             summary = result.summary
         else:
             summary = summary_of(trial, options)
@@ -119,23 +118,17 @@ def _visit(
     content["notes"] += [
         f"{summary['name']} has no row: its points don't show {test.movement.replace('_', ' ')}."
         for test, summary in attempts
-        if not test.angles_in(summary)
+        if test.angles and not test.angles_in(summary)
     ]
-    _add_gait(content, walks, before)
+    for task, results in to_analyse.items():
+        for analysis in analyses_for(task):
+            analysis.add_to_sheet(content, task, _named_apart(results), before)
     return content
 
 
-def _add_gait(content: Visit, walks: list[Result], before: Visit | None) -> None:
-    """A walk whose strides can't be told keeps its ranges, and the sheet says why it has no more."""
-    measured: Walks = {}
-    try:
-        for name, result in zip(named_apart([walk.summary["name"] for walk in walks]), walks, strict=True):
-            try:
-                measured = {**measured, **measure_walks({name: result})}
-            except NotWalkingError as error:
-                content["notes"].append(str(error))
-        if measured:
-            gait = summarise_gait(measured, "", content["dates"])
-            content["gait"] = against_earlier(gait, before["gait"]) if before and "gait" in before else gait
-    except InputError as error:
-        content["notes"].append(f"The walks are not pooled. {error}")
+def _named_apart(results: Sequence[Result]) -> list[Result]:
+    names = named_apart([result.summary["name"] for result in results])
+    return [
+        replace(result, summary=result.summary | {"name": name})
+        for name, result in zip(names, results, strict=True)
+    ]

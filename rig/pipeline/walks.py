@@ -6,18 +6,17 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from rig.analyses.gait.cycles import measure_gait
+from rig.analyses.gait.summary import Walks, summarise_gait
+from rig.analyses.gait.walk import NotWalkingError
 from rig.errors import InputError
-from rig.events.cycles import measure_gait
-from rig.events.gait_summary import Walks, summarise_gait
-from rig.events.walk import NotWalkingError
 from rig.model.events import Events
 from rig.model.gait import GaitSummary
 from rig.model.result import Result
 from rig.model.summary import version_doubt
 from rig.pipeline.found import result_as_asked, result_of
 from rig.pipeline.options import ReplayOptions
-from rig.store.event_tables import SUMMARY
-from rig.store.gait import read_gait
+from rig.store.gait import SUMMARY, read_gait
 from rig.store.sheets import read_sheet
 from rig.store.trial_names import named_apart, with_plain_names
 from rig.store.visits import distinct, one_visit

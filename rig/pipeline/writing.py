@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from rig.events.exercise import Exercise
+from rig.analyses.repetitions.exercise import Exercise
 from rig.model.result import Provenance, Result
 from rig.pipeline.analyse import analyse, labelled
 from rig.store.corrections import corrections_on_record, keep_results_edits

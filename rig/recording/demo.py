@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rig.analyses.gait.page import PAGE
 from rig.calibration.board_facts import BoardFacts
 from rig.errors import InputError, RigError
 from rig.kinematics.series import joint_angles
@@ -24,7 +25,6 @@ from rig.simulate.rigs import surround
 from rig.simulate.walk import STRIDE_M
 from rig.store.calibrations import save
 from rig.store.folders import unused_folder
-from rig.store.gait import GAIT_FOLDER, PAGE
 from rig.store.trials import only_trial
 from triangulate import Floats
 from triangulate.rigid import fit_motion
@@ -100,7 +100,7 @@ def run_demo(out: Path | None = None, progress: Progress = silent) -> Demo:
         1e3 * float(np.mean([abs(stride.parameters["stride_length_m"] - STRIDE_M) for stride in strides])),
         page,
         squat / "results" / "report.html",
-        walked / "results" / GAIT_FOLDER / PAGE,
+        walked / "results" / "gait" / PAGE,
     )
 
 

@@ -10,8 +10,8 @@ from markupsafe import Markup
 
 from rig.agreement.errors import difference_deg
 from rig.agreement.retest import ICC_FORM
-from rig.report.page import INK_COLOUR, LEFT_COLOUR, RIGHT_COLOUR, figure, render
-from rig.report.text import number, table_text
+from rig.display import INK_COLOUR, LEFT_COLOUR, RIGHT_COLOUR, number, table_text
+from rig.report.page import figure, render
 from triangulate import Floats
 
 _MAX_PLOTTED = 1500

@@ -7,9 +7,9 @@ import numpy as np
 from rig.calibration import room
 from rig.calibration.from_board import Calibration
 from rig.calibration.verdict import EXPECTED_IS_GOOD
+from rig.display import INK_COLOUR, LEFT_COLOUR, table_text
 from rig.report.calibration_figures import AnyCalibration, figures, floor_text, sizes_text
-from rig.report.page import INK_COLOUR, LEFT_COLOUR, figure, label, render
-from rig.report.text import table_text
+from rig.report.page import figure, label, render
 from triangulate import Floats, Rig
 
 _MOST_DOTS = 700

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from rig.report.text import table_text
+from rig.display import table_text
 from rig.scoring.model import COVERAGE, ModelCard
 
 

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
+from rig.analyses.movements import MUCH_REFUSED, Tested, other_side_moved, tested
 from rig.errors import InputError
-from rig.kinematics.movements import MUCH_REFUSED, Tested, other_side_moved, tested
 from rig.model.angles import Angle
 from rig.model.summary import Summary, angles_of
 from rig.report.text import main_reason

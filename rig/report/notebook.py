@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from rig.display import SIDE_COLOURS
 from rig.errors import InputError
 from rig.model.angles import Angle, Angles
 from rig.model.summary import Summary, angles_of
 from rig.signal.sampling import runs
 from triangulate import Floats
-
-SIDE_COLOURS = {"left": "#1f6fb5", "right": "#c8551b", "": "#2b3a42"}
-"""Blue and orange stay apart for most colour-blind readers."""
 
 
 def summary_html(summary: Summary) -> str:

@@ -10,19 +10,22 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from rig.analyses.analysis import Html
+from rig.display import number
 from rig.report.ends import BOUND_KEY, ends_text, has_bound, part_text
-from rig.report.notebook import SIDE_COLOURS
-from rig.report.text import number
-
-LEFT_COLOUR, RIGHT_COLOUR, INK_COLOUR = SIDE_COLOURS.values()
 
 
 def render(template: str, **context: Any) -> str:
     """Fill a file of `templates/`. A whole page extends `base.html`. All text is escaped unless `Markup`."""
     return _environment().get_template(template).render(**context)
+
+
+def filled(html: Html) -> Markup:
+    """An analysis's page or section."""
+    return Markup(render(html.template, **html.context))
 
 
 def figure(data: list[dict[str, Any]], layout: dict[str, Any], height_px: int = 320) -> Markup:
@@ -66,7 +69,7 @@ def packed_plotly() -> Markup:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("rig.report"),
+        loader=ChoiceLoader([PackageLoader("rig.report"), PackageLoader("rig.analyses", "")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

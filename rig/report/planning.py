@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from rig.report.text import number, table_text
+from rig.display import number, table_text
 
 
 def plan_text(plan: dict[str, Any]) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rig.calibration.merits import ERRORS, Merits
-from rig.report.text import number
+from rig.display import number
 
 
 def side_by_side(old: Merits, new: Merits) -> list[tuple[str, str, str]]:

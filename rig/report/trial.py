@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from rig.analyses.registry import analyses_in
 from rig.model.angles import Angle, Angles
 from rig.model.motion import Points
 from rig.model.reasons import EXPLANATIONS, Reason
 from rig.model.result import Result
 from rig.model.summary import AngleFigures, Summary
 from rig.report.ends import UNKNOWN, Part, part_text
-from rig.report.exercises import repetitions_html
 from rig.report.figure import Figure, packed, scene_data
 from rig.report.focus import doubts, in_focus
-from rig.report.gait import gait_section
-from rig.report.page import render
+from rig.report.page import filled, render
 from triangulate import Floats
 
 MAX_SAMPLES = 18_000
@@ -56,6 +55,7 @@ def trial_page(result: Result, overlay: str | None = None) -> str:
             for c in a.columns
         },
         "telling_sample": _telling_frame(readings, figures, focus, sides) // stride,
+        "events": [(event.time_s, event.side, event.name) for event in result.events],
         "scene": scene_data(scene, stride),
     }
     ends = [end for f in figures.values() for end in (f["least_deg"], f["greatest_deg"]) if end is not None]
@@ -74,9 +74,11 @@ def trial_page(result: Result, overlay: str | None = None) -> str:
         scale=lambda degrees: round(100 * float(np.clip((degrees - low) / (high - low), 0, 1))),
         share=_share,
         trial=trial,
-        gait=gait_section(result),
         overlay=overlay,
-        sections=[repetitions_html(result)] if "repetitions" in summary else [],
+        leading=[filled(analysis.section(result)) for analysis in analyses_in(summary) if analysis.leads],
+        sections=[
+            filled(analysis.section(result)) for analysis in analyses_in(summary) if not analysis.leads
+        ],
     )
 
 

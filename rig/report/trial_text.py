@@ -2,10 +2,11 @@
 
 from collections import Counter
 
+from rig.analyses.registry import analyses_in
+from rig.display import table_text
 from rig.model.summary import TOO_UNSURE, AngleFigures, Summary, angles_of
 from rig.report.ends import BOUND_KEY, ends_text, has_bound
-from rig.report.gait import figures_text
-from rig.report.text import UNSURE_KEY, offsets_text, table_text
+from rig.report.text import UNSURE_KEY, offsets_text
 from rig.signal.smoothing import DEFAULT_CUTOFF_HZ
 
 NO_ANGLES = "These points are no person's, so they have no angles until a --skeleton file defines some."
@@ -35,8 +36,7 @@ def summary_text(summary: Summary) -> str:
         lines.append(f"The movement is fast, so it was smoothed at {summary['cutoff_hz']:g} Hz (--cutoff).")
     if summary["neutral"]:
         lines.append(offsets_text(summary["neutral"]))
-    if "gait" in summary:
-        lines += ["", figures_text(summary["gait"])]
+    lines += [f"\n{text}" for analysis in analyses_in(summary) if (text := analysis.text(summary))]
     return "\n".join([*lines, *summary["notes"]])
 
 

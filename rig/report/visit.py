@@ -8,17 +8,17 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from rig.analyses.movements import MUCH_REFUSED, end_names, task_of
+from rig.analyses.registry import analyses
+from rig.analyses.sheet import ASYMMETRY_FLAG_DEG, ASYMMETRY_FLAG_SHARE, LEAST_NOISE_DEG
 from rig.anatomy import EVERY_ANGLE
-from rig.kinematics.movements import MUCH_REFUSED, end_names
-from rig.kinematics.sheet import ASYMMETRY_FLAG_DEG, ASYMMETRY_FLAG_SHARE, LEAST_NOISE_DEG, pose_models_differ
+from rig.display import table_text
 from rig.model.angles import Angle
-from rig.model.gait import is_walk
-from rig.model.summary import TOO_UNSURE
+from rig.model.summary import TOO_UNSURE, pose_models_differ
 from rig.model.visit import Cell, Row, Visit
 from rig.report.ends import BOUND_KEY, UNKNOWN, Part, degrees_text, part_text, whole_degrees
-from rig.report.gait import gait_html, gait_text
-from rig.report.page import render
-from rig.report.text import UNSURE_KEY, main_reason, offsets_text, table_text
+from rig.report.page import filled, render
+from rig.report.text import UNSURE_KEY, main_reason, offsets_text
 
 _KEYS = {
     "or more": BOUND_KEY,
@@ -65,7 +65,7 @@ def visit_text(visit: Visit) -> str:
                 rows.append([*first, name, line.now, *others, cell.get("trial", "") * (line is lines[0])])
     asymmetries = [f"{_movement(row)}: {text}" for row in visit["rows"] if (text := _asymmetry(row))]
     title = ", ".join(filter(None, [visit["subject"], *visit["dates"]]))
-    gait = ["", gait_text(visit["gait"])] if "gait" in visit else []
+    analysed = [f"\n{text}" for analysis in analyses().values() for text in analysis.sheet_text(visit)]
     unlike = [
         f"{_movement(row)}, {side}: {text}".replace(", both:", ":")
         for row in visit["rows"]
@@ -73,19 +73,26 @@ def visit_text(visit: Visit) -> str:
         if (text := _unlike(cell))
     ]
     below = [*asymmetries, *dict.fromkeys(unlike), *_doubts(visit), *_remarks(visit)]
-    return "\n".join([*[title] * bool(title), table_text(rows), "", *below, *gait])
+    return "\n".join(
+        [*[title] * bool(title), *[table_text(rows), ""] * bool(visit["rows"]), *below, *analysed]
+    )
 
 
 def visit_page(visit: Visit) -> str:
     movements: dict[str, list[Row]] = {}
     for row in visit["rows"]:
         movements.setdefault(_movement(row), []).append(row)
+    sections = {
+        kind: filled(section)
+        for analysis in analyses().values()
+        for kind, section in analysis.sheet_sections(visit).items()
+    }
     return render(
         "visit.html",
         visit=visit,
         movements=movements,
-        walks=[name for name, rows in movements.items() if "gait" in visit and is_walk(rows[0]["movement"])],
-        gait=gait_html(visit["gait"]) if "gait" in visit else "",
+        sections=sections,
+        kinds={name: task_of({"movement": rows[0]["movement"]}).kind for name, rows in movements.items()},
         doubts=_doubts(visit),
         remarks=_remarks(visit),
         links={trial["name"]: _link(trial["report"]) for trial in visit["trials"] if trial["report"]},

@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.analyses.repetitions.exercise import Exercise
 from rig.errors import InputError
-from rig.events.exercise import Exercise
 from rig.scoring.inputs import Inputs, Kind, PreparedTake, usual_quaternions, with_signs_of
 from rig.scoring.learners import Learner, Lesson, Parameters
 from triangulate import Floats

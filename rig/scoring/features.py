@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from rig.events.performance import RATE_HZ, Performance
-from rig.events.repetitions import Cut, low_pass
+from rig.analyses.repetitions.cutting import Cut, low_pass
+from rig.analyses.repetitions.performance import RATE_HZ, Performance
 from triangulate import Floats
 
 DETAIL_HZ = 3.0

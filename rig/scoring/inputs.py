@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.events.exercise import Exercise
-from rig.events.performance import Performance, Unusable, on_body_axes
-from rig.events.repetitions import Cut, cut
+from rig.analyses.repetitions.cutting import Cut, cut
+from rig.analyses.repetitions.exercise import Exercise
+from rig.analyses.repetitions.performance import Performance, Unusable, on_body_axes
 from rig.scoring.features import kinematic_features
 from rig.scoring.likeness import is_stray, signature
 from triangulate import Floats

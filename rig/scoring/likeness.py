@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.events.repetitions import Cut, low_pass
+from rig.analyses.repetitions.cutting import Cut, low_pass
 from triangulate import Floats
 
 MARGIN = 1.6

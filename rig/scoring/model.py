@@ -8,8 +8,8 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from rig.events.exercise import Exercise, find_shipped
-from rig.events.performance import HEAD_HANDS, Performance, Unusable
+from rig.analyses.repetitions.exercise import Exercise, find_shipped
+from rig.analyses.repetitions.performance import HEAD_HANDS, Performance, Unusable
 from rig.scoring.evaluation import Dataset, Errors, errors, fit, held_out_scores, score_repetitions
 from rig.scoring.inputs import Kind, PreparedTake, prepare
 from rig.scoring.learners import Damaged, Learner, Parameters, learner

@@ -1,4 +1,4 @@
-"""Corrections to gait events: from an edited `events.csv` into a trial's `amendments.toml`, and out again.
+"""Corrections to events: from an edited `events.csv` into a trial's `amendments.toml`, and out again.
 
 Where a trial has no folder of its own that we may write in, as a file of points has none, they go into an
 `amendments.toml` in the folder that was edited, each under its recording's hash.
@@ -9,10 +9,12 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from rig.analyses.corrections import corrections_between, is_within, time_in, timeline_of
+from rig.analyses.event_lists import SAME_EVENT_S, UNMOVED_S, lacking, merged
+from rig.analyses.gait.analysis import ANALYSIS as GAIT
+from rig.analyses.gait.cycles import found_events
+from rig.analyses.registry import analyses
 from rig.errors import InputError
-from rig.events.corrections import corrections_between, is_within, time_in, timeline_of
-from rig.events.cycles import found_events
-from rig.events.recorded import SAME_EVENT_S, UNMOVED_S, lacking, merged
 from rig.formats.events_csv import read_events
 from rig.model.corrections import Correction
 from rig.model.events import Event, Events
@@ -20,9 +22,9 @@ from rig.model.result import Result
 from rig.store.amendments import amend_events, read_amendments
 from rig.store.event_tables import (
     EVENTS,
-    SUMMARY,
     AsRead,
     ShownEvents,
+    figures_in,
     has_unread_edits,
     read_as_read,
     recordings_in,
@@ -30,7 +32,7 @@ from rig.store.event_tables import (
     tables_in,
     write_as_read,
 )
-from rig.store.gait import read_gait
+from rig.store.gait import SUMMARY, read_gait
 from rig.store.results import DamagedResultsError, find_results, read_results
 
 TrialOf = Callable[[Collection[str]], Path | None]
@@ -44,6 +46,7 @@ class _Edit:
     shown: ShownEvents
     edited: Events | None
     """None to go back to the events that we find."""
+    analysis: str
 
     def applied_to(self, corrections: Sequence[Correction], recording: str | None = None) -> list[Correction]:
         shown = self.shown
@@ -51,7 +54,9 @@ class _Edit:
             return [
                 correction
                 for correction in corrections
-                if not _is_of(correction, shown.recordings) or time_in(shown.timeline, correction) is None
+                if correction["event"] not in analyses()[self.analysis].event_kinds
+                or not _is_of(correction, shown.recordings)
+                or time_in(shown.timeline, correction) is None
             ]
         added = corrections_between(shown.events, self.edited, shown.timeline)
         for correction in added if recording else ():
@@ -109,26 +114,26 @@ def keep_edits(folder: Path, trial_of: TrialOf, out: Path, results: Callable[[],
     """Put on record the edits to a folder's table. `results` are its trials', in case it is from 0.2.0."""
     if not has_unread_edits(folder):
         return
-    digest, edits = _edits(folder, results)
+    before, edits = _edits(folder, results)
     for edit in edits.values():
         _keep(edit, trial_of(edit.shown.recordings), out)
     now = {name: replace(edit.shown, events=edit.edited or ()) for name, edit in edits.items()}
-    write_as_read(folder, AsRead(digest, now))
+    write_as_read(folder, replace(before, trials=now))
 
 
 def keep_events(results: Path, trial: Path | None, events: Events | None) -> None:
-    """Put these on record in place of the events that a walk's results show. None goes back to ours."""
+    """Put these on record in place of the events that a trial's results show. None goes back to ours."""
     keep_results_edits(results, lambda _: trial)
     (folder,) = tables_in(results)
     as_read = read_as_read(folder) or _as_in_summary(folder, _stored_result(folder, ())(), of_figures=True)
     (shown,) = as_read.trials.values()
     _check_within(shown, events or (), "Nothing was changed.")
-    _keep(_Edit(shown, events), trial, results)
+    _keep(_Edit(shown, events, as_read.analysis), trial, results)
 
 
 def keep_table(out: Path, result: Result, before: Events, table: Events) -> None:
     """Keep a table that was given for one run in that run's folder, where the next run uses it too."""
-    _keep(_Edit(_shown(result, before), table), None, out)
+    _keep(_Edit(_shown(result, before), table, GAIT.name), None, out)
 
 
 def _keep(edit: _Edit, trial: Path | None, out: Path) -> None:
@@ -141,20 +146,22 @@ def _keep(edit: _Edit, trial: Path | None, out: Path) -> None:
         amend_events(out, lambda kept: edit.applied_to(kept, edit.shown.recordings[0]), edit.history)
 
 
-def _edits(folder: Path, results: Callable[[], Sequence[Result]]) -> tuple[str, dict[str, _Edit]]:
-    """The table's hash, and what it makes of each trial's events."""
-    digest, file = table_hash(folder), folder / EVENTS
-    stored = read_as_read(folder)
-    trials = (stored or _as_in_summary(folder, results())).trials
-    if not digest:
+def _edits(folder: Path, results: Callable[[], Sequence[Result]]) -> tuple[AsRead, dict[str, _Edit]]:
+    """What was shown, under the table's present hash; and what the table makes of each trial's events."""
+    stored, file = read_as_read(folder), folder / EVENTS
+    before = replace(stored or _as_in_summary(folder, results()), table_hash=table_hash(folder))
+    trials, analysis = before.trials, before.analysis
+    if not before.table_hash:
         # Whoever deletes the figures too is clearing the folder, and not taking back their corrections.
-        again = (folder / SUMMARY).is_file()
-        return "", {name: _Edit(shown, None if again else shown.events) for name, shown in trials.items()}
-    edited = read_events(file, list(trials))
+        again = figures_in(folder)
+        return before, {
+            n: _Edit(shown, None if again else shown.events, analysis) for n, shown in trials.items()
+        }
+    edited = read_events(file, list(trials), analyses()[analysis])
     # A table from 0.2.0 may hold events from before a trim, which are kept for when it is taken back.
     for name, shown in trials.items() if stored else ():
         _check_within(shown, edited[name], f"Correct it in {file}.")
-    return digest, {name: _Edit(shown, edited[name]) for name, shown in trials.items()}
+    return before, {name: _Edit(shown, edited[name], analysis) for name, shown in trials.items()}
 
 
 def _check_within(shown: ShownEvents, events: Events, step: str) -> None:
@@ -162,17 +169,22 @@ def _check_within(shown: ShownEvents, events: Events, step: str) -> None:
     for event in lacking(events, shown.events, UNMOVED_S):
         if not is_within(shown.timeline, event.time_s):
             raise InputError(
-                f"The {event.side} {event.kind} at {event.time_s:g} s is outside what was measured, which "
+                f"The {event.name} at {event.time_s:g} s is outside what was measured, which "
                 f"runs from {first_s:.2f} to {last_s:.2f} s. {step}"
             )
 
 
 def _as_in_summary(folder: Path, results: Sequence[Result], of_figures: bool = False) -> AsRead:
-    """For a folder from 0.2.0: the events as they were before any edit, or else those `of_figures`."""
+    """For a folder with no such record, as from 0.2.0: the events before any edit, or those `of_figures`."""
+    for summary in (result.summary for result in results[:1] if "outcomes" in result.summary):
+        events = tuple(Event(**event) for event in summary["outcomes"]["events"])
+        return AsRead(summary["outcomes"]["analysis"], "", {summary["name"]: _shown(results[0], events)})
     trials = read_gait(folder)["trials"] if (folder / SUMMARY).is_file() else None
     if trials is None:
         return AsRead(
-            "", {result.summary["name"]: _shown(result, found_events(result)) for result in results}
+            GAIT.name,
+            "",
+            {result.summary["name"]: _shown(result, found_events(result)) for result in results},
         )
     shown = {}
     for trial in trials:
@@ -189,7 +201,7 @@ def _as_in_summary(folder: Path, results: Sequence[Result], of_figures: bool = F
         events = tuple(Event(**event) for event in trial["events"])
         unedited = merged(tuple(e for e in events if e.source != "edited"), found_events(theirs[0]))
         shown[trial["name"]] = _shown(theirs[0], events if of_figures else unedited)
-    return AsRead("", shown)
+    return AsRead(GAIT.name, "", shown)
 
 
 def edited_for_others(folder: Path, names: Collection[str]) -> InputError:
@@ -225,4 +237,4 @@ def _is_of(correction: Mapping[str, object], recordings: Collection[str]) -> boo
 
 
 def _words(event: Event) -> str:
-    return f"{event.side} {event.kind} at {event.time_s:.3f} s"
+    return f"{event.name} at {event.time_s:.3f} s"

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from capture.atomic import atomic_write
+from rig.analyses.registry import analyses
 from rig.errors import InputError
 from rig.formats.hashes import file_hash
 from rig.model.corrections import Timeline
@@ -16,9 +17,7 @@ from rig.model.events import Events
 from rig.store.measured import archive_bytes, timeline_arrays, timeline_from
 from rig.store.staging import EVENTS_AS_READ
 
-GAIT_FOLDER = "gait"
-"""Within the results of a trial that is labelled as a walk."""
-EVENTS, SUMMARY = "events.csv", "gait.json"
+EVENTS = "events.csv"
 
 _VERSION = 1
 
@@ -39,6 +38,7 @@ class ShownEvents:
 
 @dataclass(frozen=True, eq=False)
 class AsRead:
+    analysis: str
     table_hash: str
     """Empty if the table had been deleted."""
     trials: Mapping[str, ShownEvents]
@@ -46,6 +46,7 @@ class AsRead:
 
 class _Header(msgspec.Struct):
     version: int
+    analysis: str
     table_hash: str
     trials: dict[str, tuple[tuple[str, ...], Events]]
 
@@ -61,8 +62,14 @@ def recordings_in(inputs: Mapping[str, str], name: str = "") -> tuple[str, ...]:
 
 def tables_in(out: Path) -> list[Path]:
     """The folders, among one trial's results, that may hold a table of events."""
-    folders = [out / GAIT_FOLDER, *sorted(out.glob(f"person*/{GAIT_FOLDER}"))]
+    names = [name for name, analysis in analyses().items() if analysis.event_kinds]
+    folders = (results / name for results in (out, *sorted(out.glob("person*"))) for name in names)
     return [folder for folder in folders if folder.is_dir()]
+
+
+def figures_in(folder: Path) -> Path | None:
+    """The file of an analysis's figures that lies beside a table of events, unless it was deleted."""
+    return next((file for name in analyses() if (file := folder / f"{name}.json").is_file()), None)
 
 
 def table_hash(folder: Path) -> str:
@@ -71,7 +78,7 @@ def table_hash(folder: Path) -> str:
 
 def write_as_read(folder: Path, content: AsRead) -> None:
     trials = {name: (shown.recordings, shown.events) for name, shown in content.trials.items()}
-    header = msgspec.json.encode(_Header(_VERSION, content.table_hash, trials))
+    header = msgspec.json.encode(_Header(_VERSION, content.analysis, content.table_hash, trials))
     arrays = {"header": np.frombuffer(header, np.uint8)}
     for number, shown in enumerate(content.trials.values()):
         arrays |= timeline_arrays(shown.timeline, f"{number}_")
@@ -80,7 +87,7 @@ def write_as_read(folder: Path, content: AsRead) -> None:
 
 
 def read_as_read(folder: Path) -> AsRead | None:
-    """None for a folder from 0.2.0, and if the file was lost or damaged. `gait.json` then stands in."""
+    """None for a folder from 0.2.0, and if the file was lost or damaged. The figures then stand in."""
     try:
         with np.load(folder / EVENTS_AS_READ) as file:
             if msgspec.json.decode(file["header"].tobytes())["version"] > _VERSION:
@@ -94,7 +101,7 @@ def read_as_read(folder: Path) -> AsRead | None:
         raise
     except (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile):
         return None
-    return AsRead(header.table_hash, trials)
+    return AsRead(header.analysis, header.table_hash, trials)
 
 
 def is_newer_than_figures(folder: Path) -> bool:
@@ -125,7 +132,8 @@ def check_read(*folders: Path) -> None:
 def _hashes_in_summary(folder: Path) -> tuple[str, str]:
     """Of the table that the figures are from, if we wrote it and if the user did."""
     try:
-        summary = msgspec.json.decode((folder / SUMMARY).read_bytes(), type=_Hashes)
+        file = figures_in(folder)
+        summary = msgspec.json.decode(file.read_bytes(), type=_Hashes) if file else _Hashes()
     except (OSError, msgspec.DecodeError):
         summary = _Hashes()
     return summary.events_hash, summary.edited_hash

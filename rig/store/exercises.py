@@ -1,4 +1,4 @@
-"""What a label or a flag names as an exercise: a TOML file, one of ours, or the swing of one angle."""
+"""What a label or a flag names as an exercise: a TOML file, one of ours, or the swing of an angle."""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -7,10 +7,13 @@ from pathlib import Path
 import msgspec
 
 from capture.toml_files import parse_toml
+from rig.analyses.analysis import Movement
+from rig.analyses.movements import movement_named, starts_high, task_of
+from rig.analyses.registry import analyses_for
+from rig.analyses.repetitions.exercise import VERSION, Exercise, Signal, find_shipped, shipped
 from rig.anatomy import EVERY_ANGLE
 from rig.anatomy.names import renamed_since_v1
 from rig.errors import InputError
-from rig.events.exercise import VERSION, Exercise, Signal, find_shipped, shipped
 from rig.formats.hashes import file_hash
 from rig.formats.tables import key, read_text
 from rig.model.angles import by_column
@@ -25,13 +28,17 @@ SWING_CUTOFF_HZ = 2.0
 def find_exercise(label: str, folder: Path = Path(), side: str | None = None) -> Exercise | None:
     if file := _file(label, folder):
         return parse_exercise(read_text(file), str(file))
-    name, columns = key(label), by_column(EVERY_ANGLE)
-    if (exercise := find_shipped(label)) or name not in (*columns, *(angle.name for angle in EVERY_ANGLE)):
+    name, columns, movement = key(label), by_column(EVERY_ANGLE), movement_named(label)
+    if exercise := find_shipped(label) or (movement and find_shipped(movement.name)):
         return exercise
-    sided = f"{name}_{(side or ' ')[0].lower()}"
-    angle = sided if sided in columns else name
+    swung = name if name in (*columns, *(angle.name for angle in EVERY_ANGLE)) else _key_angle(movement)
+    if not swung:
+        return None
+    sided = f"{swung}_{(side or ' ')[0].lower()}"
+    angle = sided if sided in columns else swung
     # Lying down, a modelled hip is refused, and thigh to trunk swings with it.
-    signals = (Signal(LEAST_SWING_DEG, angle=a) for a in dict.fromkeys([angle, renamed_since_v1(angle)]))
+    angles, falling = dict.fromkeys([angle, renamed_since_v1(angle)]), starts_high(label)
+    signals = (Signal(LEAST_SWING_DEG, angle=each, falling=falling) for each in angles)
     return Exercise(name, tuple(signals), cutoff_hz=SWING_CUTOFF_HZ)
 
 
@@ -40,7 +47,7 @@ def named_exercise(label: str, folder: Path = Path()) -> Exercise:
         return exercise
     names = ", ".join(f"{exercise.kimore} ({exercise.name})" for exercise in shipped())
     raise InputError(
-        f"There is no exercise {label!r}. Give {names}, an angle such as knee_flexion, or a TOML file."
+        f"There is no exercise {label!r}. Give {names}, a movement such as knee-flexion, or a TOML file."
     )
 
 
@@ -55,7 +62,10 @@ def labelled_exercise(
     try:
         folder = next((f for f in folders if (file := _file(label, f)) and file.is_file()), folders[0])
         exercise = find_exercise(label, folder, labels.get("side")) if label else None
-        return exercise, {"exercise": file_hash(file)} if exercise and (file := _file(label, folder)) else {}
+        if exercise and (file := _file(label, folder)):
+            return exercise, {"exercise": file_hash(file)}
+        # A walk has its strides and a jump its attempts, which repetitions would only repeat.
+        return None if analyses_for(task_of(labels)) else exercise, {}
     except (InputError, OSError) as error:
         log.warning("The report has no repetitions: %s", error)
         return None, {}
@@ -70,6 +80,12 @@ def parse_exercise(text: str, source: str) -> Exercise:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source} is not an exercise: {error}. docs/scoring.md lists the keys.") from None
     raise InputError(f"{source} is from a newer surround-rig. Upgrade to read it.")
+
+
+def _key_angle(movement: Movement | None) -> str | None:
+    """The knee swings furthest in a movement of the legs. Any other is about its first angle."""
+    angles = movement.angles if movement else ()
+    return "knee_flexion" if "knee_flexion" in angles else next(iter(angles), None)
 
 
 def _file(label: str, folder: Path) -> Path | None:

@@ -23,7 +23,7 @@ from rig.store.staging import altered_files
 
 OWN_CALIBRATION = "calibration file"
 """The input that is the file's own bytes, where a trial keeps its calibration in its folder."""
-EVENTS = "set of gait events"
+EVENTS = "set of events"
 _IMPLIED = (
     ("skeleton", "skeleton file"),
     ("calibration", OWN_CALIBRATION),

@@ -8,7 +8,7 @@ from pathlib import Path
 from rig.errors import InputError
 from rig.formats.tables import key
 from rig.store.staging import MANIFEST
-from rig.store.studies import GAIT_TABLE, TABLE
+from rig.store.studies import TABLE, analysis_tables
 
 MARKER_FILES = (".c3d", ".trc")
 # Of several files of one trial, the first serves.
@@ -44,7 +44,7 @@ def find_measurements(folder: Path, is_reference: bool) -> dict[str, Path]:
     paths = sorted(_walk(folder, _REFERENCE_FILES))
     results = {_name(path.relative_to(folder)): path for path in paths if (path / "summary.json").is_file()}
     files: dict[str, Path] = {}
-    tables = (path for path in paths if path.is_file() and path.name not in (TABLE, GAIT_TABLE))
+    tables = (path for path in paths if path.is_file() and path.name not in (TABLE, *analysis_tables()))
     for path in sorted(tables, key=lambda path: _REFERENCE_FILES.index(path.suffix.lower())):
         files.setdefault(path.relative_to(folder).with_suffix("").as_posix(), path)
     if not (found := (files or results) if is_reference else (results or files)):

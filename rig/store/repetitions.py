@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rig.events.repetitions import Cut
+from rig.analyses.repetitions.cutting import Cut
 from rig.formats.tables import write_csv
 from rig.model.repetitions import Repetitions
 from rig.report.exercises import cuts_page

@@ -14,24 +14,24 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from rig.analyses.corrections import timeline_of
 from rig.anatomy.bodies import body_of
 from rig.errors import InputError
-from rig.events.corrections import timeline_of
 from rig.formats.c3d import fits_c3d, write_c3d
 from rig.formats.mot import write_mot
 from rig.formats.series_csv import points_of, write_series
-from rig.formats.tables import LARGEST_NUMBER
+from rig.formats.tables import LARGEST_NUMBER, write_csv
 from rig.formats.trc import write_trc
 from rig.model.angles import Angles, by_column
-from rig.model.events import Event
+from rig.model.events import Event, footfalls
 from rig.model.motion import PicturePoints, Points
 from rig.model.reasons import Reason
 from rig.model.result import Result
 from rig.model.skeleton import Skeleton, SkeletonFile
 from rig.model.summary import FORMAT_VERSION, Summary, angles_of
 from rig.report.trial import trial_page
+from rig.store.analysis_folders import write_analyses
 from rig.store.event_tables import check_read, tables_in
-from rig.store.gait import write_among_results
 from rig.store.measured import MEASURED, measured_bytes, stored_timeline, unrounded
 from rig.store.migrations import current_columns, current_summary
 from rig.store.staging import altered_files, our_files, staged_folder
@@ -65,7 +65,7 @@ def write_people(
                 draw_overlay(result, stage / folder / OVERLAY)
             filmed = draw_overlay or (folder / OVERLAY).as_posix() in beside
             _write_files(result, stage / folder, OVERLAY if filmed else None)
-            write_among_results(result, stage / folder)
+            write_analyses(result, stage / folder)
         for name, content in beside.items():
             if isinstance(content, Path):
                 shutil.copyfile(content, stage / name)
@@ -90,7 +90,9 @@ def _write_files(result: Result, folder: Path, overlay: str | None) -> None:
         write_series(folder / "points.csv", result.points, decimals=source.decimals)
         write_trc(folder / "points.trc", source)
         if fits_c3d(source):
-            write_c3d(folder / "points.c3d", source, result.gait.events if result.gait else None)
+            write_c3d(folder / "points.c3d", source, footfalls(result.events) or None)
+    if result.outcomes is not None:
+        write_csv(folder / "outcomes.csv", result.outcomes)
     (folder / MEASURED).write_bytes(measured_bytes(result))
     (folder / "report.html").write_text(trial_page(result, overlay), encoding="utf-8", newline="\n")
     # In one order, whichever steps a result has been through.

@@ -10,11 +10,11 @@ from typing import Any
 
 import msgspec
 
+from rig.analyses.movements import tested
+from rig.analyses.sheet import ENDS
 from rig.anatomy.names import renamed_since_v1
 from rig.errors import InputError
 from rig.formats.tables import write_csv
-from rig.kinematics.movements import tested
-from rig.kinematics.sheet import ENDS
 from rig.model.angles import Angle
 from rig.model.summary import Summary, version_doubt
 from rig.model.visit import FORMAT_VERSION, Cell, Row, Visit, VisitTrial

@@ -9,7 +9,6 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
@@ -20,8 +19,8 @@ from rig.formats.hashes import file_hash
 MANIFEST = "manifest.json"
 """Marks a folder as ours, and lists what we wrote in it."""
 
-Kind = Literal["results", "visit", "repetitions", "evaluation", "gait", "model"]
-"""A command replaces only a folder of its own kind."""
+Kind = str
+"""`results`, `visit`, `repetitions`, `evaluation`, `model` or an analysis. Only like replaces like."""
 
 EVENTS_AS_READ = "events-as-read.npz"
 """Beside an `events.csv`. It is ours even where no manifest lists it, as in a folder from 0.2.0."""

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +13,7 @@ import pandas as pd
 from capture import CaptureError
 from capture.atomic import atomic_write
 from capture.manifest import read_manifest
+from rig.analyses.registry import analyses, analyses_in
 from rig.errors import InputError
 from rig.formats.calibration import read_metadata
 from rig.formats.tables import write_csv
@@ -21,7 +22,6 @@ from rig.model.summary import Summary, angles_of
 from rig.report.focus import doubts, in_focus
 from rig.report.page import relative_link, render
 from rig.store.amendments import read_amendments
-from rig.store.gait import study_rows
 from rig.store.staging import MANIFEST
 from rig.store.trial_names import without_labels
 from rig.store.trials import TrialFiles, find_trials, nearest_calibration, no_trial_at
@@ -29,7 +29,7 @@ from rig.store.videos import take_date
 
 log = logging.getLogger(__name__)
 
-TABLE, GAIT_TABLE, INDEX = "study.csv", "gait.csv", "index.html"
+TABLE, INDEX = "study.csv", "index.html"
 LABELS = ("subject", "movement", "side")
 
 _FIGURES = ("least_deg", "greatest_deg", "range_deg", "least_seen", "greatest_seen", "measured_share")
@@ -49,7 +49,7 @@ _COLUMNS = (
     "basis",
 )
 _OURS = {TABLE: ",".join(_COLUMNS[:3]).encode(), INDEX: b"Study \xc2\xb7 surround-rig</title>"}
-_GAIT_MARK = b"trial,person,subject,method,side,strides"
+_ANALYSIS_MARK = b"trial,person,subject,method,"
 
 
 @dataclass(frozen=True)
@@ -133,11 +133,16 @@ def _was_calibrated_with(trial: TrialFiles) -> bool:
     return (metadata.get("evidence"), metadata.get("made")) == ("board", date)
 
 
-def check_writable(folder: Path, walks: bool = False) -> None:
-    """Raise unless the table and the index may go here."""
+def analysis_tables() -> list[str]:
+    """The names of the tables that analyses may add to a study."""
+    return sorted({analysis.study_table for analysis in analyses().values()} - {""})
+
+
+def check_writable(folder: Path, tables: Iterable[str] = ()) -> None:
+    """Raise unless the table, the index and these analyses' tables may go here."""
     if folder.is_file() or (folder / MANIFEST).exists():
         raise InputError(f"{folder} is a file, or one trial's results, so it was left alone. Change --out.")
-    for name, mark in (_OURS | ({GAIT_TABLE: _GAIT_MARK} if walks else {})).items():
+    for name, mark in (_OURS | dict.fromkeys(tables, _ANALYSIS_MARK)).items():
         if (folder / name).exists() and mark not in (folder / name).read_bytes():
             raise InputError(f"{folder / name} is not ours, so it was left alone. Give --out another folder.")
 
@@ -147,6 +152,7 @@ def write_study(folder: Path, outcomes: Sequence[Outcome]) -> None:
     outcomes = sorted(outcomes, key=lambda outcome: outcome.name)
     folder.mkdir(parents=True, exist_ok=True)
     table = pd.DataFrame([row for outcome in outcomes for row in _rows(outcome)], columns=list(_COLUMNS))
+    analysed = _analysis_rows(outcomes)
     entries = [
         {
             "name": outcome.name + ("" if results == outcome.out else f", {results.name}"),
@@ -154,6 +160,7 @@ def write_study(folder: Path, outcomes: Sequence[Outcome]) -> None:
             "summary": summary,
             "notes": [*_zero(summary), *doubts(summary)],
             "focus": in_focus(summary),
+            "headlines": [text for each in analyses_in(summary) if (text := each.headline(summary))],
             "measured": has_angles(summary),
         }
         for outcome in outcomes
@@ -162,6 +169,7 @@ def write_study(folder: Path, outcomes: Sequence[Outcome]) -> None:
     page = render(
         "study.html",
         entries=entries,
+        tables=sorted(analysed),
         failed=[{"name": o.name, "message": o.written_message} for o in outcomes if o.status == "failed"],
         trials=len(outcomes),
         dates=sorted({s["recorded"][:10] for o in outcomes for s in o.summaries.values() if "recorded" in s}),
@@ -170,23 +178,26 @@ def write_study(folder: Path, outcomes: Sequence[Outcome]) -> None:
     with atomic_write(folder / INDEX) as index_draft, atomic_write(folder / TABLE) as table_draft:
         index_draft.write_text(page, encoding="utf-8", errors="replace", newline="\n")
         write_csv(table_draft, table)
-    _write_gait_table(folder, outcomes)
+    check_writable(folder, analysed)
+    for name in analysis_tables():
+        if name in analysed:
+            with atomic_write(folder / name) as draft:
+                write_csv(draft, pd.DataFrame(analysed[name]))
+        elif (folder / name).is_file() and (folder / name).read_bytes().startswith(_ANALYSIS_MARK):
+            (folder / name).unlink()
 
 
-def _write_gait_table(folder: Path, outcomes: Sequence[Outcome]) -> None:
-    rows = [
-        {"trial": outcome.name, "person": summary["settings"].get("person") or number}
-        | {"subject": summary["labels"].get("subject"), "method": summary["method"], **row}
-        for outcome in outcomes
-        for number, summary in enumerate(outcome.summaries.values(), start=1)
-        for row in study_rows(summary)
-    ]
-    if rows:
-        check_writable(folder, walks=True)
-        with atomic_write(folder / GAIT_TABLE) as draft:
-            write_csv(draft, pd.DataFrame(rows))
-    elif (folder / GAIT_TABLE).is_file() and (folder / GAIT_TABLE).read_bytes().startswith(_GAIT_MARK):
-        (folder / GAIT_TABLE).unlink()
+def _analysis_rows(outcomes: Sequence[Outcome]) -> dict[str, list[dict[str, Any]]]:
+    """By the name of their table."""
+    tables: dict[str, list[dict[str, Any]]] = {}
+    for outcome in outcomes:
+        for number, summary in enumerate(outcome.summaries.values(), start=1):
+            trial = {"trial": outcome.name, "person": summary["settings"].get("person") or number}
+            trial |= {"subject": summary["labels"].get("subject"), "method": summary["method"]}
+            for analysis in analyses_in(summary):
+                for row in analysis.study_rows(summary):
+                    tables.setdefault(analysis.study_table, []).append(trial | row)
+    return tables
 
 
 def _rows(outcome: Outcome) -> Iterator[dict[str, Any]]:

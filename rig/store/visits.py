@@ -9,8 +9,8 @@ from pathlib import Path
 
 from capture import CaptureError
 from capture.manifest import Manifest, read_manifest
+from rig.analyses.movements import MOVEMENT_NAMES, Tested, tested
 from rig.errors import InputError
-from rig.kinematics.movements import MOVEMENT_NAMES, Tested, tested
 from rig.store.amendments import name_of, read_amendments
 from rig.store.fingerprint import as_amended
 from rig.store.results import find_results, read_summary

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from rig.analyses.gait.analysis import ANALYSIS as GAIT
+from rig.analyses.movements import task_of
 from rig.errors import InputError
 from rig.formats.hashes import file_hash
-from rig.model.gait import GaitSummary, is_walk
-from rig.store.event_tables import SUMMARY
+from rig.model.gait import GaitSummary
+from rig.store.gait import SUMMARY
 from rig.store.results import find_results
 from rig.store.trials import find_trials
 from rig.store.visits import Found, find
@@ -20,7 +22,7 @@ def walks_at(paths: Sequence[Path]) -> list[Found]:
     for path in paths:
         found = find(_within(path) or [path])
         if len(found) > 1:
-            found = [trial for trial in found if is_walk(trial.labels.get("movement") or "walk")]
+            found = [trial for trial in found if GAIT.serves(task_of({"movement": "walk", **trial.labels}))]
         if not found:
             raise InputError(f"No trial in {path} is labelled walk or gait. Name the walks themselves.")
         walks |= {(trial.results or trial.path).resolve(): trial for trial in found}

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from capture.manifest import Manifest, write_manifest
 from rig.cli.replay import app
 from rig.console.archive import Archive
-from rig.console.gait_events import replace_events
+from rig.console.events import replace_events
 from rig.model.events import Event
 from rig.recording import replay_child
 from rig.recording.replay_queue import ReplayQueue, Request

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rig.events.performance import Performance
+from rig.analyses.repetitions.performance import Performance
 from rig.simulate.exercises import JOINTS, perform
 
 

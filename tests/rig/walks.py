@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import make_interp_spline
 
+from rig.analyses.gait.walk import walk_in_picture, walk_in_space
 from rig.anatomy import skeleton_of
-from rig.events.walk import walk_in_picture, walk_in_space
 from rig.formats.point_files import read_points
 from rig.model.events import OTHER_SIDE, Event, Events, times_of
 from rig.model.motion import given_points

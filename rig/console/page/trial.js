@@ -1,11 +1,11 @@
 // One trial: its labels, its span, whose it is, and whether it counts.
 import { $, day, fill, labelFields, make, moment, say, setField } from "./dom.js";
-import { mayDropEvents, showGait, showPicture } from "./gait.js";
+import { mayDropEvents, showEvents, showPicture } from "./events.js";
 import { trialRow, visitLink } from "./rows.js";
 import { get, send } from "./server.js";
 import { showStill } from "./stills.js";
 
-const FIELDS = { start_s: "start, s", end_s: "end, s", events: "gait event", side_confirmed: "side confirmed as" };
+const FIELDS = { start_s: "start, s", end_s: "end, s", events: "event", side_confirmed: "side confirmed as" };
 const head = $("#trial-head"), relabel = $("#relabel"), trim = $("#trim"), fields = labelFields(relabel);
 const ends = [...trim.querySelectorAll(".pair > div")].map((end) => ({ image: $("img", end), slider: $("[type=range]", end), field: $("[name]", end) }));
 let key = null, trial = null, length_s = null;
@@ -23,7 +23,7 @@ export const trialView = {
     $("#trial").classList.add("loading");
     fill($("#trial-row"), []);
     fill(trim.camera, []);
-    showGait(null, false);
+    showEvents(null, false);
     for (const { image } of ends) image.classList.add("missing");
   },
   ask: () => get("trial", { key }),
@@ -47,7 +47,7 @@ export const trialView = {
     if (!trim.hidden && (!before || String([before.span_s, before.seconds]) !== String([now.span_s, now.seconds]) || ["recording", "saving"].includes(before.status))) showSpan();
     showPeople(now);
     showSide(now);
-    if (now.status !== before?.status || now.results_stamp !== before?.results_stamp) showGait(key, now.status === "processed");
+    if (now.status !== before?.status || now.results_stamp !== before?.results_stamp) showEvents(key, now.status === "processed");
     $("#changes").hidden = !now.history.length;
     fill($("#history"), [...now.history].reverse(), ({ at, field, before, after }) => make("li", {},
       make("span", { className: "soft" }, moment(at)),

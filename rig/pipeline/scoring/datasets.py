@@ -9,9 +9,9 @@ from typing import Literal
 
 import numpy as np
 
+from rig.analyses.repetitions.exercise import Exercise, shipped
+from rig.analyses.repetitions.performance import HEAD_HANDS, Performance, Unusable
 from rig.errors import InputError
-from rig.events.exercise import Exercise, shipped
-from rig.events.performance import HEAD_HANDS, Performance, Unusable
 from rig.formats import kimore
 from rig.formats.headset import Axes
 from rig.formats.score_table import ScoreRow, read_scores

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from rig.analyses.repetitions.cutting import Cut, cut
+from rig.analyses.repetitions.exercise import Exercise
+from rig.analyses.repetitions.performance import Unusable
+from rig.analyses.repetitions.ranges import describe
 from rig.errors import InputError
-from rig.events.exercise import Exercise
-from rig.events.performance import Unusable
-from rig.events.ranges import describe
-from rig.events.repetitions import Cut, cut
 from rig.formats import kimore
 from rig.formats.headset import Axes
 from rig.model.repetitions import Repetitions

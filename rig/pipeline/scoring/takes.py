@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from rig.analyses.repetitions.performance import Performance, Unusable
+from rig.analyses.repetitions.ranges import performance_of
 from rig.errors import InputError
-from rig.events.performance import Performance, Unusable
-from rig.events.ranges import performance_of
 from rig.formats import kimore
 from rig.formats.headset import Axes, read_headset
 from rig.formats.point_files import read_points

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rig.events.performance import find_joint
+from rig.analyses.repetitions.performance import find_joint
 from rig.scoring.inputs import Inputs
 from rig.scoring.learners import Damaged, Lesson, Parameters
 from triangulate import Floats

@@ -5,10 +5,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import rig
+from rig.analyses import movements
 from rig.anatomy import ANGLES, skeleton_of
 from rig.formats.reference import read_angles
 from rig.formats.skeleton import load_skeleton
-from rig.kinematics import movements
 from rig.kinematics.measure import measure_points
 from rig.model.motion import Keypoints, given_points
 from rig.simulate.rigs import surround

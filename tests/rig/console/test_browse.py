@@ -100,7 +100,7 @@ def test_a_gait_event_is_corrected_and_a_doubted_side_confirmed(browser, clinic,
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         page.get_by_role("button", name="Save events").tap()
         expect(page.locator("#trial-row")).to_contain_text("Processing")
-        expect(page.locator("#gait:not([inert]) .edited")).to_have_count(1)
+        expect(page.locator("#events:not([inert]) .edited")).to_have_count(1)
         events = rig.gait(trial / "results").events
         assert len(events) == len(detected)
         assert events.query("source == 'edited'").time_s.tolist() == pytest.approx(

@@ -23,18 +23,18 @@ def test_a_changed_event_outlives_saving_the_labels_and_goes_on_record(browser, 
         page.get_by_label(f"left strike at {strike_s:.2f}").click()
         page.locator("#event [name=time_s]").fill("13.8")
         page.get_by_role("button", name="Save events").click()
-        expect(page.locator("#gait .refusal")).to_contain_text("13.8 s is outside what was measured")
+        expect(page.locator("#events .refusal")).to_contain_text("13.8 s is outside what was measured")
         page.locator("#event [name=time_s]").fill("1.38")
 
         page.locator("#relabel [name=subject]").fill("P2")
         page.get_by_role("button", name="Save labels").click()
         expect(page.locator("#trial-row")).to_contain_text("Processing")
-        expect(page.locator("#gait:not([inert]) .edited")).to_have_text("▼1.38")
+        expect(page.locator("#events:not([inert]) .edited")).to_have_text("▼1.38")
         expect(page.locator("#timeline button")).to_have_count(12)
         page.get_by_role("button", name="Save events").click()
         expect(page.locator("#history")).to_contain_text(f"left strike at {strike_s:.3f} s → 1.380 s")
         expect(page.get_by_role("link", name="Report")).to_be_visible()
-        expect(page.locator("#gait:not([inert]) #save-events")).to_be_disabled()
+        expect(page.locator("#events:not([inert]) #save-events")).to_be_disabled()
         assert edited_s(trial / "results/gait") == [1.38]
         page.goto(gate.address + "files/walk/results/gait/gait.html")
         with page.expect_download() as download:

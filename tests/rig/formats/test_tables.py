@@ -6,8 +6,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from rig.analyses.repetitions.performance import HEAD_HANDS
 from rig.errors import InputError
-from rig.events.performance import HEAD_HANDS
 from rig.formats.headset import read_headset
 from rig.formats.point_files import read_points
 from rig.formats.reference import read_angles

@@ -10,7 +10,7 @@ import pytest
 
 import rig
 from rig.console.commands import Command, obey
-from rig.console.gait_events import describe_events, replace_events
+from rig.console.events import describe_events, replace_events
 from rig.formats.calibration import write_calibration
 from rig.model.events import Event
 from rig.pipeline import gait as gait_recipe

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import rig
+from rig.analyses.gait.page import gait_page
 from rig.formats.events_csv import events_table
 from rig.formats.point_files import read_points
 from rig.formats.trc import write_trc
@@ -16,7 +17,6 @@ from rig.model.result import Provenance
 from rig.pipeline.options import ReplayOptions
 from rig.pipeline.study.jobs import Job, run_job
 from rig.pipeline.visit import visit
-from rig.report.gait import gait_page
 from rig.simulate import body
 from rig.simulate.rigs import surround
 from rig.store.gait import read_gait

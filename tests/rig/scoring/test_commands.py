@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from threadpoolctl import threadpool_limits
 
+from rig.analyses.repetitions.performance import Unusable
 from rig.cli import score as commands
 from rig.errors import InputError
-from rig.events.performance import Unusable
 from rig.formats import kimore
 from rig.formats.score_model import read_model
 from rig.kinematics.measure import measure_points

@@ -5,10 +5,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_limits
 
+from rig.analyses.repetitions.exercise import shipped
+from rig.analyses.repetitions.performance import HEAD_HANDS
 from rig.anatomy import skeleton_of
 from rig.anatomy.parts import body_parts, neighbours
-from rig.events.exercise import shipped
-from rig.events.performance import HEAD_HANDS
 from rig.pipeline.scoring.datasets import DatasetSource, load
 from rig.scoring.evaluation import errors, fit, folds, held_out_scores, score_repetitions
 from rig.scoring.inputs import prepare

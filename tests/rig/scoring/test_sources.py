@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rig.analyses.repetitions.performance import HEAD_HANDS
 from rig.errors import InputError
-from rig.events.performance import HEAD_HANDS
 from rig.formats import kimore
 from rig.formats.headset import read_headset
 from rig.formats.score_model import read_model, write_model

@@ -1,0 +1,1 @@
+"""Walking and running: foot strikes and offs, strides, and the angles over a stride."""

@@ -1,0 +1,104 @@
+"""Gait, for a trial that is labelled as a walk."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rig.analyses.analysis import LEG, Analysis, FolderContent, Html, Movement, Span, Task
+from rig.analyses.gait import page
+from rig.analyses.gait.comparison import against_earlier
+from rig.analyses.gait.cycles import measure_gait
+from rig.analyses.gait.summary import Walks, gait_figures, summarise_gait
+from rig.analyses.gait.tables import gait_folder, study_rows
+from rig.analyses.gait.walk import NotWalkingError
+from rig.errors import InputError
+from rig.model.events import FOOTFALLS, StoredEvent
+from rig.model.gait import LEFT_OUT, GaitSummary
+from rig.model.notes import Note
+from rig.model.result import Analysed, Result
+from rig.model.summary import Summary
+from rig.model.visit import Visit
+
+
+class GaitAnalysis(Analysis):
+    name, title, key = "gait", "Gait", "gait"
+    movements = (Movement("walk", LEG, also=("gait",)),)
+    event_kinds, event_sides = FOOTFALLS, ("left", "right")
+    not_shown = "no_gait"
+    study_table = "gait.csv"
+
+    def run(self, result: Result, task: Task) -> Result:
+        try:
+            gait = measure_gait(result)
+        except NotWalkingError as error:
+            return result.noting(Note("no_gait", f"Gait was not measured. {error}"))
+        found = Analysed(gait.events, gait)
+        return result.with_analysis(self.name, found, self.key, gait_figures(gait.strides)).noting(
+            *gait.notes
+        )
+
+    def section(self, result: Result) -> Html:
+        # Results that were read from disk have the figures, but not the strides.
+        result = result if result.gait else self.run(result, Task())
+        return page.gait_section(summarise_gait(_alone(result)), f"{self.name}/{page.PAGE}")
+
+    def folder(self, result: Result) -> FolderContent:
+        return gait_folder(_alone(result), summarise_gait(_alone(result)))
+
+    def text(self, summary: Summary) -> str:
+        return page.figures_text(summary["gait"])
+
+    def headline(self, summary: Summary) -> str:
+        return page.headline(summary["gait"])
+
+    def shortfall(self, summary: Summary) -> str:
+        return "" if all(summary["gait"]["strides"].values()) else page.counts_text(summary["gait"])
+
+    def timeline(self, summary: Summary, figures: Mapping[str, Any]) -> tuple[list[StoredEvent], list[Span]]:
+        (trial,) = figures["trials"]
+        return trial["events"], [
+            Span(f"{s['side']} stride", s["side"], s["start_s"], s["end_s"], LEFT_OUT.get(s["left_out"]))
+            for s in trial["strides"]
+        ]
+
+    def study_rows(self, summary: Summary) -> list[dict[str, Any]]:
+        return study_rows(summary["gait"], summary["labels"].get("movement", ""))
+
+    def add_to_sheet(self, visit: Visit, task: Task, results: Sequence[Result], before: Visit | None) -> None:
+        """A trial whose strides can't be told keeps its ranges, and the sheet says why it has no more."""
+        walks = {}
+        for result in results:
+            try:
+                walks[result.summary["name"]] = result, measure_gait(result)
+            except NotWalkingError as error:
+                visit["notes"].append(f"{result.summary['name']}: {error}")
+        if not walks:
+            return
+        try:
+            pooled = summarise_gait(walks, "", visit["dates"])
+            if earlier := before and _on_sheet(before).get(task.kind):
+                pooled = against_earlier(pooled, earlier)
+        except InputError as error:
+            visit["notes"].append(f"The walks are not pooled. {error}")
+            return
+        if task.kind == "walk":
+            visit["gait"] = pooled
+        else:
+            visit["other_gaits"] = visit.get("other_gaits", {}) | {task.kind: pooled}
+
+    def sheet_sections(self, visit: Visit) -> Mapping[str, Html]:
+        return {kind: page.gait_section(pooled, kind=kind) for kind, pooled in _on_sheet(visit).items()}
+
+    def sheet_text(self, visit: Visit) -> list[str]:
+        return [page.gait_text(pooled, kind) for kind, pooled in _on_sheet(visit).items()]
+
+
+def _alone(result: Result) -> Walks:
+    return {result.summary["name"]: (result, result.analysed["gait"].detail)}
+
+
+def _on_sheet(visit: Visit) -> dict[str, GaitSummary]:
+    """By the kind of task."""
+    return ({"walk": visit["gait"]} if "gait" in visit else {}) | visit.get("other_gaits", {})
+
+
+ANALYSIS = GaitAnalysis()

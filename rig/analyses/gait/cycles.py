@@ -1,0 +1,120 @@
+"""A measured trial as a walk: its events, its strides, and its angles over each stride."""
+
+import numpy as np
+
+from rig.analyses.corrections import corrected_events
+from rig.analyses.event_lists import merged
+from rig.analyses.gait.fit import fitting_events
+from rig.analyses.gait.footfalls import detect_events
+from rig.analyses.gait.recorded import from_table
+from rig.analyses.gait.strides import find_strides, foot_progression_deg, footprints, is_running
+from rig.analyses.gait.walk import UP, NotWalkingError, Walk, frames_round, walk_in_picture, walk_in_space
+from rig.model.angles import Angle, Angles
+from rig.model.events import FOOTFALLS, Events
+from rig.model.gait import Gait, Stride
+from rig.model.motion import Points
+from rig.model.notes import Note
+from rig.model.reasons import Reason
+from rig.model.result import Result
+from rig.signal.sampling import brackets, resample, span
+from rig.signal.vectors import wrapped_deg
+from triangulate import Floats
+
+PERCENTS = np.arange(101)
+FOOT_PROGRESSION = Angle("foot_progression", "toes out", "The foot against the direction of travel.")
+
+
+def measure_gait(
+    result: Result, table: Events | None = None, start_s: float | None = None, end_s: float | None = None
+) -> Gait:
+    """A lab's own events count first, if they fit; ours fill in; and the user's corrections outrank both.
+
+    The events of a `table` take the place of all those.
+    """
+    source, (first_s, last_s) = result.source, result.time_s[span(result.time_s, start_s, end_s)][[0, -1]]
+    walk, recorded = _walk(result)
+
+    def within(events: Events) -> Events:
+        return tuple(event for event in events if first_s <= event.time_s <= last_s)
+
+    detected = within(detect_events(walk))
+    fitting, notes = fitting_events(within(recorded), walk)
+    found = merged(fitting, detected)
+    if table is None:
+        events, changes = corrected_events(found, result, FOOTFALLS)
+        events, notes = within(events), (*notes, *changes)
+    else:
+        events, notes = from_table(within(table), found)
+    if table and (outside := sum(not 0 <= e.time_s <= result.time_s[-1] for e in table)):
+        text = f"Passed over, as the trial runs to {result.time_s[-1]:.2f} s: {outside} of the edited events."
+        notes += (Note("events_outside", text, {"events": outside}),)
+    strides = find_strides(walk, events)
+    _check_walking(len(detected), events, strides)
+    belt_m_s = float(np.median(walk.belt[span(walk.time_s, start_s, end_s)]))
+    return Gait(
+        events,
+        tuple(strides),
+        tuple(_cycle(result, walk, stride) for stride in strides),
+        tuple(footprints(walk, events)),
+        walk.leg if isinstance(source, Points) else None,
+        belt_m_s if belt_m_s and isinstance(source, Points) else None,
+        notes,
+    )
+
+
+def found_events(result: Result) -> Events:
+    """The events before any correction. There are none if it shows no walk."""
+    try:
+        walk, recorded = _walk(result)
+        return merged(fitting_events(recorded, walk)[0], detect_events(walk))
+    except NotWalkingError:
+        return ()
+
+
+def _walk(result: Result) -> tuple[Walk, Events]:
+    """The walk, and the events that its file records."""
+    if isinstance(source := result.source, Points):
+        return walk_in_space(source), source.events
+    return walk_in_picture(source.skeleton.joints, result.time_s, source.pixels, source.obliquity_deg), ()
+
+
+def _check_walking(detected: int, events: Events, strides: list[Stride]) -> None:
+    reasons = {stride.left_out for stride in strides}
+    # The events of steps that go backwards are not placed well enough to show a flight.
+    if "not_forward" not in reasons and is_running(events):
+        raise NotWalkingError(
+            "Both feet leave the ground between steps. That is running, and is not measured."
+        )
+    if detected < 3 and None not in reasons:
+        raise NotWalkingError("There is no walking: the feet never take three steps in turn.")
+    if reasons == {"stairs"}:
+        raise NotWalkingError("The person climbs or goes down, and only level walking is measured.")
+    if reasons == {"not_side_on"}:
+        raise NotWalkingError("One camera shows a walk only from the side, and this one is not side-on.")
+
+
+def _cycle(result: Result, walk: Walk, stride: Stride) -> Angles:
+    at_s = stride.start_s + PERCENTS / 100 * (stride.end_s - stride.start_s)
+    frames = frames_round(result.time_s, at_s)
+    readings, time_s = result.readings.during(frames), result.time_s[frames]
+    degrees = resample(readings.degrees, time_s, at_s, period=360)
+    before, share = brackets(time_s, at_s)
+    reasons = np.maximum(readings.reasons[before], readings.reasons[before + (share > 0)])
+    if "pelvis_rotation" in readings.columns:
+        rotation = readings.columns.index("pelvis_rotation")
+        degrees[:, rotation] = _from_travel_deg(walk, stride, at_s, degrees[:, rotation])
+    feet = [foot_progression_deg(walk, side, stride.direction, at_s) for side in ("left", "right")]
+    degrees = np.column_stack([degrees, *feet])
+    unseen = Reason.MISSING_KEYPOINT if walk.obliquity_deg is None else Reason.NOT_OBSERVABLE
+    reasons = np.pad(reasons, ((0, 0), (0, len(feet))))
+    reasons[np.isnan(degrees) & (reasons == Reason.MEASURED)] = unseen
+    no_sd = degrees * np.nan
+    return Angles((*readings.definitions, FOOT_PROGRESSION), degrees, reasons, no_sd, no_sd)
+
+
+def _from_travel_deg(walk: Walk, stride: Stride, at_s: Floats, rotation_deg: Floats) -> Floats:
+    """The pelvis's rotation, whatever its zero was, with the direction of travel for its zero."""
+    facing = np.cross(UP, walk.at(walk.pose["right_hip"], at_s) - walk.at(walk.pose["left_hip"], at_s))
+    rightward = np.arctan2(facing @ np.cross(stride.direction, UP), facing @ stride.direction)
+    zero = np.nansum(np.exp(1j * (rightward - np.radians(rotation_deg))))
+    return wrapped_deg(rotation_deg + (np.angle(zero, deg=True) if zero else np.nan))

@@ -1,0 +1,188 @@
+"""One person's strides as means and SDs."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rig.analyses.gait.cycles import FOOT_PROGRESSION, PERCENTS
+from rig.analyses.gait.walk import mean_of_seen
+from rig.errors import InputError
+from rig.model.angles import Angle, Angles
+from rig.model.events import OTHER_SIDE, Side, stored
+from rig.model.gait import (
+    GAIT_VERSION,
+    LEFT_OUT,
+    PARAMETERS,
+    Gait,
+    GaitAngle,
+    GaitFigures,
+    GaitParameter,
+    GaitSummary,
+    GaitTrial,
+    MeanCycle,
+    Spread,
+    Stride,
+)
+from rig.model.reasons import Reason
+from rig.model.result import Result
+from triangulate import Floats
+
+_MIRRORED = {
+    "pelvis_obliquity": "this side up",
+    "pelvis_rotation": "this side forward",
+    "trunk_lateral_bend": "away from this side",
+    "trunk_rotation": "this side forward",
+}
+"""Angles that count to the right. A gait lab mirrors them in a right stride, so that both sides overlay."""
+_NEAR_ZERO = ("step_width_m", "foot_progression_deg")
+"""A difference in percent of these would be mostly noise."""
+_LEG_LEEWAY = 0.1
+"""Files of points name nobody. Between one person's trials, a leg's length differs by a percent or two."""
+
+Walks = Mapping[str, tuple[Result, Gait]]
+"""By the trial's name."""
+
+
+def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -> GaitSummary:
+    """Every kept stride counts the same, whichever trial it is from."""
+    (first_name, (first, _)), *_ = walks.items()
+    for name, (result, _) in walks.items():
+        if (_bases(result), _pose_model(result)) != (_bases(first), _pose_model(first)):
+            raise InputError(
+                f"{first_name} and {name} were measured differently, so they can't be pooled. "
+                "Measure both alike: in 3D or with one camera, with the same model, points and zero."
+            )
+    legs = sorted((gait.leg_m, name) for name, (_, gait) in walks.items() if gait.leg_m)
+    if legs and legs[-1][0] > (1 + _LEG_LEEWAY) * legs[0][0]:
+        lengths = " and ".join(f"{100 * leg_m:.0f} cm in {name}" for leg_m, name in (legs[0], legs[-1]))
+        raise InputError(f"The legs measure {lengths}. Give one person's walks, or check their scale.")
+    recorded = {result.summary.get("recorded", "")[:10] for result, _ in walks.values()}
+    pairs = [pair for _, gait in walks.values() for pair in zip(gait.strides, gait.cycles, strict=True)]
+    kept = {side: [cycle for s, cycle in pairs if s.side == side and not s.left_out] for side in OTHER_SIDE}
+    figures = gait_figures([stride for stride, _ in pairs])
+    stances = (result.summary["neutral"] for result, _ in walks.values())
+    zeros = [f"Zero is the posture in {stance['trial']}." for stance in stances if stance]
+    notes = [
+        f"{name}: {text}" if len(walks) > 1 else text
+        for name, (result, gait) in walks.items()
+        for text in (*(note["text"] for note in result.summary["findings"]), *(n.text for n in gait.notes))
+    ]
+    return {
+        "format_version": GAIT_VERSION,
+        "subject": subject or first.summary["labels"].get("subject", ""),
+        "dates": list(dates) or sorted(recorded - {""}),
+        "method": first.summary["method"],
+        "pose_model": _pose_model(first),
+        "strides": figures["strides"],
+        "left_out": figures["left_out"],
+        "parameters": figures["parameters"],
+        "angles": {
+            angle.name: GaitAngle(
+                positive=_MIRRORED.get(angle.name, angle.positive),
+                qualifier=angle.qualifier,
+                caveat=" ".join(filter(None, [angle.caveat, "" if first.summary["neutral"] else angle.zero])),
+                basis=_bases(first)[angle.name],
+                left=_of_side(kept["left"], angle, "left"),
+                right=_of_side(kept["right"], angle, "right"),
+            )
+            for angle in _angles(first)
+        },
+        "trials": [_trial(name, *walk) for name, walk in walks.items()],
+        "notes": list(dict.fromkeys([*zeros, *notes])),
+    }
+
+
+def gait_figures(strides: Sequence[Stride]) -> GaitFigures:
+    kept = {side: [s for s in strides if s.side == side and not s.left_out] for side in OTHER_SIDE}
+    reasons = Counter(stride.left_out for stride in strides)
+    return {
+        "strides": {side: len(kept[side]) for side in OTHER_SIDE},
+        "left_out": {reason: reasons[reason] for reason in LEFT_OUT if reasons[reason]},
+        "parameters": {
+            name: _parameter(
+                name, *([stride.parameters[name] for stride in kept[side]] for side in OTHER_SIDE)
+            )
+            for name in PARAMETERS
+        },
+    }
+
+
+def _parameter(name: str, left: list[float], right: list[float]) -> GaitParameter:
+    means = np.array([spread(side)["mean"] for side in (left, right)], dtype=float)
+    difference, size = means[0] - means[1], abs(means).mean()
+    return {
+        "left": spread(left),
+        "right": spread(right),
+        "both": spread(left + right),
+        "left_minus_right": _rounded(difference, 4),
+        "symmetry_percent": None if name in _NEAR_ZERO or not size else _rounded(100 * difference / size, 2),
+    }
+
+
+def spread(values: Iterable[float | None]) -> Spread:
+    seen = np.array(list(values), dtype=float)
+    seen = seen[np.isfinite(seen)]
+    mean, sd = seen.mean() if len(seen) else np.nan, seen.std(ddof=1) if len(seen) > 1 else np.nan
+    return {"mean": _rounded(mean, 4), "sd": _rounded(sd, 4), "n": len(seen)}
+
+
+def _of_side(cycles: Sequence[Angles], angle: Angle, side: Side) -> MeanCycle:
+    column = f"{angle.name}_{side[0]}" if angle.sided else angle.name
+    index, sign = cycles[0].columns.index(column) if cycles else 0, 1
+    if angle.name in _MIRRORED and side == "right":
+        sign = -1
+    counts = Counter(int(reason) for cycle in cycles for reason in cycle.reasons[:, index] if reason)
+    mean = mean_cycle([sign * cycle.degrees[:, index] for cycle in cycles])
+    mean["refused_share"] = {
+        Reason(reason).name.lower(): round(count / len(cycles) / len(PERCENTS), 4)
+        for reason, count in counts.most_common()
+    }
+    return mean
+
+
+def mean_cycle(cycles_deg: Sequence[Floats]) -> MeanCycle:
+    """At each percent that at least half of the cycles have."""
+    stack = np.array(cycles_deg).reshape(-1, len(PERCENTS))
+    counts, mean = np.isfinite(stack).sum(axis=0), mean_of_seen(stack)
+    mean = np.where(2 * counts >= len(stack), mean, np.nan) * np.ones(len(PERCENTS))
+    variance = np.nansum((stack - mean) ** 2, axis=0) / np.maximum(counts - 1, 1)
+    sd = np.where((counts > 1) & np.isfinite(mean), np.sqrt(variance), np.nan)
+    return {
+        "mean_deg": [_rounded(v, 2) for v in mean],
+        "sd_deg": [_rounded(v, 2) for v in sd],
+        "refused_share": {},
+    }
+
+
+def _trial(name: str, result: Result, gait: Gait) -> GaitTrial:
+    return {
+        "name": name,
+        "inputs": result.summary["inputs"],
+        "person": str(result.summary["settings"].get("person") or ""),
+        "belt_m_s": gait.belt_m_s and round(gait.belt_m_s, 3),
+        "events": stored(gait.events),
+        "strides": [
+            {"side": s.side, "start_s": s.start_s, "end_s": s.end_s, "left_out": s.left_out}
+            for s in gait.strides
+        ],
+        "footprints": list(gait.footprints),
+    }
+
+
+def _angles(result: Result) -> tuple[Angle, ...]:
+    return (*result.readings.definitions, FOOT_PROGRESSION)
+
+
+def _bases(result: Result) -> dict[str, str]:
+    way = ", " + result.summary["method"] + (", zero from a stance" if result.summary["neutral"] else "")
+    return {angle.name: angle.basis + way for angle in _angles(result)}
+
+
+def _pose_model(result: Result) -> str:
+    return str(result.summary["settings"].get("model") or "")
+
+
+def _rounded(value: Any, decimals: int) -> float | None:
+    return round(float(value), decimals) + 0.0 if np.isfinite(value) else None

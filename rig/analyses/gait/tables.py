@@ -1,0 +1,78 @@
+"""Walks as the tables of a gait folder, and as rows of a study."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from rig.analyses.analysis import FolderContent
+from rig.analyses.event_lists import events_table
+from rig.analyses.gait.cycles import PERCENTS
+from rig.analyses.gait.page import PAGE, gait_page
+from rig.analyses.gait.summary import Walks
+from rig.model.gait import PARAMETERS, GaitFigures, GaitSummary
+
+
+@dataclass(frozen=True, eq=False)
+class GaitReport:
+    """What `rig.gait` returns. The DataFrames are the CSV files of the same names."""
+
+    walks: Walks = field(repr=False)
+    summary: GaitSummary = field(repr=False)
+    folder: Path | None = None
+
+    @property
+    def events(self) -> pd.DataFrame:
+        return events_table({name: gait.events for name, (_, gait) in self.walks.items()})
+
+    @property
+    def strides(self) -> pd.DataFrame:
+        return strides_table(self.walks)
+
+    @property
+    def cycles(self) -> pd.DataFrame:
+        return cycles_table(self.walks)
+
+
+def gait_folder(walks: Walks, summary: GaitSummary) -> FolderContent:
+    tables = {"strides.csv": strides_table(walks), "cycles.csv": cycles_table(walks)}
+    return FolderContent(summary, {**tables, PAGE: gait_page(summary)})
+
+
+def strides_table(walks: Walks) -> pd.DataFrame:
+    rows = [
+        {"side": stride.side, "start_s": stride.start_s, "end_s": stride.end_s, **stride.parameters}
+        | {"left_out": stride.left_out, "trial": name, "stride": number}
+        for name, (_, gait) in walks.items()
+        for number, stride in enumerate(gait.strides, start=1)
+    ]
+    return pd.DataFrame(
+        rows, columns=["side", "start_s", "end_s", *PARAMETERS, "left_out", "trial", "stride"]
+    ).round(4)
+
+
+def cycles_table(walks: Walks) -> pd.DataFrame:
+    keys = ["trial", "stride", "side", "left_out", "percent"]
+    tables = [
+        pd.DataFrame(
+            dict(zip(keys, (name, number, stride.side, stride.left_out or "", PERCENTS), strict=True))
+            | dict(zip(cycle.columns, cycle.degrees.T.round(2) + 0.0, strict=True))
+        )
+        for name, (_, gait) in walks.items()
+        for number, (stride, cycle) in enumerate(zip(gait.strides, gait.cycles, strict=True), start=1)
+    ]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=keys)
+
+
+def study_rows(figures: GaitFigures, movement: str) -> list[dict[str, object]]:
+    """A walk's rows in a study's table of gait parameters: one for each side."""
+    return [
+        {"side": side, "strides": count, "strides_left_out": sum(figures["left_out"].values())}
+        | {
+            column: value
+            for name, parameter in figures["parameters"].items()
+            for column, value in ((name, parameter[side]["mean"]), (f"{name}_sd", parameter[side]["sd"]))
+        }
+        | {"movement": movement}
+        for side, count in figures["strides"].items()
+    ]

@@ -1,0 +1,1 @@
+"""What all analyses share whose result is a table of attempts, such as jumps."""

@@ -1,0 +1,1 @@
+"""The repetitions of an exercise, with the range of motion of each."""

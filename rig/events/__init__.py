@@ -1,1 +1,0 @@
-"""What happened when: the repetitions of an exercise, and the strides of a walk."""
