@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isfinite
 from typing import Any, Literal
 
@@ -85,10 +85,13 @@ class OutcomeAnalysis(Analysis):
 
     def run(self, result: Result, task: Task) -> Result:
         try:
-            events, notes = corrected_events(self.find_events(result, task), result, self.event_kinds)
+            detected = sorted(
+                replace(e, time_s=round(float(e.time_s), 4)) for e in self.find_events(result, task)
+            )
+            events, notes = corrected_events(tuple(detected), result, self.event_kinds)
             measured = self.measure(result, task, events)
         except NotShownError as error:
-            return result.noting(Note("not_shown", f"{self.title} was not measured. {error}"))
+            return result.noting(Note("not_shown", attempt=self.attempt, cause=error))
         attempts = [
             StoredAttempt(
                 start_s=round(float(attempt.start_s), 4),

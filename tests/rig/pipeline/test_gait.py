@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import rig
+from rig.analyses.event_lists import events_table
 from rig.analyses.gait.page import gait_page
-from rig.formats.events_csv import events_table
 from rig.formats.point_files import read_points
 from rig.formats.trc import write_trc
 from rig.kinematics.measure import measure_picture, measure_points
@@ -17,6 +17,7 @@ from rig.model.result import Provenance
 from rig.pipeline.options import ReplayOptions
 from rig.pipeline.study.jobs import Job, run_job
 from rig.pipeline.visit import visit
+from rig.report.page import filled
 from rig.simulate import body
 from rig.simulate.rigs import surround
 from rig.store.gait import read_gait
@@ -71,7 +72,7 @@ def test_the_command_writes_the_files_and_refuses_what_is_no_walk(run_rig, data,
 
 def test_a_walk_that_was_recorded_under_another_name_does_not_print_it(steady):
     named = Provenance("2026-03-02_101500_P7_walk", WALK)
-    page = gait_page(rig.gait(measure_points(steady.points, named)).summary)
+    page = filled(gait_page(rig.gait(measure_points(steady.points, named)).summary))
     assert "2026-03-02_101500" in page and "P7" not in page
 
 

@@ -8,9 +8,9 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from capture.manifest import Manifest, write_manifest
+from rig.analyses import movements as vocabulary
 from rig.errors import InputError
 from rig.formats.trc import write_trc
-from rig.kinematics import movements as vocabulary
 from rig.kinematics.measure import measure_points
 from rig.model.motion import Points, given_points
 from rig.model.result import Provenance

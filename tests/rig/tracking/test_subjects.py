@@ -10,7 +10,7 @@ from rig.association.resampling import at_instants
 from rig.pose.clothing import garment_colours, garment_corners
 from rig.simulate.body import SKELETON
 from rig.simulate.rigs import surround
-from rig.store.kept_keypoints import Kept, _load, dump_kept
+from rig.store.kept_keypoints import Kept, dump_kept, load_kept
 from rig.tracking.people import find_people
 from rig.tracking.subjects import WhichPersonError, subjects_in_picture, subjects_in_room
 from tests.rig.scenes import all_filmed, unpack_openpose, wandering
@@ -98,6 +98,6 @@ def test_a_real_person_who_is_lost_for_a_while_stays_one_and_the_bystander_is_na
 def test_clothes_are_kept_with_the_keypoints():
     view = dressed(taking_turns(1), RED, BLUE)[0]
     views = {"with": view, "without": replace(view, colours=None)}
-    kept = _load(io.BytesIO(dump_kept({key: Kept(each, "", "") for key, each in views.items()})))
+    kept = load_kept(io.BytesIO(dump_kept({key: Kept(each, "", "") for key, each in views.items()})))
     np.testing.assert_array_equal(kept["with"].keypoints.colours, view.colours)
     assert kept["without"].keypoints.colours is None
