@@ -12,6 +12,7 @@ from rig.anatomy import skeleton_of
 from rig.errors import InputError
 from rig.model.angles import Angle
 from rig.model.motion import Points
+from rig.problems import Problem
 from rig.signal.sampling import resample
 from triangulate import Floats
 
@@ -22,7 +23,7 @@ class Measurements:
     definitions: Mapping[str, Angle]
     """By column."""
     points: Points | None
-    notes: list[str]
+    notes: list[Problem]
 
     @property
     def time_s(self) -> Floats:
@@ -40,15 +41,13 @@ def adjusted_figures(
     ours: Measurements, theirs: Measurements, columns: list[str], offset: bool, lag: bool, flip: Sequence[str]
 ) -> dict[str, Any]:
     if unknown := [name for name in flip if not any(name in (c, ours.definitions[c].name) for c in columns)]:
-        raise InputError(f"--flip {unknown[0]} is none of the angles compared: {', '.join(columns)}.")
+        raise InputError("flip_unknown", name=unknown[0], columns=columns)
     flipped = [column for column in columns if column in flip or ours.definitions[column].name in flip]
     theirs = replace(theirs, angles=theirs.angles.assign(**{c: -theirs.angles[c] for c in flipped}))
     measured, reference = (recording.angles[columns].to_numpy() for recording in (ours, theirs))
     lag_s = best_lag_s(measured, ours.time_s, reference, theirs.time_s) if lag else 0.0
     if abs(lag_s) > LONGEST_LAG_S + 0.01:
-        raise InputError(
-            f"The lag is past --remove-lag's limit of {LONGEST_LAG_S:g} s. Trim the earlier recording."
-        )
+        raise InputError("lag_past_limit", longest_lag_s=LONGEST_LAG_S)
     pairs = paired(ours, theirs, columns, lag_s)
     offsets = {column: agreement(*pair).bias for column, pair in pairs.items()} if offset else {}
     return {
@@ -59,13 +58,13 @@ def adjusted_figures(
     }
 
 
-def point_figures(ours: Points | None, theirs: Points | None, notes: list[str]) -> dict[str, Any] | None:
+def point_figures(ours: Points | None, theirs: Points | None, notes: list[Problem]) -> dict[str, Any] | None:
     if ours is None or theirs is None:
         return None
     joints = [joint for joint in ours.joints if joint in theirs.joints]
     if ours.up is not None and theirs.up is not None and not np.allclose(ours.up, theirs.up):
         theirs = replace(theirs, xyz_m=theirs.stood_up(ours.up))
-        notes.append("The two have different vertical axes, so the reference's points were stood upright.")
+        notes.append(Problem("reference_stood_upright"))
     # A lab's file has many markers beside the joints, which would swamp the mean.
     joints = [joints[i] for i in skeleton_of(joints).drawn] or joints
     measured, reference = (p.xyz_m[:, [p.joints.index(joint) for joint in joints]] for p in (ours, theirs))

@@ -15,6 +15,7 @@ from rig.anatomy.own_angles import BACKWARDS, kind_and_points, own_angles
 from rig.errors import InputError
 from rig.model.angles import Angle, by_column
 from rig.model.skeleton import Segment, Skeleton, SkeletonFile
+from rig.problems import Problem
 from rig.signal.vectors import cross, square_to, unit
 from triangulate import Floats
 
@@ -79,21 +80,20 @@ def check_anatomy(file: SkeletonFile) -> None:
             kind_and_points(words)
         except ValueError:
             raise InputError(
-                f"In the skeleton {file.name}, the angle {name} is {list(words)}. Give three different "
-                'points, alone or after "axis" or "cross-axis"; or "chain" and two points or more.'
+                "skeleton_angle_unusable", skeleton=file.name, angle=name, words=list(words)
             ) from None
     paired, angles = [point for pair in file.pairs for point in pair], _angles(file, np.eye(3))
     faults = {
-        "`axes` must name two different axes": len({axis for axis, _, _ in file.axes}) == 1,
-        "a point can be in only one of the `pairs`, once": len(set(paired)) < len(paired),
-        "no angle can be named time or time_s": not angles.keys().isdisjoint(("time", "time_s")),
-        "each of `ranges` must be of one of its angles": not angles.keys() >= set(map(_column, file.ranges)),
-        "each of `ranges` must be two angles in degrees, the least first": not all(
+        Problem("skeleton_axes_alike"): len({axis for axis, _, _ in file.axes}) == 1,
+        Problem("skeleton_pair_twice"): len(set(paired)) < len(paired),
+        Problem("skeleton_angle_named_time"): not angles.keys().isdisjoint(("time", "time_s")),
+        Problem("skeleton_range_unknown"): not angles.keys() >= set(map(_column, file.ranges)),
+        Problem("skeleton_range_unusable"): not all(
             -360 <= least < greatest <= 360 for least, greatest in file.ranges.values()
         ),
     }
     for message in (*filter(faults.get, faults), *marker_faults(file)):
-        raise InputError(f"In the skeleton {file.name}, {message}. Correct that.")
+        raise InputError("skeleton_unusable", skeleton=file.name, cause=message)
 
 
 def _angles(file: SkeletonFile, axes_from_world: Floats) -> dict[str, Angle]:
@@ -124,8 +124,11 @@ def _respelt(file: SkeletonFile, joints: tuple[str, ...]) -> SkeletonFile:
             return found
         likely = get_close_matches(name, joints, 6) or joints[:6]
         raise InputError(
-            f"The skeleton {file.name} names a point {name}, and this trial has none. It has "
-            f"{', '.join(likely)}{'…' if len(likely) < len(joints) else ''}. Correct the name."
+            "skeleton_point_unknown",
+            skeleton=file.name,
+            point=name,
+            likely=likely,
+            more=len(likely) < len(joints),
         )
 
     def entry(words: Sequence[str]) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from rig.anatomy.names import canonical_names, find_label, is_joint
 from rig.anatomy.pelvis import PelvisPoints, find_pelvis
 from rig.anatomy.person import LIMB_JOINTS
 from rig.model.skeleton import HipRegression, SkeletonFile
+from rig.problems import Problem
 
 SIDES = ("left", "right")
 PARTS = {
@@ -62,7 +63,7 @@ def built_in_marker_sets() -> tuple[SkeletonFile, ...]:
     return tuple(msgspec.convert(tomllib.loads(path.read_text("utf-8")), SkeletonFile) for path in paths)
 
 
-def marker_faults(file: SkeletonFile) -> list[str]:
+def marker_faults(file: SkeletonFile) -> list[Problem]:
     """What is wrong with a skeleton file's `[markers]`, each as the end of a sentence."""
     known = [*(landmark for landmarks in PARTS.values() for landmark in landmarks), UNUSED]
     unknown = [name for name in file.markers if name not in known]
@@ -73,8 +74,8 @@ def marker_faults(file: SkeletonFile) -> list[str]:
         if not any(field in label for field in _SIDE_FIELDS)
     ]
     return [
-        *(f"{name} is no landmark. They are {', '.join(known)}" for name in unknown),
-        *(f"the label {label} needs {' or '.join(_SIDE_FIELDS)} where its side goes" for label in sideless),
+        *(Problem("skeleton_landmark_unknown", name=name, known=known) for name in unknown),
+        *(Problem("skeleton_label_sideless", label=label, marks=list(_SIDE_FIELDS)) for label in sideless),
     ]
 
 

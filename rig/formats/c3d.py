@@ -56,12 +56,10 @@ def fits_c3d(points: Points) -> bool:
 def c3d_notes(points: Points, events: Events | None = None) -> list[Note]:
     """What `write_c3d` has no room for."""
     if not fits_c3d(points):
-        text = f"There is no points.c3d: that format holds {MAX_FRAMES:,} frames at most."
-        return [Note("too_long_for_c3d", text)]
+        return [Note("too_long_for_c3d", most_frames=MAX_FRAMES)]
     if len(held := _events_during(points, events)) > _MOST_EVENTS:
         last_s = held[_MOST_EVENTS - 1].time_s
-        text = f"points.c3d has no events after {last_s:.1f} s: that format holds {_MOST_EVENTS} at most."
-        return [Note("too_many_events_for_c3d", text)]
+        return [Note("too_many_events_for_c3d", last_s=last_s, most_events=_MOST_EVENTS)]
     return []
 
 
@@ -122,7 +120,7 @@ def write_c3d(path: Path, points: Points, events: Events | None = None) -> None:
 def _read(path: Path) -> tuple[MarkerTable, set[str]]:
     _check_whole(path)
     if (content := read_isolated(c3d_content, path)) is None:
-        raise InputError(f"{path} is damaged, and can't be read as C3D. Copy or export it again.")
+        raise InputError("c3d_damaged", path=path)
     xyz, first_frame, rate_hz, texts, groups, analogs, poses = content
     labels = [label for name in sorted(texts) if name.startswith("LABELS") for label in texts[name]]
     unit = "".join(texts.get("UNITS", [])[:1]).strip().casefold() or None
@@ -134,7 +132,7 @@ def _read(path: Path) -> tuple[MarkerTable, set[str]]:
         ratio = len(poses) / max(content[0].shape[0], 1)
         first_frame, rate_hz = first_frame * ratio, rate_hz * ratio
     if xyz.size == 0 or len(labels) < xyz.shape[1] or not 0 < rate_hz < np.inf:
-        raise InputError(f"{path} holds no labelled points, or no frame rate. Export it again with them.")
+        raise InputError("c3d_without_points", path=path)
     markers = MarkerTable(
         tuple(labels[: xyz.shape[1]]),
         (first_frame + np.arange(len(xyz))) / rate_hz,
@@ -165,17 +163,17 @@ def _check_whole_poses(path: Path, rotation: Mapping[str, Any], frames: int) -> 
     """The header counts no poses. They follow the points, each as 17 floats."""
     block, count = (int(np.ravel(rotation.get(name, 1))[0]) for name in ("DATA_START", "USED"))
     if path.stat().st_size < 512 * (block - 1) + frames * count * 17 * 4:
-        raise InputError(f"{path} is shorter than its header says: it was cut short. Copy it again.")
+        raise InputError("c3d_cut_short", path=path)
 
 
 def _check_whole(path: Path) -> None:
     """ezc3d takes a cut or overlong file for a shorter trial, or never returns from it."""
     if not path.is_file():
-        raise InputError(f"{path} is not a file. Check the path.")
+        raise InputError("not_a_file", path=path)
     with path.open("rb") as file:
         header = file.read(512)
         if len(header) < 512 or header[1] != 0x50:
-            raise InputError(f"{path} is not a C3D file. Check that it is the file you meant.")
+            raise InputError("not_c3d", path=path)
         file.seek(512 * max(header[0] - 1, 0) + 3)
         processor = file.read(1)
     order = ">" if processor == b"\x56" else "<"
@@ -184,11 +182,9 @@ def _check_whole(path: Path) -> None:
     sample = 4 if processor == b"\x54" and scale < 0 else 2
     spare = path.stat().st_size - 512 * (block - 1) - (last - first + 1) * (4 * points + analogs) * sample
     if spare < 0:
-        raise InputError(f"{path} is shorter than its header says: it was cut short. Copy it again.")
+        raise InputError("c3d_cut_short", path=path)
     if last == MAX_FRAMES and spare > 512:
-        raise InputError(
-            f"{path} runs past C3D's limit of {MAX_FRAMES:,} frames. Export it as TRC, or in parts."
-        )
+        raise InputError("c3d_too_long", path=path, most_frames=MAX_FRAMES)
 
 
 def _only(markers: MarkerTable, keep: list[bool]) -> MarkerTable:

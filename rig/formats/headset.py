@@ -35,11 +35,13 @@ def read_headset(path: Path, axes: Axes = "openxr") -> Performance | None:
             joint = f"{found['part']}_hand" if found["part"] in ("left", "right") else "head"
             meaning = f"{joint}_{'q' if found['turn'] else ''}{found['axis']}"
             if columns.setdefault(meaning, name) != name:
-                raise InputError(f"{path}: {columns[meaning]} and {name} both mean {meaning}. Remove one.")
+                raise InputError(
+                    "headset_column_twice", path=path, first=columns[meaning], second=name, meaning=meaning
+                )
     places = [f"{joint}_{axis}" for joint in HEAD_HANDS for axis in "xyz"]
     turns = [f"{joint}_q{axis}" for joint in HEAD_HANDS for axis in "xyzw"]
     if missing := [name for name in places if name not in columns]:
-        raise InputError(f"{path} has no column {missing[0]}. A headset's table needs {', '.join(places)}.")
+        raise InputError("headset_column_missing", path=path, missing=missing[0], places=places)
 
     def read(names: list[str]) -> Floats:
         return numbers(table[[columns[name] for name in names]], path).reshape(
@@ -68,11 +70,9 @@ def read_headset(path: Path, axes: Axes = "openxr") -> Performance | None:
 def _metres_per_unit(xyz: Floats, path: Path) -> float:
     reaches = np.linalg.norm(xyz[:, 1:] - xyz[:, :1], axis=2)
     if not np.isfinite(reaches).any():
-        raise InputError(f"{path} never has the head and a hand in one row. Check that they were tracked.")
+        raise InputError("headset_not_tracked", path=path)
     reach = float(np.nanmedian(reaches))
     for scale in METRES.values():
         if _REACH_M[0] < reach * scale < _REACH_M[1]:
             return scale
-    raise InputError(
-        f"In {path} the hands are {reach:.3g} from the head, which fits no unit. Save it in metres."
-    )
+    raise InputError("headset_unit_unknown", path=path, reach=reach)

@@ -10,6 +10,7 @@ from rig.analyses.repetitions.performance import Performance, Unusable
 from rig.anatomy import built_in_skeletons
 from rig.errors import InputError
 from rig.formats.tables import key, numbers, read_table
+from rig.problems import Problem
 from triangulate import Floats
 
 log = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ def read_take(file: Path, orientations: bool = False) -> Performance:
     if orientations:
         turns = _bodies(_read_beside(file, "JointOrientation", len(rows)))
         if turns.shape[1] != bodies.shape[1]:
-            raise Unusable("its orientation file holds other bodies than its position file")
+            raise Unusable("orientations_of_other_bodies")
         quaternions = turns[frames, slots][:, _ORIENTED_BY]
     folder = file.absolute().parent
     number = exercise_number(folder) or exercise_number(folder.parent)
@@ -85,17 +86,17 @@ def read_score(folder: Path) -> float:
         file for place in (folder, person) for file in sorted(place.rglob("*")) if file.name.lower() == name
     ]
     if not books:
-        raise Unusable(f"no score: there is no ClinicalAssessment_{person.name}.xlsx")
+        raise Unusable("score_workbook_missing", person=person.name)
     heading = f"clinical TS Ex#{number}"
     try:
         table = read_table(books[0], lambda keys: key(heading) in keys, f"'{heading}'").rename(columns=key)
         score = numbers(table[[key(heading)]].head(1), books[0]).item()
     except InputError as error:
-        raise Unusable(f"no score: {error}") from None
+        raise Unusable("score_unreadable", cause=error) from None
     if np.isnan(score):
-        raise Unusable("no score: its cell in the workbook is empty")
+        raise Unusable("score_cell_empty")
     if not 0 <= score <= FULL_MARKS:
-        raise Unusable(f"no score: the workbook has {score:g}, not a number from 0 to 50")
+        raise Unusable("score_outside_scale", score=score)
     return float(score) / FULL_MARKS
 
 
@@ -133,7 +134,7 @@ def _read_rows(file: Path) -> list[Floats]:
             except ValueError:
                 # A last line with no end is where the recorder was stopped.
                 if number < len(lines):
-                    raise Unusable(f"line {number} of {file.name} is not a row of numbers") from None
+                    raise Unusable("kinect_row_not_numbers", line=number, name=file.name) from None
     return rows
 
 
@@ -141,9 +142,9 @@ def _bodies(rows: list[Floats]) -> Floats:
     """(row, body, joint, 4), NaN where a row has fewer bodies or was cut short."""
     counts = [len(row) // _BODY if len(row) % _BODY == 0 else 0 for row in rows]
     if not any(counts):
-        raise Unusable("another skeleton, or an empty file: no row holds the Kinect's 25 joints")
+        raise Unusable("not_kinect_joints")
     if max(counts) > 6:
-        raise Unusable("a row holds more than the 6 bodies that a Kinect can follow")
+        raise Unusable("too_many_kinect_bodies")
     bodies = np.full((len(rows), max(counts), len(JOINTS), 4), np.nan)
     for body, row, count in zip(bodies, rows, counts, strict=True):
         body[:count] = row[: count * _BODY].reshape(count, len(JOINTS), 4)
@@ -157,7 +158,7 @@ def _follow_subject(pelvis_m: Floats) -> tuple[np.ndarray, np.ndarray]:
     """
     places = pelvis_m[np.isfinite(pelvis_m).all(axis=2)]
     if not len(places):
-        raise Unusable("nobody is in it")
+        raise Unusable("take_of_nobody")
     places = places[np.random.default_rng(0).permutation(len(places))[:200]]
     stays = np.array(
         [(np.linalg.norm(pelvis_m - place, axis=2) < _SAME_PERSON_M).any(axis=1).sum() for place in places]
@@ -173,10 +174,10 @@ def _read_beside(file: Path, kind: str, count: int) -> list[Floats]:
     name = kind + file.name[len("JointPosition") :]
     found = [other for other in file.parent.iterdir() if other.name.lower() == name.lower()]
     if not found:
-        raise Unusable(f"there is no {name}")
+        raise Unusable("take_file_missing", name=name)
     rows = _read_rows(found[0])
     if len(rows) < count:
-        raise Unusable(f"{name} has {len(rows)} rows for {count} of positions")
+        raise Unusable("take_file_short", name=name, rows=len(rows), positions=count)
     return rows[:count]
 
 
@@ -184,8 +185,8 @@ def _read_times(file: Path, count: int) -> Floats:
     try:
         ticks = np.array([row[0] for row in _read_beside(file, "TimeStamp", count)])
         if not (np.diff(ticks) > 0).all():
-            raise Unusable("its time stamps don't rise")
+            raise Unusable("take_stamps_not_rising")
     except InputError as fault:
-        log.warning("%s: %s; taking the Kinect's 30 frames a second", file, fault)
+        log.warning(Problem("kinect_rate_assumed", file=file, cause=fault))
         return np.arange(count) / 30.0
     return np.asarray((ticks - ticks[0]) / TICKS_PER_S)

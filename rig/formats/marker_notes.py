@@ -32,19 +32,20 @@ def label_notes(
     taken_off = known is not None and any(joint.endswith(("knee", "ankle")) for joint in missing)
     if not (lost and (unknown or taken_off)):
         return []
-    more = len(unknown) - _MOST_LABELS_SHOWN
-    shown = ", ".join(unknown[:_MOST_LABELS_SHOWN]) + f" and {more} more" * (more > 0)
-    text = (
-        f"These labels were not understood: {shown}. " * bool(unknown)
-        + f"No label gives these points: {_sides_joined(missing, 'left_{}', 'right_{}')}. "
-        + f"That costs these angles: {_sides_joined(lost, '{}_l', '{}_r')}."
-    )
-    steps = (
-        "--skeleton FILE.toml says what a lab's own labels are." * bool(unknown),
-        "`rig angles --static FILE` takes the markers that only a standing trial has." * taken_off,
-    )
-    fields = {"labels": unknown, "joints": missing, "angles": lost}
-    return [Note("unknown_labels", text, fields, " ".join(filter(None, steps)))]
+
+    return [
+        Note(
+            "unknown_labels",
+            labels=unknown,
+            joints=missing,
+            angles=lost,
+            shown=unknown[:_MOST_LABELS_SHOWN],
+            more=max(len(unknown) - _MOST_LABELS_SHOWN, 0),
+            joint_names=_sides_joined(missing, "left_{}", "right_{}"),
+            angle_names=_sides_joined(lost, "{}_l", "{}_r"),
+            taken_off=taken_off,
+        )
+    ]
 
 
 def _sides_joined(names: Sequence[str], left: str, right: str) -> str:

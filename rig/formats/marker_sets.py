@@ -36,9 +36,8 @@ def one_source(
     while keypoints_wanted and (pelvis := find_pelvis(label for label in labels if label not in dropped)):
         dropped |= {*pelvis.front, *pelvis.back}
     used, other = ("keypoints", "markers") if keypoints_wanted else ("markers", "keypoints")
-    text = f"The file has both skin markers and a pose network's keypoints. The {used} were measured."
-    step = "Leave out --skeleton" if keypoints_wanted else "Give --skeleton body-25"
-    note = Note("two_sources", text, {"measured": used}, f"{step} for the {other}.")
+
+    note = Note("two_sources", measured=used, other=other, asked=keypoints_wanted)
     kept = [index for index, label in enumerate(labels) if label not in dropped]
     return tuple(labels[index] for index in kept), xyz[:, kept], None if keypoints_wanted else known, [note]
 
@@ -93,6 +92,5 @@ def with_joint_centres(joints: Labels, xyz_m: Floats, known: Landmarks | None) -
 def centres_notes(centres: Sequence[str], known: Landmarks | None) -> list[Note]:
     if not (centres and known):
         return []
-    parts = ", ".join(dict.fromkeys(joint.partition("_")[2] for joint in centres))
-    text = f"These joint centres were worked out from {known.marker_set}'s skin markers: {parts}."
-    return [Note("centres_from_markers", text, {"marker_set": known.marker_set, "joints": list(centres)})]
+    parts = list(dict.fromkeys(joint.partition("_")[2] for joint in centres))
+    return [Note("centres_from_markers", marker_set=known.marker_set, joints=centres, parts=parts)]

@@ -41,7 +41,7 @@ def with_static(
     """With the knee and ankle markers that only the static trial at `path` has."""
     units = [METRES.get(name or "") for name in (standing.unit or unit, unit)]
     if not (units[0] and units[1]):
-        raise InputError("--static needs to know the files' unit. Give --unit m, cm or mm.")
+        raise InputError("static_unit_unknown")
     standing_m, moving_m = _tracks_m(standing, units[0]), _tracks_m(markers, units[1])
     known = recognise(list(standing_m), file)
     if known and (pelvis := known.pelvis(list(standing_m))) and set(pelvis.front) <= moving_m.keys():
@@ -51,20 +51,19 @@ def with_static(
         ]
         if np.ptp(widths_m) > _MOST_CHANGE_M:
             raise InputError(
-                f"The pelvis is {1e3 * widths_m[0]:.0f} mm wide in {path}, and {1e3 * widths_m[1]:.0f} mm in "
-                "the movement. Give --static this person's own, from the same session."
+                "static_of_another_person",
+                static_mm=1000.0 * widths_m[0],
+                path=path,
+                movement_mm=1000.0 * widths_m[1],
             )
     if not (carried := _carried(standing_m, known, moving_m) if known else {}):
-        text = (
-            f"{path.name} adds no marker. It needs the pelvis's, knee or ankle markers that the movement "
-            "lacks, and three more on that thigh or shank, labelled and placed alike in both."
-        )
-        return markers, [Note("static_unused", text)]
+        return markers, [Note("static_unused", name=path.name)]
     kept = [index for index, label in enumerate(markers.labels) if label not in carried]
     xyz = np.concatenate([markers.xyz[:, kept], np.stack(list(carried.values()), axis=1) / units[1]], axis=1)
-    text = f"These markers were carried from {path.name} by their segments' clusters: {', '.join(carried)}."
     labels = (*(markers.labels[index] for index in kept), *carried)
-    return replace(markers, labels=labels, xyz=xyz), [Note("from_static", text, {"labels": list(carried)})]
+    return replace(markers, labels=labels, xyz=xyz), [
+        Note("from_static", name=path.name, labels=list(carried))
+    ]
 
 
 def _tracks_m(table: MarkerTable, metres: float) -> dict[str, Floats]:

@@ -42,10 +42,7 @@ def checked_times(time_s: Floats, lines: list[int], path: Path) -> Floats:
     """The times of a file's rows, which must all be there and rise."""
     bad = np.isnan(time_s) | (np.diff(time_s, prepend=-np.inf) <= 0)
     if bad.any():
-        raise InputError(
-            f"{path}, line {lines[int(bad.argmax())]}: the time is missing, or no later than the row before. "
-            "Correct or remove that row."
-        )
+        raise InputError("time_not_rising", path=path, line=lines[int(bad.argmax())])
     return time_s
 
 

@@ -16,13 +16,13 @@ def read_mot(path: Path) -> pd.DataFrame:
     lines = read_text(path).splitlines()
     keys = [key(line) for line in lines[:200]]
     if "endheader" not in keys:
-        raise InputError(f"{path} has no endheader line, so it is not a MOT file. Export it again.")
+        raise InputError("not_mot", path=path)
     start = keys.index("endheader") + 1
     cells = cells_of(enumerate(map(str.split, lines[start:]), start=start + 1), path)
     if len(cells) < 2 or key(cells.iloc[0].iloc[0]) != "time":
-        raise InputError(f"{path} has no table that starts with a time column. Export it again.")
+        raise InputError("mot_without_table", path=path)
     if (short := (cells == "").any(axis="columns")).any():
-        raise InputError(f"{path}, line {short.idxmax()}: too few values for the table. Export it again.")
+        raise InputError("mot_row_short", path=path, line=short.idxmax())
     rows = cells.iloc[1:].set_axis(list(cells.iloc[0]), axis="columns")
     values = numbers(rows, path)
     angles = np.degrees(values[:, 1:]) if "indegrees_no" in keys[:start] else values[:, 1:]

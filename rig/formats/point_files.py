@@ -37,6 +37,7 @@ from rig.limits import check_fps, check_times
 from rig.model.motion import Points, given_points
 from rig.model.notes import Note
 from rig.model.skeleton import Skeleton, SkeletonFile, lengths
+from rig.problems import Problem
 from rig.signal.sampling import rate_of
 from rig.units import METRES, parse_up
 from triangulate import Bools, Floats
@@ -75,14 +76,13 @@ def read_points(
         labels, xyz, known, choice = one_source(*without_empty_joints(markers), known, keypoints_wanted)
         joints, known = under_our_names(labels, known) if known else (canonical_names(labels), None)
         notes += choice
-    notes += _emptied(xyz, filled_gaps(xyz), joints, "stood exactly still in a moving file")
+    notes += _emptied(xyz, filled_gaps(xyz), joints, Problem("point_stood_still"))
     unit = _unit(stated, xyz, Skeleton(joints) if of_an_animal else _rough_skeleton(joints, known), path)
     if not stated:
-        text = f"The file states no unit; {unit} fits the size of the body."
-        notes.append(Note("unit_assumed", text, {"unit": unit}, "--unit overrules that."))
+        notes.append(Note("unit_assumed", unit=unit))
     xyz_m = xyz * METRES[unit]
     far = outliers(xyz_m, measured_points(joints, known))
-    notes += _emptied(xyz_m, far, joints, f"lay over {FARTHEST_JOINT_M:g} m from the body")
+    notes += _emptied(xyz_m, far, joints, Problem("point_far_from_body", farthest_m=FARTHEST_JOINT_M))
     with_centres, xyz_m = with_joint_centres(joints, xyz_m, known)
     body = body_of(with_centres, file, unseen=set(with_centres) - {*seen_labels(with_centres, xyz_m)})
     if not of_an_animal:
@@ -140,20 +140,14 @@ def _fills_emptied(
         again, again_m = with_joint_centres(body.joints[:read], sound_m, known)
         xyz_m[:, read:] = np.nan
         xyz_m[:, [body.joints.index(joint) for joint in again]] = again_m
-    return _emptied(xyz_m, gaps, body.joints, "made its segments change their length, as a filled gap does")
+    return _emptied(xyz_m, gaps, body.joints, Problem("point_stretched_segments"))
 
 
 def _check_person(xyz_m: Floats, body: Skeleton, path: Path) -> None:
     if body.human and lacks_depth(xyz_m, body.drawn):
-        raise InputError(
-            f"The points in {path} have no depth: they are one camera's, so 3D angles would be wrong. "
-            "For the angles that one picture can give, run `rig replay` on its video or keypoints."
-        )
+        raise InputError("points_without_depth", path=path)
     if is_mirrored(xyz_m, body.joints):
-        raise InputError(
-            f"The body in {path} is a mirror image: its feet and knees face backwards. If the axes are "
-            "left-handed, negate one level axis; otherwise, exchange the labels of left and right."
-        )
+        raise InputError("body_mirrored", path=path)
 
 
 def _skeleton_file(path: Path, name: str | None) -> SkeletonFile | None:
@@ -184,21 +178,16 @@ def _is_needed(body: Skeleton, point: int) -> bool:
 
 def _repeated(needed_by_label: dict[str, bool], path: Path) -> list[Note]:
     for label in filter(needed_by_label.get, needed_by_label):
-        raise InputError(
-            f"{path} has two different points named {label}, which the angles need. Rename or remove the "
-            "wrong one."
-        )
+        raise InputError("label_twice", path=path, label=label)
     names = list(needed_by_label)
-    text = f"Several points share a name, and were left empty; no angle needs them: {', '.join(names)}."
-    return [Note("repeated_labels", text, {"labels": names})] if names else []
+    return [Note("repeated_labels", labels=names)] if names else []
 
 
-def _emptied(xyz: Floats, gaps: Bools, joints: tuple[str, ...], why: str) -> list[Note]:
+def _emptied(xyz: Floats, gaps: Bools, joints: tuple[str, ...], why: Problem) -> list[Note]:
     """Empty these gaps, in place. Returns a note on them, if there are any."""
     xyz[gaps] = np.nan
     names = [joint for joint, frames in zip(joints, gaps.T, strict=True) if frames.any()]
-    text = f"Where a point {why}, it was taken for a gap: {', '.join(names)}."
-    return [Note("hidden_gaps", text, {"joints": names})] if names else []
+    return [Note("hidden_gaps", joints=names, why=why)] if names else []
 
 
 def _read(path: Path, fps: float | None) -> MarkerTable:
@@ -211,7 +200,7 @@ def _read(path: Path, fps: float | None) -> MarkerTable:
             return read_points_csv(path, fps)
         case ".h5" if deeplabcut.is_table(path):
             return deeplabcut.read_3d(path, fps)
-    raise InputError(f"{path} is no TRC, C3D, CSV or Excel file of points. For videos, use `rig replay`.")
+    raise InputError("not_a_point_file", path=path)
 
 
 def _one_person(
@@ -231,9 +220,9 @@ def _one_person(
     if person not in people:
         alike = [name for name in people if person and name.casefold() == person.strip().casefold()]
         if not any(people):
-            raise InputError(f"{path} names no people: its labels don't read NAME:point. Leave out --person.")
+            raise InputError("file_names_no_people", path=path)
         if len(alike) != 1:
-            raise InputError(f"{path} holds the points of: {', '.join(people)}. Name one with --person.")
+            raise InputError("file_has_several_people", path=path, people=people)
         (person,) = alike
     # Events that name no subject can only be given to someone who is alone in the file.
     whose = (person, "") if len(people) == 1 else (person,)
@@ -246,18 +235,15 @@ def _one_person(
 
 def _unit(stated: str | None, xyz: Floats, skeleton: Skeleton, path: Path) -> str:
     if stated is not None and stated not in METRES:
-        raise InputError(f"The unit of {path}, {stated!r}, is unknown. Give --unit m, cm or mm.")
+        raise InputError("file_unit_unknown", path=path, stated=stated)
     # A hand's many small bones would outvote the limbs.
     bones = lengths(xyz, skeleton.rigid or skeleton.segments)
     if not np.isfinite(bones).any():
         if stated is None:
-            raise InputError(f"{path} states no unit, and holds no person to tell it from. Give --unit.")
+            raise InputError("file_unit_missing", path=path)
         return stated
     bone = float(np.nanmedian(bones))
     unit = stated or min(METRES, key=lambda name: abs(np.log(max(bone, 1e-9) * METRES[name] / 0.35)))
     if not _BONE_M[0] < bone * METRES[unit] < _BONE_M[1]:
-        raise InputError(
-            f"Read in {unit}, the body in {path} has bones {bone * METRES[unit]:.3g} m long. "
-            "Give the right unit with --unit."
-        )
+        raise InputError("file_unit_wrong", unit=unit, path=path, bone_m=bone * METRES[unit])
     return unit

@@ -5,6 +5,7 @@ import numpy as np
 from rig.anatomy.posture import MAX_LEAN_DEG, lies_down
 from rig.formats.markers import MarkerTable
 from rig.model.notes import Note
+from rig.problems import Problem
 from rig.signal.sampling import row_medians
 from rig.units import axis_name
 from triangulate import Floats
@@ -19,15 +20,12 @@ def vertical_of(
         return None, []
     # Writers fill in the screen's axes carelessly, so the body must bear them out.
     if stated is not None and _stands(xyz, joints, stated) and not _stands(xyz, joints, usual):
-        text = f"The file has {axis_name(stated)} up, and not its format's usual {axis_name(usual)}."
-        return stated, [Note("vertical_from_file", text, {"axis": axis_name(stated)}, "--up overrules that.")]
+        return stated, [Note("vertical_from_file", axis=axis_name(stated), usual=axis_name(usual))]
     if not lies_down(xyz, joints, usual):
         return usual, []
-    text = (
-        f"With {axis_name(usual)} up, as this format has it, the person would be lying down, so no "
-        "vertical was assumed."
-    )
-    return None, [Note("vertical_doubted", text, {"axis": axis_name(usual)}, "--up names it.")]
+    return None, [
+        Note("vertical_doubted", axis=axis_name(usual), calibrated=False, because=Problem("person_would_lie"))
+    ]
 
 
 def _stands(xyz: Floats, joints: tuple[str, ...], up: Floats) -> bool:

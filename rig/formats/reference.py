@@ -15,6 +15,7 @@ from rig.formats.series_csv import read_series
 from rig.formats.tables import key, numbers
 from rig.limits import check_fps, check_times
 from rig.model.angles import by_column
+from rig.problems import Problem
 from rig.signal.vectors import atan2_deg, wrapped_deg
 from triangulate import Floats
 
@@ -45,15 +46,11 @@ _PLUG_IN_GAIT = {
     "Shoulder": ("shoulder_flexion", "shoulder_abduction", "shoulder_rotation"),
     "Elbow": ("elbow_flexion",),
 }
-_OPENSIM_HIP = (
-    "If {name} is OpenSim's, its hip flexion counts from the model's level pelvis. That is not the "
-    "ASIS-PSIS plane, which ours counts from, so expect ours to read about 12° more."
-)
 
 
 def read_angles(
     path: Path, fps: float | None = None, upgrade: Callable[[list[str]], list[str]] = list
-) -> tuple[pd.DataFrame, list[str]]:
+) -> tuple[pd.DataFrame, list[Problem]]:
     """`time_s` and whichever of our angles the file has, perhaps none; and notes on what they mean.
 
     `upgrade` renames a table's columns, time first, in case an earlier release of ours wrote it.
@@ -66,7 +63,7 @@ def read_angles(
         table = read_mot(path)
         table = table.set_axis(upgrade(list(table.columns)), axis="columns")
         if any(table.columns.str.startswith("hip_flexion")) and "thigh_trunk_flexion_l" not in table:
-            notes.append(_OPENSIM_HIP.format(name=path.name))
+            notes.append(Problem("opensim_hip", name=path.name))
         # OpenSim's pelvis angles share our names, but are Euler angles about the laboratory's axes.
         table = table.filter(regex="^(?!pelvis)") if "pelvis_list" in table else table
     else:
@@ -79,7 +76,7 @@ def read_angles(
     names = _our_names(list(table.columns), path)
     angles = {"time_s": table["time_s"]} | {ours: sign * table[name] for name, (ours, sign) in names.items()}
     turned = ", ".join(name for name, (_, sign) in names.items() if sign < 0)
-    notes += [f"In {path.name}, {turned} count the opposite way by name, and were negated."] if turned else []
+    notes += [Problem("angles_negated", name=path.name, columns=turned)] if turned else []
     return pd.DataFrame(angles), notes
 
 
@@ -92,7 +89,7 @@ def _our_names(names: Sequence[str], path: Path) -> dict[str, tuple[str, float]]
         bare = "_".join(word for word in words if word not in ("l", "r", "left", "right"))
         column = (_SAME | _OPPOSITE).get(bare, bare) + side
         if column in (ours for ours, _ in found.values()):
-            raise InputError(f"{path} has {name} and another column that both mean {column}. Remove one.")
+            raise InputError("angle_column_twice", path=path, name=name, column=column)
         if column in by_column(EVERY_ANGLE):
             found[name] = column, -1.0 if bare in _OPPOSITE else 1.0
     return found
@@ -105,7 +102,7 @@ def _plug_in_gait(path: Path) -> pd.DataFrame:
         if found := re.fullmatch(r"(?:.*:)?([LR])(\w+)Angles", label):
             for axis, name in enumerate(_PLUG_IN_GAIT.get(found[2], ())):
                 if (column := f"{name}_{found[1].lower()}") in columns:
-                    raise InputError(f"{path} holds two people's angles. Export one person's alone.")
+                    raise InputError("two_peoples_angles", path=path)
                 columns[column] = angles.xyz[:, index, axis]
         if found and found.groups() == ("L", "Pelvis"):
             # Its obliquity is positive with the left side up. Its rotation counts from the laboratory's axes.

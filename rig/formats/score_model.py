@@ -21,9 +21,7 @@ _CARD = "model.json"
 def check_model_path(path: Path) -> None:
     """Raise unless a model may be written here. Call it before training, so as to fail at once."""
     if path.exists() and not (zipfile.is_zipfile(path) and zipfile.Path(path, _CARD).is_file()):
-        raise InputError(
-            f"{path} exists and is not a score model, so it was left alone. Give --out a new file."
-        )
+        raise InputError("not_a_score_model_to_replace", path=path)
     path.parent.mkdir(parents=True, exist_ok=True)
 
 
@@ -43,14 +41,14 @@ def write_model(model: ScoreModel, path: Path) -> None:
 
 def read_model(path: Path) -> ScoreModel:
     if not path.is_file():
-        raise InputError(f"{path} is not a file. Give a model that `rig score train` wrote.")
+        raise InputError("score_model_missing", path=path)
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > LARGEST_BYTES:
                 raise ValueError("it unpacks to over the limit of 1 GiB")
             table = msgspec.json.decode(archive.read(_CARD))
             if table["format_version"] > VERSION:
-                raise InputError(f"{path} was written by a newer surround-rig. Upgrade to use it.")
+                raise InputError("score_model_newer", path=path)
             arrays = {
                 name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
                 for name in archive.namelist()
@@ -70,4 +68,4 @@ def read_model(path: Path) -> ScoreModel:
     except InputError:
         raise
     except Exception as error:  # noqa: BLE001 - zip, JSON and NumPy headers each fail in ways of their own
-        raise InputError(f"{path} is damaged, or not a score model ({error}). Train it again.") from None
+        raise InputError("score_model_unreadable", path=path, cause=error) from None

@@ -45,14 +45,9 @@ def read_scores(path: Path, max_score: float | None = None) -> list[ScoreRow]:
             " ".join(cells.get(column.get(n), "").split()) for n in ("subject", "exercise", "trial")
         )
         if not subject or not exercise:
-            raise InputError(
-                f"{path}, line {line}: the subject or the exercise is missing. Fill in every row."
-            )
+            raise InputError("score_row_incomplete", path=path, line=line)
         if score < 0 or score > (max_score or 1):
-            raise InputError(
-                f"{path}, line {line}: {score:g} is not a score from 0 to {max_score or 1:g}. "
-                "Correct it, or give the top of your scale with --max-score."
-            )
+            raise InputError("score_above_top", path=path, line=line, score=score, top=max_score or 1)
         scaled = None if np.isnan(score) else float(score / (max_score or 1))
         rows.append(ScoreRow(line, key(subject) or subject, exercise, scaled, trial))
     return rows

@@ -39,7 +39,7 @@ def read_series(path: Path, fps: float | None = None) -> tuple[Floats, pd.DataFr
     elif fps is not None and fps > 0:
         scale = 1 / fps
     else:
-        raise InputError(f"{path} has no time_s column. Give the frame rate with --fps.")
+        raise InputError("time_column_missing", path=path)
     time_s = checked_times(numbers(table[[named[clock]]], path)[:, 0] * scale, list(table.index), path)
     return time_s, table.drop(columns=[name for spelt, name in named.items() if spelt in clocks])
 
@@ -57,7 +57,7 @@ def _a_row_a_frame(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """From FreeMoCap's row for each point of each frame; any other table stays as it is."""
     rows = table.rename(columns=key)
     if "point_id" in rows:
-        raise InputError(f"{path} numbers its points. Give Caliscope's `_labelled.csv`, or its TRC, instead.")
+        raise InputError("points_numbered", path=path)
     if not {"frame", "keypoint", "x", "y", "z"} <= set(rows.columns):
         return table
     names = [name for name in ("keypoint", "model", "trajectory") if name in rows]
@@ -68,7 +68,7 @@ def _a_row_a_frame(table: pd.DataFrame, path: Path) -> pd.DataFrame:
         part = rows["model"].str.extract(r"(left_hand|right_hand|hand|face|com)", expand=False)
         rows = rows.assign(keypoint=(part + "_").fillna("") + rows["keypoint"])
     if rows.empty or rows.duplicated(["frame", "keypoint"]).any():
-        raise InputError(f"{path} must give each point once a frame. Keep one model's rows of 3D points.")
+        raise InputError("point_twice_a_frame", path=path)
     firsts = rows.drop_duplicates("frame")["frame"]
     wide = rows.pivot(index="frame", columns="keypoint", values=[*"xyz"]).reindex(firsts).fillna("")
     names = [f"{point}_{axis}" for axis, point in wide.columns.to_flat_index().to_numpy()]
@@ -88,11 +88,11 @@ def read_points_csv(path: Path, fps: float | None = None) -> MarkerTable:
             units.add((found[3] or "").lower())
     wanted = [(label, axis) for label in labels.values() for axis in "xyz"]
     if missing := [pair for pair in wanted if pair not in columns]:
-        raise InputError(f"{path} has no column {'_'.join(missing[0])}. Each point needs x, y and z.")
+        raise InputError("point_column_missing", path=path, column="_".join(missing[0]))
     if not labels:
-        raise InputError(f"{path} has no columns of points. Name them as in left_knee_x, left_knee_y.")
+        raise InputError("no_point_columns", path=path)
     if len(units) > 1:
-        raise InputError(f"{path} gives its columns different units. Save them all in one.")
+        raise InputError("units_mixed", path=path)
     xyz = numbers(table[[columns[pair] for pair in wanted]], path).reshape(len(table), -1, 3)
     # FreeMoCap tells the body's points from the hands' and the face's by a prefix.
     bare = tuple(re.sub(r"(?i)^body[\s_]", "", label) for label in labels.values())
@@ -113,12 +113,9 @@ def points_of(table: pd.DataFrame) -> Points:
     joints = [name[:-2] for name in map(str, table.columns) if name.endswith("_x")]
     columns = ["time_s", *(f"{joint}_{axis}" for joint in joints for axis in "xyz")]
     if not joints or table.empty or not table.columns.is_unique or not set(columns) <= set(table.columns):
-        raise InputError(
-            "A table of points needs rows of time_s, and of NAME_x, NAME_y and NAME_z in metres for each "
-            "point, as in left_knee_x. One camera gives no such points."
-        )
+        raise InputError("not_a_table_of_points")
     values, up = table[columns].to_numpy(np.float64), table.attrs.get("up")
     if not (np.diff(values[:, 0]) > 0).all():
-        raise InputError("In a table of points, time_s must rise from each row to the next. Sort it.")
+        raise InputError("table_time_not_rising")
     xyz_m = values[:, 1:].reshape(len(table), -1, 3)
     return given_points(skeleton_of(joints), values[:, 0], xyz_m, None if up is None else np.array(up))

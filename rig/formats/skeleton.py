@@ -25,10 +25,7 @@ def load_skeleton(name_or_path: str | Path) -> SkeletonFile:
         if _bare(name) == _bare(str(name_or_path)):
             return skeleton
     if not Path(name_or_path).is_file():
-        raise InputError(
-            f"There is no skeleton '{name_or_path}'. Give --skeleton one of "
-            f"{', '.join(built_in_skeletons())}, or the path of your own TOML file."
-        )
+        raise InputError("unknown_skeleton", name=name_or_path, known=built_in_skeletons())
     return _read(Path(name_or_path))
 
 
@@ -50,7 +47,7 @@ def _tables(path: Path) -> dict[str, Any]:
     try:
         return read_toml(path, VERSION)
     except BadInputError as error:
-        raise InputError(str(error)) from error
+        raise InputError(error) from error
 
 
 def _read(path: Path) -> SkeletonFile:
@@ -60,12 +57,9 @@ def _read(path: Path) -> SkeletonFile:
     try:
         skeleton = msgspec.convert(_from_anipose(tables) if of_anipose else tables, SkeletonFile)
     except msgspec.ValidationError as error:
-        raise InputError(
-            f'{path} is not a skeleton: {error}. Its lines are such as joints = ["nose", "left_shoulder"] '
-            'and segments = [["hip", "knee"]]; docs/skeletons.md has them all.'
-        ) from error
+        raise InputError("not_a_skeleton", path=path, cause=error) from error
     if twice := sorted(joint for joint, count in Counter(skeleton.joints).items() if count > 1):
-        raise InputError(f"{path} lists {', '.join(twice)} more than once. Give each point its own name.")
+        raise InputError("skeleton_point_twice", path=path, twice=twice)
     check_anatomy(skeleton := msgspec.structs.replace(skeleton, name=path.stem))
     return skeleton
 

@@ -33,11 +33,11 @@ _UNITS = ("", "s", "sec", "deg", "degrees", "m", "cm", "mm", "unit", "units")
 
 def read_text(path: Path) -> str:
     if not path.is_file():
-        raise InputError(f"{path} is not a file. Check the path.")
+        raise InputError("not_a_file", path=path)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx.") from None
+        raise InputError("not_utf8", path=path) from None
 
 
 def read_cells(path: Path) -> pd.DataFrame:
@@ -51,9 +51,7 @@ def cells_of(rows: Iterable[tuple[int, Sequence[str]]], path: Path) -> pd.DataFr
     width = max(map(len, kept.values()), default=0)
     if width * len(kept) > 10**6 + 10 * sum(map(len, kept.values())):
         widest = next(line for line, row in kept.items() if len(row) == width)
-        raise InputError(
-            f"{path}, line {widest}: {width:,} cells are far more than the other rows have. Trim it."
-        )
+        raise InputError("row_too_wide", path=path, line=widest, width=width)
     return pd.DataFrame([row + [""] * (width - len(row)) for row in kept.values()], list(kept), dtype=object)
 
 
@@ -68,11 +66,9 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
         if any(found):
             headers[name] = found.index(True)
     if not headers:
-        raise InputError(
-            f"{path} has no header row with {wanted}. Add one, or check that it is the right file."
-        )
+        raise InputError("header_missing", path=path, wanted=wanted)
     if len(headers) > 1:
-        raise InputError(f"{path} has such a table on sheets {' and '.join(headers)}. Put it all on one.")
+        raise InputError("table_on_several_sheets", path=path, sheets=headers)
     ((name, position),) = headers.items()
     return _under_header(sheets[name].iloc[position:], path)
 
@@ -96,22 +92,19 @@ def numbers(cells: pd.DataFrame, path: Path) -> Floats:
                     values[row, column] = _number(cell)
                 except ValueError:
                     raise InputError(
-                        f"{path}, line {cells.index[row]}: {cell!r} in column {cells.columns[column]} is "
-                        "not a number. Correct it, or leave the cell empty."
+                        "cell_not_a_number",
+                        path=path,
+                        line=cells.index[row],
+                        cell=cell,
+                        column=cells.columns[column],
                     ) from None
                 if with_comma is None and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
                     with_comma = (cells.index[row], cell)
         with_point = with_point or "." in "".join(series)
     if with_comma and with_point:
-        raise InputError(
-            f"{path}, line {with_comma[0]}: the comma in {with_comma[1]!r} could mark decimals or thousands, "
-            "since other cells have a point. Save the numbers without thousands separators."
-        )
+        raise InputError("comma_ambiguous", path=path, line=with_comma[0], cell=with_comma[1])
     for row, column in np.argwhere(np.isfinite(values) & (abs(values) > LARGEST_NUMBER))[:1]:
-        raise InputError(
-            f"{path}, line {cells.index[row]}: {text[row, column]} is no measurement. If it marks a gap, "
-            "leave the cell empty."
-        )
+        raise InputError("cell_not_a_measurement", path=path, line=cells.index[row], cell=text[row, column])
     return np.where(np.isfinite(values), values, np.nan)
 
 
@@ -143,7 +136,7 @@ def _sheets(path: Path) -> dict[str, pd.DataFrame]:
     rows = _workbook_rows(path) if path.suffix.lower() in (".xlsx", ".xlsm") else {"": _text_rows(path)}
     sheets = {name: cells for name in rows if not (cells := cells_of(rows[name], path)).empty}
     if not sheets:
-        raise InputError(f"{path} is empty. Check that it is the file you meant.")
+        raise InputError("table_empty", path=path)
     return {name: cells.loc[:, (cells != "").any()] for name, cells in sheets.items()}
 
 
@@ -151,18 +144,15 @@ def _under_header(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
     header = list(cells.iloc[0])
     keys, table = [key(cell) for cell in header], cells.iloc[1:].set_axis(header, axis="columns")
     if twice := sorted({name for name in keys if name and keys.count(name) > 1}):
-        raise InputError(f"{path} has two columns named {twice[0]}. Rename or remove one.")
+        raise InputError("column_twice", path=path, name=twice[0])
     if len(table) and all(key(cell) in _UNITS for cell in table.iloc[0]):
         table = table.iloc[1:]
     if table.empty:
-        raise InputError(f"{path} has no rows under its header. Check that it was saved whole.")
+        raise InputError("table_without_rows", path=path)
     # As when decimal commas were typed into a file that commas separate.
     beyond = table.iloc[:, max(i for i, name in enumerate(keys) if name) + 1 :]
     if (spilt := beyond.map(str.isdecimal).any(axis="columns")).any():
-        raise InputError(
-            f"{path}, line {spilt.idxmax()}: there are more cells than the header names. Look for a stray "
-            "separator, or name the last column."
-        )
+        raise InputError("row_wider_than_header", path=path, line=spilt.idxmax())
     return table.loc[:, [bool(name) for name in keys]]
 
 
@@ -181,14 +171,14 @@ def _text_rows(path: Path) -> list[tuple[int, Sequence[str]]]:
     try:
         return [(reader.line_num, row) for row in reader]
     except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Save it again as CSV.") from None
+        raise InputError("csv_damaged", path=path, line=reader.line_num, cause=error) from None
 
 
 def _workbook_rows(path: Path) -> dict[str, list[tuple[int, Sequence[str]]]]:
     import openpyxl
 
     if not path.is_file():
-        raise InputError(f"{path} is not a file. Check the path.")
+        raise InputError("not_a_file", path=path)
     sheets: dict[str, list[tuple[int, Sequence[str]]]] = {}
     # openpyxl warns of styles and extensions that it passes over, and fails in many ways on damage.
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
@@ -198,9 +188,7 @@ def _workbook_rows(path: Path) -> dict[str, list[tuple[int, Sequence[str]]]]:
                 rows = enumerate(islice(sheet.values, _EXCEL_ROWS), start=1)
                 sheets[sheet.title] = [(line, list(map(_shown, row))) for line, row in rows if row]
         except Exception as error:
-            raise InputError(
-                f"{path} is not a whole Excel workbook. Save it again as .xlsx or CSV."
-            ) from error
+            raise InputError("workbook_damaged", path=path) from error
     return sheets
 
 

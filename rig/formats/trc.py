@@ -19,9 +19,7 @@ def read_trc(path: Path) -> MarkerTable:
     head = cells.head(20).to_numpy().tolist()
     starts = [key(row[0]) for row in head]
     if "frame" not in starts or "datarate" not in starts[: starts.index("frame")]:
-        raise InputError(
-            f"{path} lacks the tab-separated DataRate and Frame# rows of a TRC file. Export it again."
-        )
+        raise InputError("not_trc", path=path)
     at, names = starts.index("datarate"), starts.index("frame")
     # Some writers double the tabs, to line the values up under their titles.
     titles, said = ([cell for cell in row if cell] for row in head[at : at + 2])
@@ -31,17 +29,14 @@ def read_trc(path: Path) -> MarkerTable:
     width = 2 + 3 * len(labels)
     rows = cells.iloc[names + 2 :]
     if rows.empty or not labels:
-        raise InputError(f"{path} holds no frames or no markers. Export it again.")
+        raise InputError("trc_empty", path=path)
     if (rows.iloc[:, width:] != "").any(axis=None):
-        raise InputError(f"{path} has more columns than its {len(labels)} markers fill. Export it again.")
+        raise InputError("trc_too_wide", path=path, markers=len(labels))
     promised = int(header["numframes"]) if re.fullmatch(r"\d{1,18}", header.get("numframes", "")) else 0
     # Pose2Sim has counted one frame too many. A last line without its end may have lost digits.
     cut_short = not text.endswith("\n") and lines[-1].count("\t") < width - 1
     if len(rows) < promised - 1 or cut_short:
-        raise InputError(
-            f"{path} stops at frame {len(rows)} of {promised}: it was cut short. Copy or export it again, "
-            "or correct NumFrames if you trimmed it."
-        )
+        raise InputError("trc_cut_short", path=path, frames=len(rows), promised=promised)
     values = numbers(rows.reindex(columns=range(1, width), fill_value=""), path)
     return MarkerTable(
         labels,

@@ -46,18 +46,13 @@ def read_visits(path: Path) -> tuple[pd.DataFrame, list[str]]:
     others = [name for name in table.columns if name not in (*_SUBJECT, *_VISIT, *measures, "side")]
     columns = [name for name in others if _is_numeric(table[name]) and (visit or _VISIT_IN_NAME.search(name))]
     if not columns:
-        raise InputError(
-            f"{path} shows no repeated measurements. Give it a visit column beside the values, or a column "
-            "of values for each visit (visit 1, visit 2)."
-        )
+        raise InputError("no_repeated_measurements", path=path)
     if unused := [name for name in others if name not in columns]:
         notes.append(f"Columns passed over: {', '.join(unused)}.")
     # Merged cells, and people who write a name once for several rows, leave the cells below empty.
     labels = table[[subject, *measures, *([visit] if visit else [])]].replace("", None).ffill()
     if labels.isna().any(axis=None):
-        raise InputError(
-            f"{path}, line {table.index[0]}: the subject, visit or measure is empty. Fill it in."
-        )
+        raise InputError("visit_cell_empty", path=path, line=table.index[0])
     people = labels[subject].str.normalize("NFKC").str.casefold().str.split().str.join(" ")
     # An angle of the trunk has no side, so a side repeats only within one person's measure.
     sides = table.get("side", pd.Series("", table.index)).replace("", None)
@@ -76,8 +71,12 @@ def read_visits(path: Path) -> tuple[pd.DataFrame, list[str]]:
     if len(twice):
         row = twice.iloc[0]
         raise InputError(
-            f"{path}, line {twice.index[0]}: {row['subject']} already has a {row['measure']} for visit "
-            f"{row['visit']}. Keep one value a visit, such as the mean, or add a side or measure column."
+            "visit_value_twice",
+            path=path,
+            line=twice.index[0],
+            subject=row["subject"],
+            measure=row["measure"],
+            visit=row["visit"],
         )
     return tidy.reset_index(drop=True), notes
 

@@ -92,7 +92,7 @@ class Support:
 
 def targets_of(points: Points) -> Targets:
     if points.up is None:
-        raise InputError("The vertical is unknown. Calibrate with --floor or give --up, and measure again.")
+        raise InputError("model_needs_vertical")
     everything = dict(zip(points.joints, np.moveaxis(points.stood_up(_UP), 0, -1), strict=True))
     seen = {name: xyz for name, xyz in everything.items() if np.isfinite(xyz).any()}
     at = {name: seen[name] for s in SIDES.values() for joint in _LIMBS if (name := f"{s}_{joint}") in seen}
@@ -109,7 +109,7 @@ def targets_of(points: Points) -> Targets:
             tilt_deg[np.any(list(hips.with_lean(pose)[1].values()), axis=0)] = np.nan
     facing = cross(_UP[:, None], right)[:, np.isfinite(right[0])]
     if not facing.size or not (pelvis or set(SHOULDERS) <= set(at)):
-        raise InputError("A model needs both hips, and both shoulders or the pelvis's markers. Measure them.")
+        raise InputError("model_needs_trunk")
     turn = np.radians(tilt_deg - LEVEL_PELVIS_DEG)
     ahead = np.cos(turn) * cross(up, right) - np.sin(turn) * up
     at[PELVIS_FRONT] = (at[HIPS[0]] + at[HIPS[1]]) / 2 + FRONT_M * ahead

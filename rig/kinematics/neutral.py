@@ -23,21 +23,16 @@ def with_neutral(result: Result, standing: Result) -> Result:
     """The result with a standing trial's angles taken off its own."""
     name = standing.summary["name"]
     if standing.summary["method"] != result.summary["method"]:
-        raise InputError(f"{name} can't give the zero: measure both trials in 3D, or both with one camera.")
+        raise InputError("zero_by_other_method", name=name)
     people = [trial.summary["labels"].get("subject", "") for trial in (standing, result)]
     if all(people) and len({"".join(filter(str.isalnum, person.casefold())) for person in people}) > 1:
-        raise InputError(
-            f"{name} is of {people[0]}, so it gives no zero for {people[1]}. Give their own stance."
-        )
+        raise InputError("zero_of_other_person", name=name, standing=people[0], moving=people[1])
     if zeroed := [trial.summary["name"] for trial in (result, standing) if trial.summary["neutral"]]:
-        raise InputError(f"{zeroed[0]} has had a zero taken off already. Replay it without --neutral.")
+        raise InputError("zero_taken_twice", name=zeroed[0])
     offsets = _offsets_alike(standing, result.readings.definitions)
     for column, angle in by_column(result.readings.definitions).items():
         if not angle.standing_deg[0] <= offsets.get(column, 0) <= angle.standing_deg[1]:
-            raise InputError(
-                f"{name} is no neutral trial: {column} stays at {offsets[column]:.0f}° in it. Give --neutral "
-                "a trial of the person standing upright, or leave it out if they can't."
-            )
+            raise InputError("stance_not_upright", name=name, column=column, degrees=offsets[column])
     posed = [column for column, offset_deg in offsets.items() if abs(offset_deg) > MAX_OFFSET_DEG]
     offsets = {column: offset_deg for column, offset_deg in offsets.items() if column not in posed}
     degrees = result.readings.degrees - [offsets.get(column, 0.0) for column in result.readings.columns]
@@ -48,11 +43,11 @@ def with_neutral(result: Result, standing: Result) -> Result:
     result = replace(result, readings=readings, summary=summary, folder=None)
     for angle in readings.definitions:
         if angle.zero and not offsets.keys() >= set(angle.columns):
-            text = f"{angle.title} keeps its own zero: {name} has none that is {angle.basis}, as this one is."
-            result = result.noting(Note("zero_kept", text, {"angle": angle.name}))
+            result = result.noting(
+                Note("zero_kept", angle=angle.name, title=angle.title, name=name, basis=angle.basis)
+            )
     if posed:
-        text = f"These keep their own zero, as {name} holds them far from it: {', '.join(posed)}."
-        result = result.noting(Note("not_neutral", text, {"columns": posed}))
+        result = result.noting(Note("not_neutral", columns=posed, name=name))
     return result
 
 
@@ -81,11 +76,8 @@ def _offsets_deg(standing: Angles, name: str) -> dict[str, float]:
             continue
         low, middle, high = np.percentile(seen, (10, 50, 90))
         if angle.steady and high - low > MAX_SWAY_DEG:
-            raise InputError(
-                f"{name} is no neutral trial: {column} moves by {high - low:.0f}° in it. "
-                "Give --neutral a trial of the person standing still."
-            )
+            raise InputError("stance_not_still", name=name, column=column, degrees=high - low)
         offsets[column] = round(float(middle), 2) + 0.0
     if not offsets:
-        raise InputError(f"No angle was measured in {name}, so it gives no zero. Record the stance again.")
+        raise InputError("stance_without_angles", name=name)
     return offsets

@@ -25,6 +25,10 @@ class Note(Problem):
 
     __hash__ = Problem.__hash__
 
+    @property
+    def advice(self) -> str:
+        return self._sentences[1] if self._sentences else ""
+
     def worded(self, reader: Reader) -> str:
         if not self._sentences:
             return super().worded(reader)

@@ -34,7 +34,7 @@ EXPLANATIONS = {
     Reason.OUT_OF_PLANE: "The limb was too far from the plane in which this angle is read.",
     Reason.LIMB_TOO_STRAIGHT: "A twist shows only when the knee or elbow is bent by 17.5° or more.",
     Reason.SINGULAR_POSE: "The angle has no steady meaning in this pose.",
-    Reason.NO_FLOOR: "The vertical is unknown. Calibrate with --floor, or give --up.",
+    Reason.NO_FLOOR: "The vertical is unknown. Calibrate with the board on the floor, or name it.",
     Reason.NOT_OBSERVABLE: "These points, or this one view, can't show the angle.",
     Reason.FORESHORTENED: "The limb pointed towards or away from the camera.",
     Reason.OBLIQUE_VIEW: "The person was not side-on to the camera.",

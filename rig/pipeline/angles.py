@@ -14,6 +14,7 @@ from rig.kinematics.neutral import with_neutral
 from rig.model.result import Provenance, Result
 from rig.pipeline.analyse import analyse, labelled
 from rig.pipeline.writing import analyse_and_write
+from rig.problems import Problem
 from rig.signal.sampling import span
 from rig.store.exercises import labelled_exercise
 from rig.store.fingerprint import provenance_of
@@ -52,7 +53,7 @@ def angles_from_file(
     if out is not None:
         check_replaceable(Path(out))
         if path.resolve().is_relative_to(Path(out).resolve()):
-            raise InputError(f"{path} lies in {out}, which the results would replace. Give another --out.")
+            raise InputError("input_inside_out", path=path, out=out)
 
     def measured(path: Path, start_s: float | None, end_s: float | None, inputs: dict[str, str]) -> Result:
         # The static trial may also be the one that gives zero, or lie among a study's files.
@@ -60,11 +61,7 @@ def angles_from_file(
         points = read_points(path, up=up, unit=unit, fps=fps, skeleton=skeleton, person=person, static=stance)
         inputs = inputs | ({f"static {stance.name}": file_hash(stance)} if stance else {})
         if not (points.skeleton.segments or points.skeleton.angles):
-            raise InputError(
-                f"{path} names no joints that we know (it has {', '.join(points.joints[:12])}…), so it gives "
-                "no angles. They need joint centres such as left_knee, LKnee or LFEO, or a known marker set. "
-                "--skeleton FILE.toml names other joints or markers, or defines another body's angles."
-            )
+            raise InputError("no_known_joints", path=path, joints=points.joints[:12])
         settings = {"up": up, "unit": unit, "fps": fps, "skeleton": skeleton, "person": person}
         settings |= {name: at for name, at in {"start_s": start_s, "end_s": end_s}.items() if at is not None}
         origin = Provenance(path.stem, labels or {}, settings, {path.name: file_hash(path), **inputs})
@@ -82,7 +79,7 @@ def angles_from_file(
     another = _holds_another(Path(out), {path.name: result.summary["inputs"][path.name]})
     (result,) = analyse_and_write([result], origin, exercise, None, Path(out), {})
     if another:
-        log.warning("The earlier results in %s, made from another input, were replaced.", out)
+        log.warning(Problem("other_results_replaced", out=out))
     return result
 
 
@@ -90,10 +87,7 @@ def default_folder(file: Path) -> Path:
     """`NAME-results` in the working folder. Many people's files have one name, and must not share it."""
     folder = Path(f"{file.stem}-results")
     if file.is_file() and _holds_another(folder, {file.name: file_hash(file)}):
-        raise InputError(
-            f"{folder} holds the results of another {file.stem}. Give --out a new folder, or that one to "
-            "replace them."
-        )
+        raise InputError("other_results_in_the_way", folder=folder, name=file.stem)
     return folder
 
 

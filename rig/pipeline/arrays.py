@@ -37,9 +37,9 @@ def reconstruct(
     """
     views, times_s = np.asarray(pixels, np.float64), np.asarray(time_s, np.float64)
     if views.shape != (wanted := (len(rig), times_s.size, len(joints), 2)) or not views.size:
-        raise InputError(f"`pixels` must be (camera, frame, joint, 2), here {wanted}, and is {views.shape}.")
+        raise InputError("pixels_misshapen", wanted=wanted, shape=views.shape)
     if not (np.diff(times_s) > 0).all():
-        raise InputError("`time_s` must rise from each frame to the next.")
+        raise InputError("times_not_rising")
     check_times({"`time_s`": times_s})
     skeleton = skeleton_of(joints)
     times_s, frames = times_s - times_s[0], np.arange(len(times_s))
@@ -62,8 +62,5 @@ def measure(points: Points | pd.DataFrame, *, up: str | None = None) -> Result:
     if isinstance(points, pd.DataFrame):
         points = points_of(points)
     if not isinstance(points, Points):
-        raise InputError(
-            f"`measure` takes what `reconstruct` gives, or a DataFrame like `Result.points`, and got a "
-            f"{type(points).__name__}. For a file of points, call `angles_from_file`."
-        )
+        raise InputError("not_points", kind=type(points).__name__)
     return analyse(measure_points(points if up is None else replace(points, up=parse_up(up))))

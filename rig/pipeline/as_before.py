@@ -102,7 +102,4 @@ def _model_folder(trial: Path, recipe: Recipe, name: str, usual: ReplayOptions) 
 
 
 def _made_otherwise(what: str) -> RigError:
-    return RigError(
-        f"Its results were made with another {what} than can be found now, so they are kept. Put that one "
-        "back, or have the trial replayed in the terminal."
-    )
+    return RigError("made_otherwise", what=what)

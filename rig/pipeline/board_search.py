@@ -105,8 +105,11 @@ class Search:
     def _check_size(self, index: int, picture: Picture) -> None:
         if picture.shape != self._shape:
             raise InputError(
-                f"Picture {index + 1} of {self._recording.path} is {picture.shape[1]}×{picture.shape[0]}, "
-                "unlike the first. A calibration holds for one size and orientation: move the odd ones away."
+                "picture_sizes_differ",
+                number=index + 1,
+                path=self._recording.path,
+                width=picture.shape[1],
+                height=picture.shape[0],
             )
 
 

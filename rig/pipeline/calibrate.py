@@ -57,9 +57,7 @@ def calibrate(
 ) -> Calibration:
     """Calibrate from a recording of a board. Nothing is written, and the verdict may be "failed"."""
     if method.solver == "aniposelib" and not find_spec("aniposelib"):
-        raise InputError(
-            f"aniposelib is not installed. Run {install_command('anipose')}, or leave --solver out."
-        )
+        raise InputError("aniposelib_missing", install=install_command("anipose"))
     opened = open_footage(Path(trial))
     if method.tape:
         method.tape.check_against(list(opened.recordings))

@@ -19,12 +19,6 @@ from triangulate import Rig
 log = logging.getLogger(__name__)
 
 _MOST_NAMED = 8
-_LIMITED = {
-    "people": "Cameras were placed from people, and the calibration is usable only where they were. Its page "
-    "says how far angles, the vertical and lengths may be off.",
-    "board": "The calibration is usable only where the board was. Elsewhere in the room, angles and lengths "
-    "may be off by more than their error bands. Its page says what to film for a good one.",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +50,7 @@ class PairedCameras:
 
 def find_calibration(trial: TrialFiles, names: Sequence[str], default: Path | None) -> Path:
     if (found := nearest_calibration(trial) or default) is None:
-        raise InputError(
-            f"{trial.path} has {len(names)} cameras, and no calibration in its folder or above. Give "
-            f"--calibration FILE, or --camera {names[0]} for angles from one picture."
-        )
+        raise InputError("trial_without_calibration", path=trial.path, cameras=len(names), camera=names[0])
     log.info("Calibration: %s", found)
     return found
 
@@ -79,14 +70,14 @@ def paired_cameras(
     rig = calibration if isinstance(calibration, Rig) else read_calibration(calibration, unit)
     pairs = {name: c for name, c in pair_cameras(names, rig.names, camera_map).items() if name in chosen}
     if len(pairs) < min(2, len(chosen)):
-        raise InputError(f"Too few of {', '.join(chosen)} are in the calibration. See --map, or --camera.")
+        raise InputError("too_few_cameras_calibrated", cameras=chosen)
     notes = _unused(chosen, rig.names, pairs) if len(chosen) > 1 else ()
     file = None if isinstance(calibration, Rig) else Path(calibration)
     metadata = read_metadata(file) if file else {}
     if metadata.get("verdict") == "limited":
         # 0.1.0 names no evidence: it had only boards.
-        evidence = "people" if metadata.get("evidence") == "people" else "board"
-        notes = (*notes, Note("calibration_limited", _LIMITED[evidence]))
+        from_people = metadata.get("evidence") == "people"
+        notes = (*notes, Note("calibration_limited", from_people=from_people))
     up_assumed = up is None and file is not None and "up" not in metadata
     if up is not None:
         rig = replace(rig, up=parse_up(up))
@@ -103,12 +94,17 @@ def pairs_text(pairs: Mapping[str, str]) -> str:
 def _unused(recordings: Sequence[str], cameras: Sequence[str], pairs: dict[str, str]) -> tuple[Note, ...]:
     notes = []
     if spare := [name for name in recordings if name not in pairs]:
-        text = f"Recordings that were left out: {', '.join(spare)}."
-        notes.append(Note("recordings_unused", text, {"recordings": spare}))
+        notes.append(Note("recordings_unused", recordings=spare))
     if absent := [name for name in cameras if name not in pairs.values()]:
-        shown = ", ".join(absent) if len(absent) <= _MOST_NAMED else "the others"
-        text = f"Measured with {len(pairs)} of the calibration's {len(cameras)} cameras, without {shown}."
-        notes.append(Note("cameras_unused", text, {"cameras": absent}))
+        notes.append(
+            Note(
+                "cameras_unused",
+                cameras=absent,
+                used=len(pairs),
+                calibrated=len(cameras),
+                many=len(absent) > _MOST_NAMED,
+            )
+        )
     return tuple(notes)
 
 
@@ -116,4 +112,4 @@ def _one_camera(wanted: str, names: Sequence[str]) -> str:
     try:
         return pair_cameras([wanted], names)[wanted]
     except InputError:
-        raise InputError(f"--camera {wanted} is not one of this trial's: {', '.join(names)}.") from None
+        raise InputError("camera_unknown", camera=wanted, known=names) from None

@@ -27,9 +27,7 @@ def check(
     trial = open_for_replay(only_trial(Path(path)), replace(options, source="videos") if board else options)
     cameras = trial.cameras
     if cameras.rig is None or len(cameras.rig) < 2:
-        raise InputError(
-            f"{path} has one camera, and cameras are checked against each other. Give a trial of more."
-        )
+        raise InputError("one_camera_to_check", path=path)
     if board is None and trial.from_videos and not options.model and shows_a_board(trial.files.path):
         board = usual_board or calibrated_with(cameras.file)
     if board:

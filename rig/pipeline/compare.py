@@ -14,6 +14,7 @@ from rig.errors import InputError
 from rig.formats.tables import json_ready
 from rig.pipeline.references import read_measurements
 from rig.pipeline.study.agreement import Compared, study_agreement
+from rig.problems import Problem
 from rig.report.agreement import agreement_page, study_page
 from rig.store.current import shown_path
 from rig.store.results import find_results
@@ -40,7 +41,7 @@ class Comparison:
         html = self.page()
         kind = html[html.index('<p class="kind">') :].partition("\n")[0].encode()
         if path.exists() and not (path.is_file() and kind in path.read_bytes()):
-            raise InputError(f"{path} is not a page of agreement, so it was left alone. Change --out.")
+            raise InputError("not_an_agreement_page", path=path)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(html, encoding="utf-8", newline="\n")
 
@@ -75,7 +76,7 @@ def compare(
     theirs = read_measurements(Path(reference), zero_times, fps, is_reference=True)
     if max(ours.time_s[0], theirs.time_s[0]) > min(ours.time_s[-1], theirs.time_s[-1]):
         spans = " and ".join(f"{r.time_s[0]:g} to {r.time_s[-1]:g} s" for r in (ours, theirs))
-        raise InputError(f"The two don't overlap in time: {spans}. If they began together, add --zero-times.")
+        raise InputError("no_overlap_in_time", spans=spans)
     columns = [
         c for c in ours.definitions if c in ours.angles and c in theirs.angles and theirs.angles[c].count()
     ]
@@ -84,17 +85,11 @@ def compare(
     notes = ours.notes + theirs.notes
     points = point_figures(ours.points, theirs.points, notes)
     if points is None and not any(figures.n for figures in raw.values()):
-        raise InputError(
-            f"{measured} and {reference} have no measured angle or point in common. "
-            "Name the reference's columns as ours are, such as knee_flexion_l."
-        )
+        raise InputError("nothing_in_common", measured=measured, reference=reference)
     for column in (column for column, figures in raw.items() if figures.r < STRONGLY_NEGATIVE_R):
-        notes.append(
-            f"{column} has a strong negative correlation (r = {raw[column].r:.2f}): the reference may count "
-            f"the other way. The raw figures keep its sign; --flip {column} adds flipped ones."
-        )
+        notes.append(Problem("sign_doubted", column=column, r=raw[column].r))
     notes += dict.fromkeys(
-        ours.definitions[c].caveat for c in columns if ours.definitions[c].caveat and raw[c].n
+        Problem.of(ours.definitions[c].caveat) for c in columns if ours.definitions[c].caveat and raw[c].n
     )
     asked = columns and (remove_offset or remove_lag or flip)
     summary = {
@@ -106,6 +101,7 @@ def compare(
         "adjusted": adjusted_figures(ours, theirs, columns, remove_offset, remove_lag, flip)
         if asked
         else None,
-        "notes": notes,
+        "notes": list(map(str, notes)),
+        "findings": [note.stored() for note in notes],
     }
     return Comparison(json_ready(summary), ours.time_s, pairs)

@@ -72,6 +72,6 @@ def set_floor(
         method.tape.check_against(list(rig.names))
         finding, agrees = method.tape.compare(rig, board.square_mm / 1e3)
         if not agrees:
-            raise RigError(f"{finding} {source} was left as it is.")
+            raise RigError("floor_against_tape", finding=finding, source=source)
         log.info("%s", finding)
     return rig

@@ -27,6 +27,7 @@ from rig.calibration.picture_sizes import fit_to_pictures
 from rig.calibration.tracks import Footage
 from rig.errors import InputError
 from rig.pipeline.board_search import BATCH, Search, Searched, workers
+from rig.problems import Problem
 from rig.progress import Progress, silent
 from rig.store.cards import card_folders
 from rig.store.pairing import pair_cameras
@@ -46,7 +47,7 @@ def board_errors() -> Iterator[None]:
     try:
         yield
     except (BoardError, capture.BadInputError) as error:
-        raise InputError(str(error)) from error
+        raise InputError(error) from error
 
 
 @contextmanager
@@ -72,7 +73,7 @@ def identify_board(path: str | Path, size: tuple[int, int] | None = None) -> Boa
                 else None
             )
             if picture is None:
-                raise InputError(f"{path} is not a picture or a video. Give one, or a folder of them.")
+                raise InputError("not_footage", path=path)
             check_size(path, picture.shape[1], picture.shape[0])
             return identify([np.asarray(picture, np.uint8)], size)
         return identify(_samples(list(open_footage(path).recordings.values())), size)
@@ -87,15 +88,14 @@ def open_footage(path: Path) -> capture.Trial:
             if len(found) != 1:
                 names = ", ".join(str(take.path) for take in (found or takes)[:_MOST_NAMED])
                 raise InputError(
-                    f"{path} holds {len(takes)} takes, and {len(found) or 'none'} of them show a ChArUco "
-                    f"board. Name the one to use, such as {names}."
+                    "which_take_shows_board", path=path, takes=len(takes), boards=len(found), names=names
                 )
             log.info("Of the %d takes, %s shows a board.", len(takes), found[0].name)
             takes = found
         opened = open_recordings(takes[0]) if takes else capture.open_trial(path)
     for video in opened.recordings.values():
         if video.speed.doubt and len(opened.recordings) > 1:
-            log.warning("%s %s. It may not come into step with the others.", video.path, video.speed.doubt)
+            log.warning(Problem("board_video_speed_doubted", path=video.path, doubt=video.speed.doubt))
     if opened.manifest and opened.manifest.cameras:
         # A live session sees a camera's pixels as they come, so that is how its lens is calibrated.
         videos = {n: replace(v, stretch=False) for n, v in opened.recordings.items() if isinstance(v, Video)}
@@ -165,8 +165,12 @@ def read_footage(
     tracks = tuple(search.track() for search in searches.values())
     if facts.chessboard and not any(len(track.found) for track in tracks):
         raise InputError(
-            f"No {board} was found. --board counts squares, not inner corners: {board.columns}x{board.rows} "
-            f"corners make --board {board.columns + 1}x{board.rows + 1}. All of a chessboard must be in view."
+            "chessboard_not_found",
+            board=board,
+            columns=board.columns,
+            rows=board.rows,
+            square_columns=board.columns + 1,
+            square_rows=board.rows + 1,
         )
     footage = Footage(
         board, facts.square_mm / 1e3, tracks, capture.group_by_time, trial.shared_clock, facts.thickness_m

@@ -15,6 +15,7 @@ from rig.pipeline.opening import open_for_replay
 from rig.pipeline.options import ReplayOptions
 from rig.pipeline.replay import replay_trial
 from rig.pipeline.update import with_exercise
+from rig.problems import Problem
 from rig.store.corrections import with_unread_edits
 from rig.store.event_tables import recordings_in
 from rig.store.fingerprint import as_amended, changes_since
@@ -46,15 +47,13 @@ def result_of(trial: Found, options: ReplayOptions) -> Result:
     if trial.results:
         return _brought_up_to_date(trial, trial.results, options)
     if trial.files and options.person_name and not options.person:
-        raise InputError(
-            f"The people in {trial.name}'s pictures have no names. Give --person a number, from 1."
-        )
+        raise InputError("person_needs_number", name=trial.name)
     if trial.files:
         log.info("%s has no results yet: measuring it now.", trial.name)
         try:
             return replay_trial(open_for_replay(trial.files, options), None)[0]
         except InputError as error:
-            raise InputError(f"{error} Run `rig replay {trial.path}` first.") from None
+            raise InputError("replay_first", cause=error, path=trial.path) from None
     skeleton = str(options.skeleton) if options.skeleton else None
     person = options.person_name or (str(options.person) if options.person else None)
     return angles_from_file(
@@ -77,17 +76,11 @@ def result_as_asked(trial: Found, options: ReplayOptions) -> Result:
     if not (afresh or flags):
         return result_of(trial, options)
     if trial.results == trial.path:
-        raise InputError(
-            f"{trial.path} is measured already. Name its trial, or drop the flags for measuring."
-        )
+        raise InputError("measured_already", path=trial.path)
     files = trial.files or only_trial(trial.path)
     if afresh:
         return result_of(replace(trial, results=None, files=files), options)
-    log.warning(
-        "%s is measured again, since its results may have another %s.",
-        trial.name,
-        "person" if options.person else "rate",
-    )
+    log.warning(Problem("measured_again", name=trial.name, person=bool(options.person)))
     return _measured_as_before(trial, files, summary, options, **flags)
 
 
@@ -95,7 +88,7 @@ def _brought_up_to_date(trial: Found, results: Path, options: ReplayOptions) -> 
     summary, changes = read_summary(results), changes_since(results, trial.trial)
     if changes.need_measuring and trial.trial and "from" in summary["settings"]:
         if summary["settings"].get("people", 1) > 1:
-            raise InputError(f"{results} is out of date. Run `rig replay {trial.trial}` again first.")
+            raise InputError("results_of_several_outdated", results=results, trial=trial.trial)
         log.info("%s has changed since it was measured: measuring it now, in the same way.", trial.name)
         return _measured_as_before(trial, trial.files or only_trial(trial.trial), summary, options)
     result, now = (
@@ -116,5 +109,4 @@ def _measured_as_before(
     try:
         return replay_trial(open_as_before(files, summary, options, True, overlay=False, **flags), None)[0]
     except RigError as error:
-        error.args = (f"{trial.name}: {error}",)
-        raise
+        raise type(error)(Problem("about", name=trial.name, problem=error)) from error

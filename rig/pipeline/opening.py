@@ -96,7 +96,7 @@ class OpenTrial:
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        damage = (Note("damaged", text) for text in sorted(set(self.damage)))
+        damage = (Note("damaged", warning=text) for text in sorted(set(self.damage)))
         return (*recording_notes(self.manifest), *self.cameras.notes, *self.videos.notes, *damage)
 
     @cached_property

@@ -10,6 +10,7 @@ from rig.formats.osim.inverse_kinematics import solve, write_motion
 from rig.formats.osim.model import free_coordinates, place_markers, read_osim, write_scaled
 from rig.kinematics.musculoskeletal import followed, support, targets_of
 from rig.model.motion import Points
+from rig.problems import Problem
 from rig.report.opensim import ModelFit, describe_fit, remarks
 from rig.store.current import read_current
 from rig.store.opensim import REPORT, mass_of, results_under
@@ -23,9 +24,9 @@ def fit_model(results: Path, model_file: Path, masses_kg: Mapping[str, float], o
     """One trial. `masses_kg` is by subject, with anyone else's under the empty name."""
     model, result = read_osim(model_file), read_current(results)
     if model_file.resolve().is_relative_to(out.resolve()):
-        raise InputError(f"{model_file} lies in {out}, which would be replaced. Give another --out.")
+        raise InputError("model_inside_out", path=model_file, out=out)
     if not isinstance(result.source, Points):
-        raise InputError(f"{results} is from one camera, which gives no 3D points. Film with two or more.")
+        raise InputError("one_camera_has_no_points", results=results)
     subject = result.summary["labels"].get("subject", "")
     mass_kg, targets = mass_of(subject, masses_kg), targets_of(result.source)
 
@@ -63,4 +64,4 @@ def fit_models(
             sharing |= {fit["origin"]["subject"].strip().casefold()} - {""} - set(masses_kg)
             yield out / name, fit
     if len(sharing) > 1:
-        log.warning("%d people were given one mass. For forces, give each --mass-kg SUBJECT=N.", len(sharing))
+        log.warning(Problem("one_mass_for_several", count=len(sharing)))

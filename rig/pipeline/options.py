@@ -13,6 +13,7 @@ from rig.limits import check_fps
 from rig.model.motion import MOST_PEOPLE
 from rig.model.summary import Recipe
 from rig.pose.network import DEVICES
+from rig.problems import Problem
 from rig.store.amendments import Amendments
 from rig.store.recipes import CHOICES, path_from
 from rig.store.settings import Settings
@@ -57,22 +58,19 @@ class ReplayOptions:
 
     def __post_init__(self) -> None:
         faults = {
-            "--from takes videos or keypoints.": self.source not in (None, "videos", "keypoints"),
-            "--model works on videos. Drop it, or --from keypoints.": self.model
-            and self.source == "keypoints",
-            f"--device takes {', '.join(DEVICES)}.": self.device not in DEVICES,
-            "--person counts from 1.": self.person is not None and self.person < 1,
-            f"--people takes 1 to {MOST_PEOPLE}, the limit.": not 1 <= self.people <= MOST_PEOPLE,
-            "Give --person for one of them, or --people for all.": self.person and self.people > 1,
-            "--cutoff takes a frequency in Hz, or 0 for no smoothing.": not 0
-            <= (self.cutoff_hz or 0)
-            < math.inf,
-            "--start and --end take seconds.": not math.isfinite((self.start_s or 0) + (self.end_s or 0)),
-            "--offset takes seconds.": not all(map(math.isfinite, self.offsets_s.values())),
+            Problem("source_unknown"): self.source not in (None, "videos", "keypoints"),
+            Problem("model_for_keypoints"): self.model and self.source == "keypoints",
+            Problem("device_option_unknown", known=DEVICES): self.device not in DEVICES,
+            Problem("person_below_one"): self.person is not None and self.person < 1,
+            Problem("people_outside_limits", most_people=MOST_PEOPLE): not 1 <= self.people <= MOST_PEOPLE,
+            Problem("person_and_people"): self.person and self.people > 1,
+            Problem("cutoff_unusable"): not 0 <= (self.cutoff_hz or 0) < math.inf,
+            Problem("span_not_finite"): not math.isfinite((self.start_s or 0) + (self.end_s or 0)),
+            Problem("offset_not_finite"): not all(map(math.isfinite, self.offsets_s.values())),
         }
-        for message, fault in faults.items():
+        for problem, fault in faults.items():
             if fault:
-                raise InputError(message)
+                raise InputError(problem)
         check_fps(self.fps)
         if self.unit is not None:
             metres_per(self.unit)
@@ -147,9 +145,7 @@ class ReplayOptions:
         rest = dict.fromkeys(cameras.values(), asked.pop(EVERY_CAMERA)) if EVERY_CAMERA in asked else {}
         given_s = {cameras.get(name, name): seconds for name, seconds in asked.items()}
         if unknown := given_s.keys() - set(cameras.values()):
-            raise InputError(
-                f"--offset names {', '.join(sorted(unknown))}. The cameras are {', '.join(cameras)}."
-            )
+            raise InputError("offset_names_unknown", unknown=sorted(unknown), cameras=cameras)
         return rest | given_s
 
 
@@ -175,7 +171,5 @@ def parse_offsets(typed: Sequence[str]) -> dict[str, float]:
     except ValueError:
         offsets_s = {EVERY_CAMERA: math.nan}
     if offsets_s.get(EVERY_CAMERA, 0) != 0 or len(offsets_s) < len(pairs):
-        raise InputError(
-            "--offset takes CAMERA=SECONDS once a camera, as in cam2=0.117, or 0 for all in step."
-        )
+        raise InputError("offset_malformed")
     return offsets_s

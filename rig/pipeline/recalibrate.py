@@ -33,12 +33,9 @@ def calibrate_from_people(
 ) -> PeopleCalibration:
     """`options.map` pairs recordings with the `intrinsics`. Nothing is written, and the verdict may fail."""
     if tape is None and height_m is None:
-        raise InputError(
-            "People don't show the scale. Measure from lens to lens and give --tape CAMERA CAMERA METRES, or "
-            "give the height of the person who walks, as in --height-m 1.72."
-        )
+        raise InputError("scale_missing")
     if height_m is not None and not 0.5 <= height_m <= 2.5:
-        raise InputError(f"--height-m takes metres, 0.5 to 2.5, not {height_m:g}. Give it as in 1.72.")
+        raise InputError("height_implausible", height_m=height_m)
     trial = open_for_replay(only_trial(Path(path)), replace(options, calibration=None), calibrated=False)
     names = list(trial.cameras.pairs)
     if tape:
@@ -68,12 +65,10 @@ def refit(
     trial = open_for_replay(only_trial(Path(path)), replace(options, source="videos") if board else options)
     cameras = trial.cameras
     if cameras.rig is None or cameras.file is None or len(cameras.rig) < 2:
-        raise InputError(
-            f"{path} has one camera, and a camera is placed against the others. Record with all."
-        )
+        raise InputError("one_camera_to_refit", path=path)
     name = camera if camera in cameras.rig.names else cameras.pairs.get(camera)
     if name is None:
-        raise InputError(f"--refit takes one of this trial's cameras: {', '.join(cameras.rig.names)}.")
+        raise InputError("refit_camera_unknown", cameras=cameras.rig.names)
     if not (board or no_board or options.model) and trial.from_videos and shows_a_board(trial.files.path):
         board = usual_board or calibrated_with(cameras.file)
     found: Calibration | PeopleCalibration

@@ -13,6 +13,7 @@ from rig.formats.reference import read_angles
 from rig.kinematics.measure import measure_points
 from rig.model.angles import by_column
 from rig.model.motion import Points
+from rig.problems import Problem
 from rig.store.current import read_current, shown_path
 from rig.store.migrations import current_columns
 
@@ -22,7 +23,7 @@ def read_measurements(path: Path, zero_times: bool, fps: float | None, is_refere
         result = read_current(path)
         zero = result.summary["neutral"]
         name = shown_path(path, path.name)
-        notes = [f"{name} has had its zero taken from {zero['trial']}, so these are not raw."] if zero else []
+        notes = [Problem("compared_after_zero", name=name, trial=zero["trial"])] if zero else []
         source = result.source if isinstance(result.source, Points) else None
         return Measurements(result.angles, by_column(result.readings.definitions), source, notes)
     suffix, name = path.suffix.lower(), shown_path(path, path.name)
@@ -37,16 +38,16 @@ def read_measurements(path: Path, zero_times: bool, fps: float | None, is_refere
         except InputError as error:
             if suffix in (".trc", ".c3d"):
                 raise
-            raise InputError(f"{path} has no angle named like knee_flexion_l. As points: {error}") from None
+            raise InputError("no_angles_or_points", path=path, cause=error) from None
         result = measure_points(points)
         angles, definitions = result.angles, list(result.readings.definitions)
-        notes = list(map(str, points.notes))
-        notes.append(f"The angles of {name} were worked out from its points, by our definitions.")
+        notes = list(points.notes)
+        notes.append(Problem("angles_from_points", name=name))
     elif suffix == ".c3d":
         points = read_points(path)
     start_s = angles["time_s"].iloc[0]
     if zero_times:
         angles = angles.assign(time_s=angles["time_s"] - start_s)
     elif start_s != 0:
-        notes.append(f"{name} starts at {start_s:g} s. --zero-times would count from its first row.")
+        notes.append(Problem("starts_later", name=name, start_s=start_s))
     return Measurements(angles, by_column(definitions), points, notes)

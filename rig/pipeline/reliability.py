@@ -30,7 +30,7 @@ def table_reliability(table: str | PathLike[str]) -> tuple[pd.DataFrame, list[st
             notes.append(f"{name}: people who missed a visit were left out: {', '.join(absent)}.")
         rows.append({"measure": measure, "side": side, **asdict(reliability(block.to_numpy()))})
     if not rows:
-        raise InputError(f"{table} needs at least two people who were each measured at two visits.")
+        raise InputError("too_few_retested", table=table)
     if any(row["subjects"] < _FEW_SUBJECTS for row in rows):
         notes.append(f"With under {_FEW_SUBJECTS} people these figures are rough: see the ICC's interval.")
     return pd.DataFrame(rows), notes

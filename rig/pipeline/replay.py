@@ -46,7 +46,7 @@ def replay(
 ) -> Result:
     """Measure a trial's subject. `options` are those of `ReplayOptions`. Only `out` is written to."""
     if options.get("people", 1) != 1:
-        raise InputError("`replay` gives one person's result. For several, call `replay_people`.")
+        raise InputError("several_people_asked")
     return replay_people(trial, calibration, out, **options)[0]
 
 
@@ -67,9 +67,7 @@ def replay_trial(trial: OpenTrial, out: Path | None, progress: Progress = silent
     if out is not None:
         check_replaceable(out)
     if options.overlay and (out is None or not videos):
-        raise InputError(
-            "--overlay needs the trial's videos, named as its cameras, and a folder for results."
-        )
+        raise InputError("overlay_needs_videos")
     standing = None
     if zero := trial.standing:
         standing = replay_trial(zero, None)[0] if isinstance(zero, OpenTrial) else read_results(zero)

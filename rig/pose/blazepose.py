@@ -77,7 +77,7 @@ def _output(outputs: list[Tensor], values: int) -> Tensor:
         if output[0].size == values:
             return output
     shapes = ", ".join(str(output.shape[1:]) for output in outputs)
-    raise InputError(f"A network with the outputs {shapes} is not BlazePose's. See docs/models.md.")
+    raise InputError("not_blazepose", shapes=shapes)
 
 
 def _refined(points: Floats, heatmaps: Tensor, side_px: int) -> Floats:

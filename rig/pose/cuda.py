@@ -22,10 +22,7 @@ _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76  # CUdevice_attribute, in cuda.h
 
 
 class UnusableError(InputError):
-    """Its one argument is the obstacle."""
-
-    def __str__(self) -> str:
-        return f"CUDA was asked for. {self.args[0]} Or use --device cpu."
+    """CUDA was asked for, and can't be used. The field `obstacle` says why."""
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class Follower:
             found = self._model.detect(picture, 0.0) if self.tilt_rad else []
             self.tilt_rad = 0.0 if found else float(next(self._turns))
         if len(found) > MOST_PEOPLE:
-            raise InputError(f"{len(found)} people are in view, over the limit of {MOST_PEOPLE}. Film fewer.")
+            raise InputError("too_many_people_in_view", count=len(found), most_people=MOST_PEOPLE)
         for crop in self.crops:
             if self._confirms(found, crop.region):
                 crop.confirm(time_s)

@@ -26,7 +26,7 @@ class Network:
 
     def __init__(self, name: str, graph: bytes, device: str = "auto") -> None:
         if device not in DEVICES:
-            raise InputError(f"'{device}' is not a device. Use --device {', '.join(DEVICES)}.")
+            raise InputError("unknown_device", device=device, known=list(DEVICES))
         obstacle = None
         if device != "cpu" and not (obstacle := cuda.obstacle() or self._try_cuda(name, graph)):
             return
@@ -34,12 +34,10 @@ class Network:
         try:
             session = _session(graph, ["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's own errors share no narrower base
-            raise InputError(
-                f"{name} can't be loaded as a network ({error}). Copy or fetch it again."
-            ) from error
+            raise InputError("network_unloadable", name=name, cause=error) from error
         self._adopt(name, session, "cpu")
         if device == "cuda":
-            raise cuda.UnusableError(obstacle)
+            raise cuda.UnusableError("cuda_unusable", obstacle=obstacle)
         if obstacle and cuda.find_card():
             _log_once(f"The GPU is not used. {obstacle}")
 
@@ -64,7 +62,7 @@ class Network:
         self._input, self._planar = given.name, given.shape[1:2] == [3]
         sides = given.shape[2:] if self._planar else given.shape[1:3]
         if len(given.shape) != 4 or not all(isinstance(side, int) for side in sides):
-            raise InputError(f"{name} takes {given.shape}, not pictures of one size. See docs/models.md.")
+            raise InputError("network_input_unusable", name=name, shape=given.shape)
         self.size: tuple[int, int] = (sides[1], sides[0])
         free = not isinstance(given.shape[0], int)
         self._batch: int = (_CUDA_BATCH if self.device == "cuda" else _CPU_BATCH) if free else given.shape[0]
@@ -90,10 +88,7 @@ class Network:
         except Exception as error:
             if self.device != "cuda":
                 raise
-            raise RigError(
-                f"The GPU failed while it ran the pose model ({cuda.abridged(str(error))}). "
-                "Close other programs that use it, lower --jobs, or use --device cpu."
-            ) from error
+            raise RigError("gpu_failed", cause=cuda.abridged(str(error))) from error
 
 
 def _session(graph: bytes, providers: list[str]) -> Any:

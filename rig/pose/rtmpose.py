@@ -33,9 +33,7 @@ class RTMPose:
         count = outputs[0].shape[1] if [output.ndim for output in outputs] == [3, 3] else 0
         if count not in _SKELETONS:
             shapes = ", ".join(str(output.shape[1:]) for output in outputs)
-            raise InputError(
-                f"The outputs {shapes} are not RTMPose's for 17, 26 or 133 joints. See docs/models.md."
-            )
+            raise InputError("not_rtmpose", shapes=shapes)
         self.joints = built_in_skeletons()[_SKELETONS[count]].joints
 
     def detect(self, picture: Picture, tilt_rad: float) -> list[Region]:
@@ -50,7 +48,7 @@ class RTMPose:
         outputs = self._detector(boxed, singly=True)
         found = next((output[0] for output in outputs if output.ndim == 3 and output.shape[2] == 5), None)
         if found is None:
-            raise InputError("This YOLOX export doesn't give final boxes and scores. See docs/models.md.")
+            raise InputError("yolox_export_unusable")
         best_first = found[np.argsort(-found[:, 4], kind="stable")].astype(np.float64)
         corners = best_first[best_first[:, 4] > _LEAST_SCORE, :4].reshape(-1, 2, 2) / scale
         return [

@@ -1,7 +1,6 @@
 """The value that an error or a note carries, and how it is stored."""
 
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self, TypedDict
@@ -57,8 +56,7 @@ class Problem:
 
     def stored(self) -> StoredProblem:
         """As JSON holds it. Bytes of a file's name that are not UTF-8 become question marks."""
-        fields = json.loads(_as_utf8(json.dumps(self.fields, ensure_ascii=False)))
-        return StoredProblem(code=self.code, text=self.text, fields=fields)
+        return StoredProblem(code=self.code, text=self.text, fields=dict(self.with_texts(_as_utf8).fields))
 
     def worded(self, reader: Reader) -> str:
         def nested(inner: Mapping[str, Any]) -> str:
@@ -72,6 +70,10 @@ class Problem:
 
     def with_fields(self, **fields: object) -> Self:
         return type(self)(self.code, **{**self.fields, **fields})
+
+    def with_texts(self, change: Callable[[str], str]) -> Self:
+        """With every text among its fields changed, as when an output must not show a subject's name."""
+        return type(self)(self.code, **{name: _changed(value, change) for name, value in self.fields.items()})
 
     def __str__(self) -> str:
         return self.worded("terminal")
@@ -94,6 +96,14 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         return [_as_json(item) for item in value]
     return str(value)
+
+
+def _changed(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: item if key == "code" else _changed(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_changed(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def _as_utf8(text: str) -> str:

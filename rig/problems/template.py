@@ -54,9 +54,9 @@ def _alternatives(spec: str) -> tuple[str, str]:
 
 
 def _shown(value: Any, spec: str, nested: Nested) -> str:
-    if isinstance(value, dict):
+    if isinstance(value, dict) and value.keys() == {"code", "fields"}:
         return nested(value)
-    if not isinstance(value, list):
+    if not isinstance(value, list | dict):
         return "" if value is None else format(value, spec)
     items = [_shown(item, "" if spec in _JOINS else spec, nested) for item in value]
     if spec in ("and", "or") and len(items) > 2:

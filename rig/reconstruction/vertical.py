@@ -4,6 +4,7 @@ import numpy as np
 
 from rig.anatomy.posture import body_axis, lies_down
 from rig.model.notes import Note
+from rig.problems import Problem
 from rig.units import axis_name
 from triangulate import Floats, Rig
 
@@ -18,7 +19,7 @@ def doubt_by_cameras(rig: Rig) -> Note | None:
     rises = np.array([camera.rotation[2] @ rig.up for camera in rig])
     if rises.max() < np.sin(np.radians(_MOST_UPWARD_DEG)):
         return None
-    return _doubted(rig.up, f"{rig.names[rises.argmax()]} would look up from below")
+    return _doubted(rig.up, Problem("camera_would_look_up", camera=rig.names[rises.argmax()]))
 
 
 def doubt_by_person(rig: Rig, xyz_m: Floats, joints: tuple[str, ...]) -> Note | None:
@@ -30,11 +31,8 @@ def doubt_by_person(rig: Rig, xyz_m: Floats, joints: tuple[str, ...]) -> Note | 
     heights, along_body = towards @ rig.up, abs(towards @ body_axis(xyz_m, joints))
     if heights.min() > 0 and heights.mean() < along_body.mean():
         return None
-    return _doubted(rig.up, "the person would be lying down")
+    return _doubted(rig.up, Problem("person_would_lie"))
 
 
-def _doubted(up: Floats, because: str) -> Note:
-    text = (
-        f"With {axis_name(up)} up, as the calibration's format has it, {because}, so no vertical was assumed."
-    )
-    return Note("vertical_doubted", text, {"axis": axis_name(up)}, "--up names it.")
+def _doubted(up: Floats, because: Problem) -> Note:
+    return Note("vertical_doubted", axis=axis_name(up), calibrated=True, because=because)

@@ -146,7 +146,7 @@ def _model(settings: Settings, asked: str | None) -> Iterator[tuple[str, Finding
         try:
             device = weights.load("cpu" if settings.device == "cpu" else "cuda").device
         except UnusableError as error:
-            (obstacle,) = error.args
+            obstacle = error.fields["obstacle"]
             if settings.device == "cuda":
                 raise RigError(f"{FILE_NAME} asks for CUDA. Mend the GPU, or set device to auto.") from error
             device = weights.load("cpu").device

@@ -79,10 +79,7 @@ def score_repetitions(learner: Learner, parameters: Parameters, inputs: Inputs) 
 def folds(dataset: Dataset, split: Split, seed: int) -> NDArray[np.int64]:
     """(repetition,): the fold in which each is held out."""
     if (count := len(set(dataset.people))) < FOLDS:
-        raise InputError(
-            f"{dataset.exercise.name} has usable takes of {count} people. "
-            f"Testing on people left out of training needs at least {FOLDS}, and a useful model dozens."
-        )
+        raise InputError("too_few_people_to_test", exercise=dataset.exercise.name, people=count, folds=FOLDS)
     random = np.random.default_rng(seed)
     if split == "repetition":
         return random.permutation(len(dataset.take_of)) % FOLDS

@@ -50,7 +50,7 @@ def prepare(recording: Performance, exercise: Exercise, joints: tuple[str, ...],
     if kind == "position":
         recording = replace(recording, quaternions=None)
     elif recording.quaternions is None:
-        raise Unusable("it has positions but no orientations")
+        raise Unusable("take_without_orientations")
     found = _whole(cut(recording, exercise))
     body = found.recording
     steps = found.steps(body.xyz_m if body.quaternions is None else body.quaternions)
@@ -63,18 +63,16 @@ def prepare(recording: Performance, exercise: Exercise, joints: tuple[str, ...],
 def _whole(found: Cut) -> Cut:
     """On the body's axes, with only the repetitions in which every joint was seen."""
     if not found.repetitions:
-        raise Unusable(f"no repetitions of {found.exercise.name} were found")
+        raise Unusable("take_without_repetitions", exercise=found.exercise.name)
     body = on_body_axes(found.recording)
     if is_stray(replace(found, recording=body)):
-        raise Unusable(f"another exercise: most of its movement is no repetition of {found.exercise.name}")
+        raise Unusable("take_mostly_other_movement", exercise=found.exercise.name)
     seen = np.asarray(np.isfinite(body.xyz_m).all(axis=2))
     if body.quaternions is not None:
         seen &= np.isfinite(body.quaternions).all(axis=2)
     whole = tuple(repetition for repetition in found.repetitions if seen[repetition.frames].all())
     if not whole:
-        raise Unusable(
-            f"no repetition is free of gaps; {body.joints[seen.sum(axis=0).argmin()]} is missing most"
-        )
+        raise Unusable("take_full_of_gaps", joint=body.joints[seen.sum(axis=0).argmin()])
     return replace(found, recording=body, repetitions=whole)
 
 

@@ -51,7 +51,7 @@ class ScoreModel:
         card = self.card
         labelled = find_shipped(recording.exercise or "")
         if labelled and card.exercise.kimore not in (None, labelled.kimore):
-            raise Unusable(f"another exercise: it is labelled {labelled.name}, not {card.exercise.name}")
+            raise Unusable("take_labelled_otherwise", labelled=labelled.name, exercise=card.exercise.name)
         self._check_sensor(recording)
         take = prepare(recording, card.exercise, card.joints, card.input)
         try:
@@ -59,14 +59,11 @@ class ScoreModel:
                 strangeness = float(self.likeness.strangeness(take.signature))
                 scores = score_repetitions(learner(card.model), self.parameters, take.inputs)
         except (KeyError, TypeError, ValueError) as error:
-            raise Damaged(f"its arrays don't fit its description: {error}") from error
+            raise Damaged("model_arrays_misfit", cause=error) from error
         if not np.isfinite(scores).all():
-            raise Damaged("it gives no number")
+            raise Damaged("model_gives_no_number")
         if not strangeness <= 1:
-            raise Unusable(
-                f"another exercise, or poor tracking: its posture and movement are unlike any "
-                f"{card.exercise.name} that the model was trained on ({strangeness:.1f} times the limit)"
-            )
+            raise Unusable("take_unlike_training", exercise=card.exercise.name, strangeness=strangeness)
         return take, scores
 
     @property
@@ -80,17 +77,13 @@ class ScoreModel:
     def _check_sensor(self, recording: Performance) -> None:
         card = self.card
         if recording.source == "headset" and card.joints != HEAD_HANDS:
-            raise Unusable(
-                "another skeleton: a headset's take needs a model trained with --joints head-hands"
-            )
+            raise Unusable("take_of_headset")
         if recording.source != "headset" and set(recording.joints) != set(card.skeleton):
             odd = ", ".join(sorted(set(recording.joints) ^ set(card.skeleton))[:4])
-            raise Unusable(
-                f"another skeleton: its joints are not those that the model was trained on ({odd})"
-            )
+            raise Unusable("take_of_other_joints", odd=odd)
         # Trackers that name their joints alike still place them differently. Only head and hands carry over.
         if recording.source != card.source and (recording.source, card.input) != ("headset", "position"):
-            raise Unusable(f"another sensor: the model knows only {card.input}s of the kind '{card.source}'")
+            raise Unusable("take_of_other_sensor", input=card.input, source=card.source)
 
 
 def train(

@@ -31,7 +31,7 @@ class SimulatedCamera:
 
     def __init__(self, scene: str, index: int, count: int, timing: Timing | None = None) -> None:
         if scene not in _RATES_HZ:
-            raise InputError(f"The simulator has no scene '{scene}'. Choose from {', '.join(_RATES_HZ)}.")
+            raise InputError("unknown_scene", scene=scene, known=list(_RATES_HZ))
         usual, self._phase_s = webcam_timing(index)
         self._scene = scene
         self._camera = replace(surround(count).cameras[index], timing=timing or usual)

@@ -69,9 +69,9 @@ def read_amendments(trial: Path) -> Amendments:
     try:
         return msgspec.convert(read_toml(path, VERSION), Amendments)
     except BadInputError as error:
-        raise InputError(str(error)) from error
+        raise InputError(error) from error
     except msgspec.ValidationError as error:
-        raise InputError(f"{path} can't be read: {error}. Correct that line.") from error
+        raise InputError("amendments_unreadable", path=path, cause=error) from error
 
 
 def name_of(trial: Path, folder: str | None = None, subject: str | None = None) -> str:
@@ -113,7 +113,7 @@ def amend(
         try:
             return msgspec.convert(msgspec.to_builtins(after) | values, Amendments)
         except msgspec.ValidationError as error:
-            raise InputError(f"{error}. Nothing was changed.") from error
+            raise InputError("amendment_refused", cause=error) from error
 
     return _rewrite(trial, changed)
 

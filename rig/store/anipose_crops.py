@@ -60,12 +60,9 @@ def crop_corners(files: Mapping[str, Path], skeleton: str | Path | None = None) 
             if offset := offsets.get(name):
                 corners[camera] = offset[0], offset[1]
     except BadInputError as error:
-        raise InputError(str(error)) from error
+        raise InputError(error) from error
     except (msgspec.ValidationError, re.error) as error:
-        raise InputError(
-            f"The crops in {settings} can't be read: {error}. A camera's is such as offset = [224, 120], and "
-            "cam_regex is a regular expression."
-        ) from error
+        raise InputError("crops_unreadable", path=settings, cause=error) from error
     return corners
 
 

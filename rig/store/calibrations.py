@@ -26,7 +26,7 @@ def checked_destination(out: Path) -> Path:
     """The file that `--out` means, refused now rather than after the work."""
     out = out / "calibration.toml" if out.is_dir() else out
     if out.suffix.lower() != ".toml":
-        raise InputError(f"A calibration is a TOML file, so --out must end in .toml, unlike {out}.")
+        raise InputError("calibration_out_not_toml", out=out)
     return out
 
 
@@ -77,7 +77,7 @@ def filmed_at(trial: Path) -> str:
 def calibrated_with(calibration: Path | None) -> BoardFacts:
     stored = read_metadata(calibration).get("board") if calibration else None
     if not (isinstance(stored, dict) and isinstance(stored.get("square_mm"), int | float)):
-        raise InputError("This trial shows a board. Give the side of its squares, as in --square-mm 120.")
+        raise InputError("square_size_missing")
     thickness_mm = stored.get("thickness_mm")
     known = isinstance(thickness_mm, int | float) and thickness_mm > 0
     return BoardFacts(stored["square_mm"], thickness_mm=thickness_mm if known else None)

@@ -14,6 +14,7 @@ from capture.headers import VideoHeader, camera_identity, read_recording_header
 from capture.limits import check_count
 from capture.toml_files import parse_toml
 from rig.errors import InputError
+from rig.problems import Problem
 from rig.store.cards import Clip, card_folders, clips_in
 from rig.store.take_matching import match_takes
 
@@ -65,17 +66,14 @@ def takes_of(folder: Path, clips: Mapping[str, Sequence[Clip]]) -> dict[str, dic
     readable = {camera: list(its) for camera, its in headers.items()}
     if (matched := _matched(headers)) is None:
         counts = ", ".join(f"{camera} has {len(its)}" for camera, its in readable.items())
-        raise InputError(
-            f"The cameras' folders in {folder} hold several takes ({counts}), and the videos' dates and "
-            "lengths don't tell which belong together. Give each take a folder, with a file for each camera."
-        )
+        raise InputError("takes_cannot_be_matched", folder=folder, counts=counts)
     takes: dict[str, dict[str, Clip]] = {}
     for places in matched:
         take = {camera: readable[camera][places[camera]] for camera in clips if camera in places}
         camera, first = next(iter(take.items()))
         assert first.video
         if len(take) < 2:
-            log.warning("No other camera filmed %s, so it is left out.", first.video)
+            log.warning(Problem("video_without_partner", video=first.video))
             continue
         name = f"{camera}-{first.video.stem}"
         takes[f"{name}-{first.video.parent.name}" if name in takes else name] = take
@@ -87,13 +85,11 @@ def _headers(folder: Path, clips: Sequence[Clip]) -> dict[Clip, VideoHeader]:
     headers = {}
     for clip in clips:
         if clip.video is None:
-            raise InputError(
-                f"{folder} has no video to tell which take its keypoints are of. Copy that beside them."
-            )
+            raise InputError("take_without_video", folder=folder)
         try:
             headers[clip] = read_recording_header(clip.video)
         except BadInputError as error:
-            log.warning("%s Its take is measured without %s.", error, folder.name)
+            log.warning(Problem("take_without_camera", cause=error, camera=folder.name))
     return headers
 
 

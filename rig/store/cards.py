@@ -44,9 +44,5 @@ def clips_in(folder: Path) -> list[Clip]:
         return [only] if videos or keypoints else []
     clips = [Clip(video, keypoints.pop(name_for(video, keypoints) or "", None)) for video in videos]
     if keypoints:
-        raise InputError(
-            f"{folder} is one camera's folder, but holds several takes, and no video there is named as "
-            f"{next(iter(keypoints.values())).path.name} is. Give each take a folder, with a file for each "
-            "camera."
-        )
+        raise InputError("card_takes_unnamed", folder=folder, name=next(iter(keypoints.values())).path.name)
     return clips

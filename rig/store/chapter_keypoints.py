@@ -30,8 +30,7 @@ class ChapterKeypoints(KeypointFile):
                 part = file.read()
                 if len(part.numbers) and part.numbers[-1] - part.numbers[0] >= frames:
                     raise InputError(
-                        f"{file.path} has more frames than the {frames} of {video.name}. Keep one file of "
-                        "keypoints for each chapter, or else one alone for the whole recording."
+                        "chapter_keypoints_too_long", path=file.path, frames=frames, video=video.name
                     )
                 parts.append(
                     replace(part, numbers=part.numbers + first_number, frame=part.frame + first_frame)
@@ -40,9 +39,7 @@ class ChapterKeypoints(KeypointFile):
             first_number += frames
         peopled = [part for part in parts if len(part.frame)] or parts[:1]
         if len({(part.labels, part.pixels.shape[1:]) for part in peopled}) > 1:
-            raise InputError(
-                f"The chapters' keypoints beside {self.path} have different points. Find them with one model."
-            )
+            raise InputError("chapter_keypoints_differ", path=self.path)
         return replace(
             peopled[0],
             numbers=np.concatenate([part.numbers for part in parts]),

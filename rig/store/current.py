@@ -7,6 +7,7 @@ from capture.manifest import FILE_NAME as MANIFEST
 from rig.errors import InputError
 from rig.model.result import Result
 from rig.model.summary import Summary
+from rig.problems import Problem
 from rig.store.amendments import FILE_NAME as AMENDMENTS
 from rig.store.amendments import name_of
 from rig.store.fingerprint import as_amended, differences, provenance_of
@@ -28,10 +29,7 @@ def read_current(path: Path) -> Result:
     folder = result.folder or path
     now = as_amended(result.summary, folder, trial := trial_of(folder))
     if differences(now, provenance_of(result.summary)).measurement:
-        raise InputError(
-            f"{shown_path(trial or path)} has been given another span, person or calibration since it was "
-            "measured. Replay it, or process it again in the console."
-        )
+        raise InputError("results_outdated", trial=shown_path(trial or path))
     return replace(result, summary=summary_as_amended(path))
 
 
@@ -47,6 +45,7 @@ def shown_path(path: Path, text: str | None = None) -> str:
     return without_labels(text)
 
 
-def shown_message(message: object, path: Path) -> str:
-    """A message about `path`, for an output."""
-    return without_labels(str(message).replace(str(path), shown_path(path)))
+def shown_problem(error: object, path: Path) -> Problem:
+    """The problem in an error about `path`, for an output."""
+    shown = shown_path(path)
+    return Problem.of(error).with_texts(lambda text: without_labels(text.replace(str(path), shown)))

@@ -12,12 +12,12 @@ from rig.model.notes import Note
 
 
 def recording_notes(manifest: Manifest) -> list[Note]:
-    notes = [Note("while_recording", f"While recording: {text}") for text in manifest.warnings]
+    notes = [Note("while_recording", warning=text) for text in manifest.warnings]
     if manifest.cameras and manifest.ended != "complete":
-        notes.append(Note("cut_short", f"The recording was cut short ({manifest.ended.replace('_', ' ')})."))
+        notes.append(Note("cut_short", ended=manifest.ended.replace("_", " ")))
     if lost := {camera.name: camera.frames_lost for camera in manifest.cameras if camera.frames_lost}:
         each = ", ".join(f"{name} {count}" for name, count in lost.items())
-        notes.append(Note("frames_lost", f"Frames were lost while recording: {each}.", lost))
+        notes.append(Note("frames_lost", frames=lost, each=each))
     return notes
 
 

@@ -5,11 +5,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from capture import CaptureError
 from capture.atomic import atomic_write
 from rig.errors import RigError
 from rig.formats.hashes import file_hash
+from rig.problems import Problem, StoredProblem
 from rig.store import amendments
 from rig.store.trials import TrialFiles
 
@@ -25,13 +27,19 @@ class Failure(msgspec.Struct, frozen=True):
     amendments_hash: str = ""
     """The failure says nothing about a trial that has been amended since."""
     version: int = _VERSION
+    stored: StoredProblem | None = None
+    """Its code and fields. An earlier file has only the `message`."""
+
+    @property
+    def problem(self) -> Problem:
+        return Problem.restored(self.stored or self.message)
 
 
 @contextmanager
 def noting_failure(trial: TrialFiles, out: Path) -> Iterator[None]:
     """Round a replay. One that writes anywhere but the trial's own results leaves the trial alone."""
     # The console reads these files while it records, and must not wait for the tracking to be imported.
-    from rig.store.current import shown_message
+    from rig.store.current import shown_problem
     from rig.tracking.subjects import WhichPersonError
 
     own = trial.path.is_dir() and out.resolve() == trial.results.resolve()
@@ -39,10 +47,13 @@ def noting_failure(trial: TrialFiles, out: Path) -> Iterator[None]:
         yield
     except (RigError, CaptureError) as error:
         people = [c.description for c in error.candidates] if isinstance(error, WhichPersonError) else []
-        message = shown_message(error, trial.path).encode(errors="replace").decode()
+        stored = shown_problem(error, trial.path).stored()
+        failure = Failure(stored["text"], people, stored=stored)
         if own:
             with suppress(OSError), atomic_write(trial.path / FILE_NAME) as draft:
-                draft.write_bytes(msgspec.json.encode(Failure(message, people, _amendments_hash(trial.path))))
+                draft.write_bytes(
+                    msgspec.json.encode(replace(failure, amendments_hash=_amendments_hash(trial.path)))
+                )
         raise
     if own:
         with suppress(OSError):

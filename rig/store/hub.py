@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from rig.errors import RigError
+from rig.problems import Problem
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ def fetched(repository: str, file: str) -> Path:
     if path and _is_whole(path, repository, file):
         return path
     found = _download(repository, file, path, time.monotonic() // _RETRY_S)
-    if isinstance(found, str):
+    if isinstance(found, Problem):
         raise FetchError(found)
     # Only failures are to be remembered.
     _download.cache_clear()
@@ -51,7 +52,7 @@ def fetched(repository: str, file: str) -> Path:
 
 
 @cache
-def _download(repository: str, file: str, damaged: Path | None, period: float) -> Path | str:
+def _download(repository: str, file: str, damaged: Path | None, period: float) -> Path | Problem:
     """The file, in place of a `damaged` copy; or what went wrong, which holds for the `period`."""
     from huggingface_hub import hf_hub_download
 
@@ -69,11 +70,8 @@ def _download(repository: str, file: str, damaged: Path | None, period: float) -
             damaged = path
         _remove(path)
     except Exception as error:  # noqa: BLE001 - the hub's and its libraries' errors share no base
-        return before + _cause(error)
-    return (
-        f"{name} arrived damaged {_MOST_DOWNLOADS} times: it does not match the hub's checksum, and was not "
-        "kept. A proxy or a virus scanner may be changing downloads."
-    )
+        return Problem("cached_copy_damaged", name=name, cause=_cause(error)) if before else _cause(error)
+    return Problem("download_damaged", name=name, times=_MOST_DOWNLOADS)
 
 
 def _remove(path: Path) -> None:
@@ -107,7 +105,7 @@ def _checksum_from_hub(path: Path, repository: str, file: str) -> str:
         return ""
 
 
-def _cause(error: BaseException) -> str:
+def _cause(error: BaseException) -> Problem:
     """The hub's library wraps nearly every failure in one error, so the whole chain is read."""
     from huggingface_hub import constants
 
@@ -118,38 +116,24 @@ def _cause(error: BaseException) -> str:
     proxies = {} if proxy_bypass(hub.hostname or "") else getproxies()
     proxy = proxies.get(hub.scheme) or proxies.get("all")
     if "OfflineModeIsEnabled" in kinds:
-        return "Downloads are turned off by HF_HUB_OFFLINE. Unset it."
+        return Problem("downloads_off")
     if "SSLCertVerificationError" in kinds:
-        return (
-            f"The certificate of {hub.hostname} is not trusted, as behind a proxy that inspects traffic. Set "
-            "SSL_CERT_FILE to your organisation's certificates."
-        )
+        return Problem("certificate_untrusted", host=hub.hostname)
     if "ProxyError" in kinds or status == 407 or (proxy and "TransportError" in kinds):
         # A proxy's address may hold a password.
         named = f" {proxy.rpartition('@')[2].rpartition('//')[2].rstrip('/')}" if proxy else ""
-        return (
-            f"The proxy{named} refused the request, or can't be reached. Check HTTPS_PROXY and its password."
-        )
+        return Problem("proxy_refused", proxy=named)
     if status in (401, 403):
-        return (
-            f"Access was refused (HTTP {status}). This network may block {hub.hostname}, or the token in "
-            "HF_TOKEN is no longer valid: these files need none."
-        )
+        return Problem("download_forbidden", status=status, host=hub.hostname)
     if status:
-        step = "The file is no longer there." if status == 404 else "Try again later."
-        return f"{hub.hostname} answered with HTTP {status}. {step}"
+        return Problem("hub_answered", host=hub.hostname, status=status, gone=status == 404)
     if "FileMetadataError" in kinds:
-        return (
-            f"A proxy or a network's sign-in page answered in place of {hub.hostname}. Sign in, or check it."
-        )
+        return Problem("download_intercepted", host=hub.hostname)
     if "TransportError" in kinds:
-        return f"{hub.hostname} can't be reached. Check the connection; behind a proxy, set HTTPS_PROXY."
+        return Problem("hub_unreachable", host=hub.hostname)
     if disk := next((each for each in chain if isinstance(each, OSError) and each.strerror), None):
-        return (
-            f"The cache {constants.HF_HUB_CACHE} can't be written to ({disk.strerror}). Set HF_HOME to a "
-            "folder that can."
-        )
-    return f"The download failed ({type(error).__name__}: {error}). Try again."
+        return Problem("cache_unwritable", cache=constants.HF_HUB_CACHE, cause=disk.strerror)
+    return Problem("download_failed", kind=type(error).__name__, cause=error)
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

@@ -15,6 +15,7 @@ from rig.formats.keypoints import Detections, KeypointFile
 from rig.formats.skeleton import load_skeleton
 from rig.model.motion import Keypoints
 from rig.model.skeleton import SkeletonFile
+from rig.problems import Problem
 from rig.signal.sampling import rate_of
 from rig.store.square_pixels import keypoints_in_square_pixels
 from triangulate import Floats, Ints
@@ -28,7 +29,7 @@ def read_keypoints(
     videos: Mapping[str, Recording],
     skeleton_name: str | Path | None,
     fps: float | None,
-) -> tuple[dict[str, Keypoints], list[str]]:
+) -> tuple[dict[str, Keypoints], list[Problem]]:
     """By camera, with one skeleton for all; and what the user must still be asked before they are measured.
 
     Until then, points with no names are numbered, and frames with no rate are counted as images are.
@@ -38,11 +39,10 @@ def read_keypoints(
     given, questions = load_skeleton(skeleton_name) if skeleton_name else None, []
     joints = {camera: _joints(view, given, folder) for camera, view in found.items() if len(view.frame)}
     if not joints:
-        raise InputError(f"Nobody is in the keypoints of {folder}. Check that the tool found anyone.")
+        raise InputError("keypoints_of_nobody", folder=folder)
     for camera in (camera for camera, names in joints.items() if not names):
         count = found[camera].pixels.shape[1]
-        choice = " or ".join(f"--skeleton {name}" for name in _fitting(count)) or "--skeleton YOUR.toml"
-        questions.append(f"The keypoints have {count} points, and don't say which is which. Give {choice}.")
+        questions.append(Problem("keypoints_unnamed", count=count, fitting=_fitting(count)))
         joints[camera] = tuple(map(str, range(count)))
     skeleton = body_of(dict.fromkeys(joint for names in joints.values() for joint in names), given)
     if skeleton_name and Path(skeleton_name).is_file() and not skeleton.file:
@@ -56,9 +56,7 @@ def read_keypoints(
         video = videos.get(camera)
         pixels = keypoints_in_square_pixels(pixels, video)
         if (time_s := _times_s(view.numbers, firsts[camera], video, fps or view.rate_hz)) is None:
-            questions.append(
-                f"The keypoints in {folder} don't say their rate, and no video there does. Give --fps."
-            )
+            questions.append(Problem("keypoints_without_rate", folder=folder))
             time_s = (view.numbers - firsts[camera]) / IMAGE_RATE_HZ
         keypoints[camera] = Keypoints(skeleton, time_s, view.frame, pixels, video.size if video else None)
     return keypoints, questions
@@ -70,13 +68,10 @@ def _joints(view: Detections, given: SkeletonFile | None, folder: Path) -> tuple
     if view.labels is not None:
         labels = given.rename(view.labels) if given else view.labels
         if len(set(labels)) < len(labels):
-            raise InputError(f"Two points in {folder} have one name. Give each its own.")
+            raise InputError("keypoint_name_twice", folder=folder)
     elif given and (given.joints or not given.has_anatomy):
         if len(labels := given.joints) != count:
-            raise InputError(
-                f"The skeleton {given.name} has {len(labels)} points and these keypoints have {count}. "
-                "Give --skeleton the one that they were made with."
-            )
+            raise InputError("skeleton_size_differs", name=given.name, named=len(labels), found=count)
     else:
         labels = built_in_skeletons()[fitting[0]].joints if len(fitting := _fitting(count)) == 1 else ()
     # An animal's points keep their own names, even those that it shares with us.

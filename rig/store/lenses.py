@@ -9,6 +9,7 @@ import numpy as np
 from rig.errors import InputError
 from rig.formats.calibration import read_lenses
 from rig.model.motion import Keypoints
+from rig.problems import Problem
 from rig.store.pairing import pair_cameras
 from triangulate import Camera, Lens, Rig
 
@@ -39,10 +40,7 @@ def given_lenses(files: LensFiles, recordings: Sequence[str], camera_map: Mappin
 def check_sizes_known(keypoints: Mapping[str, Keypoints], with_lens: Sequence[str]) -> None:
     """Refuse a camera whose lens must be fitted, if nothing tells where the middle of its picture is."""
     if unsized := [name for name, view in keypoints.items() if view.size is None and name not in with_lens]:
-        raise InputError(
-            f"The keypoints of {', '.join(unsized)} don't tell the size of their pictures, which fitting "
-            "a lens needs. Put the videos beside them, or give --intrinsics."
-        )
+        raise InputError("picture_size_unknown", cameras=unsized)
 
 
 def _named_and_paired(
@@ -54,13 +52,13 @@ def _named_and_paired(
         try:
             pairs = _paired(recordings, list(named), camera_map)
         except InputError as refusal:
-            refusals.append(str(refusal))
+            refusals.append(refusal.problem)
             continue
         if not (unused := stored.keys() - {named[lens][0] for lens in pairs.values()}):
             return named, pairs
-        refusals.append(f"No lens of {min(unused)} is left for these cameras. Leave it out of --intrinsics.")
-    twice = f"Two lenses in {', '.join(map(str, stored))} have one name. Give each camera's lens only once."
-    raise InputError(refusals[0] if refusals else twice)
+        refusals.append(Problem("lens_file_unused", path=min(unused)))
+
+    raise InputError(refusals[0] if refusals else Problem("lens_name_twice", files=list(stored)))
 
 
 def _namings(stored: _Stored) -> Iterator[_Named]:

@@ -33,7 +33,7 @@ def results_under(path: Path) -> dict[Path, Path]:
         short = Path(*(part for part in parts if part != "results"))
         found[folder] = shown_path(folder, short.as_posix())
     if not found:
-        raise InputError(f"{path} holds no results. Run `rig replay` or `rig angles` first.")
+        raise InputError("no_results_to_model", path=path)
     return dict(zip(map(Path, named_apart(list(found.values()))), found, strict=True))
 
 
@@ -47,10 +47,7 @@ def parse_masses(texts: Sequence[str]) -> dict[str, float]:
         except ValueError:
             mass_kg = 0.0
         if not MASS_KG[0] <= mass_kg <= MASS_KG[1] or subject.strip().casefold() in masses:
-            raise InputError(
-                f"--mass-kg {text} can't be used. Give each person one mass, from {MASS_KG[0]:g} to "
-                f"{MASS_KG[1]:g} kg, as 70 or as P01=70."
-            )
+            raise InputError("mass_unusable", text=text, least_kg=MASS_KG[0], most_kg=MASS_KG[1])
         masses[subject.strip().casefold()] = mass_kg
     return masses
 
@@ -58,4 +55,4 @@ def parse_masses(texts: Sequence[str]) -> dict[str, float]:
 def mass_of(subject: str, masses: Mapping[str, float]) -> float:
     if mass_kg := masses.get(subject.strip().casefold(), masses.get("")):
         return mass_kg
-    raise InputError(f"There is no mass for this person. Add --mass-kg {subject + '=' if subject else ''}N.")
+    raise InputError("mass_missing", subject=subject)

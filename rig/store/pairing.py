@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from capture.limits import MAX_CAMERAS
 from rig.errors import InputError
+from rig.problems import Problem
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +17,7 @@ def parse_map(pairs: Sequence[str]) -> dict[str, str]:
     """`--map` as typed: `RECORDING=CAMERA`, repeated or with commas between."""
     split = [pair.partition("=") for typed in pairs for pair in typed.split(",") if pair.strip()]
     if not all(equals for _, equals, _ in split):
-        raise InputError("--map takes RECORDING=CAMERA, for example --map left=cam1,right=cam2.")
+        raise InputError("map_malformed")
     return {recording.strip(): camera.strip() for recording, _, camera in split}
 
 
@@ -31,13 +32,13 @@ def pair_cameras(
     A recording that `given` maps to "" is left out, and so is a spare one once every camera has its own.
     """
     if len(recordings) > MAX_CAMERAS:
-        raise InputError(
-            f"{len(recordings)} cameras are over the limit of {MAX_CAMERAS} in a rig. Use fewer."
-        )
+        raise InputError("too_many_cameras", count=len(recordings), most_cameras=MAX_CAMERAS)
     given = given or {}
-    lists = f"\n  recordings:  {', '.join(recordings)}\n  calibration: {', '.join(cameras)}\n"
+
     if unknown := [*(given.keys() - set(recordings)), *(set(given.values()) - {"", *cameras})]:
-        raise InputError(f"--map names {', '.join(sorted(unknown))}, not in these lists:{lists}Correct it.")
+        raise InputError(
+            "map_names_unknown", unknown=sorted(unknown), recordings=recordings, cameras=list(cameras)
+        )
     free = {name: words for name, words in _telling_parts(cameras).items() if name not in given.values()}
     found = {
         name: [given[name]] if name in given else _candidates(name, words, free)
@@ -51,11 +52,14 @@ def pair_cameras(
     if unclear and not spare:
         example = ",".join(f"{name}=CAMERA" for name in unclear)
         raise InputError(
-            f"The names don't say which calibrated camera made {', '.join(unclear)}:{lists}"
-            f"Pair them with --map {example} (nothing after = leaves a recording out)."
+            "cameras_not_paired",
+            unclear=unclear,
+            recordings=recordings,
+            cameras=list(cameras),
+            example=example,
         )
     if unclear and not spare_expected:
-        log.warning("The calibration has no camera for %s, so left out.", ", ".join(unclear))
+        log.warning(Problem("recording_not_calibrated", recordings=unclear))
     return pairs
 
 

@@ -13,9 +13,6 @@ from rig.formats.calibration import read_calibration, read_metadata, write_calib
 from rig.formats.calibration.writing import kept_copies, write_keeping
 from triangulate import Rig
 
-_RESCALE = "Check what you typed; if it is right, add --rescale."
-_DOWNGRADE = "Write to another file to keep both, or add --downgrade to replace it all the same."
-
 
 @dataclass(frozen=True)
 class Question:
@@ -64,12 +61,22 @@ def confirm(standing: Path, new: Merits, consent: Consent) -> None:
     """Raise unless `new` loses nothing against the calibration in `standing`, or the user agrees to it."""
     if (old := merits_at(standing)) is None:
         return
-    allowed = {_RESCALE: consent.rescale, _DOWNGRADE: consent.downgrade}
-    advice = {loss: _RESCALE if loss.code == "scale" else _DOWNGRADE for loss in losses(old, new)}
-    question = Question(old, new, [loss for loss in advice if not allowed[advice[loss]]])
+    unallowed = [
+        loss
+        for loss in losses(old, new)
+        if not (consent.rescale if loss.code == "scale" else consent.downgrade)
+    ]
+    question = Question(old, new, unallowed)
     if question.losses and not (consent.ask and consent.ask(question)):
-        steps = " ".join(dict.fromkeys(advice[loss] for loss in question.losses))
-        raise UnconfirmedError(f"{question.text} {standing} was left as it is. {steps}")
+        codes = {loss.code for loss in unallowed}
+        rescale, downgrade = "scale" in codes, codes != {"scale"}
+        raise UnconfirmedError(
+            "calibration_not_replaced",
+            losses=question.text,
+            path=standing,
+            rescale=rescale,
+            downgrade=downgrade,
+        )
 
 
 def replace_calibration(

@@ -97,7 +97,7 @@ def load_settings(folder: Path = Path()) -> Settings:
     try:
         tables = read_toml(path, VERSION)
     except BadInputError as error:
-        raise InputError(str(error)) from error
+        raise InputError(error) from error
     if isinstance(cameras := tables.get("cameras"), dict):
         # One at a time, so that a message names the camera.
         for name, table in cameras.items():
@@ -113,4 +113,4 @@ def _checked(table: object, kind: type[_Kind], where: str) -> _Kind:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         cause = re.sub(r"Expected `str` matching regex \S+", _BACKSLASHES, str(error)).replace("`$.", "`")
-        raise InputError(f"{where}: {cause}. Correct it; docs/settings.md lists the settings.") from error
+        raise InputError("setting_unusable", where=where, cause=cause) from error

@@ -15,6 +15,7 @@ from capture import CaptureError
 from capture.atomic import atomic_write
 from capture.manifest import Manifest, read_manifest
 from rig.errors import RigError
+from rig.problems import Problem
 from rig.store.amendments import read_amendments
 from rig.store.corrections import with_unread_edits
 from rig.store.event_tables import recordings_in
@@ -62,7 +63,7 @@ def mark_sheets(trial: Path, near: Iterable[Path] = ()) -> None:
         try:
             _mark(file, trial, key)
         except (OSError, RigError, CaptureError) as error:
-            log.warning("%s may be out of date, but could not be marked: %s", file.parent, error)
+            log.warning(Problem("sheet_not_marked", folder=file.parent, cause=error))
 
 
 def _mark(file: Path, trial: Path, key: str) -> None:

@@ -12,6 +12,7 @@ from capture.chapters import CARD_FOLDER
 from capture.toml_files import parse_toml
 from rig.errors import InputError
 from rig.formats.keypoints import KeypointFile, find_keypoint_files
+from rig.problems import Problem
 from rig.store.camera_folders import camera_folders, takes_of
 from rig.store.cards import card_folders, clips_in
 from rig.store.chapter_keypoints import join_chapters
@@ -39,7 +40,7 @@ class TrialFiles:
     keypoints: dict[str, KeypointFile] = field(default_factory=dict)
     empty: tuple[str, ...] = ()
     """Cameras' folders of keypoints that have nothing in them, as a failed export or copy leaves."""
-    fault: str | None = None
+    fault: Problem | None = None
     """Why it can't be replayed. Held back, so that one bad trial doesn't stop a search."""
     apart: bool = False
     """Each camera has a folder of its own."""
@@ -53,27 +54,25 @@ class TrialFiles:
         if self.fault:
             raise InputError(self.fault)
         if self.videos and self.keypoints and not (source or model_given):
-            log.info(
-                "%s has videos and keypoints. Using the keypoints; --from videos runs a model.", self.name
-            )
+            log.info(Problem("using_keypoints", name=self.name))
         source = source or ("keypoints" if self.keypoints and not model_given else "videos")
         names = list(self.videos if source == "videos" else self.keypoints)
         if not names and self.empty and not model_given:
-            raise InputError(f"In {self.path}, {', '.join(self.empty)} are empty. Export or copy them again.")
+            raise InputError("keypoint_folders_empty", path=self.path, empty=self.empty)
         if not names:
-            other = self.videos or self.keypoints
-            step = "Drop --from and --model." if other else "Check that it was copied whole."
-            raise InputError(f"{self.path} has no {source}. {step}")
+            raise InputError(
+                "trial_lacks_source",
+                path=self.path,
+                source=source,
+                has_other=bool(self.videos or self.keypoints),
+            )
         if (
             source == "keypoints"
             and len(names) == 1
             and not one_camera
             and (self.empty or len(self.videos) > 1)
         ):
-            raise InputError(
-                f"{self.path} has several cameras, but keypoints only for {names[0]}. Export or copy the "
-                f"rest again, or give --camera {names[0]} for angles from that picture alone."
-            )
+            raise InputError("keypoints_of_one_camera", path=self.path, camera=names[0])
         return source == "videos", names
 
 
@@ -127,7 +126,7 @@ def _results_beside(file: Path) -> Path:
 def only_trial(path: Path) -> TrialFiles:
     trials = find_trials(path)
     if len(trials) > 1:
-        raise InputError(f"{path} holds {len(trials)} trials. Name one, such as {trials[0].path}.")
+        raise InputError("several_trials", path=path, count=len(trials), example=trials[0].path)
     if not trials:
         raise InputError(no_trial_at(path))
     return trials[0]
@@ -152,13 +151,10 @@ def recording_sizes(folder: Path) -> list[int]:
     return [file.stat().st_size for place in places for file in (_entries(place) or [place])[:1]]
 
 
-def no_trial_at(path: Path) -> str:
+def no_trial_at(path: Path) -> Problem:
     if not path.exists():
-        return f"{path} does not exist. Check the path."
-    return (
-        f"{path} holds no trial. A trial has a video, image folder or keypoint file for each camera, "
-        "directly or under videos/ or keypoints/. For a file of 3D points, use `rig angles`."
-    )
+        return Problem("path_missing", path=path)
+    return Problem("no_trial", path=path)
 
 
 def nearest_calibration(trial: TrialFiles) -> Path | None:
@@ -173,7 +169,7 @@ def nearest_calibration(trial: TrialFiles) -> Path | None:
             return folder / "calibration.toml"
         if len(found) > 1:
             names = ", ".join(str(path.relative_to(folder)) for path in found)
-            raise InputError(f"{folder} has several calibrations: {names}. Choose one with --calibration.")
+            raise InputError("several_calibrations", folder=folder, names=names)
         if found:
             return found[0]
     return None
@@ -186,7 +182,7 @@ def project_setting(folder: Path, file_name: str, table: str, key: str) -> Any:
             try:
                 section = parse_toml(file.read_text(encoding="utf-8-sig")).get(table)
             except (ValueError, RecursionError) as error:
-                raise InputError(f"{file} is not valid TOML: {error}. Mend it.") from error
+                raise InputError("project_settings_not_toml", path=file, cause=error) from error
             if isinstance(section, dict) and key in section:
                 return section[key]
     return None
@@ -217,7 +213,7 @@ def _search(folder: Path, above: frozenset[Path]) -> Iterator[TrialFiles]:
             yield from takes
             return
     except (InputError, CaptureError) as error:
-        yield TrialFiles(folder, folder / "results", fault=str(error))
+        yield TrialFiles(folder, folder / "results", fault=Problem.of(error))
         return
     films = [video for video in here.videos.values() if video.is_file()]
     if len(here.keypoints) + len(here.empty) > 1 or len(films) > 1 or (folder / "trial.toml").is_file():
@@ -283,9 +279,9 @@ def _anipose_names(name: str, pattern: str) -> tuple[str, str]:
     try:
         found = re.search(pattern, name)
     except (re.error, TypeError) as error:
-        raise InputError(f"`cam_regex` in config.toml is not a pattern ({error}). Mend it.") from error
+        raise InputError("cam_regex_invalid", cause=error) from error
     if not found or not found.groups():
-        raise InputError(f"'{pattern}' finds no camera in the name {name}. Set `cam_regex` in config.toml.")
+        raise InputError("cam_regex_finds_nothing", pattern=pattern, name=name)
     return (name[: found.start()] + name[found.end() :]).strip("-_. ") or "trial", found[1]
 
 

@@ -88,7 +88,7 @@ def open_videos(
         if names.get(name) in trial.recordings
     }
     empty = [camera for camera in pairs.values() if measured and camera not in videos]
-    notes = [Note("no_frames", f"{camera} has no frames.", {"camera": camera}) for camera in empty]
+    notes = [Note("no_frames", camera=camera) for camera in empty]
     if project_fps and not fps:
         notes += _unlike_project(videos, project_fps)
     # A study's --fps is for the trials that lack a rate. It must not undo the stamps of another.
@@ -99,12 +99,9 @@ def open_videos(
         notes += _overruled({rate_of(video.time_s) for video in overruled.values() if video.timed}, fps)
         videos |= {camera: _at_rate(video, fps) for camera, video in overruled.items()}
     elif video := next(iter(doubtful.values()), None):
-        raise InputError(
-            f"{video.path} {video.speed.doubt}. Use the device's original file if this is an export. Or give "
-            "--fps the rate at which it was filmed, with --start and --end if only a part has that rate."
-        )
+        raise InputError("video_speed_doubted", path=video.path, doubt=video.speed.doubt)
     elif measured and (images := [video for video in videos.values() if not video.timed]):
-        raise InputError(f"The images in {images[0].path} have no times. Give their rate with --fps.")
+        raise InputError("images_without_times", path=images[0].path)
     if not fps or doubtful:
         notes += [_retimed(c, v) for c, v in videos.items() if v.speed.slowed != 1 and c not in doubtful]
     return TrialVideos(videos, trial.shared_clock, tuple(notes))
@@ -131,11 +128,7 @@ def _check_not_needed(trial: Trial, fps: float | None) -> None:
     for video in trial.recordings.values():
         retimed = video.speed != Speed() and not fps
         if retimed or (video.timed and video.size != video.unstretched_size):
-            fault = "doesn't play at its true speed" if retimed else "has pixels that are not square"
-            raise InputError(
-                f"{video.path} {fault}, and its name doesn't say which keypoints were found in it. Name it "
-                "as they are named, or move it away if none were."
-            )
+            raise InputError("video_needed_but_unpaired", path=video.path, retimed=retimed)
 
 
 def _at_rate(video: Recording, fps: float) -> Recording:
@@ -149,13 +142,13 @@ def _at_rate(video: Recording, fps: float) -> Recording:
 
 def _retimed(camera: str, video: Recording) -> Note:
     rate_hz, slowed = rate_of(video.time_s), video.speed.slowed
-    text = (
-        f"{camera} is {'slow motion' if slowed > 1 else 'a time-lapse'}: it plays at {rate_hz / slowed:.4g} "
-        f"frames a second, and was measured at the {rate_hz:.4g} that its tag gives."
-    )
-    fields = {"camera": camera, "rate_hz": round(rate_hz, 3)}
+
     return Note(
-        "rate_from_tag", text, fields, "If its speed was edited since, give the true rate with --fps."
+        "rate_from_tag",
+        camera=camera,
+        rate_hz=round(rate_hz, 3),
+        plays_hz=rate_hz / slowed,
+        slowed=slowed > 1,
     )
 
 
@@ -163,11 +156,9 @@ def _unlike_project(videos: Mapping[str, Recording], fps: float) -> list[Note]:
     rates_hz = {camera: rate_of(video.time_s) for camera, video in videos.items() if video.timed}
     unlike = {camera: rate for camera, rate in rates_hz.items() if not np.isclose(rate, fps, 0.01)}
     each = ", ".join(f"{camera} {rate:.4g}" for camera, rate in unlike.items())
-    text = f"Config.toml says {fps:.4g} frames a second, but the videos' own rates were used: {each}."
-    return [Note("project_rate", text, unlike, "For slow motion, give --fps.")] if unlike else []
+    return [Note("project_rate", said_hz=fps, rates_hz=unlike, each=each)] if unlike else []
 
 
 def _overruled(rates_hz: set[float], fps: float) -> list[Note]:
     said = dict.fromkeys(f"{rate:.4g}" for rate in sorted(rates_hz) if not np.isclose(rate, fps, 0.01))
-    text = "The videos say {} frames a second, but were taken as {:.4g}, by --fps."
-    return [Note("rate_overruled", text.format(rate, fps), {"said_hz": float(rate)}) for rate in said]
+    return [Note("rate_overruled", said_hz=float(rate), rate_hz=fps) for rate in said]

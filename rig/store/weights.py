@@ -77,7 +77,7 @@ class Weights:
             return RTMPose(first, second)
         if (first.size, second.size) == ((224, 224), (256, 256)):
             return BlazePose(first, second)
-        raise InputError(f"{self.name} holds neither RTMPose with YOLOX nor BlazePose. See docs/models.md.")
+        raise InputError("weights_unknown", name=self.name)
 
 
 def find_weights(model: str | Path) -> Weights:
@@ -92,10 +92,10 @@ def find_weights(model: str | Path) -> Weights:
     try:
         plugin = find_plugin(PLUGINS, name)
     except CaptureError as error:
-        raise InputError(str(error)) from error
+        raise InputError(error) from error
     if plugin is None:
         names = ", ".join(dict.fromkeys([*PUBLISHED, COLOURED_JOINTS, *plugin_names(PLUGINS)]))
-        raise InputError(f"--model {model} is neither a folder nor a model's name. The names are {names}.")
+        raise InputError("unknown_pose_model", model=model, known=names)
     return Weights(name, plugin=plugin)
 
 
@@ -103,19 +103,15 @@ def _from_plugin(plugin: EntryPoint, device: str) -> PoseModel:
     try:
         model = load_plugin(plugin)(device)
     except CaptureError as error:
-        raise RigError(str(error)) from error
+        raise RigError(error) from error
     except RigError:
         raise
     except Exception as error:  # Another package may raise anything.
         raise RigError(
-            f"{describe(plugin)} could not start its model ({type(error).__name__}: {error}). See that "
-            "package's instructions, or choose another --model."
+            "plugin_model_failed", plugin=describe(plugin), kind=type(error).__name__, cause=error
         ) from error
     if not isinstance(model, PoseModel):
-        raise RigError(
-            f"{describe(plugin)} gave no pose model, which has joints, device, detect and estimate. Its "
-            "author should see docs/extending.md."
-        )
+        raise RigError("plugin_gave_no_model", plugin=describe(plugin))
     return model
 
 
@@ -124,10 +120,7 @@ def _in_folder(folder: Path) -> Weights:
     graphs, zips = ([path for path in visible if path.suffix.lower() == end] for end in (".onnx", ".zip"))
     files = next((files for files in (graphs, zips, graphs + zips) if len(files) == 2), None)
     if files is None:
-        raise InputError(
-            f"{folder} holds {len(graphs)} .onnx and {len(zips)} .zip files. It needs exactly two networks, "
-            "a person detector and a pose network. docs/models.md lists them."
-        )
+        raise InputError("weights_folder_unusable", folder=folder, graphs=len(graphs), zips=len(zips))
     return Weights(folder.resolve().name, tuple(files))
 
 
@@ -143,11 +136,7 @@ def _published_files(name: str) -> tuple[Path, ...]:
         links = "".join(
             f"\n  https://huggingface.co/{repo}/resolve/main/{path}" for repo, path in PUBLISHED[name]
         )
-        raise RigError(
-            f"{name} could not be fetched from Hugging Face. {error}\nOr, on a machine with internet, "
-            f"download{links}\nPut both, as they are, in a folder of their own, and run again with "
-            "--model FOLDER."
-        ) from error
+        raise RigError("weights_not_fetched", name=name, cause=error, links=links) from error
 
 
 def _graph(path: Path) -> bytes:
@@ -157,4 +146,4 @@ def _graph(path: Path) -> bytes:
         with zipfile.ZipFile(path) as archive:
             return archive.read(next(name for name in archive.namelist() if name.endswith("end2end.onnx")))
     except (zipfile.BadZipFile, zlib.error, EOFError, StopIteration) as error:
-        raise InputError(f"{path} is damaged, or holds no end2end.onnx. Download it again.") from error
+        raise InputError("weights_damaged", path=path) from error

@@ -11,6 +11,7 @@ from capture.toml_files import toml_text
 from rig.errors import InputError
 from rig.formats.calibration.stored import Fields, File, Stored, rotation_vector
 from rig.formats.calibration.timing import read_timing, timing_table
+from rig.problems import Problem
 from rig.units import axis_name
 from triangulate import Camera, Floats, Rig, parameters
 
@@ -27,7 +28,7 @@ def read(file: File) -> Stored:
     tables = {key: table for key, table in file.tables.items() if isinstance(table, dict)}
     metadata = tables.pop("metadata", {})
     if metadata.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        file.refuse(f"its `format_version` is not {FORMAT_VERSION}, so it needs a newer surround-rig")
+        file.refuse(Problem("file_version_newer", version=FORMAT_VERSION))
     file.check_count(len(tables))
     entries = []
     for key, table in tables.items():
@@ -63,11 +64,9 @@ def pose2sim_text(rig: Rig) -> str:
     tables = {}
     for camera in rig:
         if camera.lens.fisheye:
-            raise InputError(
-                f"{camera.name} has a fisheye lens, which Pose2Sim would misread. Use --to anipose."
-            )
+            raise InputError("fisheye_for_pose2sim", camera=camera.name)
         if camera.name == "metadata":
-            raise InputError("Pose2Sim can't hold a camera named metadata. Rename it, or use --to anipose.")
+            raise InputError("metadata_camera_for_pose2sim")
         table = tables[camera.name] = camera_table(camera)
         table["size"] = [float(side) for side in camera.lens.size]
         if not camera.lens.distortions[4:].any():
@@ -107,7 +106,7 @@ def _unpacked(file: File, packed: Any, cameras: int) -> Floats:
         lower = np.empty(0)
     side = parameters.COUNT * cameras
     if side * (side + 1) != 2 * len(lower) or not np.isfinite(lower).all():
-        file.refuse(f"`covariance` of [metadata] does not fit its {cameras} cameras; delete that line")
+        file.refuse(Problem("covariance_misfit", cameras=cameras))
     covariance = np.zeros((side, side))
     covariance[np.tril_indices(side)] = lower
     return covariance + np.tril(covariance, -1).T

@@ -7,6 +7,7 @@ from typing import Any
 from capture.toml_files import toml_text
 from rig.formats.calibration.anipose import camera_table
 from rig.formats.calibration.stored import Fields, File, Stored
+from rig.problems import Problem
 from triangulate import Rig
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ def text(rig: Rig) -> str:
     if len(set(numbers)) < len(rig):
         numbers = list(range(len(rig)))
         pairs = ", ".join(f"{name} is cam_{number}" for number, name in enumerate(rig.names))
-        log.warning("Caliscope knows cameras by number, so name its videos to match: %s.", pairs)
+        log.warning(Problem("caliscope_numbers", pairs=pairs))
     cameras = {
         str(number): {"cam_id": number, "rotation_count": 0, "ignore": False, **camera_table(camera)}
         for number, camera in zip(numbers, rig, strict=True)

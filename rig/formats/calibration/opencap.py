@@ -5,6 +5,7 @@ import re
 
 from rig.formats.calibration.stored import Fields, File, Stored
 from rig.formats.pickles import PickledArray, load_plain
+from rig.problems import Problem
 
 _MOST_STEPS = 5000
 
@@ -18,7 +19,7 @@ def read(file: File) -> Stored:
         stored = load_plain(file.content, _MOST_STEPS)
         values = {key: value.numbers() for key, value in stored.items() if isinstance(value, PickledArray)}
     except Exception as error:  # noqa: BLE001 - `pickle` documents no limit to what damaged input raises
-        file.refuse(f"it is not a whole pickle of NumPy arrays ({error})")
+        file.refuse(Problem("file_not_pickle", cause=error))
     folder = file.path.absolute().parent.name
     fields = Fields(file, folder if re.fullmatch(r"Cam\d+", folder) else file.path.stem, values)
     height, width = fields.size("imageSize")

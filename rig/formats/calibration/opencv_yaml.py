@@ -14,6 +14,7 @@ from rig.formats.calibration.stored import (
     Stored,
     rotation_vector,
 )
+from rig.problems import Problem
 from rig.units import axis_name
 from triangulate import Rig
 
@@ -34,7 +35,7 @@ def read(file: File) -> Stored:
     if other != file.path and other.is_file():
         values = _values(File(other)) | values
     if not isinstance(values.get("names"), list):
-        file.refuse("it has neither a list of `names` nor a `camera_matrix`")
+        file.refuse(Problem("yaml_without_cameras"))
     # Its keys can't hold every name, so our own files list the real ones beside them, percent-encoded.
     keys = [key for key in values["names"] if key != "none"]
     file.check_count(len(keys))
@@ -93,7 +94,7 @@ def _without_heading(file: File) -> str:
 def _values(file: File) -> dict[str, Any]:
     # OpenCV's parser never returns from a damaged block of base64.
     if "!!binary" in file.text:
-        file.refuse("it holds `!!binary` data, where we read only numbers written out")
+        file.refuse(Problem("yaml_binary"))
     try:
         storage = cv2.FileStorage(_without_heading(file), cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
         root = storage.root()
@@ -101,7 +102,7 @@ def _values(file: File) -> dict[str, Any]:
             file.check_count(root.size())
         return {key: _value(root.getNode(key)) for key in root.keys()}  # noqa: SIM118 - not a dict
     except (cv2.error, SystemError):
-        file.refuse("it is cut short or is not OpenCV's YAML")
+        file.refuse(Problem("file_not_yaml"))
 
 
 def _value(node: cv2.FileNode) -> Any:

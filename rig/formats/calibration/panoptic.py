@@ -3,6 +3,7 @@
 import json
 
 from rig.formats.calibration.stored import Fields, File, Stored
+from rig.problems import Problem
 
 
 def recognises(file: File) -> bool:
@@ -13,9 +14,9 @@ def read(file: File) -> Stored:
     try:
         cameras = json.loads(file.text).get("cameras")
     except (ValueError, RecursionError) as error:
-        file.refuse(f"it is cut short or is not valid JSON: {error}")
+        file.refuse(Problem("file_not_json", cause=error))
     if not isinstance(cameras, list) or not all(isinstance(camera, dict) for camera in cameras):
-        file.refuse("it has no list of `cameras`")
+        file.refuse(Problem("json_without_cameras"))
     file.check_count(len(cameras))
     entries = []
     for place, camera in enumerate(cameras):

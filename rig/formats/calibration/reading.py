@@ -12,6 +12,7 @@ import numpy as np
 from rig.errors import InputError
 from rig.formats.calibration import anipose, caliscope, opencap, opencv_yaml, panoptic, qualisys, vicon
 from rig.formats.calibration.stored import File, Stored
+from rig.problems import Problem
 from rig.units import axis_vector, metres_per
 from triangulate import Camera, Lens, Rig
 
@@ -39,13 +40,13 @@ def read_calibration(path: str | Path, unit: str | None = None) -> Rig:
     posed = _posed(stored)
     if len(posed) < len(stored.entries):
         names = [entry.name for entry in stored.entries if entry.rotation is None]
-        log.warning("%s: no `rotation` or `translation` for %s, so left out.", path, ", ".join(names))
+        log.warning(Problem("cameras_without_pose", path=path, cameras=names))
     positions = np.array([camera.position_m for camera in posed])
     metres = metres_per(unit or _unit(path, stored))
     cameras = tuple(replace(c, translation_m=metres * c.translation_m) for c in posed)
     up = None if stored.up is None else axis_vector(stored.up)
     if up is not None and "up" not in stored.metadata and (positions @ up < 0).all():
-        log.warning("%s: every camera is under its floor, so its vertical is not used. See --up.", path)
+        log.warning(Problem("cameras_under_floor", path=path))
         up = None
     whole = len(posed) == len(stored.entries) and metres == 1
     return Rig(cameras, up, stored.covariance if whole else None)
@@ -69,21 +70,18 @@ def read_unit(path: str | Path) -> str:
 def _read(path: Path) -> Stored:
     stored = _read_folder(path) if path.is_dir() else _read_file(File(path))
     if not stored.entries:
-        raise InputError(f"{path} holds no calibrated video camera. Calibrate the rig, then export it again.")
+        raise InputError("no_video_camera", path=path)
     if odd := [entry.name for entry in stored.entries if not re.fullmatch(_NAME, entry.name)]:
-        raise InputError(f"{path}: {odd[0][:40]!r} can't be a camera's `name`. Give it a short, plain one.")
+        raise InputError("camera_name_unusable", path=path, name=odd[0][:40])
     name, uses = Counter(entry.name for entry in stored.entries).most_common(1)[0]
     if uses > 1:
-        raise InputError(f"{path}: {uses} cameras have the `name` {name}. Give each its own.")
+        raise InputError("camera_name_twice", path=path, uses=uses, name=name)
     return stored
 
 
 def _read_posed(path: str | Path) -> Stored:
     if not _posed(stored := _read(Path(path))):
-        raise InputError(
-            f"{path} holds lenses but no `rotation` or `translation`. "
-            "Give it to `rig calibrate --intrinsics`, with a recording of the board."
-        )
+        raise InputError("only_lenses", path=path)
     return stored
 
 
@@ -104,10 +102,7 @@ def _read_file(file: File) -> Stored:
     for candidate in xml if file.text.startswith("<") else others:
         if candidate.recognises(file):
             return candidate.read(file)
-    raise InputError(
-        f"{file.path} holds no cameras in a form that we know. Give a calibration from `rig calibrate`, "
-        "Anipose, Caliscope, EasyMocap, FreeMoCap, OpenCap, Panoptic, Pose2Sim, Qualisys or Vicon."
-    )
+    raise InputError("calibration_form_unknown", path=file.path)
 
 
 def _read_folder(folder: Path) -> Stored:
@@ -116,9 +111,7 @@ def _read_folder(folder: Path) -> Stored:
     name = "Cam*/cameraIntrinsicsExtrinsics.pickle"
     if pickles := sorted([*folder.glob(name), *folder.glob(f"Videos/{name}")]):
         return Stored([entry for path in pickles for entry in opencap.read(File(path)).entries], "mm")
-    raise InputError(
-        f"{folder} is a folder, but not EasyMocap's or OpenCap's. Name the calibration file in it."
-    )
+    raise InputError("calibration_is_a_folder", folder=folder)
 
 
 def _unit(path: str | Path, stored: Stored) -> str:
@@ -127,8 +120,5 @@ def _unit(path: str | Path, stored: Stored) -> str:
     positions = np.array([camera.position_m for camera in _posed(stored)])
     across = np.linalg.norm(np.ptp(positions, axis=0) if len(positions) > 1 else positions[0])
     unit = "mm" if across > _WIDEST_RIG_M else "m"
-    log.info(
-        "%s names no unit. Taking %s, which makes the rig %.2f m across; --unit overrules that.",
-        *(path, unit, across * metres_per(unit)),
-    )
+    log.info(Problem("calibration_unit_assumed", path=path, unit=unit, across_m=across * metres_per(unit)))
     return unit

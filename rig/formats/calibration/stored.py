@@ -13,6 +13,7 @@ import numpy as np
 from capture.limits import MAX_SETTINGS_BYTES, MAX_SIDE_PX
 from capture.toml_files import parse_toml
 from rig.errors import InputError
+from rig.problems import Problem
 from rig.units import axis_vector, metres_per
 from triangulate import Floats, Lens, Timing
 
@@ -45,21 +46,17 @@ class File:
     def __init__(self, path: Path) -> None:
         self.path = path
         if not path.is_file():
-            raise InputError(f"There is no calibration at {path}. Check the path, or run `rig calibrate`.")
+            raise InputError("calibration_missing", path=path)
         if path.stat().st_size > MAX_SETTINGS_BYTES:
-            raise InputError(f"{path} is over the limit of 16 MiB for a calibration. Is it the right file?")
+            raise InputError("calibration_too_large", path=path)
         self.content = path.read_bytes()
 
-    def refuse(self, cause: str) -> NoReturn:
-        raise InputError(
-            f"{self.path}: {cause}. Mend the file, or export it again from the tool that made it."
-        )
+    def refuse(self, cause: Problem) -> NoReturn:
+        raise InputError("calibration_damaged", path=self.path, cause=cause)
 
     def check_count(self, cameras: int) -> None:
         if cameras > MOST_CAMERAS_IN_A_FILE:
-            raise InputError(
-                f"{self.path} is over the limit of {MOST_CAMERAS_IN_A_FILE:,} cameras in a file. Split it."
-            )
+            raise InputError("too_many_cameras_in_file", path=self.path, most_cameras=MOST_CAMERAS_IN_A_FILE)
 
     def unit_and_up(self, values: Mapping[str, Any]) -> tuple[str | None, str | None]:
         for key, parse in (("unit", metres_per), ("up", axis_vector)):
@@ -67,7 +64,7 @@ class File:
                 if key in values:
                     parse(str(values[key]))
             except InputError as error:
-                self.refuse(f"`{key}`: {str(error).rstrip('.')}")
+                self.refuse(Problem("file_field_unusable", key=key, cause=str(error).rstrip(".")))
         return values.get("unit"), values.get("up")
 
     @cached_property
@@ -75,7 +72,7 @@ class File:
         try:
             return self.content.decode("utf-8-sig").lstrip()
         except UnicodeDecodeError:
-            self.refuse("it is neither UTF-8 text nor a calibration in another form that we know")
+            self.refuse(Problem("file_not_text"))
 
     @cached_property
     def tables(self) -> dict[str, Any]:
@@ -85,16 +82,16 @@ class File:
             repr(tables)
             return tables
         except RecursionError:
-            self.refuse("it is nested far more deeply than a calibration")
+            self.refuse(Problem("file_nested_deeply"))
         except ValueError as error:
-            self.refuse(f"it is cut short or is not valid TOML: {error}{self._place_in_toml(error)}")
+            self.refuse(Problem("file_not_toml", cause=error, place=self._place_in_toml(error)))
 
     @cached_property
     def xml(self) -> ElementTree.Element:
         try:
             return ElementTree.fromstring(self.text)
         except ElementTree.ParseError as error:
-            self.refuse(f"it is cut short or is not valid XML: {error}")
+            self.refuse(Problem("file_not_xml", cause=error))
 
     def _place_in_toml(self, error: Exception) -> str:
         line = str(error).partition("(at line ")[2].partition(",")[0]
@@ -112,21 +109,21 @@ class Fields:
     camera: str
     values: Mapping[str, Any]
 
-    def refuse(self, key: str, cause: str) -> NoReturn:
-        self.file.refuse(f"camera {self.camera}: `{key}` {cause}")
+    def refuse(self, key: str, cause: Problem) -> NoReturn:
+        self.file.refuse(Problem("camera_field_unusable", camera=self.camera, key=key, cause=cause))
 
     def numbers(self, key: str, *counts: int) -> Floats:
         """The field as a flat array of one of these lengths."""
         if (value := self.values.get(key)) is None:
-            self.refuse(key, "is missing")
+            self.refuse(key, Problem("field_missing"))
         try:
             numbers = np.array(value.split() if isinstance(value, str) else value, dtype=np.float64).ravel()
         except (TypeError, ValueError, OverflowError):
-            self.refuse(key, "is not a complete set of numbers")
+            self.refuse(key, Problem("field_not_numbers"))
         if len(numbers) not in counts:
-            self.refuse(key, f"has {len(numbers)} numbers, not {' or '.join(map(str, counts))}")
+            self.refuse(key, Problem("field_count_wrong", count=len(numbers), counts=counts))
         if not (np.abs(numbers) < 1e12).all():
-            self.refuse(key, "holds a number that is not finite, or absurdly large")
+            self.refuse(key, Problem("field_not_finite"))
         return numbers
 
     def number(self, key: str) -> float:
@@ -135,19 +132,21 @@ class Fields:
     def size(self, key: str) -> tuple[int, int]:
         width, height = self.numbers(key, 2)
         if not (min(width, height) >= 1 and max(width, height) <= MAX_SIDE_PX):
-            self.refuse(key, f"is {width:g}×{height:g}; the limit is 1 to {MAX_SIDE_PX} px a side")
+            self.refuse(
+                key, Problem("field_size_outside_limits", width=width, height=height, max_side_px=MAX_SIDE_PX)
+            )
         return round(width), round(height)
 
     def lens(self, size: tuple[int, int], matrix_key: str, distortions_key: str) -> Lens:
         matrix = self.numbers(matrix_key, 9).reshape(3, 3)
         if min(matrix[0, 0], matrix[1, 1]) <= 0 or not np.allclose(matrix[2], (0, 0, 1)):
-            self.refuse(matrix_key, "must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]] with fx and fy above 0")
+            self.refuse(matrix_key, Problem("field_not_lens_matrix"))
         fisheye = self.values.get("fisheye", False)
         if fisheye not in (True, False):
-            self.refuse("fisheye", "must be true or false")
+            self.refuse("fisheye", Problem("field_not_boolean"))
         terms, count = self.numbers(distortions_key, 4, 5, 8, 12, 14), 4 if fisheye else 5
         if terms[count:].any():
-            self.refuse(distortions_key, f"uses more than the {count} terms that this lens model has")
+            self.refuse(distortions_key, Problem("field_has_more_terms", count=count))
         return Lens(size, matrix, np.append(terms, 0)[:count], bool(fisheye))
 
     def rotation(self, key: str) -> Floats:
@@ -157,7 +156,7 @@ class Fields:
             return np.asarray(cv2.Rodrigues(numbers)[0], dtype=np.float64)
         matrix = numbers.reshape(3, 3)
         if not np.allclose(matrix @ matrix.T, np.eye(3), atol=2e-3) or np.linalg.det(matrix) < 0:
-            self.refuse(key, "is not a rotation")
+            self.refuse(key, Problem("field_not_rotation"))
         left, _, right = np.linalg.svd(matrix)
         return np.asarray(left @ right)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rig.formats.calibration.stored import Fields
+from rig.problems import Problem
 from triangulate import Timing
 
 _EDGES = {"bottom": (0.0, 1.0), "top": (0.0, -1.0), "right": (1.0, 0.0), "left": (-1.0, 0.0)}
@@ -40,7 +41,9 @@ def read_timing(fields: Fields, metadata: Mapping[str, Any]) -> Timing:
         if key not in fields.values:
             return None
         if not least_s <= (value := fields.number(key)) <= most_s:
-            fields.refuse(key, f"is {value:g}; it is in seconds, from {least_s:g} to {most_s:g}")
+            fields.refuse(
+                key, Problem("field_seconds_outside_limits", value=value, least_s=least_s, most_s=most_s)
+            )
         return value
 
     latency_s, latency_sd_s = (
@@ -50,7 +53,7 @@ def read_timing(fields: Fields, metadata: Mapping[str, Any]) -> Timing:
     if latency_s is None and (lag_s := _stored_lag_s(metadata, fields.camera)) is not None:
         latency_s, latency_sd_s = -lag_s + 0.0, _STORED_LAG_SD_S
     if (edge := str(fields.values.get("readout_ends_at", "bottom")).strip().lower()) not in _EDGES:
-        fields.refuse("readout_ends_at", f"must be one of {', '.join(_EDGES)}")
+        fields.refuse("readout_ends_at", Problem("field_not_an_edge", edges=list(_EDGES)))
     across_s, down_s = ((seconds("readout_s", _MOST_READOUT_S) or 0.0) * part for part in _EDGES[edge])
     rate_hz = abs(fields.number("readout_rate_hz")) if "readout_rate_hz" in fields.values else None
     readout_sd_s = seconds("readout_sd_s", _MOST_READOUT_S)

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from rig.formats.calibration.stored import Entry, Fields, File, Stored
+from rig.problems import Problem
 from triangulate import Floats, Lens
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def _entry(file: File, camera: Element, key_frame: Element) -> Entry:
     fields = Fields(file, camera.get("DEVICEID", "without a DEVICEID"), values)
     focal, aspect = fields.number("FOCAL_LENGTH"), fields.number("PIXEL_ASPECT_RATIO")
     if min(focal, aspect) <= 0:
-        fields.refuse("FOCAL_LENGTH", "and `PIXEL_ASPECT_RATIO` must be above 0")
+        fields.refuse("FOCAL_LENGTH", Problem("field_not_positive"))
     cx, cy = fields.numbers("PRINCIPAL_POINT", 2)
     matrix = np.array([[focal, 0, cx], [0, focal / aspect, cy], [0, 0, 1]])
     radial = fields.numbers("VICON_RADIAL", 2) if "VICON_RADIAL" in values else None
@@ -48,7 +49,7 @@ def _entry(file: File, camera: Element, key_frame: Element) -> Entry:
     )
     quaternion = fields.numbers("ORIENTATION", 4)
     if abs(np.linalg.norm(quaternion) - 1) > 1e-3:
-        fields.refuse("ORIENTATION", "is not a unit quaternion")
+        fields.refuse("ORIENTATION", Problem("field_not_quaternion"))
     rotation = Rotation.from_quat(quaternion).as_matrix()
     return Entry(fields.camera, lens, rotation, -rotation @ fields.numbers("POSITION", 3))
 

@@ -33,7 +33,7 @@ def write_calibration(
     A different file at `path` is kept beside it under the date that it was made; that path is returned.
     """
     if to not in WRITERS:
-        raise InputError(f"There is no format {to!r} to write. Choose from {', '.join(WRITERS)}.")
+        raise InputError("unknown_calibration_format", name=to, known=list(WRITERS))
     text = anipose.text(rig, metadata) if to == "anipose" else WRITERS[to](rig)
     return write_keeping(Path(path), text.encode())
 

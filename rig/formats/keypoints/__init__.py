@@ -50,7 +50,7 @@ def find_keypoint_files(paths: list[Path]) -> dict[str, KeypointFile]:
                 taken.add(_original(path))
             name = kind.camera_name(path)
             if name in found:
-                raise InputError(f"{found[name].path} and {path.name} are both camera {name}. Move one away.")
+                raise InputError("camera_file_twice", path=found[name].path, other=path.name, camera=name)
             found[name] = KeypointFile(path, tool)
     return dict(sorted(found.items(), key=lambda item: item[1].path))
 

@@ -63,13 +63,13 @@ def read(path: Path) -> Detections:
     names, frames, table = _read(path)
     column = {name: i for i, name in enumerate(names) if all(name[1:])}
     if any(coord == "z" for _, _, coord in column):
-        raise InputError(f"{path} holds 3D points, not one camera's. Give it to `rig angles`.")
+        raise InputError("keypoints_are_3d", path=path)
     # `single` is DeepLabCut's name for the owner of landmarks that belong to no animal.
     animals = list(dict.fromkeys(owner for owner, _, _ in column if owner != "single")) or ["single"]
     labels = tuple(dict.fromkeys(part for owner, part, _ in column if owner in animals))
     lacking = next((names for names in product(animals, labels, "xy") if names not in column), None)
     if lacking or not labels:
-        raise InputError(f"{path} has no column for {' '.join(lacking or ('any point',))}. Export it again.")
+        raise InputError("keypoint_column_missing", path=path, point=" ".join(lacking or ("any point",)))
     wanted = [column[names] for names in product(animals, labels, "xy")]
     pixels = table[:, wanted].reshape(len(table), len(animals), len(labels), 2)
     for (owner, part, coord), i in column.items():
@@ -85,9 +85,9 @@ def read_3d(path: Path, fps: float | None) -> MarkerTable:
     column = {(":".join(filter(None, name[:2])), name[2]): i for i, name in enumerate(names)}
     labels = tuple(dict.fromkeys(label for label, _ in column))
     if not set(product(labels, "xyz")) <= column.keys():
-        raise InputError(f"{path} holds one camera's keypoints, not 3D points. Give it to `rig replay`.")
+        raise InputError("points_are_2d", path=path)
     if not fps:
-        raise InputError(f"{path} has frame numbers but no times. Give the frame rate with --fps.")
+        raise InputError("frames_without_times", path=path)
     xyz = table[:, [column[name] for name in product(labels, "xyz")]].reshape(len(table), -1, 3)
     return MarkerTable(labels, frames / fps, xyz, None, None)
 
@@ -96,7 +96,7 @@ def _read(path: Path) -> tuple[_Columns, Floats, Floats]:
     """The columns' names, the frames' numbers, and (frame, column)."""
     names, frames, table = _read_h5(path) if path.suffix.lower() in _H5 else _read_csv(path)
     if not ((np.abs(frames) < 1e15).all() and (frames % 1 == 0).all() and (np.diff(frames) > 0).all()):
-        raise InputError(f"{path}: the first column must hold frame numbers, rising. Export it again.")
+        raise InputError("frame_numbers_not_rising", path=path)
     return names, frames, table
 
 
@@ -104,7 +104,7 @@ def _read_csv(path: Path) -> tuple[_Columns, Floats, Floats]:
     cells = read_cells(path)
     titles = [title.casefold() for title in cells.iloc[:50, 0]]
     if "coords" not in titles[:-1] or "bodyparts" not in titles[: titles.index("coords")]:
-        raise InputError(f"{path} lacks the rows `bodyparts`, then `coords`, then frames. Export it again.")
+        raise InputError("deeplabcut_header_missing", path=path)
     header = {
         title: list(cells.iloc[row, 1:]) for row, title in enumerate(titles[: titles.index("coords") + 1])
     }
@@ -127,10 +127,7 @@ def _read_h5(path: Path) -> tuple[_Columns, Floats, Floats]:
             raise ValueError(table.shape)
         return names, frames.astype(np.float64), table
     except Exception as error:  # `pickle` documents no limit to what damaged input raises
-        raise InputError(
-            f"{path} is damaged, or is not DeepLabCut's table of plain names and numbers. Nothing in it was "
-            "run. Copy it again, or export it as CSV."
-        ) from error
+        raise InputError("deeplabcut_damaged", path=path) from error
 
 
 def _read_meta(path: Path) -> tuple[Floats, float | None]:
@@ -145,7 +142,4 @@ def _read_meta(path: Path) -> tuple[Floats, float | None]:
         fps = float(plain(meta.get("fps")) or 0)
         return np.array([float(plain(box[0])), float(plain(box[2]))]), fps if is_rate(fps) else None
     except Exception as error:
-        raise InputError(
-            f"{path} should say whether DeepLabCut cropped the video, and can't be read. Restore it; or, if "
-            "nothing was cropped, move it away."
-        ) from error
+        raise InputError("deeplabcut_crop_unreadable", path=path) from error

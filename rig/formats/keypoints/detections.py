@@ -37,6 +37,4 @@ def from_dense(path: Path, labels: tuple[str, ...], numbers: Ints, pixels: Float
 
 def check_crowd(path: Path, count: int) -> None:
     if count > MOST_PEOPLE:
-        raise InputError(
-            f"{path} has {count} people in a frame, over the limit of {MOST_PEOPLE}. Keep fewer."
-        )
+        raise InputError("too_many_people_in_frame", path=path, count=count, most_people=MOST_PEOPLE)

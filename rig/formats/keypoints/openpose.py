@@ -46,7 +46,7 @@ def read(path: Path) -> Detections:
             # Python's own writer, which Pose2Sim uses, puts NaN where JSON has null.
             people = _DECODER.decode(file.read_text(encoding="utf-8-sig").replace("NaN", "null")).people
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise InputError(f"{file} is not OpenPose's JSON ({error}). Restore it, or delete it.") from error
+            raise InputError("not_openpose", file=file, cause=error) from error
         found = [
             np.array(person.pose_keypoints_2d, np.float64) for person in people if person.pose_keypoints_2d
         ]
@@ -54,10 +54,7 @@ def read(path: Path) -> Detections:
         rows += found
         frames += [frame] * len(found)
         if any(len(row) % 3 or len(row) != len(rows[0]) for row in found):
-            raise InputError(
-                f"{file} has a person whose numbers are not {len(rows[0]) // 3} points of x, y and "
-                "confidence, as in the first frame. Export all frames with one model."
-            )
+            raise InputError("openpose_models_mixed", file=file, points=len(rows[0]) // 3)
     values = np.reshape(rows, (len(rows), len(rows[0]) // 3 if rows else 0, 3))
     seen = (values[..., 2:] >= LEAST_CONFIDENCE) & (np.abs(values) < 1e6).all(axis=-1, keepdims=True)
     seen &= values[..., :2].any(axis=-1, keepdims=True)
@@ -71,5 +68,5 @@ def _by_number(folder: Path) -> dict[int, Path]:
     for entry in os.scandir(folder):
         found = _FRAME.fullmatch(entry.name)
         if found and (other := numbered.setdefault(int(found[1]), Path(entry.path))).name != entry.name:
-            raise InputError(f"{other} and {entry.name} are both frame {int(found[1])}. Move one away.")
+            raise InputError("frame_file_twice", other=other, name=entry.name, frame=int(found[1]))
     return dict(sorted(numbered.items()))

@@ -47,24 +47,24 @@ def read(path: Path) -> Detections:
     try:
         with h5py.File(path) as file:
             if "tracks" not in file or "node_names" not in file:
-                raise InputError(
-                    f"{path} is neither SLEAP's analysis file nor DeepLabCut's table. From SLEAP, use Export "
-                    "Analysis HDF5."
-                )
+                raise InputError("unknown_hdf5", path=path)
             names, stored, scores = file["node_names"], file["tracks"], file.get("point_scores")
             # Names of any length lie in a heap, and HDF5 can loop for ever on a damaged one.
             in_heap = names.dtype.kind == "O" or "dims" in stored.attrs
             said = read_isolated(sleap_names, path) if in_heap else (tuple(names.asstr("utf-8")), None)
             if said is None:
-                raise InputError(f"The names in {path} are damaged. Export it again from SLEAP.")
+                raise InputError("sleap_names_damaged", path=path)
             labels, axes = said[0], said[1] or _AXES
             shape = (
                 tuple(stored.shape[axes.index(axis)] for axis in _AXES) if stored.ndim == 4 else stored.shape
             )
             if len(shape) != 4 or shape[1:3] != (2, len(labels)) or not 0 < math.prod(shape) <= _MOST_VALUES:
                 raise InputError(
-                    f"{path}: `tracks` is {shape}, not (track, 2, {len(labels)}, frame) of at most "
-                    f"{_MOST_VALUES:,} values. Export it again from SLEAP, without empty tracks."
+                    "sleap_tracks_misshapen",
+                    path=path,
+                    shape=shape,
+                    points=len(labels),
+                    most_values=_MOST_VALUES,
                 )
             # SLEAP starts a new track whenever it loses someone, so the whole is mostly empty, and huge.
             numbers = np.arange(shape[3])
@@ -80,7 +80,7 @@ def read(path: Path) -> Detections:
     except InputError:
         raise
     except _DAMAGE as error:
-        raise InputError(f"{path} is not a whole HDF5 file ({error}). Export it again from SLEAP.") from error
+        raise InputError("hdf5_cut_short", path=path, cause=error) from error
     frame = np.concatenate([track.frame for track in tracks])
     check_crowd(path, int(np.bincount(frame).max(initial=0)))
     order = np.argsort(frame, kind="stable")

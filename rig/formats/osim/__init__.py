@@ -15,8 +15,7 @@ def library() -> Any:
     try:
         import opensim
     except ImportError as error:
-        step = f"Install it with {install_command('opensim')}, on Python 3.11 to 3.13."
-        raise InputError(f"`rig opensim` needs OpenSim, which can't be imported ({error}). {step}") from None
+        raise InputError("opensim_missing", cause=error, install=install_command("opensim")) from None
     # It would leave opensim.log in the working folder, and print a line for each frame and each lost mesh.
     opensim.Logger.removeFileSink()
     opensim.Logger.setLevelString("off")

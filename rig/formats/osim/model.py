@@ -49,7 +49,7 @@ def read_osim(path: Path) -> Any:
     """Raises `InputError` unless it is a whole body of the kind that our points fit."""
     opensim = library()
     if not path.is_file():
-        raise InputError(f"{path} is not a file. Give --model an OpenSim model, FILE.osim.")
+        raise InputError("osim_not_a_file", path=path)
     try:
         with path.open("rb") as file:
             # OpenSim takes any other of its files for an empty model, or crashes on it.
@@ -59,22 +59,16 @@ def read_osim(path: Path) -> Any:
         state = model.initSystem()
     except RuntimeError as error:
         cause = str(error).rpartition("': ")[2].strip().partition("\n")[0]
-        raise InputError(f"OpenSim can't load {path} ({cause}). Give --model a sound FILE.osim.") from None
+        raise InputError("osim_unloadable", path=path, cause=cause) from None
     lacking = [name for name in _BODIES if not model.getBodySet().contains(name)]
     lacking += [name for name in _COORDINATES if not model.getCoordinateSet().contains(name)]
     if lacking:
-        raise InputError(
-            f"{path} is no model that our points fit: it lacks {', '.join(lacking[:4])}. Give one with both "
-            "legs, named as in Rajagopal's family, gait2392 or Pose2Sim's."
-        )
+        raise InputError("osim_lacks_parts", path=path, lacking=lacking[:4])
     enforced = sum(constraint.get_isEnforced() for constraint in model.getConstraintSet())
     if state.getNQ() != state.getNU() or enforced != len(couplers(model)):
-        raise InputError(
-            f"{path} has a ball or free joint, or a constraint that does more than tie one coordinate to "
-            "another. Give a model of Rajagopal's family, gait2392 or Pose2Sim's."
-        )
+        raise InputError("osim_joint_unsupported", path=path)
     if model.getGravity()[0] or model.getGravity()[2]:
-        raise InputError(f"The vertical in {path} is not Y. Give a model with OpenSim's usual axes.")
+        raise InputError("osim_vertical_not_y", path=path)
     return model
 
 
@@ -211,7 +205,7 @@ def _scales(
     }
     size = known_median(np.array(list(bones.values())))
     if np.isnan(size):
-        raise InputError("No limb was seen whole, so the model can't be scaled. Measure a better trial.")
+        raise InputError("osim_cannot_be_scaled")
     hips, shoulders = ["left_hip", "right_hip"], ["left_shoulder", "right_shoulder"]
     height = ratio(hips, shoulders)
     known = {name: np.full(3, factor) for name, factor in bones.items() if np.isfinite(factor)}

@@ -20,7 +20,7 @@ from rig.pipeline.scoring.takes import read_take, takes_in
 from rig.progress import Progress, silent
 from rig.scoring.evaluation import Dataset
 from rig.scoring.inputs import Kind, prepare
-from rig.store.current import shown_message, shown_path, summary_as_amended
+from rig.store.current import shown_path, shown_problem, summary_as_amended
 from rig.store.exercises import find_exercise, named_exercise
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ def load(
 ) -> tuple[list[Dataset], list[Skipped]]:
     """A dataset for each exercise named, or for all; and what was left out, which is also logged."""
     if not source.path.exists():
-        raise InputError(f"{source.path} does not exist. Give KIMORE's folder, or a table of scores.")
+        raise InputError("dataset_missing", path=source.path)
     table, skipped = _find_table(source), list[Skipped]()
     wanted = [
         named_exercise(label, table.parent if table and not Path(label).is_file() else Path())
@@ -81,10 +81,8 @@ def load(
         log.info("Skipped %s: %s", skip.recording, skip.reason)
     if not datasets or len(datasets) < len(set(wanted)):
         names = [e.name for e in wanted if e not in [dataset.exercise for dataset in datasets]]
-        step = "The reasons are above." if skipped else "Check --exercise against the dataset."
-        raise InputError(
-            f"{source.path} has no usable scored take of {', '.join(names) or 'any exercise'}. {step}"
-        )
+
+        raise InputError("no_usable_take", path=source.path, exercises=names, skipped=bool(skipped))
     return datasets, skipped
 
 
@@ -93,17 +91,14 @@ def _find_table(source: DatasetSource) -> Path | None:
         return source.scores or source.path
     tables = [file for file in source.path.iterdir() if file.name.lower() in ("scores.csv", "scores.xlsx")]
     if len(tables) > 1:
-        raise InputError(f"{source.path} has both scores.csv and scores.xlsx. Name one with --scores.")
+        raise InputError("two_score_tables", path=source.path)
     return tables[0] if tables else None
 
 
 def _kimore_entries(root: Path, wanted: list[Exercise], skipped: list[Skipped]) -> list[_Entry]:
     folders = kimore.exercise_folders(root)
     if not folders:
-        raise InputError(
-            f"{root} has neither KIMORE's EsN folders nor a scores.csv. "
-            "Name a table of subject, exercise and score with --scores."
-        )
+        raise InputError("no_score_table", root=root)
     entries = []
     for folder in sorted(folders, key=lambda folder: kimore.exercise_number(folder) or 0):
         exercise = next((e for e in wanted or shipped() if e.kimore == kimore.exercise_number(folder)), None)
@@ -111,10 +106,10 @@ def _kimore_entries(root: Path, wanted: list[Exercise], skipped: list[Skipped]) 
             if exercise:
                 score, takes = kimore.read_score(folder), kimore.position_files(folder)
                 if not takes:
-                    raise Unusable("it has no JointPosition file")
+                    raise Unusable("take_without_positions")
                 entries += [_Entry(take, folder.parent.name.casefold(), exercise, score) for take in takes]
             elif not wanted:
-                raise Unusable("it is none of the five exercises")
+                raise Unusable("take_of_unknown_number")
         except Unusable as reason:
             skipped.append(Skipped(str(folder), str(reason)))
     return entries
@@ -146,10 +141,7 @@ def _table_entries(
             entry = _Entry(path, row.subject, exercise, row.score)
             line, first = entries.setdefault(path.resolve(), (row.line, entry))
             if replace(first, path=path) != entry:
-                raise InputError(
-                    f"{table}: lines {line} and {row.line} both score {path}. "
-                    "Give each its own in a `trial` column."
-                )
+                raise InputError("take_scored_twice", table=table, first=line, second=row.line, path=path)
     return [entry for _, entry in entries.values()]
 
 
@@ -187,10 +179,10 @@ def _dataset(
         try:
             recording, result = read_take(entry.path, source.kind == "orientation", source.axes)
             if result and result.summary.get("void"):
-                raise Unusable("it is marked as void")
+                raise Unusable("take_void")
             read.append((entry, recording))
         except InputError as reason:
-            skipped.append(Skipped(shown_path(entry.path), shown_message(reason, entry.path)))
+            skipped.append(Skipped(shown_path(entry.path), str(shown_problem(reason, entry.path))))
         progress(f"Reading {entry.exercise.name}", done, len(entries))
     if not read:
         return None
@@ -201,7 +193,7 @@ def _dataset(
     for entry, recording in read:
         try:
             if _sensor(recording) != sensor:
-                raise Unusable("another skeleton than most of the takes")
+                raise Unusable("take_of_rare_skeleton")
             kept.append((entry, prepare(recording, entry.exercise, joints, source.kind)))
         except Unusable as reason:
             skipped.append(Skipped(recording.name, str(reason)))

@@ -12,6 +12,7 @@ from rig.errors import InputError
 from rig.formats.tables import json_ready, write_csv
 from rig.pipeline.scoring.datasets import DatasetSource, load
 from rig.pipeline.scoring.score import watched_learner
+from rig.problems import Problem
 from rig.progress import Progress, silent
 from rig.report.exercises import evaluation_page
 from rig.scoring.comparison import results_table, takes_table
@@ -92,11 +93,7 @@ def _affordable(epochs: int | None) -> list[str]:
             log.info("Left out: %s", missing)
             continue
         if name in EPOCHS and not epochs and not has_gpu():
-            log.info(
-                "Left out: with no GPU, %s's %d epochs may take days. Give --epochs or --model.",
-                name,
-                EPOCHS[name],
-            )
+            log.info(Problem("training_too_slow", name=name, epochs=EPOCHS[name]))
         else:
             names.append(name)
     return names

@@ -20,7 +20,7 @@ def write_example(
 ) -> None:
     """A score is the quality with which the figure moved, misjudged by about 2 points of 50."""
     if root.exists() and not (root.is_dir() and not any(root.iterdir())):
-        raise InputError(f"{root} exists, so it was left alone. Give a new folder.")
+        raise InputError("example_folder_exists", path=root)
     random = np.random.default_rng(0)
     for person in range(1, people + 1):
         qualities = (random.uniform(0.1, 1) + random.normal(0, 0.05, 5)).clip(0, 1)

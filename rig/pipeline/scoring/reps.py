@@ -15,7 +15,7 @@ from rig.model.repetitions import Repetitions
 from rig.pipeline.scoring.takes import read_take, takes_in
 from rig.progress import Progress, silent
 from rig.report.exercises import MOST_PLOTS
-from rig.store.current import shown_message, shown_path
+from rig.store.current import shown_path, shown_problem
 from rig.store.exercises import find_exercise, named_exercise
 from rig.store.repetitions import step_arrays, write_repetitions
 from rig.store.staging import check_replaceable
@@ -39,14 +39,14 @@ def cut_recordings(
             found, summary = _cut(take, chosen, axes)
         except InputError as reason:
             if len(takes) == 1 and isinstance(reason, Unusable):
-                raise InputError(f"{take} can't be cut: {reason}.") from None
+                raise InputError("take_cannot_be_cut", take=take, cause=reason) from None
             if len(takes) == 1:
                 raise
             summary = {
                 "exercise": None,
                 "count": None,
                 "repetitions": [],
-                "reason": shown_message(reason, take),
+                "reason": shown_problem(reason, take).text,
             }
         else:
             steps |= step_arrays(found, number)
@@ -62,7 +62,7 @@ def cut_recordings(
 def _recordings(path: Path, chosen: Exercise | None) -> list[Path]:
     """The path, or the exercise folders under it if it is KIMORE or a part of that."""
     if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
+        raise InputError("path_missing", path=path)
     folders = kimore.exercise_folders(path) if path.is_dir() else []
     number = chosen and chosen.kimore
     return [folder for folder in folders if number in (None, kimore.exercise_number(folder))] or [path]
@@ -74,6 +74,6 @@ def _cut(take: Path, chosen: Exercise | None, axes: Axes) -> tuple[Cut, dict[str
     label = labels.get("movement") or recording.exercise
     exercise = chosen or (find_exercise(label, side=labels.get("side")) if label else None)
     if exercise is None:
-        raise Unusable(f"its exercise{f', {label},' if label else ''} is unknown; give --exercise")
+        raise Unusable("take_exercise_unknown", label=label)
     found = cut(recording, exercise)
     return found, describe(found, result)

@@ -13,16 +13,15 @@ from rig.formats.headset import Axes
 from rig.formats.score_model import check_model_path, read_model, write_model
 from rig.pipeline.scoring.datasets import DatasetSource, load
 from rig.pipeline.scoring.takes import read_take, takes_in
+from rig.problems import Problem
 from rig.progress import Progress, silent
 from rig.scoring.evaluation import FOLDS
 from rig.scoring.learners import DEFAULT, Damaged, Learner, learner, require_extra
 from rig.scoring.learners.networks import EPOCHS
 from rig.scoring.model import ScoreModel, train
-from rig.store.current import shown_message, shown_path
+from rig.store.current import shown_path, shown_problem
 
 log = logging.getLogger(__name__)
-
-_NO_SKILL = "On people left out of training, this model does no better than guessing the mean."
 
 
 def train_model(
@@ -36,9 +35,7 @@ def train_model(
 ) -> ScoreModel:
     """Train on the takes of one exercise, and write the model to `out`."""
     if epochs and name not in EPOCHS:
-        raise InputError(
-            f"The {name} model has no epochs. Leave out --epochs, or choose --model stnn or stgcn."
-        )
+        raise InputError("model_has_no_epochs", name=name)
     method, on_fold = watched_learner(name, epochs, f"Training {name}", FOLDS + 1, progress)
     check_model_path(out)
     (dataset,), _ = load(source, [exercise], progress)
@@ -46,7 +43,7 @@ def train_model(
     on_fold()
     write_model(model, out)
     if name != "mean" and not model.beats_the_mean:
-        log.warning(_NO_SKILL)
+        log.warning(Problem("model_without_skill"))
     return model
 
 
@@ -65,11 +62,11 @@ def score_recordings(model_file: Path, paths: Sequence[Path], axes: Axes = "open
     model = read_model(model_file)
     require_extra(model.card.model, to_train=False)
     if missing := [path for path in paths if not path.exists()]:
-        raise InputError(f"{missing[0]} does not exist. Check the path.")
+        raise InputError("path_missing", path=missing[0])
     try:
         return [_prediction(model, path, axes) for path in paths]
     except Damaged as error:
-        raise InputError(f"{model_file} is damaged ({error}). Train it again.") from None
+        raise InputError("score_model_damaged", path=model_file, cause=error) from None
 
 
 def _prediction(model: ScoreModel, path: Path, axes: Axes) -> dict[str, Any]:
@@ -79,7 +76,7 @@ def _prediction(model: ScoreModel, path: Path, axes: Axes) -> dict[str, Any]:
             recording = read_take(file, model.card.input == "orientation", axes)[0]
             take, by_repetition = model.score(recording)
         except InputError as reason:
-            refusals[file] = shown_message(reason, file)
+            refusals[file] = str(shown_problem(reason, file))
             continue
         scores.append(by_repetition.mean())
         repetitions += [
@@ -98,7 +95,7 @@ def _prediction(model: ScoreModel, path: Path, axes: Axes) -> dict[str, Any]:
     score = float(np.mean(scores)) if scores else None
     if score is not None:
         notes += [f"{file.name} was left out: {reason}" for file, reason in refusals.items()]
-        notes += [] if model.beats_the_mean else [_NO_SKILL]
+        notes += [] if model.beats_the_mean else [Problem("model_without_skill").text]
     return {
         "recording": shown_path(path),
         "exercise": model.card.exercise.name,

@@ -24,18 +24,15 @@ def read_take(
 ) -> tuple[Performance, Result | None]:
     """One of `takes_in`, and its measured angles if it has them."""
     if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
+        raise InputError("path_missing", path=path)
     if path.is_file() and kimore.position_files(path):
         return kimore.read_take(path, orientations), None
     if find_results(path):
         result = read_current(path)
     elif path.is_dir():
         if kimore.exercise_number(path.absolute()):
-            raise Unusable("it has no JointPosition file")
-        raise InputError(
-            f"{path} is neither a KIMORE EsN folder nor a folder of results. "
-            "If it is a trial, run `rig replay` first."
-        )
+            raise Unusable("take_without_positions")
+        raise InputError("not_a_take", path=path)
     elif path.suffix.lower() not in (".trc", ".c3d") and (recording := read_headset(path, axes)):
         return recording, None
     else:

@@ -9,7 +9,8 @@ import numpy as np
 from rig.agreement.across_people import FEWEST_PEOPLE, limits_across
 from rig.agreement.errors import difference_deg
 from rig.errors import InputError
-from rig.store.current import shown_message, shown_path, summary_as_amended
+from rig.problems import Problem
+from rig.store.current import shown_path, shown_problem, summary_as_amended
 from rig.store.point_studies import find_measurements, pair_names, person_in
 from rig.store.trial_names import named_apart
 from triangulate import Floats
@@ -24,15 +25,16 @@ def study_agreement(
     ours, theirs = find_measurements(measured, False), find_measurements(reference, True)
     pairs, trials = pair_names(ours, theirs), []
     shown = dict(zip(ours, named_apart([shown_path(ours[name], name) for name in ours]), strict=True))
-    left_out = {shown[name]: "no one reference has its name" for name in ours if name not in pairs}
+    left_out = {shown[name]: Problem("reference_missing") for name in ours if name not in pairs}
     for name in sorted(pairs):
         try:
             stored = summary_as_amended(ours[name]) if ours[name].is_dir() else None
             if stored and stored.get("void"):
-                raise InputError("it is marked as void")
+                left_out[shown[name]] = Problem("take_void")
+                continue
             summary, readings = compare(ours[name], theirs[pairs[name]])
         except InputError as error:
-            left_out[shown[name]] = shown_message(error, ours[name])
+            left_out[shown[name]] = shown_problem(error, ours[name])
             continue
         labels = stored["labels"] if stored else {}
         # A reference that is named as its trial holds the same earlier subject.
@@ -44,13 +46,17 @@ def study_agreement(
         who = {"trial": shown[name], "person": person, "labelled": bool(labels.get("subject"))}
         file = theirs[pairs[name]]
         called = shown_path(ours[name], str(file))
-        notes = [note.replace(file.name, Path(called).name) for note in summary["notes"]]
-        trials.append({**who, **summary, "reference": called, "notes": notes, "extents": figures})
+        notes = [
+            _renamed(Problem.restored(note), file.name, Path(called).name) for note in summary["findings"]
+        ]
+        trials.append({**who, **summary, "reference": called, **_worded(notes), "extents": figures})
     if not trials:
-        why = f"{next(iter(left_out))}: {next(iter(left_out.values()))}" if pairs else "No names pair."
         raise InputError(
-            f"Nothing could be compared. {why}\n  measured:  {', '.join(list(ours)[:6])}\n  reference: "
-            f"{', '.join(list(theirs)[:6])}\nGive each reference its trial's name."
+            "nothing_compared",
+            first=next(iter(left_out)),
+            cause=next(iter(left_out.values())) if pairs else None,
+            measured=list(ours)[:6],
+            references=list(theirs)[:6],
         )
     adjusted = [trial for trial in trials if trial["adjusted"]]
     unused = [shown_path(path, name) for name, path in theirs.items() if name not in pairs.values()]
@@ -62,8 +68,8 @@ def study_agreement(
         "ranges": _across([(trial["person"], trial["extents"]) for trial in trials]),
         "adjusted": _across([(trial["person"], trial["adjusted"]["angles"]) for trial in adjusted]) or None,
         "trials": trials,
-        "left_out": left_out,
-        "notes": _notes(trials, left_out, unused),
+        "left_out": {name: str(cause) for name, cause in left_out.items()},
+        **_worded(_notes(trials, left_out, unused)),
     }
 
 
@@ -89,23 +95,33 @@ def _across(trials: list[tuple[str, dict[str, Any]]]) -> dict[str, Any]:
     return {column: limits_across(*zip(*each, strict=True)) for column, each in rows.items()}
 
 
-def _notes(trials: list[dict[str, Any]], left_out: dict[str, str], unused: list[str]) -> list[str]:
-    notes = [f"{name} was left out: {why.rstrip('.')}." for name, why in left_out.items()]
+def _renamed(note: Problem, old: str, new: str) -> Problem:
+    return note.with_texts(lambda text: text.replace(old, new))
+
+
+def _worded(notes: list[Problem]) -> dict[str, Any]:
+    return {"notes": list(map(str, notes)), "findings": [note.stored() for note in notes]}
+
+
+def _notes(trials: list[dict[str, Any]], left_out: dict[str, Problem], unused: list[str]) -> list[Problem]:
+    notes = [
+        Problem("trial_not_compared", name=name, cause=cause, clause=not str(cause).endswith("."))
+        for name, cause in left_out.items()
+    ]
     if unused:
-        notes.append(f"References with no trial: {', '.join(unused)}.")
+        notes.append(Problem("references_unused", references=unused))
     if len({trial["person"] for trial in trials}) < FEWEST_PEOPLE:
-        notes.append(f"Limits across people need {FEWEST_PEOPLE} or more. Label the trials with --subject.")
+        notes.append(Problem("too_few_people_for_limits", fewest_people=FEWEST_PEOPLE))
     if not all(trial["labelled"] for trial in trials):
-        notes.append(
-            "Trials with no subject label were given to people by their names. If one person is listed as "
-            "two, the limits seem surer than they are: put each person's trials in a folder."
-        )
+        notes.append(Problem("people_told_by_names"))
     # What is said of each file alike is said once.
-    said: dict[str, list[str]] = {}
+    said: dict[Problem, list[str]] = {}
     for trial in trials:
-        for note in trial["notes"]:
-            alike = note.replace(Path(trial["reference"]).name, "the reference")
-            said.setdefault(alike[0].upper() + alike[1:], []).append(trial["trial"])
+        name = Path(trial["reference"]).name
+        for note in map(Problem.restored, trial["findings"]):
+            alike = _renamed(note, name, "The reference" if note.text.startswith(name) else "the reference")
+            said.setdefault(alike, []).append(trial["trial"])
     return notes + [
-        n if len(names) == len(trials) else f"{', '.join(names)}: {n}" for n, names in said.items()
+        n if len(names) == len(trials) else Problem("about", name=names, problem=n)
+        for n, names in said.items()
     ]

@@ -63,7 +63,7 @@ def learner(
         DEFAULT: kinematic.Kinematic(),
     }
     if name not in others:
-        raise InputError(f"There is no model called {name!r}. Choose from {', '.join(NAMES)}.")
+        raise InputError("unknown_score_model", name=name, known=list(NAMES))
     return others[name]
 
 
@@ -71,14 +71,11 @@ def require_extra(name: str, to_train: bool = True) -> None:
     """Refuse a model whose library is not installed. The networks predict without theirs."""
     extra, *modules = _EXTRAS.get(name, ("",))
     if (to_train or extra != "networks") and not all(find_spec(module) for module in modules):
-        raise InputError(f"The {name} model needs the extra `{extra}`. Run {install_command(extra)}.")
+        raise InputError("score_extra_missing", name=name, extra=extra, install=install_command(extra))
     if name == "xgboost":
         try:
             import_module(name)
         except ValueError as error:  # the base of XGBoostError, which can't be imported either
             if "OpenMP" not in str(error):
                 raise
-            raise InputError(
-                "XGBoost is installed, but its library can't be loaded. It needs OpenMP: run "
-                "`brew install libomp` on macOS, or install the Visual C++ Redistributable on Windows."
-            ) from error
+            raise InputError("openmp_missing") from error

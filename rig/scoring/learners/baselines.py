@@ -33,11 +33,11 @@ class Boosted:
         trees = bytearray(parameters["trees_json"].tobytes())
         if not trees:
             # XGBoost would end the process.
-            raise Damaged("it has no trees")
+            raise Damaged("model_without_trees")
         try:
             booster = xgboost.Booster({"nthread": 1}, model_file=trees)
         except xgboost.core.XGBoostError as error:
-            raise Damaged("XGBoost can't read its trees") from error
+            raise Damaged("model_trees_unreadable") from error
         return np.asarray(booster.inplace_predict(statistics(inputs)), dtype=float)
 
 

@@ -65,7 +65,7 @@ class NetworkLearner:
                 parameters["network_onnx"].tobytes(), options, ["CPUExecutionProvider"]
             )
         except (errors.Fail, errors.InvalidArgument, errors.InvalidGraph, errors.InvalidProtobuf) as error:
-            raise Damaged("onnxruntime can't read its network") from error
+            raise Damaged("model_network_unreadable") from error
         steps = _scaled(parameters, inputs.steps)
         return np.array([session.run(None, {"steps": one[None]})[0][0] for one in steps], dtype=float)
 

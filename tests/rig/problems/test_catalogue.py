@@ -13,6 +13,8 @@ from rig.problems.template import names_in
 
 ROOT = Path(rig.__file__).parents[1]
 FLAG = re.compile(r"(?<![\w-])--[a-z]")
+CLAUSES = {"Unusable", "Damaged"}
+"""These errors are always caught, and become a clause of a problem that has the next step."""
 
 
 @cache
@@ -75,7 +77,7 @@ def test_every_entry_has_a_next_step_for_both_readers_or_says_that_there_is_none
 
 
 def test_every_error_has_a_next_step():
-    raised = {code for _, made, code, _ in uses() if made in error_classes()}
+    raised = {code for _, made, code, _ in uses() if made in error_classes() - CLAUSES}
     assert [code for code, entry in entries().items() if code in raised and entry.no_step] == []
 
 
