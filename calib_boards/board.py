@@ -19,7 +19,14 @@ MOST_SQUARES = 44
 
 
 class BoardError(ValueError):
-    """A board can't be described, printed or identified. The message gives the cause and the next step."""
+    """A board can't be described, printed or identified. The message gives the cause and the next step.
+
+    Where an application may have a step of its own to add, there is a `code`, with `fields`.
+    """
+
+    def __init__(self, message: str, /, code: str = "", **fields: object) -> None:
+        super().__init__(message)
+        self.code, self.fields = code, fields
 
 
 @dataclass(frozen=True)

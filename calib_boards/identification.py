@@ -20,7 +20,7 @@ from calib_boards.board import (
 from calib_boards.corners import local_maps
 from calib_boards.detection import corners_from, zooms
 from calib_boards.markers import BOTH_WAYS, OUTLINE, Markers, find_markers, on_one_board, steps_between
-from calib_boards.unreadable import READABLE_SQUARE_PX, too_small, why_unread
+from calib_boards.unreadable import READABLE_SQUARE_PX, UnsettledError, too_small, why_unread
 
 FAMILIES = (
     *(f"DICT_{side}X{side}_1000" for side in (4, 5, 6, 7)),
@@ -31,10 +31,6 @@ FAMILIES = (
 _ENOUGH_PICTURES = 5
 _MOST_PICTURES = 24
 _LEGIBLE, _PLENTY_OF_MARKERS = 0.8, 12
-
-
-class UnsettledError(BoardError):
-    """No board was seen, or too little of one. More pictures may settle it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +77,7 @@ def identify(
         if sight := _look(picture, sights[0] if sights else None, hard=True):
             sights.append(sight)
     if not sights:
-        raise UnsettledError(why_unread(unread))
+        raise why_unread(unread)
     # Where markers can barely be read, that is why the rest can't.
     legible = (square_px := max(sight.square_px for sight in sights)) >= _LEGIBLE * READABLE_SQUARE_PX
     legible |= max(len(sight.markers.ids) for sight in sights) >= _PLENTY_OF_MARKERS
@@ -90,7 +86,7 @@ def identify(
     except UnsettledError as error:
         if legible:
             raise
-        raise UnsettledError(too_small(square_px)) from error
+        raise too_small(square_px) from error
 
 
 def shows_markers(picture: Picture) -> bool:
@@ -130,8 +126,8 @@ def _conclude(sights: list[_Sight], size: tuple[int, int] | None, in_part: bool)
         layouts = [layout for layout in possible if layout[0] == size[0]] or layouts
     if len(layouts) > 1:
         raise UnsettledError(
-            "Too little of the board shows to tell its size and pattern. Film all of it, or count its "
-            "squares across and down and give them, as in --board 7x5."
+            "Too little of the board shows to tell its size and pattern. Film all of it.",
+            code="board_partly_seen",
         )
     ((columns, starts_with_marker),) = layouts
     centres = marker_centres(columns, 2100, starts_with_marker)
@@ -144,14 +140,19 @@ def _conclude(sights: list[_Sight], size: tuple[int, int] | None, in_part: bool)
     if size and (size[0] != columns or size[1] < rows or (ends and size[1] > rows)):
         swapped = " The two numbers look swapped." if size == (rows, columns) else ""
         raise BoardError(
-            f"--board says {size[0]}x{size[1]}, but the pictures show {columns}x{rows}"
-            f"{'' if ends else ' or more rows'}: squares across, then down.{swapped} Leave --board out, or "
-            f"give {columns}x{rows}."
+            f"The board was given as {size[0]}x{size[1]}, but the pictures show {columns}x{rows}"
+            f"{'' if ends else ' or more rows'}: squares across, then down.{swapped}",
+            code="board_size_contradicted",
+            columns=columns,
+            rows=rows,
         )
     if not (ends or size or in_part):
         raise UnsettledError(
             f"The board is {columns} squares across and at least {rows} down, but its bottom edge never "
-            f"shows. Film all of it, or count the squares and give them, as in --board {columns}x{rows}."
+            "shows. Film all of it.",
+            code="board_end_unseen",
+            columns=columns,
+            rows=rows,
         )
     rows = size[1] if size else rows
     ratio = float(np.median([ratio for _, ratio in measured])) if measured else ratio
@@ -170,7 +171,8 @@ def _layouts(pairs: Ints, directions: Floats) -> list[tuple[int, bool]]:
     if max(votes.values()) < 0.8 * len(pairs):
         raise UnsettledError(
             "The pictures show markers, but not in the order of one ChArUco board. Keep one board in view, "
-            "with ids that start at 0; `rig board print` makes one."
+            "with ids that start at 0.",
+            code="markers_out_of_order",
         )
     return [layout for layout, count in votes.items() if count == max(votes.values())]
 

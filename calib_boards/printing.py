@@ -65,8 +65,10 @@ def lay_out(board: Board, square_mm: float, paper: str | None = None) -> PrintLa
     return layout
 
 
-def board_pdf(board: Board, square_mm: float, layout: PrintLayout, double_sided: bool = False) -> bytes:
-    """With `double_sided`, the mirrored back follows the front."""
+def board_pdf(
+    board: Board, square_mm: float, layout: PrintLayout, double_sided: bool = False, remark: str = ""
+) -> bytes:
+    """With `double_sided`, the mirrored back follows the front. A `remark` ends each sheet's footer."""
     buffer = io.BytesIO()
     canvas = Canvas(buffer, pagesize=(layout.page[0] * mm, layout.page[1] * mm), invariant=True)
     canvas.setTitle(f"{board}, {square_mm:g} mm squares")
@@ -81,7 +83,7 @@ def board_pdf(board: Board, square_mm: float, layout: PrintLayout, double_sided:
         place = f"Row {row + 1} of {layout.down}, column {column + 1} of {layout.across}. " * (
             layout.sheets > 1
         )
-        _draw_footer(canvas, board, square_mm, "Back. " * back + place, layout.page[0])
+        _draw_footer(canvas, board, square_mm, "Back. " * back + place, remark, layout.page[0])
         canvas.translate(left, layout.page[1] - top)
         canvas.scale(1, -1)
         if layout.sheets > 1:
@@ -136,7 +138,9 @@ def _draw_cutting_marks(canvas: Canvas, width: float, height: float) -> None:
         canvas.line(x, y + outward_y, x, y + 4 * outward_y)
 
 
-def _draw_footer(canvas: Canvas, board: Board, square_mm: float, place: str, page_width: float) -> None:
+def _draw_footer(
+    canvas: Canvas, board: Board, square_mm: float, place: str, remark: str, page_width: float
+) -> None:
     ruler = 100 * min(5, int((page_width - 2 * _EDGE - 10) // 100))
     canvas.setLineWidth(0.15)
     canvas.setFont("Helvetica", 2.4)
@@ -150,8 +154,4 @@ def _draw_footer(canvas: Canvas, board: Board, square_mm: float, place: str, pag
             canvas.drawCentredString(left + tick, base + 3.5, str(tick))
     markers = f", {square_mm * board.marker_ratio:g} mm markers" * (board.dictionary is not None)
     canvas.drawString(left, _EDGE + 3.5, f"{place}{board}, {square_mm:g} mm squares{markers}.")
-    canvas.drawString(
-        left,
-        _EDGE,
-        f"Print at 100%: the ruler must measure {ruler} mm. Then: rig calibrate --square-mm {square_mm:g}",
-    )
+    canvas.drawString(left, _EDGE, f"Print at 100%: the ruler must measure {ruler} mm. {remark}".strip())

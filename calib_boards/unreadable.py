@@ -5,32 +5,38 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from calib_boards.board import Floats, Picture
+from calib_boards.board import BoardError, Floats, Picture
 
 READABLE_SQUARE_PX = 25
 
 
-def why_unread(pictures: Iterable[Picture]) -> str:
+class UnsettledError(BoardError):
+    """No board was seen, or too little of one. More pictures may settle it."""
+
+
+def why_unread(pictures: Iterable[Picture]) -> UnsettledError:
     sizes = [size for picture in pictures if (size := _chequer_px(picture))]
     if not sizes:
-        return (
+        return UnsettledError(
             "No board was found. Check that the pictures show a ChArUco board, sharp and evenly lit, and not "
-            f"too small: a square needs about {READABLE_SQUARE_PX} px. `rig board print --distance 3` makes "
-            "one for cameras 3 m away."
+            f"too small: a square needs about {READABLE_SQUARE_PX} px.",
+            code="board_not_found",
         )
     if max(sizes) < READABLE_SQUARE_PX:
         return too_small(max(sizes))
-    return (
-        "There is a chequered board, but no marker on it can be read. For a plain chessboard give "
-        "--chessboard and its squares, as in --board 9x6. Otherwise move it more slowly, and check the focus."
+    return UnsettledError(
+        "There is a chequered board, but no marker on it can be read. If it has markers, move it more "
+        "slowly, and check the focus.",
+        code="board_markers_unread",
     )
 
 
-def too_small(square_px: float) -> str:
-    return (
+def too_small(square_px: float) -> UnsettledError:
+    return UnsettledError(
         f"The board is too small to read: its squares are about {square_px:.0f} px in the pictures, and need "
-        f"about {READABLE_SQUARE_PX}. Bring it closer, or print a larger one with "
-        "`rig board print --distance METRES`."
+        f"about {READABLE_SQUARE_PX}. Bring it closer, or print a larger one.",
+        code="board_too_small",
+        square_px=square_px,
     )
 
 

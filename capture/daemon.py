@@ -169,13 +169,11 @@ class Daemon:
         answer = _probe_port(self._ticket)
         if not self._joined and silent_s > _FIRST_CONTACT_S:
             if answer == "open":
-                raise CaptureError(
-                    f"{address} does not accept this ticket. Each `rig capture --listen` prints a new one: "
-                    "use the latest."
-                )
+                raise CaptureError(f"{address} does not accept this ticket.", code="ticket_refused")
             raise CaptureError(
-                f"No coordinator answers at {address}. Check that `rig capture --listen` is running there, "
-                "that this is its latest ticket, and that no firewall blocks the port."
+                f"No coordinator answers at {address}. Check that this is its latest ticket, and that no "
+                "firewall blocks the port.",
+                code="coordinator_silent",
             )
         if silent_s > self._patience_s or (answer == "closed" and silent_s > _CLOSED_PORT_S):
             raise CaptureError(

@@ -2,7 +2,14 @@
 
 
 class CaptureError(Exception):
-    """A camera, a daemon or the disk failed."""
+    """A camera, a daemon or the disk failed.
+
+    Where an application may have a step of its own to add, there is a `code`, with `fields`.
+    """
+
+    def __init__(self, message: object = "", /, code: str = "", **fields: object) -> None:
+        super().__init__(message)
+        self.code, self.fields = code, fields
 
 
 class BadInputError(CaptureError, ValueError):

@@ -42,7 +42,7 @@ class Ticket:
             return cls(str(ip_address(body[_FIXED.size :].decode())), port, secret, server_key)
         except (ValueError, struct.error):
             raise BadInputError(
-                "That is not a whole ticket. Copy it again from the line that `rig capture --listen` printed."
+                "That is not a whole ticket. Copy it again.", code="ticket_incomplete"
             ) from None
 
 

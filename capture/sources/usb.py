@@ -51,8 +51,9 @@ def find_camera(source: str) -> tuple[str, Device]:
         raise CaptureError(f"{source} is not plugged in. Cameras found: {found}.")
     others = "".join(f"{name}:…, " for name in plugin_names(PLUGINS))
     raise BadInputError(
-        f"There is no file, folder or camera called {source!r}. A source is a camera from `rig cameras`, an "
-        f"rtsp:// or http:// address, basler:SERIAL, sim, {others}a video or a folder of videos."
+        f"There is no file, folder or camera called {source!r}. A source is a USB camera, an "
+        f"rtsp:// or http:// address, basler:SERIAL, sim, {others}a video or a folder of videos.",
+        code="source_not_found",
     )
 
 

@@ -14,6 +14,7 @@ from rig.cli import angles, browse, calibrate, capture, convert, demo, gait, ope
 from rig.cli.terminal import log_to_terminal
 from rig.errors import InputError, RigError
 from rig.opencv import check_opencv
+from rig.problems import Problem
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _commands in (demo, capture, browse, calibrate, replay, angles, gait, opensim, convert, score):
@@ -55,7 +56,7 @@ def main() -> None:
     try:
         app(prog_name="rig")
     except (RigError, CaptureError) as error:
-        _fail(str(error), 2 if isinstance(error, InputError | BadInputError) else 1)
+        _fail(str(Problem.of(error)), 2 if isinstance(error, InputError | BadInputError) else 1)
     except ImportError as error:
         if error.name == "cv2" and "OpenCV" in str(error):
             _fail(str(error), 1)
@@ -63,8 +64,7 @@ def main() -> None:
             raise
         _fail(f"A system library is missing ({error}). Install it with `apt install libgl1 libglib2.0-0`.", 1)
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        _fail(f"{where}{error.strerror or error}. Check the path, its permissions and the free space.", 1)
+        _fail(str(Problem("system_error", path=error.filename, cause=error.strerror or str(error))), 1)
 
 
 def _fail(message: str, status: int) -> None:

@@ -102,9 +102,9 @@ def visit(
     from rig.store.sheets import write_visit
 
     if any("=" not in text for text in label or ()):
-        raise InputError("--label takes TRIAL=MOVEMENT:SIDE, such as trial-03=knee-flexion:left.")
+        raise InputError("label_malformed")
     if out and any(path.resolve().is_relative_to(out.resolve()) for path in previous or ()):
-        raise InputError(f"--out {out} would replace the previous visit. Give it a new folder.")
+        raise InputError("out_is_previous_visit", out=out)
     labels = {text.rpartition("=")[0]: text.rpartition("=")[2] for text in label or ()}
     content = visit(
         trials,
@@ -209,7 +209,7 @@ def plan(
     from rig.store.settings import load_settings
 
     if (trial or calibration) and (cams, radius_m, arc_deg) != (None, None, None):
-        raise InputError("--cams, --radius-m and --arc-deg describe an imagined rig. Give them alone.")
+        raise InputError("imagined_rig_with_calibration")
     if trial and trial.is_file() and calibration is None:
         trial, calibration = None, trial
     with progress_bars() as progress:

@@ -35,9 +35,9 @@ def print_board(
     from rig.pipeline.footage import board_errors
 
     if distance is not None and square_mm is not None:
-        raise InputError("--distance chooses the size of a square, so give it or --square-mm, not both.")
+        raise InputError("distance_and_square_size")
     if out.suffix.lower() != ".pdf":
-        raise InputError(f"The board is written as a PDF, so --out must end in .pdf, unlike {out}.")
+        raise InputError("board_out_not_pdf", out=out)
     columns, rows = parse_squares(board)
     with board_errors():
         side_mm = (
@@ -46,9 +46,10 @@ def print_board(
         family = dictionary_named(dictionary) if dictionary else None
         pattern = Board(columns, rows, family or smallest_dictionary("DICT_4X4_50", columns * rows // 2))
         layout = printing.lay_out(pattern, side_mm, paper or ("A4" if tiled else None))
-        content = printing.board_pdf(pattern, side_mm, layout, double_sided)
+        remark = f"Then: rig calibrate --square-mm {side_mm:g}"
+        content = printing.board_pdf(pattern, side_mm, layout, double_sided, remark)
     if out.exists() and out.read_bytes() != content:
-        raise InputError(f"{out} exists, and is not this board. Give another --out, or delete it first.")
+        raise InputError("board_out_exists", out=out)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(content)
     sheets = f"{layout.sheets} {layout.paper} sheet{'s' * (layout.sheets > 1)}{' a side' * double_sided}"

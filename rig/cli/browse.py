@@ -31,11 +31,9 @@ def browse(
     settings = load_settings()
     folder = folder or settings.trials_path
     if not folder.is_dir():
-        raise InputError(
-            f"{folder} is not a folder. Name the one that holds the trials: `rig browse FOLDER`."
-        )
+        raise InputError("browse_folder_missing", folder=folder)
     if (listening := listener(console)) is None:
-        raise InputError("`rig browse` is the console, so --console can't be off. Give it an address.")
+        raise InputError("browse_without_console")
     queue = ReplayQueue(model)
     with keys() as read_key:
         try:

@@ -47,9 +47,7 @@ def with_board(
             result = with_floor(result, facts, floor_trial)
         except RigError as error:
             print(calibration_text(result))
-            raise RigError(
-                f"{error} Nothing was written; the recording calibrates without --floor."
-            ) from error
+            raise RigError("floor_not_found_in_recording", cause=error) from error
     _finish(result, out, lambda: save(result, out, consent))
 
 
@@ -94,5 +92,5 @@ def _finish(result: AnyCalibration, out: Path, write: Callable[[], Path]) -> Non
     print(calibration_text(result), flush=True)
     page = write()
     if result.verdict.outcome == "failed":
-        raise RigError(f"The calibration failed, so {out} was not written. {page} shows why.")
+        raise RigError("calibration_failed", out=out, page=page)
     print(f"\nWrote {out} and {page}")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def advice(run: "CalibrationRun") -> str:
     if question := run.question:
         return question_text(question)
-    return f"{run.solving[0]}…" if run.solving else run.guiding.advice
+    return f"{run.solving[0]}…" if run.solving else str(run.guiding.advice)
 
 
 def verdict(run: "CalibrationRun") -> Exception | None:
@@ -30,8 +30,8 @@ def verdict(run: "CalibrationRun") -> Exception | None:
     if run.error:
         return run.error
     if run.result.verdict.outcome == "failed":
-        return RigError(f"The calibration failed, so {run.job.out} was not written. {run.page} shows why.")
-    print(run.no_floor, f"Wrote {run.job.out} and {run.page}", sep="\n", flush=True)
+        return RigError("calibration_failed", out=run.job.out, page=run.page)
+    print(run.no_floor or "", f"Wrote {run.job.out} and {run.page}", sep="\n", flush=True)
     return None
 
 
@@ -58,6 +58,6 @@ def board_screen(run: "CalibrationRun") -> Group:
     return Group(
         Group(Text(str(state.board)), table) if state.guidance else "",
         Text(f"Still to see the board together: {pairs}" if pairs else ""),
-        Text(state.advice, "bold"),
+        Text(str(state.advice), "bold"),
         Text(f"Enter {enter}. Q stops, and keeps the recording.", "dim"),
     )

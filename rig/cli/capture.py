@@ -9,6 +9,7 @@ from typer import Option
 
 from rig.cli.terminal import LOOPBACK, ConsoleAddress, Effort, Side, labels_of
 from rig.errors import InputError, RigError
+from rig.problems import Problem
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ def capture(
     from rig.store.settings import load_settings
 
     if wait and console.casefold() == "off" and not has_keyboard():
-        raise InputError("--wait needs the console, or a terminal to press Space in. Use --seconds instead.")
+        raise InputError("wait_without_screen")
     labels = labels_of(subject, movement, side, effort)
     choices = Choices(sources or (), cams, listen, out, seconds, labels, calibration, model, live, process)
     run_session(choices, load_settings(), console, wait=wait)
@@ -87,7 +88,7 @@ def daemon(
         log.info("Stopped.")
     finally:
         if folder := running.rescue(Path()):
-            log.warning("The frames that never reached the trial are kept in %s.", folder)
+            log.warning(Problem("stray_frames_kept", folder=folder))
 
 
 @app.command()
@@ -141,4 +142,4 @@ def doctor(
         faults += finding.level == "fault"
         print(f"{finding.level:8} {subject:12} " + finding.text.replace("\n", "\n" + " " * 22), flush=True)
     if faults:
-        raise RigError(f"Found {faults} fault{'s' * (faults > 1)}. Put that right before a recording.")
+        raise RigError("doctor_found_faults", faults=faults)

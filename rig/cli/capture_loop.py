@@ -17,6 +17,7 @@ from rig.cli.capture_keys import QUIT, ReadKey, has_keyboard, keys
 from rig.cli.capture_screen import screen, status_line, summary
 from rig.cli.terminal import progress_bars
 from rig.errors import RigError
+from rig.problems import Problem
 from rig.recording.replay_queue import ReplayQueue
 from rig.recording.session import Choices, Session
 from rig.store.settings import Settings
@@ -49,9 +50,7 @@ def wait_for_cameras(capture: Capture, read_key: ReadKey) -> None:
             return
         if read_key(0) in QUIT:
             names = ", ".join(camera.name for camera in capture.status()) or "none"
-            raise RigError(
-                f"Stopped before all {capture.count} cameras had joined ({names}). Nothing was recorded."
-            )
+            raise RigError("stopped_before_all_joined", count=capture.count, names=names)
 
 
 def run_session(
@@ -87,7 +86,7 @@ def run_session(
             not_calibrated = _steer(session, read_key, lambda: gate is not None and gate.open_in_a_browser)
         wait_for_processing(session.queue, read_key)
     if failures := [take.failure for take in session.trials if take.failure]:
-        raise RigError("\n".join(failures))
+        raise RigError("recording_failed", cause="\n".join(failures))
     if not_calibrated and calibrate:
         raise not_calibrated
 
@@ -178,7 +177,7 @@ def _toggle(session: Session) -> None:
         if session.stop_trial() is None:
             session.start_trial()
     except (CaptureError, RigError) as error:
-        log.warning("%s", error)
+        log.warning(Problem.of(error))
 
 
 def _help(quitting: bool) -> str:

@@ -10,6 +10,7 @@ from rich.text import Text
 from capture import Capture
 from capture.channel import CameraStatus
 from capture.take import Take
+from rig.problems import Problem
 
 _ALARM = "bold white on red"
 _STATES = {
@@ -35,7 +36,7 @@ def screen(
     capture: Capture,
     disk_left_s: float | None,
     angles: Mapping[str, float | str] | None,
-    notices: Sequence[str],
+    notices: Sequence[Problem],
     help: str,
     next_labels: Mapping[str, str],
 ) -> RenderableType:
@@ -46,7 +47,7 @@ def screen(
     parts.append(Text("" if disk_left_s is None else _disk(cameras, disk_left_s)))
     if angles is not None:
         parts.append(_angle_table(angles) if angles else Text("Live angles: loading the model…", "dim"))
-    return Group(*parts, *(Text(notice, "bold yellow") for notice in notices), Text(help, "dim"))
+    return Group(*parts, *(Text(str(notice), "bold yellow") for notice in notices), Text(help, "dim"))
 
 
 def status_line(capture: Capture, angles: Mapping[str, float | str] | None) -> str:

@@ -46,4 +46,4 @@ def opensim(
     elif fits:
         print(f"Wrote {out}. {REPORT} gives the fit, and lists what was not measured.")
     if failed:
-        raise RigError(f"{failed} of {failed + len(fits)} trials failed. Mend them, and run it again.")
+        raise RigError("opensim_trials_failed", failed=failed, count=failed + len(fits))

@@ -10,6 +10,7 @@ import typer
 
 from rig.cli.terminal import Effort, End, Side, Start, flag, labels_of, progress_bars
 from rig.errors import RigError
+from rig.problems import Problem
 
 if TYPE_CHECKING:
     from rig.pipeline.study.jobs import Job
@@ -120,7 +121,7 @@ def _list(work: list["Job"]) -> None:
         for name, text in list(description.items())[1:]:
             print(f"  {name + ':':<13}{text}")
     if problems:
-        raise RigError(f"{problems} of {len(work)} trials can't be replayed as they are; see above.")
+        raise RigError("trials_cannot_be_replayed", problems=problems, count=len(work))
 
 
 def _one_trial(job: "Job") -> None:
@@ -135,18 +136,11 @@ def _one_trial(job: "Job") -> None:
     if not changes:
         log.info("The results are up to date.")
     if changes.altered:
-        log.warning(
-            "The results were made again, since %s had been edited or deleted.", ", ".join(changes.altered)
-        )
+        log.warning(Problem("results_made_again", files=changes.altered))
     if changes.measurement:
-        log.warning(
-            "The earlier results there, made with another %s, were replaced.", ", ".join(changes.names)
-        )
+        log.warning(Problem("earlier_results_replaced", names=changes.names))
     elif changes.analysis:
-        log.warning(
-            "The results were made with another %s, and are updated. No angle has changed.",
-            ", ".join(changes.names),
-        )
+        log.warning(Problem("results_updated", names=changes.names))
     for folder in result_folders(job.out):
         if folder != job.out:
             print(f"\n{folder.name}")

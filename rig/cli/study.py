@@ -29,4 +29,4 @@ def run_study(running: Iterable[Outcome], count: int, folder: Path | None) -> No
         write_study(folder, outcomes)
         print(f"Table: {folder / TABLE}\nIndex: {folder / INDEX}")
     if counts["failed"]:
-        raise RigError(f"{counts['failed']} of {count} trials failed; the list above says why.")
+        raise RigError("trials_failed", failed=counts["failed"], count=count)

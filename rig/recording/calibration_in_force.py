@@ -4,22 +4,18 @@ from functools import lru_cache
 from pathlib import Path
 
 from rig.errors import RigError
+from rig.problems import Problem
 
-_CONSEQUENCE = "so trials are saved but give no angles"
 
-
-def fault_of(calibration: Path) -> str:
-    """Why no trial can be given this file, with the next step. Empty if it is sound."""
+def fault_of(calibration: Path) -> Problem | None:
+    """Why no trial can be given this file, with the next step. None if it is sound."""
     try:
         status = calibration.stat()
     except OSError:
-        return f"{calibration} has been moved or deleted, {_CONSEQUENCE}. Put it back, or calibrate again."
+        return Problem("calibration_in_force_missing", path=calibration)
     if _readable(calibration, (status.st_mtime_ns, status.st_ctime_ns, status.st_size)):
-        return ""
-    return (
-        f"{calibration} is damaged, {_CONSEQUENCE}. Put a sound copy back, or calibrate again. "
-        "`rig doctor` says what is wrong with it."
-    )
+        return None
+    return Problem("calibration_in_force_damaged", path=calibration)
 
 
 @lru_cache(1)

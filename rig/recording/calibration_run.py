@@ -15,6 +15,7 @@ from rig.pipeline.calibrate import Method, calibrate
 from rig.pipeline.floor import with_floor
 from rig.pipeline.options import ReplayOptions
 from rig.pipeline.recalibrate import calibrate_from_people
+from rig.problems import Problem
 from rig.recording.live_calibration import LiveCalibration, LiveState, LiveWalk
 from rig.recording.record import cameras_down
 from rig.recording.search_ahead import SearchAhead
@@ -83,7 +84,7 @@ class CalibrationRun:
         self.result: AnyCalibration | None = None
         self.page: Path | None = None
         self.error: RigError | CaptureError | None = None
-        self.no_floor = ""
+        self.no_floor: Problem | None = None
         """Why there is no floor, though the board was laid down."""
         self._take = capture.start_trial(folder, _LABELS, job.seconds if isinstance(job, BoardJob) else None)
         self._ahead = SearchAhead(capture, self._take)
@@ -114,10 +115,10 @@ class CalibrationRun:
         except (RigError, CaptureError) as error:
             self.error = error
         except OSError as error:
-            self.error = RigError(f"{error}. Check the path, its permissions and the free space.")
+            self.error = RigError("system_error", path=error.filename, cause=error.strerror or str(error))
         except Exception as error:
             log.debug("The calibration failed", exc_info=True)
-            self.error = RigError(f"A fault in surround-rig: {error!r}. {self._kept()}")
+            self.error = RigError("calibration_fault", fault=repr(error), kept=self._kept())
 
     def _guide(self) -> None:
         try:
@@ -138,7 +139,7 @@ class CalibrationRun:
     def _look(self) -> LiveState:
         state = self._live.look()
         if down := ", ".join(f"{name} ({fault})" for name, fault in cameras_down(self._capture).items()):
-            return replace(state, advice=f"Waiting for {down}. Every camera is needed: check the cable.")
+            return replace(state, advice=Problem("waiting_for_cameras", cameras=down))
         return state
 
     def _solve(self) -> None:
@@ -151,7 +152,7 @@ class CalibrationRun:
             result = self._from_board(job) if isinstance(job, BoardJob) else self._from_walk(job)
         except RigError as error:
             if down := outages(self.folder):
-                raise RigError(" ".join([*down, str(error)])) from error
+                raise RigError("calibration_with_outages", outages=down, cause=error) from error
             raise
         self._stop_if_cancelled()
         self.result = result
@@ -170,7 +171,7 @@ class CalibrationRun:
             try:
                 return with_floor(result, job.facts, after_s=after_s)
             except RigError as error:
-                self.no_floor = str(error)
+                self.no_floor = error.problem
         return result
 
     def _save(self, result: AnyCalibration) -> Path:
@@ -180,7 +181,7 @@ class CalibrationRun:
                 confirm(self._in_force, merits_of(result), consent)
             return save(result, self.job.out, consent)
         except UnconfirmedError as error:
-            raise RigError(f"{error} {self._kept()}") from None
+            raise RigError("calibration_unconfirmed", cause=error, kept=self._kept()) from None
 
     def _ask(self, question: Question) -> bool:
         """Whichever screen answers first decides."""
@@ -197,9 +198,9 @@ class CalibrationRun:
 
     def _stop_if_cancelled(self) -> None:
         if self._cancelled.is_set():
-            raise RigError(f"Stopped without calibrating. {self._kept()}")
+            raise RigError("calibration_stopped", kept=self._kept())
 
-    def _kept(self) -> str:
+    def _kept(self) -> Problem:
         job = self.job
         if isinstance(job, BoardJob):
             flags = f"--square-mm {job.facts.square_mm:g}"
@@ -207,4 +208,4 @@ class CalibrationRun:
             flags = f"--no-board --tape {tape.first} {tape.second} {tape.metres:g}"
         else:
             flags = f"--no-board --height-m {job.height_m:g}"
-        return f"The recording is kept. `rig calibrate {self.folder} {flags}` uses it."
+        return Problem("board_recording_kept", folder=self.folder, flags=flags)

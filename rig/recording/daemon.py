@@ -30,7 +30,7 @@ def _open_simulated(found: re.Match[str]) -> Iterator[Source]:
 
     number, count = int(found["number"] or 1), int(found["count"] or 6)
     if not 1 <= number <= count:
-        raise InputError(f"{found[0]} asks for camera {number} of {count}. Count them from 1.")
+        raise InputError("simulated_camera_unknown", source=found[0], number=number, count=count)
     # There is a process per camera already.
     cv2.setNumThreads(1)
     camera = SimulatedCamera(found["scene"] or "person", number - 1, count)

@@ -55,7 +55,7 @@ def run_demo(out: Path | None = None, progress: Progress = silent) -> Demo:
     calibration_file = out / "calibration.toml"
     board, squat, walked = (out / name for name in ("board", "squat", "walk"))
     if taken := [path for path in (board, squat, walked, calibration_file) if path.exists()]:
-        raise InputError(f"{taken[0]} exists already, and was left alone. Give --out a new folder.")
+        raise InputError("demo_folder_exists", path=taken[0])
 
     log.info("1/4 Recording a waved board through %d daemons.", _CAMERAS)
     record(board, [f"sim:lab:{_FRAMES}"], cams=_CAMERAS, paced=False, labels={"movement": "calibration"})
@@ -64,14 +64,14 @@ def run_demo(out: Path | None = None, progress: Progress = silent) -> Demo:
     calibration = with_floor(calibrate(board, facts, progress=progress), facts)
     page = save(calibration, calibration_file)
     if calibration.verdict.outcome == "failed":
-        raise RigError(f"The simulated rig failed to calibrate, which is our fault. Please report {page}.")
+        raise RigError("demo_calibration_failed", page=page)
     log.info("3/4 Recording and measuring a squat.")
     result = _measured(squat, f"sim:person:{_FRAMES}", "squat and arm raise", calibration_file, progress)
     log.info("4/4 Recording and measuring a walk.")
     gait = _measured(walked, f"sim:walk:{_WALK_FRAMES}", "walk", calibration_file, progress).gait
     strides = [stride for stride in gait.strides if not stride.left_out] if gait else []
     if not strides:
-        raise RigError(f"The simulated walk gave no stride, which is our fault. Please report {walked}.")
+        raise RigError("demo_without_stride", page=walked)
     assert isinstance(result.source, Points)
 
     # Our world starts where the board lay, the simulator's mid-room: one rigid motion joins them.

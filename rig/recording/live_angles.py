@@ -50,7 +50,7 @@ class LiveAngles:
         rig = read_calibration(calibration)
         pairs = pair_cameras(names, rig.names)
         if len(pairs) < 2:
-            raise InputError("Live angles need two calibrated cameras or more. Run `rig calibrate` first.")
+            raise InputError("live_needs_two_cameras")
         self._used = [names.index(name) for name in pairs]
         self.rig = paired_rig(rig, pairs, {names[i]: sizes[i] for i in self._used})
         network = find_weights(model or DEFAULT_MODEL).load(device)
@@ -97,7 +97,7 @@ class LiveAngles:
                 cameras, matched, np.arange(len(self._recent), dtype=float), self._skeleton, 0
             )
         except RigError as error:
-            return self._refused(Reason.WEAK_GEOMETRY, 1, Note("refused", str(error)))
+            return self._refused(Reason.WEAK_GEOMETRY, 1, Note("refused", cause=error))
         readings = joint_angles(points)
         newest = zip(readings.degrees[-1].tolist(), readings.reasons[-1], strict=True)
         angles = self._named([Reason(reason) if reason else degrees for degrees, reason in newest])

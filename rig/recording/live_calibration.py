@@ -13,6 +13,7 @@ from capture import Capture
 from rig.calibration.board_facts import BoardFacts
 from rig.calibration.guide import Guidance, Guide
 from rig.pipeline.footage import board_errors
+from rig.problems import Problem
 from triangulate import Floats
 
 Phase = Literal["identify", "wave", "floor", "walk", "done"]
@@ -26,7 +27,7 @@ _LOOKS_FOR_ALL_OF_IT = 60
 @dataclass(frozen=True)
 class LiveState:
     phase: Phase
-    advice: str
+    advice: Problem
     board: Board | None = None
     guidance: Guidance | None = None
     corners_px: Mapping[str, Floats] = field(default_factory=dict)
@@ -53,9 +54,8 @@ class LiveWalk:
 
     def state(self) -> LiveState:
         if self._left_s <= 0:
-            return LiveState("done", "Done.")
-        left = f"{5 * math.ceil(self._left_s / 5)} s to go"
-        return LiveState("walk", f"One person walks round the whole room, seen from head to foot. {left}.")
+            return LiveState("done", Problem("guiding_done"))
+        return LiveState("walk", Problem("walk_round_the_room", left_s=5 * math.ceil(self._left_s / 5)))
 
 
 class LiveCalibration:
@@ -69,7 +69,7 @@ class LiveCalibration:
         self._phase: Phase = "identify"
         self._board = facts.plain_board(capture.count) if facts.chessboard else None
         self._guide: Guide | None = None
-        self._trouble = ""
+        self._trouble: Problem | None = None
         self._looks = 0
         self._corners_px: dict[str, Floats] = {}
         self._pictures: dict[str, Picture] = {}
@@ -115,11 +115,10 @@ class LiveCalibration:
         guidance = self._guide.guidance() if self._guide else None
         left_lying = self._guide and not self._guide.moved and self._guide.still_for_s() >= _FLOOR_STILL_S
         advice = {
-            "identify": f"Hold the whole board up to the cameras. {self._trouble}".strip(),
-            "wave": guidance.advice if guidance else "",
-            "floor": "Now lay the board flat on the floor, where the origin should be, and step away."
-            + (" If it lies there already, lift it and lay it down again." if left_lying else ""),
-            "done": "Done.",
+            "identify": Problem("hold_up_the_board", trouble=self._trouble),
+            "wave": Problem.of(guidance.advice if guidance else ""),
+            "floor": Problem("lay_the_board_down", left_lying=bool(left_lying)),
+            "done": Problem("guiding_done"),
         }
         return LiveState(
             self._phase, advice[self._phase], self._board, guidance, self._corners_px, self._pictures
@@ -135,7 +134,7 @@ class LiveCalibration:
                     [picture], self._facts.size, self._looks > _LOOKS_FOR_ALL_OF_IT
                 )
             except UnsettledError as error:
-                self._trouble = str(error) if self._looks > 3 * len(pictures) else ""
+                self._trouble = Problem.of(error) if self._looks > 3 * len(pictures) else None
                 return
         sizes = {name: (picture.shape[1], picture.shape[0]) for name, picture in pictures.items()}
         self._guide, self._phase = Guide(self._board, sizes, self._lenses_known), "wave"

@@ -10,6 +10,7 @@ from capture import Capture, Trial, open_trial
 from capture.preflight import Finding, check_cameras, check_disk
 from capture.take import Take, check_unused
 from rig.errors import InputError, RigError
+from rig.problems import Problem
 from rig.progress import Progress, silent
 from rig.recording.daemon import MODULE
 from rig.recording.sources import choose_cameras
@@ -67,7 +68,7 @@ def record(
         if seconds:
             progress("Recording", int(10 * seconds), int(10 * seconds))
     if take.failure:
-        raise RigError(take.failure)
+        raise RigError("recording_failed", cause=take.failure)
     return open_trial(folder)
 
 
@@ -89,21 +90,19 @@ def raise_faults(findings: Sequence[Finding]) -> None:
         if finding.level == "warning":
             log.warning("%s", finding.text)
     if faults := [finding.text for finding in findings if finding.level == "fault"]:
-        raise RigError("\n".join([*faults, "Nothing was recorded."]))
+        raise RigError("not_fit_to_record", faults=faults)
 
 
 def active_calibration(given: Path | None, settings: Settings) -> Path | None:
     path = given or settings.calibration_path
     if path.name in ("intri.yml", "extri.yml"):
-        raise InputError(f"{path} is half a calibration, and each trial needs all. Run `rig convert` on it.")
+        raise InputError("half_a_calibration", path=path)
     if path.is_file():
         return path
     if given:
-        raise InputError(
-            f"{given} is not a calibration file. Check the path; `rig convert` makes one of a folder."
-        )
+        raise InputError("not_a_calibration_file", path=given)
     if settings.calibration:
-        log.warning("There is no %s yet, so the trials will have no calibration. See `rig calibrate`.", path)
+        log.warning(Problem("not_calibrated_yet", path=path))
     return None
 
 

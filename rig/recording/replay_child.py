@@ -15,6 +15,7 @@ from rig.pipeline.options import lab_defaults
 from rig.pipeline.replay import replay_trial
 from rig.pipeline.study.jobs import collected_warnings
 from rig.pipeline.update import update_as_before
+from rig.problems import Problem
 from rig.recording.replay_queue import Reply, Request
 from rig.store.failures import noting_failure
 from rig.store.fingerprint import stored_summary
@@ -37,18 +38,23 @@ def replay(path: Path, request: Request) -> None:
         replay_trial(open_for_replay(files, replace(usual, person=sys.maxsize)), files.results)
 
 
+def _as_utf8(error: object) -> Problem:
+    """JSON can't hold every file's name, but it can hold a stored problem."""
+    return Problem.restored(Problem.of(error).stored())
+
+
 def main() -> None:
     trial, request = Path(sys.argv[1]), msgspec.json.decode(sys.argv[2], type=Request)
-    failure, people = "", []
+    failure, people = None, []
     with redirect_stdout(sys.stderr), collected_warnings() as warnings:
         try:
             replay(trial, request)
         except WhichPersonError as error:
-            failure, people = str(error), [candidate.description for candidate in error.candidates]
+            failure, people = _as_utf8(error), [candidate.description for candidate in error.candidates]
         except (RigError, CaptureError, OSError) as error:
-            failure = str(error)
-    texts = [text.encode(errors="replace").decode() for text in (failure, *warnings)]
-    sys.stdout.buffer.write(b"\n" + msgspec.json.encode(Reply(texts[0], people, texts[1:])))
+            failure = _as_utf8(error)
+    reply = Reply(failure, people, list(map(_as_utf8, warnings)))
+    sys.stdout.buffer.write(b"\n" + msgspec.json.encode(reply))
 
 
 if __name__ == "__main__":

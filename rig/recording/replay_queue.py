@@ -13,6 +13,8 @@ from pathlib import Path
 
 import msgspec
 
+from rig.problems import Problem
+
 log = logging.getLogger(__name__)
 
 _LOOK_EVERY_S = 0.05
@@ -40,11 +42,11 @@ class Request(msgspec.Struct):
 
 
 class Reply(msgspec.Struct):
-    failure: str = ""
+    failure: Problem | None = None
     """Why there are no new results."""
     people: list[str] = []
     """A description of each, if one must be chosen."""
-    warnings: list[str] = []
+    warnings: list[Problem] = []
 
 
 class ReplayQueue:
@@ -87,20 +89,20 @@ class ReplayQueue:
         try:
             reply = self._ask_child(trial, request)
         except OSError as error:
-            reply = Reply(f"Processing could not start: {error.strerror}.")
+            reply = Reply(Problem("processing_not_started", cause=error.strerror))
         for warning in reply.warnings:
-            log.warning("%s: %s", trial.name, warning)
+            log.warning(Problem("about", name=trial.name, problem=warning))
         if not reply.failure:
             log.info("Processed: %s", trial)
         elif not (self._cancelled or request.ask_who):
-            log.warning("%s is recorded, but could not be processed: %s", trial, reply.failure)
+            log.warning(Problem("trial_not_processed", trial=trial, cause=reply.failure))
         return reply
 
     def _ask_child(self, trial: Path, request: Request) -> Reply:
         arguments = str(trial.absolute()), msgspec.json.encode(request).decode()
         with self._lock:
             if self._cancelled:
-                return Reply("It was not processed.")
+                return Reply(Problem("processing_cancelled"))
             process = self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "rig.recording.replay_child", *arguments],
                 stdin=subprocess.DEVNULL,
@@ -118,7 +120,7 @@ class ReplayQueue:
             return msgspec.json.decode(output.rpartition(b"\n")[2], type=Reply)
         except msgspec.DecodeError:
             last_words = errors.decode(errors="replace").strip().rpartition("\n")[2][-300:]
-            return Reply(f"Processing was stopped, or crashed. {last_words}".strip())
+            return Reply(Problem("processing_crashed", last_words=last_words))
 
     def _see_through(self, process: subprocess.Popen[bytes]) -> tuple[bytes, bytes]:
         """Its stdout and stderr. A low priority alone would still take the cameras' disk and processor."""

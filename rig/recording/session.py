@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from capture.preflight import seconds_left
 from capture.take import Take, check_unused
 from rig.errors import InputError, RigError
+from rig.problems import Problem
 from rig.recording import record as recording
 from rig.recording.calibration_in_force import fault_of
 from rig.recording.daemon import SIMULATED
@@ -33,18 +34,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_OBSTACLES = {
-    "no_cameras": "No camera is sending pictures, so nothing would be recorded. Check them.",
-    "no_subject": "The next trial has no subject. Type a name or a code in the console first.",
-}
-
 
 class NotReadyError(RigError):
     """A refusal to start a trial. It holds for as long as its `code` is among `Session.obstacles`."""
-
-    def __init__(self, code: str) -> None:
-        super().__init__(_OBSTACLES[code])
-        self.code = code
 
 
 @dataclass(frozen=True)
@@ -68,13 +60,9 @@ class Session:
         self.choices, self.settings = choices, settings
         self._calibration = recording.active_calibration(choices.calibration, settings)
         if choices.live and not self.calibration:
-            needed = "--live needs a calibration."
-            advice = self._calibration_fault or "Run `rig calibrate` first, or give --calibration."
-            raise InputError(f"{needed} {advice}")
+            raise InputError("live_needs_calibration", cause=self._calibration_fault)
         if choices.seconds is not None and not 0 < choices.seconds < 1e9:
-            raise InputError(
-                f"A trial can't last {choices.seconds:g} seconds. Give --seconds a positive number."
-            )
+            raise InputError("trial_length_unusable", seconds=choices.seconds)
         if choices.out:
             check_unused(choices.out)
         self.labels = in_order(choices.labels)
@@ -125,11 +113,11 @@ class Session:
         return self.board_job.out if self.board_job else self.settings.calibration_path
 
     @property
-    def _calibration_fault(self) -> str:
-        return fault_of(self._calibration) if self._calibration else ""
+    def _calibration_fault(self) -> Problem | None:
+        return fault_of(self._calibration) if self._calibration else None
 
     @property
-    def notices(self) -> list[str]:
+    def notices(self) -> list[Problem]:
         return [fault] if (fault := self._calibration_fault) else self.watch.notices
 
     @property
@@ -196,10 +184,10 @@ class Session:
         with self._lock:
             self._check_free()
             if self.capture.recording:
-                raise RigError("Another screen has just started a trial. Stop that one first.")
+                raise RigError("already_recording")
             labels = in_order(self.labels if labels is None else labels)
             if obstacles := self.obstacles(labels):
-                raise NotReadyError(obstacles[0])
+                raise NotReadyError("no_cameras" if "no_cameras" in obstacles else "no_subject")
             if (out := self.choices.out) is None:
                 folder = recording.dated_folder(self.settings.trials_path)
             else:
@@ -213,9 +201,9 @@ class Session:
             self.labels, self._displaced = labels_after(labels, self._steps, self._recorded()), {}
             self._needs_subject |= "subject" in labels
             if fault := self._calibration_fault:
-                log.warning("%s", fault)
+                log.warning(fault)
             # Until the cameras have been looked at again, the last finding stands.
-            take.warn(self.watch.changed_views)
+            take.warn([change.text for change in self.watch.changed_views])
             return take
 
     def stop_trial(self, name: str | None = None) -> Take | None:
@@ -274,9 +262,9 @@ class Session:
 
     def _check_free(self) -> None:
         if self.ending.is_set():
-            raise RigError("The cameras are being closed. Run `rig capture` again.")
+            raise RigError("cameras_closing")
         if self.calibrating:
-            raise RigError("The rig is being calibrated. Finish or cancel that first.")
+            raise RigError("being_calibrated")
 
     def _use(self, calibration: Path | None) -> None:
         with self._lock:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from capture import CaptureError
 from capture.preflight import Finding, check_disk, existing_parent, write_speed
 from rig.errors import InputError, RigError
+from rig.problems import Problem
 from rig.recording.record import open_capture, preflight
 from rig.recording.sources import plugged_in
 from rig.store.settings import FILE_NAME, VERSION, Settings
@@ -59,7 +60,7 @@ def write_settings(folder: Path) -> dict[str, str]:
         with (folder / FILE_NAME).open("x", encoding="utf-8") as file:
             file.write(_TEMPLATE.format(version=VERSION) + (tables or _EXAMPLE))
     except FileExistsError:
-        raise InputError(f"{folder / FILE_NAME} exists already. Edit it, or move it away first.") from None
+        raise InputError("settings_exist", path=folder / FILE_NAME) from None
     return named
 
 
@@ -93,7 +94,10 @@ def _cameras_and_disk(
             sizes = {camera.name: camera.stream.shown_size for camera in capture.status()}
             return findings if moving else findings[: capture.count] + _idle_disk(folder), sizes
     except (CaptureError, RigError) as error:
-        return [Finding("fault", str(error).replace("Nothing was recorded. ", "")), *_idle_disk(folder)], {}
+        return [
+            Finding("fault", str(Problem.of(error)).replace("Nothing was recorded. ", "")),
+            *_idle_disk(folder),
+        ], {}
 
 
 def _idle_disk(folder: Path) -> list[Finding]:
@@ -117,7 +121,7 @@ def _calibration(settings: Settings, sizes: dict[str, tuple[int, int]]) -> Findi
 
     path = settings.calibration_path
     if not path.exists():
-        return Finding("warning", f"There is no {path} yet. `rig calibrate` makes it.")
+        return Finding("warning", str(Problem("calibration_not_made", path=path)))
     try:
         rig = read_calibration(path)
     except RigError as error:
@@ -128,7 +132,7 @@ def _calibration(settings: Settings, sizes: dict[str, tuple[int, int]]) -> Findi
         if pairs:
             paired_rig(rig, pairs, sizes)
     except RigError as error:
-        return Finding("warning", f"`rig replay` can't use {path} for these cameras as it is. {error}")
+        return Finding("warning", str(Problem("calibration_unfit", path=path, cause=error)))
     if spare := ", ".join(name for name in sizes if name not in pairs):
         return Finding("warning", f"{holds} It lacks {spare}, so angles won't use them. Calibrate again.")
     return Finding("ok", holds)
@@ -148,7 +152,7 @@ def _model(settings: Settings, asked: str | None) -> Iterator[tuple[str, Finding
         except UnusableError as error:
             obstacle = error.fields["obstacle"]
             if settings.device == "cuda":
-                raise RigError(f"{FILE_NAME} asks for CUDA. Mend the GPU, or set device to auto.") from error
+                raise RigError("settings_ask_for_cuda", file=FILE_NAME) from error
             device = weights.load("cpu").device
     except RigError as error:
         yield "model", Finding("warning", f"Trials can be recorded, but not yet processed. {error}")
@@ -176,7 +180,4 @@ def _check_fetched(model: str) -> None:
     from rig.store.weights import needs_fetching
 
     if needs_fetching(model):
-        raise RigError(
-            f"The weights of {model} are not on this machine.\n"
-            f"`rig doctor --model {model}` fetches them now; otherwise the first replay does."
-        )
+        raise RigError("weights_not_here", model=model)

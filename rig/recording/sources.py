@@ -45,18 +45,14 @@ def choose_cameras(
     cameras = _expand(named, cams, settings)
     count = len(cameras)
     if listening and not cams:
-        raise InputError("With --listen, say how many cameras to wait for in all, with --cams.")
+        raise InputError("listen_needs_count")
     if (listening and count <= (cams or 0)) or (count and cams in (None, count)):
         return cameras
     found = "".join(f"\n  {camera.name}: {without_secrets(camera.source)}" for camera in cameras)
-    asked = (
-        f"Asked for {cams} camera{'s' * (cams != 1)} and found" if cams else "Looked for cameras and found"
+
+    raise InputError(
+        "camera_count_differs", asked=cams, count=count, found=found, too_many=bool(cams and count > cams)
     )
-    if cams and count > cams:
-        advice = "Choose among them with --source, or keep the right ones in rig.toml (see `rig init`)."
-    else:
-        advice = "Check the cables with `rig cameras`, name others with --source, or try --source sim."
-    raise InputError(f"{asked} {f'{count}:' if count else 'none.'}{found}\nNothing was recorded. {advice}")
 
 
 def one_camera(source: str, name: str | None, settings: Settings) -> CameraSpec:
@@ -68,9 +64,7 @@ def one_camera(source: str, name: str | None, settings: Settings) -> CameraSpec:
         source = _simulated(found, number, max(number, _USUAL_COUNT))
     cameras = _expand([(name, source)], None, settings)
     if len(cameras) > 1:
-        raise InputError(
-            f"{source} holds {len(cameras)} videos, and a daemon runs one camera. Give one of them."
-        )
+        raise InputError("daemon_given_several_videos", source=source, count=len(cameras))
     return cameras[0]
 
 
@@ -126,7 +120,7 @@ def _lasting(source: str) -> list[str]:
         [path] if path.is_file() else [found for found in find_recordings(path).values() if found.is_file()]
     )
     if not videos:
-        raise InputError(f"{source} holds no videos to play as cameras. Give a folder with one per camera.")
+        raise InputError("no_videos_to_play", source=source)
     return [str(video) for video in videos]
 
 

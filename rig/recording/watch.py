@@ -21,6 +21,7 @@ from capture.pictures import Colour, Picture
 from capture.preview import Recent, View, Viewer
 from rig.errors import RigError
 from rig.model.motion import Moment
+from rig.problems import Problem
 from rig.recording.calibration_in_force import fault_of
 from rig.recording.daemon import SIMULATED
 from rig.recording.replay_queue import yield_to_recording
@@ -30,11 +31,7 @@ log = logging.getLogger(__name__)
 _RETRY_S = 0.5
 _LAST_CHECK_S = 20.0
 _LIVE_PERIOD_S = 0.1
-_NEXT_STEPS = {
-    "moved": "Angles will be wrong until you calibrate again.",
-    "swapped": "Swap the cables or the names back, or calibrate again.",
-    "unrecognised": "Clear its view; if it was moved, calibrate again.",
-}
+
 
 _Views = Callable[[Colour, Mapping[str, int]], dict[str, View | None]]
 
@@ -48,11 +45,11 @@ class _Ask(Enum):
 class _Checked(NamedTuple):
     trials: int
     """How many had been started when the check began."""
-    changes: list[str]
+    changes: list[Problem]
 
 
 class _Pipe(Protocol):
-    """The looker sends an `_Ask`, a `Moment`, a `_Checked`, or a notice as text."""
+    """The looker sends an `_Ask`, a `Moment`, a `_Checked`, or a `Problem` that ends the live angles."""
 
     def send(self, message: Any, /) -> None: ...
     def recv(self) -> Any: ...
@@ -63,12 +60,12 @@ class Watch:
         self.live = live
         """Angles are being measured, or will be once the model has loaded."""
         self.moment: Moment | None = None
-        self.changed_views: list[str] = []
+        self.changed_views: list[Problem] = []
         """As of the latest trial's start."""
-        self.failures: list[str] = []
+        self.failures: list[Problem] = []
 
     @property
-    def notices(self) -> list[str]:
+    def notices(self) -> list[Problem]:
         return self.changed_views + self.failures
 
     @property
@@ -130,18 +127,18 @@ def _serve(pipe: _Pipe, capture: Capture, watch: Watch, ending: threading.Event,
                 pipe.send(None if ending.is_set() else len(capture.takes))
             elif isinstance(message, _Checked):
                 for change in message.changes:
-                    log.warning("%s", change)
+                    log.warning(change)
                 watch.changed_views = message.changes
                 for take in capture.takes[unchecked:]:
-                    take.warn(message.changes)
+                    take.warn([change.text for change in message.changes])
                 unchecked = max(unchecked, message.trials)
-            elif isinstance(message, str):
-                log.warning("%s", message)
+            elif isinstance(message, Problem):
+                log.warning(message)
                 watch.live, watch.moment, watch.failures = False, None, [message]
             else:
                 watch.moment = message
     if watch.live and not ending.is_set():
-        log.warning("There are no more live angles. The recording goes on.")
+        log.warning(Problem("live_angles_ended"))
     # The last reading must not stay on the screen as if it were still true.
     watch.live, watch.moment = False, None
 
@@ -193,7 +190,7 @@ def _look(
                     pipe.send(next(moments))
             except (RigError, CaptureError) as error:
                 live = False
-                pipe.send(f"Live angles can't be measured. {error}")
+                pipe.send(Problem("live_angles_failed", cause=error))
             time.sleep(max(due_s - time.monotonic(), 0))
 
 
@@ -211,7 +208,7 @@ def _one_of_each(views: _Views, count: int, ending: Callable[[], bool]) -> dict[
 
 def _changes(
     calibration: Path, sizes: dict[str, tuple[int, int]], pictures: Mapping[str, Picture]
-) -> list[str]:
+) -> list[Problem]:
     from rig.calibration.picture_sizes import paired_rig
     from rig.formats.calibration import read_calibration
     from rig.store.calibrations import changed_views
@@ -226,8 +223,18 @@ def _changes(
         paired_rig(rig, pairs, sizes)
         changes = changed_views(calibration, pictures)
     except RigError as error:
-        return [f"Trials are recorded, but `rig replay` can't use {calibration} for them as it is. {error}"]
-    return [f"{change.message} {_NEXT_STEPS[change.kind]}" for change in changes]
+        return [Problem("calibration_unfit_for_cameras", path=calibration, cause=error)]
+    return [
+        Problem(
+            "view_moved"
+            if change.kind == "moved"
+            else "views_swapped"
+            if change.kind == "swapped"
+            else "view_unrecognised",
+            change=change.message,
+        )
+        for change in changes
+    ]
 
 
 def _moments(

@@ -61,7 +61,7 @@ def test_a_hidden_bottom_edge_is_asked_about_and_never_guessed(photograph, edge,
         picture = picture[: edge - 30]
     else:
         picture[edge - 30 :] = cover
-    with pytest.raises(UnsettledError, match="--board"):
+    with pytest.raises(UnsettledError, match="Film all of it"):
         identify([picture])
     assert identify([picture], (7, 7)).rows == 7
 
@@ -83,7 +83,7 @@ def test_a_board_too_small_to_read_is_reported_as_that(photograph):
 
 @pytest.mark.long
 def test_a_plain_chessboard_and_an_empty_room_are_told_apart(photograph):
-    with pytest.raises(BoardError, match="--chessboard"):
+    with pytest.raises(BoardError, match="no marker on it can be read"):
         identify([photograph(Board(9, 6, None))[0]])
     with pytest.raises(BoardError, match="No board was found"):
         identify([np.full((480, 640), 90, np.uint8)])

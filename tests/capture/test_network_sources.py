@@ -179,7 +179,7 @@ def test_a_camera_that_turns_between_trials_is_named_and_still_recorded(mjpeg_se
     with Session(Choices([source], process=False), Settings()) as session:
         assert session.capture.wait_ready(60)
         session.get_ready()
-        (notice,) = until(lambda: session.watch.notices, 120)
+        (notice,) = map(str, until(lambda: session.watch.notices, 120))
         assert float(
             re.match(r"cam1 has turned by about (.*)° .* calibrate again", notice)[1]
         ) == pytest.approx(2, abs=0.3)
@@ -187,7 +187,7 @@ def test_a_camera_that_turns_between_trials_is_named_and_still_recorded(mjpeg_se
         until(lambda: not session.watch.notices)
         session.stop_trial()
         take = trial_after_turning(-1)
-        assert "cam1 has turned" in until(lambda: session.watch.notices)[0]
+        assert "cam1 has turned" in until(lambda: session.watch.notices)[0].text
         until(lambda: session.capture.status()[0].stored)
         session.stop_trial()
         write_calibration(
@@ -195,5 +195,5 @@ def test_a_camera_that_turns_between_trials_is_named_and_still_recorded(mjpeg_se
             Rig((replace(rig.cameras[0], lens=replace(lens, size=(640, 480))),)),
         )
         session.start_trial()
-        until(lambda: "was calibrated at 640×480" in "".join(session.watch.notices))
+        until(lambda: "was calibrated at 640×480" in "".join(map(str, session.watch.notices)))
     assert take.manifest.ended == "complete" and take.manifest.cameras[0].frames_stored

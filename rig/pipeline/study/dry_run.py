@@ -7,6 +7,7 @@ from rig.formats.calibration import read_unit
 from rig.pipeline.cameras import pairs_text
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.study.jobs import Job, collected_warnings
+from rig.problems import Problem
 from rig.progress import silent
 from rig.signal.sampling import rate_of
 from rig.store.results import result_folders
@@ -24,13 +25,13 @@ def describe(job: Job) -> dict[str, str]:
                     [v.time_s for v in trial.videos.recordings.values()],
                 )
                 if needs_fetching(trial.model):
-                    warnings.append(f"{trial.model} is not on this machine, and will be fetched.")
+                    warnings.append(Problem("model_will_be_fetched", model=trial.model))
             else:
                 views = list(trial.keypoints(job.out, silent)[0].values())
                 joints, times_s = views[0].skeleton.joints, [view.time_s for view in views]
                 known = (name for name, file in built_in_skeletons().items() if file.joints == joints)
                 skeleton = next(known, f"{len(joints)} named points")
-            warnings += map(str, trial.notes)
+            warnings += trial.notes
     except (RigError, CaptureError, OSError) as error:
         return {"trial": job.name, "problem": str(error)}
     return {
@@ -42,5 +43,5 @@ def describe(job: Job) -> dict[str, str]:
         "skeleton": skeleton,
         "rate": ", ".join(dict.fromkeys(f"{rate_of(time_s):.4g}" for time_s in times_s)) + " Hz",
         "results": f"{job.out} ({'there already' if result_folders(job.out) else 'new'})",
-        **({"warning": " ".join(warnings)} if warnings else {}),
+        **({"warning": " ".join(map(str, warnings))} if warnings else {}),
     }

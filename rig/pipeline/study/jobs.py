@@ -16,6 +16,7 @@ from rig.pipeline.as_before import flags_of
 from rig.pipeline.opening import OpenTrial, open_for_replay
 from rig.pipeline.options import ReplayOptions
 from rig.pipeline.update import update
+from rig.problems import Problem
 from rig.store.amendments import name_of
 from rig.store.failures import noting_failure
 from rig.store.fingerprint import as_amended, differences, provenance_of, stored_summary
@@ -42,8 +43,8 @@ class Job:
     out: Path
     redo: bool = False
 
-    def failed(self, why: str) -> Outcome:
-        return Outcome(self.name, self.out, "failed", (why,), trial=self.trial.path)
+    def failed(self, why: Problem) -> Outcome:
+        return Outcome(self.name, self.out, "failed", (str(why),), trial=self.trial.path)
 
 
 def jobs_of(
@@ -79,29 +80,28 @@ def run_job(job: Job) -> Outcome:
                 trial, otherwise, answers = _opened(job)
                 changes = update(trial, job.out) if job.redo or not otherwise else None
             if changes is None:
-                raise RigError(
-                    f"Its results were made with another {', '.join(otherwise)}, so they are kept, and left "
-                    "out of the table. Add --redo to replace them, or give another --out."
-                )
+                raise RigError("results_made_otherwise", otherwise=otherwise)
             if answers:
-                warnings.append(f"Kept as it was replayed, with its own {', '.join(answers)}.")
+                warnings.append(
+                    Problem("kept_own_answers", settings=answers, flags=list(map(_flag, answers)))
+                )
             if changes.altered:
-                warnings.append(f"Made again, since {', '.join(changes.altered)} had been edited or deleted.")
+                warnings.append(Problem("made_again_after_edit", files=changes.altered))
             if otherwise:
-                warnings.append(f"Replaced results that were made with another {', '.join(otherwise)}.")
+                warnings.append(Problem("results_replaced", otherwise=otherwise))
         summaries = {folder: read_summary(folder) for folder in result_folders(job.out)}
     except (RigError, CaptureError, OSError) as error:
-        return job.failed(str(error))
+        return job.failed(Problem.of(error))
     except Exception as error:
         log.debug("%s failed", job.name, exc_info=True)
-        return job.failed(f"A fault in surround-rig: {error!r}. Replay it alone, and report that.")
-    return Outcome(job.name, job.out, "done" if changes else "skipped", tuple(warnings), summaries)
+        return job.failed(Problem("study_fault", fault=repr(error)))
+    return Outcome(job.name, job.out, "done" if changes else "skipped", tuple(map(str, warnings)), summaries)
 
 
 def _opened(job: Job) -> tuple[OpenTrial, list[str], list[str]]:
-    """The trial; how the study asks for other results than it has; and any flags that it alone was given.
+    """The trial; how the study asks for other results than it has; and any settings that it alone was given.
 
-    Those flags answered its questions, so it keeps them while the study asks for nothing else.
+    Those settings answered its questions, so it keeps them while the study asks for nothing else.
     """
     if not (summary := stored_summary(job.out)):
         return open_for_replay(job.trial, job.options), [], []
@@ -111,7 +111,7 @@ def _opened(job: Job) -> tuple[OpenTrial, list[str], list[str]]:
             trial = open_for_replay(job.trial, replace(job.options, **flags))
             if not _asked_otherwise(trial, summary, job.out):
                 names = [*answers.get("labels", ()), *(name for name in answers if name != "labels")]
-                return trial, [], [_flag(name) for name in names]
+                return trial, [], names
     trial = open_for_replay(job.trial, job.options)
     return trial, _asked_otherwise(trial, summary, job.out), []
 
@@ -142,13 +142,15 @@ def _flag(setting: str) -> str:
 
 
 @contextmanager
-def collected_warnings() -> Iterator[list[str]]:
+def collected_warnings() -> Iterator[list[Problem]]:
     """Keep 500 trials' logs off the terminal, and collect their warnings for the table instead."""
-    warnings: list[str] = []
+    warnings: list[Problem] = []
 
     class Collect(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            warnings.append(record.getMessage())
+            warnings.append(
+                record.msg if isinstance(record.msg, Problem) else Problem.of(record.getMessage())
+            )
 
     loggers = [logging.getLogger(package) for package in ("rig", "capture")]
     before = [(logger.handlers, logger.propagate) for logger in loggers]

@@ -21,6 +21,6 @@ def measure_files(files: Mapping[str, Path], out: Path, **options: Any) -> Itera
         try:
             with collected_warnings() as warnings:
                 angles_from_file(file, folder, neutral=None if stands else neutral, **options)
-            yield Outcome(name, folder, "done", tuple(warnings), {folder: read_summary(folder)})
+            yield Outcome(name, folder, "done", tuple(map(str, warnings)), {folder: read_summary(folder)})
         except (RigError, OSError) as error:
             yield Outcome(name, folder, "failed", (str(error),))

@@ -12,7 +12,7 @@ from rig.errors import RigError
 
 def run_packed(job: bytes, asked_for: str) -> object:
     if (here := version("surround-rig")) != asked_for:
-        raise RigError(f"a worker has surround-rig {here}, not {asked_for}: install the same")
+        raise RigError("worker_version_differs", its=here, ours=asked_for)
     from rig.pipeline.study.jobs import run_job
 
     return run_job(pickle.loads(job))

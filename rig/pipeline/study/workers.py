@@ -16,12 +16,10 @@ from capture.extras import install_command
 from rig.errors import InputError, RigError
 from rig.pipeline.study.jobs import Job, run_job
 from rig.pipeline.study.remote import run_packed
+from rig.problems import Problem
 from rig.store.studies import Outcome
 
 log = logging.getLogger(__name__)
-
-_GO_ON = "Finished trials are kept: run the same command again for the rest, the table and the index."
-_DIED = "The process that ran it died, perhaps for lack of memory. Run again, with fewer jobs at once."
 
 
 def run_jobs(jobs: Sequence[Job], processes: int = 1, scheduler: str | None = None) -> Iterator[Outcome]:
@@ -34,7 +32,7 @@ def run_jobs(jobs: Sequence[Job], processes: int = 1, scheduler: str | None = No
         else:
             yield from _in_processes(jobs, min(processes, len(jobs)))
     except KeyboardInterrupt:
-        log.warning("Stopped. %s", _GO_ON)
+        log.warning(Problem("study_stopped"))
         raise
 
 
@@ -58,7 +56,7 @@ def _in_processes(jobs: Sequence[Job], count: int) -> Iterator[Outcome]:
             job, pool = running.pop(future)
             died = isinstance(future.exception(), BrokenProcessPool)
             start(None if died else pool)
-            yield job.failed(_DIED) if died else future.result()
+            yield job.failed(Problem("worker_died")) if died else future.result()
 
 
 def _end_with_parent() -> None:
@@ -77,16 +75,14 @@ def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
     try:
         import distributed
     except ImportError:
-        raise InputError(f"--scheduler needs Dask. Run {install_command('cluster')}.") from None
+        raise InputError("dask_missing", install=install_command("cluster")) from None
     try:
         client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise RigError(
-            f"No Dask scheduler answers at {address} ({error}). Start `dask scheduler`."
-        ) from error
+        raise RigError("scheduler_silent", address=address, cause=error) from error
     with client:
         if not client.nthreads():
-            log.warning("The scheduler has no workers yet. Waiting for `dask worker %s`.", address)
+            log.warning(Problem("scheduler_without_workers", address=address))
         packed = [pickle.dumps(job) for job in jobs]
         submitted = client.map(run_packed, packed, asked_for=version("surround-rig"), pure=False)
         futures = dict(zip(submitted, jobs, strict=True))
@@ -95,5 +91,5 @@ def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Outcome]:
                 yield future.result()
             except Exception as error:
                 if future.cancelled():
-                    raise RigError(f"The scheduler at {address} was lost. {_GO_ON}") from error
-                yield futures[future].failed(f"The cluster could not run it ({error}). Run again.")
+                    raise RigError("scheduler_lost", address=address) from error
+                yield futures[future].failed(Problem("cluster_failed", cause=error))

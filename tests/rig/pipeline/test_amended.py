@@ -16,6 +16,7 @@ from rig.model.events import Event
 from rig.pipeline import gait as gait_recipe
 from rig.pipeline import update, writing
 from rig.pipeline.visit import visit
+from rig.problems import Problem
 from rig.recording.replay_queue import ReplayQueue, Reply
 from rig.simulate.rigs import surround
 from rig.simulate.walk import STRIDE_S, walk
@@ -299,7 +300,7 @@ def test_results_that_go_elsewhere_follow_an_edit_among_the_trials_own(trial, tm
 
 
 def test_the_consoles_failure_is_forgotten_once_the_terminal_has_replayed_the_trial(trial, monkeypatch):
-    monkeypatch.setattr(ReplayQueue, "_ask_child", lambda *_: Reply("The model was not found."))
+    monkeypatch.setattr(ReplayQueue, "_ask_child", lambda *_: Reply(Problem.of("The model was not found.")))
     archive = console_on(trial.parent)
     archive.queue = ReplayQueue(None)
     archive.process(archive.find("t"))

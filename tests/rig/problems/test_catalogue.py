@@ -56,6 +56,19 @@ def uses():
         for file, call in nodes(ast.Call, "rig")
         if name_of(call.func) in {"Problem", "Note", *error_classes()} and len(call.args) == 1
         for code in codes_in(call.args[0])
+    ] + [
+        # A library's error gives its sentence as the field `said`.
+        (
+            f"{file}:{call.lineno}",
+            "RigError",
+            code,
+            {keyword.arg for keyword in call.keywords} ^ {"code", "said"},
+        )
+        for file, call in nodes(ast.Call, "capture", "calib_boards")
+        if (name_of(call.func) or "").endswith("Error")
+        for keyword in call.keywords
+        if keyword.arg == "code"
+        for code in codes_in(keyword.value)
     ]
 
 

@@ -49,7 +49,7 @@ def test_a_board_that_rests_on_a_chair_at_the_prompt_is_not_the_floor_until_it_i
     keep_at(1.0, 2)
     assert keep_at(0.45, 4).phase == "wave"
     live.move_on()
-    assert keep_at(0.45, 5).advice.endswith("lift it and lay it down again.")
+    assert keep_at(0.45, 5).advice.text.endswith("lift it and lay it down again.")
     # Someone walks between the chair and the cameras.
     keep_at(None, 1)
     assert keep_at(0.45, 5).phase == "floor"

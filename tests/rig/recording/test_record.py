@@ -131,6 +131,6 @@ def test_the_background_replay_stands_still_while_a_trial_is_recorded(tmp_path):
         queue.add(tmp_path)
         until(lambda: any(child.status() == "stopped" for child in psutil.Process().children()))
         recording[0] = False
-        assert "holds no trial" in queue.jobs[tmp_path].result(120).failure
+        assert queue.jobs[tmp_path].result(120).failure.code == "no_trial"
     finally:
         queue.cancel()

@@ -25,7 +25,7 @@ def test_with_the_calibration_moved_away_a_trial_is_recorded_and_the_screens_say
     lab, tmp_path
 ):
     (tmp_path / "calibration.toml").rename(tmp_path / "moved.toml")
-    assert "calibration.toml has been moved" in lab.notices[0]
+    assert "calibration.toml has been moved" in lab.notices[0].text
     assert not (lab.start_trial().folder / "calibration.toml").exists()
     assert lab.stop_trial("an earlier trial") is None and lab.capture.recording
 
@@ -36,7 +36,7 @@ def test_with_its_cameras_down_no_trial_starts_and_a_calibration_says_what_it_wa
     with pytest.raises(RigError, match="No camera is sending"):
         lab.start_trial()
     run = lab.start_calibration(calibration_run.BoardJob(BoardFacts(120), lab.settings.calibration_path))
-    until(lambda: "Waiting for cam1 (unreachable)" in run.guiding.advice, 120)
+    until(lambda: "Waiting for cam1 (unreachable)" in run.guiding.advice.text, 120)
 
 
 def steps_of(tmp_path, movements):

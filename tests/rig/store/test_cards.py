@@ -28,7 +28,9 @@ def film(path, at=None, seconds=3, **options):
 
 
 def takes(folder):
-    return {t.name: t.fault or {c: v.stem for c, v in t.videos.items()} for t in find_trials(folder)}
+    return {
+        t.name: str(t.fault or "") or {c: v.stem for c, v in t.videos.items()} for t in find_trials(folder)
+    }
 
 
 @pytest.mark.parametrize(
