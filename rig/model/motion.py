@@ -93,6 +93,11 @@ class Points:
         size_m = body_size(self.xyz_m[:: max(1, len(self.xyz_m) // 100)]) or 1.0
         return int(np.clip(np.ceil(5.5 - np.log10(size_m)), 6, 12))
 
+    @property
+    def unsmoothed_m(self) -> Floats:
+        """For timing an impact, whose corner smoothing rounds off. Where they were not kept, `xyz_m`."""
+        return self.views.unsmoothed_m if self.views and len(self.views.unsmoothed_m) else self.xyz_m
+
     def stood_up(self, up: Floats) -> Floats:
         """`xyz_m` after the smallest turn that takes the vertical, if it is known, to `up`."""
         if self.up is None:
@@ -129,6 +134,16 @@ class PicturePoints:
     """(frame,): 0 side-on, 90 face-on, NaN where nothing tells."""
     facing: Floats
     """(frame,): 1 to the right, with the person's head at the top; -1 to the left; NaN where unknown."""
+    unsmoothed_px: Floats | None = None
+    """What `pixels` were smoothed from. Results that were read from their tables lack it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Figures through time that follow from the points or the angles. Each is (frame, column); NaN = gap."""
+
+    values: Floats
+    sd: Floats
 
 
 @dataclass(frozen=True, eq=False)

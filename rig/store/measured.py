@@ -30,8 +30,10 @@ def measured_bytes(result: Result) -> bytes:
     arrays |= {name: getattr(result.readings, name) for name in _READINGS}
     arrays |= timeline_arrays(result.timeline, "timeline_") if result.timeline else {}
     if not isinstance(source, Points):
+        arrays |= {} if source.unsmoothed_px is None else {"unsmoothed": source.unsmoothed_px}
         return archive_bytes(arrays | {name: getattr(source, name) for name in _PICTURE})
     arrays |= {"xyz_m": source.xyz_m, "point_reasons": source.reasons}
+    arrays |= {"unsmoothed": source.unsmoothed_m} if source.views else {}
     for number, camera in enumerate(source.views.rig if source.views else ()):
         lens = camera.lens
         parts = (
@@ -49,7 +51,7 @@ def measured_bytes(result: Result) -> bytes:
 def unrounded(result: Result, folder: Path) -> Result:
     """A result that was read from its tables, made exact. Those from before 0.3.0 stay as they are.
 
-    Its points' views have the cameras, which the report draws, but no frames.
+    Its points' views have the cameras, which the report draws, and the unsmoothed points, but no pixels.
     """
     if not (folder / MEASURED).is_file():
         return result
@@ -62,10 +64,15 @@ def unrounded(result: Result, folder: Path) -> Result:
             source = replace(source, time_s=time_s, xyz_m=file["xyz_m"], reasons=file["point_reasons"])
             if "camera_0_0" in file:
                 rig = Rig(tuple(_camera(file, *each) for each in enumerate(result.summary["cameras"])))
-                no_frames = np.empty((len(rig), 0, len(source.joints), 2)), source.xyz_m[:0]
-                source = replace(source, views=Views(rig, *no_frames, result.summary["cutoff_hz"]))
+                no_pixels = np.empty((len(rig), 0, len(source.joints), 2))
+                unsmoothed_m = file.get("unsmoothed", source.xyz_m[:0])
+                source = replace(
+                    source, views=Views(rig, no_pixels, unsmoothed_m, result.summary["cutoff_hz"])
+                )
         else:
-            source = replace(source, **{name: file[name] for name in _PICTURE})
+            source = replace(
+                source, unsmoothed_px=file.get("unsmoothed"), **{name: file[name] for name in _PICTURE}
+            )
     return replace(result, time_s=time_s, readings=readings, source=source)
 
 
