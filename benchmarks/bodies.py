@@ -93,6 +93,16 @@ def throw(time_s):
     )
 
 
+def stiff_drop_jump(time_s, contact_s=0.2):
+    """(frame, joint, 3): a fall, a contact about time 0 in which the knees bend to 75°, and a rebound."""
+    knee_deg = 10 + 65 * np.cos(np.pi * np.clip(time_s / contact_s, -0.5, 0.5))
+    shares = {"knee_flexion": 1, "hip_flexion": 0.55, "ankle_dorsiflexion": 0.45}
+    xyz_m = body.pose({f"{name}_{side}": share * knee_deg for name, share in shares.items() for side in "lr"})
+    flown_s = (abs(time_s) - contact_s / 2).clip(0, 0.25)
+    ankle_m = xyz_m[:, body.JOINTS.index("left_ankle")] * (1, 0, 1)
+    return xyz_m + (np.outer(0.08 + 2.45 * flown_s - 4.9 * flown_s**2, UP) - ankle_m)[:, None]
+
+
 def movement_kept(points, cutoff_hz=None):
     """(joint,): the SD of each point's position, as a share of that before smoothing."""
     before_m = points.views.unsmoothed_m

@@ -6,7 +6,7 @@ axes or unit and needs no ray to be in front of an image plane.
 
 import numpy as np
 
-from triangulate.arrays import Bools, Floats
+from triangulate.arrays import Bools, Floats, Ints
 from triangulate.jit import compiled
 
 
@@ -53,10 +53,33 @@ def intersections(origins: Floats, rays: Floats) -> Floats:
     return points
 
 
-def residuals_m(origins: Floats, rays: Floats, points: Floats) -> Floats:
-    """(camera, ...): how far each of (camera, ..., 3) unit rays passes from its point, of (..., 3)."""
+def residual_vectors_m(origins: Floats, rays: Floats, points: Floats) -> Floats:
+    """(camera, ..., 3): the shortest way from each of (camera, ..., 3) unit rays to its point, (..., 3)."""
     towards = points - np.expand_dims(origins, tuple(range(1, points.ndim)))
-    return np.asarray(np.linalg.norm(np.cross(towards, rays), axis=-1))
+    return np.asarray(towards - rays * np.einsum("...k,...k", towards, rays)[..., None])
+
+
+def residuals_m(origins: Floats, rays: Floats, points: Floats) -> Floats:
+    """(camera, ...): the lengths of `residual_vectors_m`."""
+    vectors = residual_vectors_m(origins, rays, points)
+    return np.asarray(np.sqrt(np.einsum("...k,...k", vectors, vectors)))
+
+
+def redundancy(used: Bools) -> Ints:
+    """(...): the degrees of freedom left in the residuals of a point that has these (camera, ...) views."""
+    return np.asarray(np.maximum(2 * used.sum(axis=0) - 3, 0))
+
+
+def cofactors(rays: Floats) -> Floats:
+    """(..., 3, 3): a point's covariance if each of its (camera, ..., 3) rays errs sideways with an SD of 1.
+
+    This is the inverse of the normal matrix, sum(I - d d'). It is NaN where the rays fix no point.
+    """
+    count, seen = np.isfinite(rays[..., 0]).sum(axis=0), np.moveaxis(np.nan_to_num(rays), 0, -1)
+    normal = count[..., None, None] * np.eye(3) - seen @ seen.mT
+    adjugate = np.cross(normal[..., [1, 2, 0], :], normal[..., [2, 0, 1], :])
+    determinant = np.vecdot(adjugate[..., 0, :], normal[..., 0, :])
+    return np.asarray(adjugate / np.where(determinant > 1e-12, determinant, np.nan)[..., None, None])
 
 
 @compiled

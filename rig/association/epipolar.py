@@ -19,8 +19,9 @@ from rig.signal.despiking import despiked
 from rig.signal.sampling import rate_of, row_medians
 from triangulate import Camera, Floats, Ints
 
-# In body sizes: a detector's own error, below which two views agree only by luck.
-_NOISE = 0.02
+DETECTOR_ERROR = 0.02
+"""In body sizes: a pose network's usual error in one view, as OpenPose and BlazePose have on `balancing`."""
+
 # Someone who fills less than this share of what the most prominent person does is in the background.
 _LEAST_PROMINENCE = 0.2
 # A recording with more frames than this, at over this rate, is searched in every other frame.
@@ -119,7 +120,7 @@ def agreement(other: Floats, own: Floats, starts: Ints, length: int, lags: Ints)
     count, sum_a, sum_b, sum_ab, sum_squares = sums.swapaxes(0, 1)
     count = np.rint(count)
     each = 1 / count.clip(1)
-    variance = (sum_squares - (sum_a**2 + sum_b**2) * each).clip(0) * each + _NOISE**2
+    variance = (sum_squares - (sum_a**2 + sum_b**2) * each).clip(0) * each + DETECTOR_ERROR**2
     concordance = (2 * (sum_ab - sum_a * sum_b * each) * each / variance).clip(0)
     # A joint's weight is the same at every lag, or one at which two views' gaps coincide would be favoured.
     most = count.max(axis=0)
@@ -133,7 +134,7 @@ def agreement(other: Floats, own: Floats, starts: Ints, length: int, lags: Ints)
 def best_agreement(angles: Floats) -> float:
     """The evidence that `agreement` would find in a view that showed exactly this (tick, joint)."""
     variance = 2 * _mean((angles - _mean(angles)) ** 2)
-    return float(-np.log1p(-((variance / (variance + _NOISE**2)) ** 2)).sum() / 2)
+    return float(-np.log1p(-((variance / (variance + DETECTOR_ERROR**2)) ** 2)).sum() / 2)
 
 
 def _powers(series: Floats, ticks: Ints) -> NDArray[np.float32]:

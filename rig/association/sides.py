@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from rig.model.skeleton import Skeleton, lengths
+from rig.signal.best_path import viterbi
 from rig.signal.sampling import row_medians
 from triangulate import Bools, Floats, Ints, Rig
 from triangulate.intersect import intersections, residuals_m
-from triangulate.jit import compiled
 
 # A swap must shrink a view's residuals by this share, or noise would make some where the sides lie in line.
 _CLEAR_GAIN = 0.3
@@ -137,7 +137,7 @@ def _cheapest_swaps(states: Bools, costs: Floats, parts: Iterable[Floats]) -> Bo
     """(part, frame), of the (state, part) whose (frame, state) costs and jumps come to the least."""
     stays = np.array([_staying(places) for places in parts])
     changes = np.einsum("abp,pf->fab", states[:, None] != states, stays)
-    return np.asarray(states[_cheapest_path(np.ascontiguousarray(costs), np.ascontiguousarray(changes))].T)
+    return np.asarray(states[viterbi(np.ascontiguousarray(costs), np.ascontiguousarray(changes))].T)
 
 
 def _staying(places: Floats) -> Floats:
@@ -146,18 +146,3 @@ def _staying(places: Floats) -> Floats:
     straight, crossed = (np.linalg.norm(before - other, axis=-1) for other in (after, after[:, ::-1]))
     lead, total = (np.nansum(value, axis=(1, 2)) for value in (crossed - straight, crossed + straight))
     return np.asarray(_JUMP_FRAMES * (lead / np.maximum(total, 1e-12)) ** 3)
-
-
-@compiled
-def _cheapest_path(costs: Floats, changes: Floats) -> Ints:
-    """The Viterbi algorithm, for (frame, state) and (frame - 1, to, from)."""
-    totals, came_from = costs.copy(), np.zeros(costs.shape, np.int64)
-    for frame in range(1, len(costs)):
-        for state in range(costs.shape[1]):
-            ways = totals[frame - 1] + changes[frame - 1, state]
-            came_from[frame, state] = state if ways[state] <= ways.min() else ways.argmin()
-            totals[frame, state] += ways.min()
-    path = np.full(len(costs), totals[-1].argmin())
-    for frame in range(len(costs) - 1, 0, -1):
-        path[frame - 1] = came_from[frame, path[frame]]
-    return path

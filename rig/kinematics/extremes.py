@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rig.signal.sampling import rate_of, running_median, runs
+from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats
 
 # A peak is seen if no reading, with its lasting random SD added, lies further than this beyond it...
@@ -29,14 +30,21 @@ class Peak:
     """If it was not seen, a value that the angle surely reached."""
     seen: bool
     frame: int
+    flattening_deg: float
+    """What smoothing, the frame rate and our caution may have taken from it. It counts as a further SD."""
 
 
-def extremes(degrees: Floats, sd_deg: Floats, time_s: Floats, in_view: Bools) -> tuple[Peak, Peak] | None:
+def extremes(
+    degrees: Floats, sd_deg: Floats, time_s: Floats, in_view: Bools, cutoff_hz: float = 0.0
+) -> tuple[Peak, Peak] | None:
     """The bottom and the top of one series, by its random SDs; None if it says nothing of them.
 
     `in_view` is where the person was there.
     """
-    low, high = (_top(sign * degrees, np.nan_to_num(sd_deg), time_s, in_view) for sign in (-1, 1))
+    removed_deg = degrees - smooth(degrees, rate_of(time_s), cutoff_hz)
+    low, high = (
+        _top(sign * degrees, np.nan_to_num(sd_deg), sign * removed_deg, time_s, in_view) for sign in (-1, 1)
+    )
     if low is None or high is None:
         return None
     low = replace(low, degrees=-low.degrees)
@@ -50,7 +58,7 @@ def extremes(degrees: Floats, sd_deg: Floats, time_s: Floats, in_view: Bools) ->
     return replace(low, degrees=middle_deg), replace(high, degrees=middle_deg)
 
 
-def _top(degrees: Floats, sd_deg: Floats, time_s: Floats, in_view: Bools) -> Peak | None:
+def _top(degrees: Floats, sd_deg: Floats, removed_deg: Floats, time_s: Floats, in_view: Bools) -> Peak | None:
     held = _held(degrees)
     if not np.isfinite(held).any():
         return None
@@ -58,24 +66,46 @@ def _top(degrees: Floats, sd_deg: Floats, time_s: Floats, in_view: Bools) -> Pea
         np.column_stack([degrees, np.where(np.isnan(degrees), np.nan, sd_deg)]),
         round(_BRIEF_S * rate_of(time_s)),
     ).T
-    held = np.clip(lasting_deg, held - sd_deg, held)
+    # A brief excess may be the detector's, so it is shrunk as by a Wiener filter, by one SD at most.
+    excess_deg, band_deg = np.maximum(held - lasting_deg, 0), 2 * sd_deg
+    held = held - excess_deg * band_deg**2 / np.maximum(excess_deg**2 + band_deg**2, 1e-12)
     # Of many readings the highest is the one whose error was greatest, so each is marked down by its SD.
     frame = int(np.nanargmax(held - sd_deg))
     top_deg, top_sd_deg = float(held[frame]), float(sd_deg[frame])
+    flattening_deg = _flattening_deg(degrees, removed_deg, frame)
     sure = np.nanmax(held + np.fmin(sd_deg, lasting_sd_deg)) <= top_deg + _MOST_DOUBT_DEG
-    if not (sure and _hidden_deg(degrees, time_s, in_view) <= top_deg + 1.96 * top_sd_deg + _MOST_HIDDEN_DEG):
+    unseen_deg = max(_hidden_deg(degrees, time_s, in_view), top_deg + flattening_deg)
+    if not (sure and unseen_deg <= top_deg + 1.96 * top_sd_deg + _MOST_HIDDEN_DEG):
         bounds_deg = held - _BOUND_SDS * sd_deg
-        return Peak(float(np.nanmax(bounds_deg)), False, int(np.nanargmax(bounds_deg)))
+        return Peak(float(np.nanmax(bounds_deg)), False, int(np.nanargmax(bounds_deg)), flattening_deg)
     # Readings within an SD of the top are a tie. Without this, a range would grow with the trial's length.
-    return Peak(min(top_deg, float(np.median(held[held >= top_deg - top_sd_deg]))), True, frame)
+    top_deg = min(top_deg, float(np.median(held[held >= top_deg - top_sd_deg])))
+    return Peak(top_deg, True, frame, flattening_deg + max(float(degrees[frame]) - top_deg, 0))
 
 
 def _held(degrees: Floats) -> Floats:
-    """What two of three running frames reach: one bad frame can't set an extreme, nor a lone one in a gap."""
+    """Each reading, as far as its neighbours bear it out: one bad frame can't set an extreme.
+
+    That is the median of three frames, or more where the curve rises towards the reading from both sides, as
+    it does at a true peak however brief. A lone reading in a gap is NaN.
+    """
     if len(degrees) < 3:
         return degrees
-    windows = sliding_window_view(np.pad(degrees, 1, constant_values=np.nan), 3)
-    return np.where(np.isnan(degrees), np.nan, -np.sort(-windows)[:, 1])
+    windows = sliding_window_view(np.pad(degrees, 2, constant_values=np.nan), 5)
+    flanks = np.minimum(2 * windows[:, 1] - windows[:, 0], 2 * windows[:, 3] - windows[:, 4])
+    median = -np.sort(-windows[:, 1:4])[:, 1]
+    return np.where(np.isnan(degrees), np.nan, np.fmax(median, np.minimum(flanks, degrees)))
+
+
+def _flattening_deg(degrees: Floats, removed_deg: Floats, frame: int) -> float:
+    """How much higher the peak at this frame may have been, before smoothing and between two frames.
+
+    Smoothing took about as much as smoothing again would take, which is `removed_deg`. The parabola through
+    three frames shows what lay between them.
+    """
+    before, at, after = np.pad(degrees, 1, constant_values=np.nan)[frame : frame + 3]
+    between_deg = (after - before) ** 2 / (8 * (2 * at - before - after)) if before < at >= after else 0.0
+    return float(max(removed_deg[frame], 0) + between_deg)
 
 
 def _hidden_deg(degrees: Floats, time_s: Floats, in_view: Bools) -> float:

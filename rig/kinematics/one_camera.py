@@ -67,7 +67,7 @@ def picture_angles(
             )
     systematic_deg = np.hypot(systematic_deg, _add_models(skeleton.angles, degrees, reasons))
     sd_deg[reasons != Reason.MEASURED] = np.nan
-    readings = Angles(skeleton.angles, degrees, reasons, np.hypot(sd_deg, systematic_deg), sd_deg)
+    readings = Angles(skeleton.angles, degrees, reasons, np.hypot(sd_deg, systematic_deg), sd_deg, cutoff_hz)
     return readings, PicturePoints(skeleton, smoothed, obliquity, facing, pixels)
 
 

@@ -37,7 +37,8 @@ def joint_angles(points: Points) -> Angles:
     sd_deg[np.isnan(degrees)] = np.nan
     detected = points.views is not None or not points.skeleton.from_markers
     systematic_deg = systematic_sd_deg(points.xyz_m, points.skeleton, points.up, detected)
-    return Angles(angles, degrees, reasons, np.hypot(sd_deg, systematic_deg), sd_deg)
+    cutoff_hz = points.views.cutoff_hz if points.views else 0.0
+    return Angles(angles, degrees, reasons, np.hypot(sd_deg, systematic_deg), sd_deg, cutoff_hz)
 
 
 def _gated(points: Points) -> tuple[Floats, Reasons]:

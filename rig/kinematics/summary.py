@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from rig.kinematics.extremes import extremes
+from rig.kinematics.extremes import Peak, extremes
 from rig.model.angles import Angle, Angles
 from rig.model.reasons import Reason
 from rig.model.summary import TOO_UNSURE, AngleFigures, Extent, Total
@@ -62,26 +62,29 @@ def _median(values: Floats) -> float | None:
     return round(float(np.median(known)), 2) if len(known) else None
 
 
+def _end_sd(end: Peak | None, sd_deg: Floats) -> float | None:
+    return None if end is None else _median(np.hypot(sd_deg[[end.frame]], end.flattening_deg))
+
+
 def _figures(readings: Angles, index: int, time_s: Floats, in_view: Bools) -> AngleFigures:
     degrees, reasons = readings.degrees[:, index], readings.reasons[:, index]
     sd_deg, random_deg = readings.sd_deg[:, index], readings.random_sd_deg[:, index]
-    extent, least, greatest = extent_figures(None, None, False, False), [], []
-    if ends := extremes(degrees, random_deg, time_s, in_view):
+    extent, low, high = extent_figures(None, None, False, False), None, None
+    if ends := extremes(degrees, random_deg, time_s, in_view, readings.cutoff_hz):
         low, high = ends
         extent = extent_figures(
             round(low.degrees, 2) + 0.0, round(high.degrees, 2) + 0.0, low.seen, high.seen
         )
-        least, greatest = [low.frame], [high.frame]
     elif np.isfinite(degrees).any():
         extent["least_text"] = extent["greatest_text"] = extent["range_text"] = TOO_UNSURE
     shares = np.bincount(reasons, minlength=len(Reason)) / len(reasons)
     return {
         **extent,
-        "least_sd_deg": _median(sd_deg[least]),
-        "greatest_sd_deg": _median(sd_deg[greatest]),
+        "least_sd_deg": _end_sd(low, sd_deg),
+        "greatest_sd_deg": _end_sd(high, sd_deg),
         "median_sd_deg": _median(sd_deg),
-        "least_random_sd_deg": _median(random_deg[least]),
-        "greatest_random_sd_deg": _median(random_deg[greatest]),
+        "least_random_sd_deg": _end_sd(low, random_deg),
+        "greatest_random_sd_deg": _end_sd(high, random_deg),
         "median_random_sd_deg": _median(random_deg),
         "measured_share": round(float(shares[Reason.MEASURED]), 6),
         "refused_share": {

@@ -157,6 +157,8 @@ class Angles:
     """About the truth. NaN where refused, or where nothing shows the scatter."""
     random_sd_deg: Floats
     """The part of that which another recording of the same movement would not share. It is not stored."""
+    cutoff_hz: float = 0.0
+    """Of the smoothing that the points had from us; 0 for none."""
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -164,4 +166,4 @@ class Angles:
 
     def during(self, frames: slice) -> "Angles":
         sds_deg = self.sd_deg[frames], self.random_sd_deg[frames]
-        return Angles(self.definitions, self.degrees[frames], self.reasons[frames], *sds_deg)
+        return Angles(self.definitions, self.degrees[frames], self.reasons[frames], *sds_deg, self.cutoff_hz)

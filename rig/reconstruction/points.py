@@ -8,10 +8,10 @@ from rig.model.reasons import Reason
 from rig.model.skeleton import Skeleton, lengths
 from rig.reconstruction.view_choice import choose_views
 from rig.signal.cutoff import choose_cutoff
-from rig.signal.sampling import known_median, rate_of
+from rig.signal.sampling import rate_of
 from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats, Rig
-from triangulate.intersect import residuals_m
+from triangulate.intersect import cofactors, redundancy, residual_vectors_m
 
 LEAST_TRIANGULATION_ANGLE_DEG = 10.0
 """Between two rays this near parallel, a point's error along them is eight times its error across."""
@@ -20,7 +20,6 @@ LEAST_TRIANGULATION_ANGLE_DEG = 10.0
 _MOST_STRETCH = 0.35
 # A golfer's shoulders turn about 60° from the hips. Past this, one of the two has its sides wrong.
 _MOST_TWIST_DEG = 100
-_FRAMES_FOR_THE_MISS = 300
 
 
 def triangulate_body(
@@ -47,11 +46,7 @@ def triangulate_body(
     ).astype(np.uint8)
     xyz_m[weak | implausible] = pixels[:, weak | implausible] = np.nan
     if cutoff_hz is None:
-        some = slice(None, None, len(time_s) // _FRAMES_FOR_THE_MISS + 1)
-        miss_m = known_median(residuals_m(rig.positions_m, rig.rays(pixels[:, some]), xyz_m[some]))
-        # Two rays can meet although both are wrong, so their miss says little about the jitter.
-        miss_m = miss_m if len(rig) > 2 else np.inf
-        cutoff_hz = choose_cutoff(xyz_m, rate_of(time_s), skeleton, miss_m, filmed_hz)
+        cutoff_hz = choose_cutoff(xyz_m, rate_of(time_s), skeleton, _errors_m(rig, pixels, xyz_m), filmed_hz)
     smoothed_m = smooth(xyz_m, rate_of(time_s), cutoff_hz)
     views = Views(rig, pixels, xyz_m, cutoff_hz)
     return Points(skeleton, time_s, smoothed_m, reasons, rig.up, views)
@@ -66,6 +61,14 @@ def misshapen(xyz_m: Floats, skeleton: Skeleton) -> Bools:
             usual_m = np.nanmedian(lengths_m)
             wrong[:, list(ends)] |= (np.abs(lengths_m - usual_m) > _MOST_STRETCH * usual_m)[:, None]
     return wrong
+
+
+def _errors_m(rig: Rig, pixels: Floats, xyz_m: Floats) -> Floats:
+    """(frame, joint, 3 * camera): the rays' residuals, scaled to have the power of their points' errors."""
+    rays = rig.rays(pixels)
+    gain = np.trace(cofactors(rays), axis1=-2, axis2=-1) / redundancy(np.isfinite(rays[..., 0])).clip(1)
+    residuals_m = np.nan_to_num(residual_vectors_m(rig.positions_m, rays, xyz_m))
+    return np.asarray(np.concatenate(list(residuals_m), axis=-1) * np.sqrt(gain)[..., None])
 
 
 def _small_triangulation_angle(rig: Rig, xyz_m: Floats, used: Bools) -> Bools:

@@ -1,10 +1,11 @@
-"""The best path through a table of losses, by the Viterbi algorithm: a straight line that seldom jumps."""
+"""Best paths by the Viterbi algorithm: through any states, or along a straight line that seldom jumps."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from triangulate import Floats, Ints
+from triangulate.jit import compiled
 
 
 class PathCosts(NamedTuple):
@@ -65,3 +66,21 @@ def _at_nearest(at: Floats, y: Floats, losses: Floats) -> Floats:
     """Interpolating would blunt a sharp minimum, and so favour the level line, which needs none."""
     places = np.rint(np.interp(at, y, np.arange(len(y)), -1, -1)).astype(int)
     return np.asarray(np.append(losses, 1)[places])
+
+
+@compiled
+def viterbi(costs: Floats, changes: Floats) -> Ints:
+    """(step,): the cheapest sequence of states, for `costs` (step, state) and `changes` (step - 1, to, from).
+
+    Of two ways that cost the same, the one that stays in its state is taken.
+    """
+    totals, came_from = costs.copy(), np.zeros(costs.shape, np.int64)
+    for step in range(1, len(costs)):
+        for state in range(costs.shape[1]):
+            ways = totals[step - 1] + changes[step - 1, state]
+            came_from[step, state] = state if ways[state] <= ways.min() else ways.argmin()
+            totals[step, state] += ways.min()
+    path = np.full(len(costs), totals[-1].argmin())
+    for step in range(len(costs) - 1, 0, -1):
+        path[step - 1] = came_from[step, path[step]]
+    return path

@@ -1,98 +1,98 @@
-"""Choosing how much to smooth, by residual analysis: a filter should take away jitter and no more.
+"""Choosing the smoothing's cut-off: the frequency at which the movement's power sinks below the noise's.
 
-Winter compares the residual of a whole trial with white noise. A detector's errors are not white, and a throw
-is a small part of its trial, so this looks at each point in short windows, without its outliers.
+That is where Wiener's filter passes one half, as ours does at its cut-off. Winter's residual analysis looks
+for the same place, but over a whole trial and against white noise. A landing is a small part of its trial,
+and a detector's errors are not white. So the powers are compared in short windows, and the noise's is
+measured in the same band of frequencies as the movement's.
 """
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rig.model.skeleton import Skeleton, body_size
-from rig.signal.sampling import GAP_PERIODS, known_median
+from rig.signal.sampling import GAP_PERIODS
 from rig.signal.smoothing import DEFAULT_CUTOFF_HZ, smooth
 from triangulate import Floats
 
 _WINDOW_S = 0.25
-_OUTLIER_S, _OUTLIER_FRAMES = 0.03, 4
-"""A jump that is over within both is the detector's."""
-_STEP = 2 ** (1 / 3)
-_NEGLIGIBLE_SHARE = 0.001
+"""Powers are means over this time, which is that of a landing, a running stance or a throw."""
+_SPIKE_S = 0.03
+"""An excursion that is over within this time is the detector's. A thrown arm takes three times as long."""
+_SPIKE_FRAMES = 4
+"""It must also be over within this many frames, since high-speed footage is taken of quicker movements."""
+_STEP = 2**0.5
+"""The ratio of each cut-off that is tried to the one before: half an octave."""
 _HIGHEST_SHARE = 0.4
-"""Of the frame rate."""
-_FLATTENED = ((0.012, 1.8), (0.003, 6.0))
-"""A residual is movement if it is over this share of the body's size, and this many times the jitter."""
-_JITTER_MISSES = 2.5
-"""A point's jitter is taken for no more than this many times its rays' usual miss."""
-_ONE_VIEW_TIMES = 2.0
-"""With no other view to outvote it, a detector's slip can pass for a quick movement."""
+"""The highest cut-off, as a share of the frame rate. The filter needs it to be under a half."""
+_NEGLIGIBLE = 0.0012
+"""In body sizes, RMS over the joints: movement about 6 Hz that is not worth more noise. The markers of 15
+walks have 0.0006 to 0.0013, of three drop jumps 0.0014 to 0.0019, and of 18 runs 0.0014 to 0.0045."""
 
 
 def choose_cutoff(
-    values: Floats, rate_hz: float, skeleton: Skeleton, miss: float = np.inf, filmed_hz: float = np.inf
+    values: Floats,
+    rate_hz: float,
+    skeleton: Skeleton,
+    errors: Floats | None = None,
+    filmed_hz: float = np.inf,
 ) -> float:
-    """For unsmoothed (frame, joint, 3) points, or one camera's (frame, joint, 2). Never below 6 Hz.
+    """In Hz, for unsmoothed (frame, joint, 3) points or one camera's (frame, joint, 2). Never below 6 Hz.
 
-    `miss` is how far the points' rays usually miss them, where that is known. `filmed_hz` is the cameras'
-    lasting rate, if the values were resampled.
+    `errors` is (frame, joint, any): series that hold no movement, and have the power of the points' errors.
+    Without them, the points' own spikes stand in. `filmed_hz` is the cameras' rate, before resampling.
     """
-    if rate_hz > GAP_PERIODS * filmed_hz > 0:
-        # Jitter that was interpolated is smooth, and would pass for quick movement.
-        step = round(rate_hz / filmed_hz)
-        values, rate_hz = values[::step], rate_hz / step
-    # High-speed footage may be shorter than the window, and would then show no residual at all.
-    cutoff_hz, window = DEFAULT_CUTOFF_HZ, max(5, min(round(_WINDOW_S * rate_hz), len(values) // 2)) | 1
+    joints = skeleton.drawn if skeleton.human else list(range(values.shape[1]))
+    # Jitter that was interpolated is smooth, and would pass for quick movement.
+    step = round(rate_hz / filmed_hz) if rate_hz > GAP_PERIODS * filmed_hz > 0 else 1
+    values, rate_hz = values[::step, joints], rate_hz / step
     highest_hz = _HIGHEST_SHARE * rate_hz
-    values = values[:, skeleton.drawn] if skeleton.human else values
-    size = body_size(values)
-    if len(values) <= 6 or not size or highest_hz <= cutoff_hz:
-        return cutoff_hz
-    tracks = [_without_jumps(positions, rate_hz) for positions in values.swapaxes(0, 1)]
-    residual = np.array([_residual(track, rate_hz, cutoff_hz, window) for track in tracks])
-    jitter = np.array([_jitter(positions, window) for positions in values.swapaxes(0, 1)])
-    # At 30 Hz a run looks like jitter from frame to frame, but views that agree closely have little of that.
-    jitter = np.minimum(jitter, (_JITTER_MISSES * miss) ** 2)
-    usual = np.array([known_median(of_point) for of_point in jitter])
-    # An error that wanders shows less from frame to frame than in the residual: up to a random walk's share.
-    wander = known_median(np.array([known_median(of_point) for of_point in residual]) / usual.clip(1e-30))
-    # That caution is for people, whom 6 Hz usually suits. Nothing says so of an animal.
-    most = 4 if skeleton.human or skeleton.thighs else 1
-    margin = min(max(2 * wander, 1), rate_hz / 60, most) * (
-        _ONE_VIEW_TIMES**2 if values.shape[-1] == 2 else 1
-    )
-    jitter = margin * np.maximum(jitter, usual[:, None])
-    limit = np.minimum(*(np.maximum((share * size) ** 2, times**2 * jitter) for share, times in _FLATTENED))
-    allowed = np.maximum(usual, (_NEGLIGIBLE_SHARE * size) ** 2)
-    for track, frames, most_residual in zip(tracks, residual > limit, allowed, strict=True):
-        while frames.any() and cutoff_hz < highest_hz:
-            if _residual(track, rate_hz, cutoff_hz, window)[frames].max() <= most_residual:
-                break
-            cutoff_hz *= _STEP
-    # A track without its jumps is a little slower than the movement, so take one step more.
-    return round(min(cutoff_hz * _STEP, highest_hz), 1) if cutoff_hz > DEFAULT_CUTOFF_HZ else cutoff_hz
+    if highest_hz <= DEFAULT_CUTOFF_HZ or not (size := body_size(values)):
+        return DEFAULT_CUTOFF_HZ
+    tracks = np.stack([_without_spikes(positions, rate_hz) for positions in values.swapaxes(0, 1)], axis=1)
+    # Spikes are only part of a detector's noise, so their power counts twice.
+    errors = np.sqrt(2) * (values - tracks) if errors is None else errors[::step, joints]
+
+    def powers(cutoff_hz: float) -> tuple[Floats, Floats]:
+        """(frame, joint) of the points and of their noise. Movement shows with and without the spikes."""
+        *totals, noise = (_band_power(series, rate_hz, cutoff_hz) for series in (values, tracks, errors))
+        return np.minimum(*totals), noise
+
+    # High-speed footage may be too short to hold one cycle at 6 Hz.
+    cutoff_hz = max(DEFAULT_CUTOFF_HZ, rate_hz / len(values))
+    total, noise = powers(cutoff_hz)
+    # One window's noise is a rough estimate, so it never counts for less than the whole trial's.
+    noise = np.maximum(noise, noise.mean(axis=0))
+    movement, negligible = total - noise, (_NEGLIGIBLE * size) ** 2
+    # The whole body decides whether there is a burst, since one joint may be fooled by a detector's slip.
+    of_body = movement.mean(axis=1, keepdims=True)
+    quick = (of_body > np.maximum(noise.mean(axis=1, keepdims=True), negligible)) & (movement >= of_body)
+    if not quick.any():
+        return DEFAULT_CUTOFF_HZ
+    # The joints that moved most in those bursts decide how far the cut-off must rise.
+    while quick.any() and (cutoff_hz := cutoff_hz * _STEP) < highest_hz:
+        total, noise = powers(cutoff_hz)
+        usual = np.median(noise, axis=0)
+        quick &= total - usual > np.maximum(usual, negligible / len(joints))
+    return round(min(cutoff_hz, highest_hz), 1)
 
 
-def _without_jumps(positions: Floats, rate_hz: float) -> Floats:
+def _without_spikes(positions: Floats, rate_hz: float) -> Floats:
     """(frame, axis), from the running median of its steps. That keeps a ramp, and drops a spike or a swap."""
-    reach = min(max(1, round(_OUTLIER_S * rate_hz)), _OUTLIER_FRAMES)
+    reach = min(max(1, round(_SPIKE_S * rate_hz)), _SPIKE_FRAMES)
     steps = np.pad(np.diff(positions, axis=0), ((reach + 1, reach), (0, 0)), constant_values=np.nan)
     steps = np.median(sliding_window_view(steps, 2 * reach + 1, axis=0), axis=-1)
     return np.where(np.isnan(steps), np.nan, np.nancumsum(steps, axis=0))
 
 
-def _residual(track: Floats, rate_hz: float, cutoff_hz: float, window: int) -> Floats:
-    """(frame,): the mean square of what the filter takes away."""
-    return _running_mean(((track - smooth(track, rate_hz, cutoff_hz)) ** 2).sum(axis=-1), window)
+def _band_power(series: Floats, rate_hz: float, cutoff_hz: float) -> Floats:
+    """(frame, joint): the running mean square of (frame, joint, axis) in the octave about the cut-off.
 
-
-def _jitter(positions: Floats, window: int) -> Floats:
-    """(frame,) variance. A sixth difference has 924 times that of white noise."""
-    squares = (np.diff(positions, 6, axis=0) ** 2).sum(axis=-1) / 924
-    return _running_mean(np.pad(squares, 3, constant_values=np.nan), window)
-
-
-def _running_mean(values: Floats, window: int) -> Floats:
-    """NaN where much of the window is."""
+    The band is what the filter takes away, filtered again, as in Tukey's twicing. A gap counts as 0.
+    """
     from scipy.ndimage import uniform_filter1d
 
-    total, share = uniform_filter1d([np.nan_to_num(values), np.isfinite(values)], window, mode="constant")
-    return np.asarray(total / np.where(share > 0.6, share, np.nan))
+    power = np.empty(series.shape[:2])
+    for joint in range(series.shape[1]):
+        band = smooth(series[:, joint] - smooth(series[:, joint], rate_hz, cutoff_hz), rate_hz, cutoff_hz)
+        power[:, joint] = np.nansum(band**2, axis=-1)
+    return np.asarray(uniform_filter1d(power, round(_WINDOW_S * rate_hz) | 1, axis=0, mode="constant"))

@@ -58,6 +58,19 @@ def test_a_brief_spike_counts_less_the_less_sure_it_is():
     assert ends(degrees, 6.0)[1].degrees == pytest.approx(90, abs=2.5)
 
 
+def test_one_bad_frame_sets_no_end_but_a_peak_as_brief_with_flanks_does():
+    degrees = SQUATS.copy()
+    degrees[40] = 130
+    assert ends(degrees)[1].degrees == pytest.approx(90, abs=0.5)
+    degrees[38:43] = 95, 115, 130, 115, 95
+    assert ends(degrees)[1].degrees == 130
+
+
+def test_what_lay_between_two_frames_counts_as_flattening():
+    high = ends(60 - 2000 * (TIME_S - 3 - 1 / 60) ** 2)[1]
+    assert high.degrees + high.flattening_deg == pytest.approx(60)
+
+
 def test_bounds_that_pass_each_other_give_no_range():
     still = np.full(180, 20.0)
     assert ends(still, 15.0) is None
