@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from capture.camera import CameraSpec
 from capture.camera_files import NEVER_NS, Span
@@ -18,16 +18,22 @@ from capture.errors import BadInputError, CaptureError
 from capture.grouping import measure_offsets_s
 from capture.launch import DaemonJob
 from capture.limits import check_count
+from capture.phones import Phones
 from capture.pictures import Colour
 from capture.preview import Recent, View, Viewer
 from capture.take import Take, claim_folder
 from capture.wire import now_ns
 
+if TYPE_CHECKING:
+    from capture.phones.server import PhoneServer
+
 log = logging.getLogger(__name__)
 
 
 class Capture:
-    """Starts a daemon for each of `cameras`, and admits `remote` more at `listen`. Safe from any thread.
+    """Starts a daemon for each of `cameras`, and admits `remote` more at `listen`, and `phones`.
+
+    It is safe from any thread.
 
     `daemon_module` is run for each local daemon: see `capture.launch.main`. Files and other played sources
     begin with the first trial, in real time if `paced`. `on_finished` is called, from another thread, with
@@ -40,11 +46,13 @@ class Capture:
         *,
         remote: int = 0,
         listen: str | None = None,
+        phones: Phones | None = None,
         paced: bool = True,
         daemon_module: str = "capture.launch",
         on_finished: Callable[[Take], None] | None = None,
     ) -> None:
-        self.count = len(cameras) + remote
+        self.phones = phones.count if phones else 0
+        self.count = len(cameras) + remote + self.phones
         check_count(self.count)
         names = [camera.name for camera in cameras]
         if len({name.casefold() for name in names}) < len(names):
@@ -58,11 +66,21 @@ class Capture:
         self._viewer, self._viewer_lock = Viewer(), threading.Lock()
         self._failure: CaptureError | None = None
         self._closing = threading.Event()
-        self._coordinator = Coordinator(names, remote, listen)
+        self._coordinator = Coordinator(names, remote, listen, self.phones)
+        self._phone_server = self._serve_phones(phones, names) if phones else None
         ticket = self._coordinator.listeners.local.ticket
         self._children = [Child(DaemonJob(camera, ticket, paced), daemon_module) for camera in cameras]
         self._minder = threading.Thread(target=self._mind_children, name="daemons", daemon=True)
         self._minder.start()
+
+    def _serve_phones(self, phones: Phones, taken_names: Sequence[str]) -> "PhoneServer":
+        from capture.phones.server import PhoneServer
+
+        try:
+            return PhoneServer(phones, self._coordinator.listeners.connect_phone, taken_names)
+        except BaseException:
+            self._coordinator.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -77,6 +95,11 @@ class Capture:
         return listener.ticket.to_text() if listener else None
 
     @property
+    def phone_address(self) -> str | None:
+        """The page that a phone opens. It holds a secret."""
+        return self._phone_server.address if self._phone_server else None
+
+    @property
     def daemon_pids(self) -> dict[str, int]:
         return {child.job.camera.name: child.process.pid for child in self._children}
 
@@ -86,7 +109,7 @@ class Capture:
         while True:
             if self._failure:
                 raise self._failure
-            if sum(camera.state not in ("joining", "daemon_lost") for camera in self.status()) == self.count:
+            if sum(map(_has_joined, self.status())) == self.count:
                 return True
             if time.monotonic() >= deadline_s:
                 return False
@@ -196,6 +219,8 @@ class Capture:
         finally:
             self._closing.set()
             self._minder.join()
+            if self._phone_server:
+                self._phone_server.close()
             self._coordinator.close()
             for child in self._children:
                 child.ask_to_stop()
@@ -233,13 +258,21 @@ class Capture:
                 child.start()
 
 
+def _has_joined(camera: CameraStatus) -> bool:
+    """A phone is in someone's hand when it joins, so it is waited for until it films."""
+    return camera.state == "streaming" if camera.phone else camera.state not in ("joining", "daemon_lost")
+
+
 def _allow_open_files(cameras: int) -> None:
-    """macOS starts a program with room for 256. A camera takes six, and nine while two trials overlap."""
+    """macOS starts a program with room for 256. A camera takes six, and nine while two trials overlap.
+
+    The phones' server holds up to 128 connections, and six more for each phone.
+    """
     if sys.platform != "win32":
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 256 + 12 * cameras
+        wanted = 512 + 18 * cameras
         if 0 <= soft < wanted:
             with suppress(ValueError, OSError):
                 resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard) if hard >= 0 else wanted, hard))

@@ -8,7 +8,7 @@ import av
 
 from capture import wire
 from capture.camera_files import CameraFiles
-from capture.clock import ClockEstimator
+from capture.clock import MAX_DRIFT, ClockEstimator
 from capture.listeners import Peer
 from capture.manifest import CameraRecord, ClockRecord
 from capture.numbering import Pace
@@ -23,6 +23,11 @@ _MAX_GROUP_BYTES = 32 << 20
 # A network camera may send a keyframe only every few seconds, and nothing before it is of use.
 _FIRST_KEYFRAME_NS = 12_000_000_000
 _LATE_FRAME_NS = 1_500_000_000
+# A phone's crystal is within 100 ppm of a computer's. Wi-Fi's jitter passes for more over a few seconds, and
+# a fit may have to hold through an outage with no probe after it.
+_MAX_PHONE_DRIFT = 100e-6
+# How many of a daemon's earlier clocks are remembered, for the frames that it stamped with them.
+_EARLIER_CLOCKS = 100
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,11 @@ class CameraStatus:
     frame_cpu_s: float = 0.0
     """What reading and compressing a frame takes on the daemon's machine."""
     host_cores: int = 0
+    phone: bool = False
+    gap: str = ""
+    """Why it is losing frames now, as one of the reasons that a trial records, if it has said."""
+    to_come_s: float = 0.0
+    """How much of the open trials it has yet to deliver."""
 
 
 class Channel:
@@ -56,7 +66,8 @@ class Channel:
         self.times_ns: deque[int] = deque(maxlen=32)
         self.zero_ns = 0
         """The coordinator's time at a played source's stamp 0."""
-        self.local = peer.listener.local
+        self.kind = peer.listener.kind
+        self.local = self.kind == "local"
         self.silent_ticks = 0
         self._groups: deque[list[StampedFrame]] = deque()
         self._group_bytes = self._frames = self._bytes = self._next_in_trials = 0
@@ -68,12 +79,18 @@ class Channel:
 
     def _begin_run(self, hello: wire.Hello, at_ns: int) -> None:
         self.hello = hello
-        self._clock, self.fit = ClockEstimator(), ClockRecord()
+        self._begin_clock()
+        self._earlier_fits: dict[int, ClockRecord] = {}
+        self._stamping_clock = 0
         self._echo = wire.Echo(0, 0, 0, 0)
         self._base: int | None = None
         self._arrived_ns = at_ns
         self.received = self.acknowledged = 0
         self.started = False
+
+    def _begin_clock(self) -> None:
+        self._clock = ClockEstimator(_MAX_PHONE_DRIFT if self.kind == "phone" else MAX_DRIFT)
+        self.fit = ClockRecord()
 
     def connect(self, hello: wire.Hello, peer: Peer, at_ns: int) -> None:
         if hello.run != self.hello.run:
@@ -100,7 +117,15 @@ class Channel:
     def on_echo(self, echo: wire.Echo, at_ns: int) -> None:
         if not echo.sent_ns <= at_ns or echo.replied_ns < echo.received_ns:
             raise wire.ProtocolError("its echo ran backwards in time")
+        new_clock = echo.clock != self._echo.clock
+        if new_clock:
+            self._earlier_fits[self._echo.clock] = self._clock.refit()
+            self._earlier_fits = dict(list(self._earlier_fits.items())[-_EARLIER_CLOCKS:])
+            self._earlier_fits.pop(echo.clock, None)
+            self._begin_clock()
         self._clock.add(echo.sent_ns, echo.received_ns, echo.replied_ns, at_ns)
+        if new_clock:
+            self.refit()
         self._echo = echo
         self._probes += 1
 
@@ -113,7 +138,12 @@ class Channel:
         if header.sequence < self.received:
             return
         played = self.hello.stream.played
-        time_ns = self.zero_ns + header.stamp_ns if played else self.fit.coordinator_ns(header.stamp_ns)
+        if header.clock != self._stamping_clock:
+            self._stamping_clock = header.clock
+            self.refit()
+        # A clock that came and went unmeasured, during an outage, was set by the date as the present one was.
+        fit = self._earlier_fits.get(header.clock, self.fit)
+        time_ns = self.zero_ns + header.stamp_ns if played else fit.coordinator_ns(header.stamp_ns)
         if not played and time_ns > at_ns + 5 * 10**9:
             raise wire.ProtocolError("its stamps are not on the clock with which it answers probes")
         decoded_ns = time_ns - header.lead_ns
@@ -187,17 +217,15 @@ class Channel:
         self.silent_ticks = 0 if heard else self.silent_ticks + 1
         self._counts.append((at_ns, self._frames, self._bytes))
         drained = self._echo.next_sequence <= self.received
+        idle_ns = at_ns if self._echo.ended else self._echo.sent_ns
         for files in self.open_files:
             if drained and self._echo.ended and not self._echo.problem:
                 files.finish()
             elif drained and self._echo.ended and self.hello.stream.played:
                 self.abandon(files, max(at_ns, self.last_ns or 0), "camera_lost")
-            elif (
-                drained
-                and not self.hello.stream.played
-                and self._echo.sent_ns > files.span.stop_ns + _LATE_FRAME_NS
-            ):
-                self.abandon(files, at_ns, "camera_lost" if self._echo.problem else "camera_stalled")
+            elif drained and not self.hello.stream.played and idle_ns > files.span.stop_ns + _LATE_FRAME_NS:
+                cause = "camera_lost" if self._echo.problem else "camera_stalled"
+                self.abandon(files, at_ns, self._echo.gap or cause)
         self.open_files = [files for files in self.open_files if not files.done]
 
     def abandon(self, files: CameraFiles, at_ns: int, reason: str) -> None:
@@ -207,6 +235,9 @@ class Channel:
         period_ns = round(self._pace.period_ns)
         after_ns = self.last_ns or files.span.start_ns - period_ns
         missing = (min(at_ns, files.span.stop_ns) - after_ns) // period_ns
+        if reason == "daemon_lost" and self._echo.problem:
+            # A locked phone says why it has stopped filming, and then falls silent.
+            reason = self._echo.gap or reason
         if missing > 0:
             files.note_gap(after_ns, after_ns + (missing + 1) * period_ns, missing, reason)
         files.finish()
@@ -257,7 +288,18 @@ class Channel:
             clock=self.fit,
             frame_cpu_s=self._echo.frame_cpu_ns / 1e9,
             host_cores=self.hello.cores,
+            phone=self.kind == "phone",
+            gap=self._echo.gap,
+            to_come_s=self._to_come_s(at_ns),
         )
+
+    def _to_come_s(self, at_ns: int) -> float:
+        out_of_action = self._echo.problem and self._echo.next_sequence <= self.received
+        if self.hello.stream.played or out_of_action:
+            return 0.0
+        spans = [files.span for files in self.open_files if not files.done]
+        lacking_ns = (min(at_ns, span.stop_ns) - max(self.last_ns or 0, span.start_ns) for span in spans)
+        return sum(max(each_ns, 0) for each_ns in lacking_ns) / 1e9
 
     def record(self, files: CameraFiles) -> CameraRecord:
         hello, stream = self.hello, self.hello.stream

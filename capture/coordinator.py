@@ -10,7 +10,7 @@ from capture import wire
 from capture.camera import check_name, without_secrets
 from capture.channel import Channel
 from capture.errors import BadInputError
-from capture.listeners import Listeners, Peer, messages
+from capture.listeners import Kind, Listeners, Peer, messages
 from capture.take import Take
 from capture.wire import ProtocolError, now_ns
 
@@ -21,18 +21,22 @@ _LONGEST_WAIT_MS = 5
 _TICKS_PER_FIT = 5
 _BATCH = 64
 _FRAMES_PER_ACK = 8
+CHANGED_IN_MID_TRIAL = "its size or codec changed in mid-trial; join again after the trial"
 
 
 class Coordinator:
     """Other threads may touch `channels` and `takes`, and call the public methods, while they hold `lock`."""
 
-    def __init__(self, local_names: Collection[str], remote: int, listen: str | None) -> None:
+    def __init__(
+        self, local_names: Collection[str], remote: int, listen: str | None, phones: int = 0
+    ) -> None:
         self.lock = threading.RLock()
         self.listeners = Listeners(listen)
         self.channels: dict[str, Channel] = {}
         self.takes: list[Take] = []
         self.crash: Exception | None = None
-        self._local_names, self._remote = {name.casefold() for name in local_names}, remote
+        self._local_names = {name.casefold() for name in local_names}
+        self._places: dict[Kind, int] = {"remote": remote, "phone": phones}
         self._peers: dict[Peer, Channel] = {}
         self._dropped: dict[Peer, None] = {}
         self._zero_ns: int | None = None
@@ -126,30 +130,38 @@ class Coordinator:
         key = hello.name.casefold()
         channel = self.channels.get(key)
         restarted = channel is not None and hello.run != channel.hello.run
-        if (key in self._local_names) != peer.listener.local or (
-            channel and restarted and channel.peer and channel.connected(at_ns) and self._probe(channel.peer)
+        kind = peer.listener.kind
+        # A phone's name is checked on its way here, so a second hello under it is from the same phone.
+        rival = (
+            channel.peer if channel and restarted and kind != "phone" and channel.connected(at_ns) else None
+        )
+        if (
+            (key in self._local_names) != (kind == "local")
+            or (channel and channel.kind != kind)
+            or (rival and self._probe(rival))
         ):
-            raise ProtocolError(f"another camera is called {hello.name}; give this one another --name")
+            raise ProtocolError(f"another camera is called {hello.name}; give this one another name")
         if channel is None:
-            if not peer.listener.local:
-                self._make_room()
+            if kind != "local":
+                self._make_room(kind)
             channel = self.channels[key] = Channel(hello, peer, at_ns)
         else:
             if restarted and channel.open_files and not hello.stream.continues(channel.hello.stream):
-                raise ProtocolError("its size or codec changed in mid-trial; join again after the trial")
+                raise ProtocolError(CHANGED_IN_MID_TRIAL)
             self._peers = {other: c for other, c in self._peers.items() if c is not channel}
             channel.connect(hello, peer, at_ns)
         self._peers[peer] = channel
         self._probe(peer)
 
-    def _make_room(self) -> None:
+    def _make_room(self, kind: Kind) -> None:
         """A daemon that left before any trial, having been given the wrong name perhaps, keeps no place."""
-        remote = {key: channel for key, channel in self.channels.items() if not channel.local}
-        if len(remote) < self._remote:
+        joined = {key: channel for key, channel in self.channels.items() if channel.kind == kind}
+        if len(joined) < self._places[kind]:
             return
-        left = next((key for key, c in remote.items() if c.peer is None and c.shown is None), None)
+        left = next((key for key, c in joined.items() if c.peer is None and c.shown is None), None)
         if left is None:
-            raise ProtocolError("all the cameras that --cams asked for have joined; raise that number")
+            what = "phones" if kind == "phone" else "cameras"
+            raise ProtocolError(f"all the {what} that were asked for have joined; raise that number")
         del self.channels[left]
 
     def _probe(self, peer: Peer) -> bool:

@@ -1,6 +1,7 @@
 """The coordinator's sockets, and who is let through them.
 
 Its own daemons come in over loopback with a password. Everyone else needs the ticket, and is encrypted.
+Phones come in through `capture.phones`, which checks them itself and reaches a socket inside this process.
 """
 
 import ipaddress
@@ -10,7 +11,7 @@ import secrets
 import socket
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import zmq
 from zmq.utils import z85
@@ -24,18 +25,24 @@ log = logging.getLogger(__name__)
 
 # What encryption adds to each part, which ZeroMQ counts towards its limit.
 _CURVE_BYTES = 33
+# A sender waits once this many of its messages are unread.
+_QUEUED_MESSAGES = 64
+_PHONES_ENDPOINT = "inproc://phones"
 _DONTWAIT, _MORE = int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
+
+Kind = Literal["local", "remote", "phone"]
 
 
 @dataclass(frozen=True, eq=False)
 class Listener:
     socket: zmq.Socket[bytes]
+    kind: Kind
+
+
+@dataclass(frozen=True, eq=False)
+class _TicketedListener(Listener):
     ticket: Ticket
     credential: bytes
-
-    @property
-    def local(self) -> bool:
-        return self.ticket.server_key is None
 
 
 class Peer(NamedTuple):
@@ -68,23 +75,26 @@ class Listeners:
         except BaseException:
             self._context.destroy(0)
             raise
-        self._listeners = [listener for listener in (self.local, self.remote) if listener]
+        phones = Listener(self._router(), "phone")
+        phones.socket.bind(_PHONES_ENDPOINT)
+        self._listeners = [listener for listener in (self.local, self.remote, phones) if listener]
         self._poller = zmq.Poller()
         for listening in (self._keeper, *(listener.socket for listener in self._listeners)):
             self._poller.register(listening, zmq.POLLIN)
 
     def _router(self) -> zmq.Socket[bytes]:
         router = self._context.socket(zmq.ROUTER)
-        router.maxmsgsize, router.rcvhwm, router.router_mandatory = MAX_MESSAGE_BYTES, 64, True
+        router.maxmsgsize, router.rcvhwm, router.router_mandatory = MAX_MESSAGE_BYTES, _QUEUED_MESSAGES, True
         router.zap_domain = b"rig"
         return router
 
-    def _open_local(self) -> Listener:
+    def _open_local(self) -> _TicketedListener:
         router, password = self._router(), secrets.token_hex(16).encode()
         router.plain_server = True
-        return Listener(router, Ticket("127.0.0.1", _bind(router, "127.0.0.1", 0), password), password)
+        ticket = Ticket("127.0.0.1", _bind(router, "127.0.0.1", 0), password)
+        return _TicketedListener(router, "local", ticket, password)
 
-    def _open_remote(self, listen: str) -> Listener:
+    def _open_remote(self, listen: str) -> _TicketedListener:
         host, port = parse_address(listen)
         (server_public, server_secret), (public, secret) = zmq.curve_keypair(), zmq.curve_keypair()
         router = self._router()
@@ -101,7 +111,14 @@ class Listeners:
             ) from error
         reachable = _local_address() if address.is_unspecified else str(address)
         ticket = Ticket(reachable, port, z85.decode(secret), z85.decode(server_public))
-        return Listener(router, ticket, z85.decode(public))
+        return _TicketedListener(router, "remote", ticket, z85.decode(public))
+
+    def connect_phone(self) -> zmq.Socket[bytes]:
+        """A phone's end of a new connection. It is the calling thread's, which closes it before `close`."""
+        link = self._context.socket(zmq.DEALER)
+        link.sndhwm = _QUEUED_MESSAGES
+        link.connect(_PHONES_ENDPOINT)
+        return link
 
     def wait(self, timeout_ms: int) -> list[Listener]:
         """The listeners that have messages."""
@@ -163,7 +180,7 @@ def _local_address() -> str:
             asking.connect(("192.0.2.1", 9))
         except OSError:
             raise BadInputError(
-                "This machine's address can't be told from its routes. Give --listen the address by which "
+                "This machine's address can't be told from its routes. Listen at the address by which "
                 "the other machines reach it."
             ) from None
         return str(asking.getsockname()[0])

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from capture.channel import CameraStatus
+from capture.phones.troubles import advice
 from capture.take import RESERVE_BYTES
 
 # USB reserves at most this share of a bus for cameras' isochronous transfers.
@@ -18,6 +19,7 @@ _USABLE_SHARE = 0.8
 # Compressing is not all: the frames must also be sent and stored, and the console drawn.
 _ENCODING_SHARE = 0.6
 _BUSIEST_THREAD = 0.9
+_SLOW_PHONE = "Add light, turn off its low-power mode, or choose a smaller size on it."
 _SHORTEST_S, _COMFORTABLE_S = 3.0, 600.0
 
 
@@ -42,13 +44,14 @@ def _check_camera(camera: CameraStatus) -> list[Finding]:
     if camera.state == "stalled" and stream.granted.get("trigger", "off") != "off":
         return [Finding("warning", f"{name} is waiting for its trigger on {stream.granted['trigger']}.")]
     if camera.state in ("stalled", "camera_lost", "daemon_lost"):
-        cause = camera.problem or "Check its cable and its network, and plug it in again."
+        cause = advice(camera) if camera.phone else camera.problem
+        cause = cause or "Check its cable and its network, and plug it in again."
         return [Finding("fault", f"{name} has stalled and sends no frames. {cause}")]
     warnings = []
     if _is_slow(camera):
         warnings.append(
             f"{name} delivers {camera.rate_hz:.0f} of its {stream.rate_hz:g} frames a second. "
-            "Add light or shorten exposure_ms, and check its cable."
+            + (_SLOW_PHONE if camera.phone else "Add light or shorten exposure_ms, and check its cable.")
         )
     granted = {**stream.granted, "rate_hz": f"{stream.rate_hz:g}", "size": "{}x{}".format(*stream.size)}
     for setting, asked in camera.asked.items():
@@ -125,8 +128,8 @@ def _check_encoding(cameras: Sequence[CameraStatus]) -> list[Finding]:
             if _cores_needed(camera) > _BUSIEST_THREAD
         ]
         if len(raw) > most:
-            advice = "Lower the size or rate, use an MJPEG mode, or move cameras to another machine."
-            warnings.append(f"Frames may be lost. {load} {advice}")
+            remedy = "Lower the size or rate, use an MJPEG mode, or move cameras to another machine."
+            warnings.append(f"Frames may be lost. {load} {remedy}")
         findings += [Finding("warning", text) for text in warnings] or [Finding("ok", load)]
     return findings
 

@@ -20,9 +20,12 @@ Ns = Annotated[int, Meta(ge=-(2**61), le=2**61)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Text = Annotated[str, Meta(max_length=1000)]
 Table = Annotated[dict[Annotated[str, Meta(pattern=r"\A[a-z0-9_]{1,40}\Z")], Text], Meta(max_length=64)]
+Reason = Annotated[str, Meta(pattern=r"\A[a-z_]{0,40}\Z")]
 Side = Annotated[int, Meta(gt=0, le=MAX_SIDE_PX)]
 Codec = Literal["mjpeg", "h264", "hevc", "mpeg4", "mpeg2video", "vp8", "vp9", "av1", "prores", "ffv1"]
 Stamps = Literal["exposure", "driver", "camera", "arrival", "recorded", "unsynchronised"]
+OPTICS = ("lens", "zoom", "orientation")
+"""The granted settings that a calibration holds for, and no others."""
 
 
 class Stream(msgspec.Struct, frozen=True):
@@ -53,9 +56,15 @@ class Stream(msgspec.Struct, frozen=True):
     def shown_size(self) -> tuple[int, int]:
         return self.size[::-1] if self.rotation_deg % 180 else self.size
 
+    @property
+    def optics(self) -> dict[str, str]:
+        """Empty for a camera that has no choice of lens, zoom or orientation."""
+        return {setting: self.granted[setting] for setting in OPTICS if setting in self.granted}
+
     def continues(self, other: "Stream") -> bool:
         """Can the frames of both go into one video?"""
-        return (self.codec, self.size, self.played) == (other.codec, other.size, other.played)
+        same_format = (self.codec, self.size, self.played) == (other.codec, other.size, other.played)
+        return same_format and self.optics == other.optics
 
 
 class _Message(msgspec.Struct, frozen=True, tag_field="type", tag=str.lower):
@@ -81,7 +90,9 @@ class Frame(_Message, frozen=True, omit_defaults=True):
     stamp_ns: Ns
     keyframe: bool = True
     lead_ns: Annotated[int, Meta(ge=0, le=2**40)] = 0
-    gap: Annotated[str, Meta(pattern=r"\A[a-z_]{0,40}\Z")] = ""
+    gap: Reason = ""
+    clock: Count = 0
+    """Which of the daemon's clocks gave the stamp. A browser's begins again with each load of its page."""
 
 
 class Echo(_Message, frozen=True):
@@ -93,6 +104,9 @@ class Echo(_Message, frozen=True):
     ended: bool = False
     frame_cpu_ns: Count = 0
     """The processor time that reading and compressing a frame has lately taken."""
+    gap: Reason = ""
+    """Why frames are being lost now, in case no later frame comes to say so."""
+    clock: Count = 0
 
 
 class Probe(_Message, frozen=True):

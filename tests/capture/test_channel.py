@@ -24,7 +24,7 @@ def test_a_trial_that_begins_just_before_an_open_keyframe_has_all_its_pictures(t
     videos.mkdir(parents=True)
     write_manifest(videos.parent, Manifest(started_ns=7 * 10**8, cameras=[CameraRecord("a")]))
     channel = Channel(
-        wire.Hello(1, "a", "run", stream), SimpleNamespace(listener=SimpleNamespace(local=True)), 0
+        wire.Hello(1, "a", "run", stream), SimpleNamespace(listener=SimpleNamespace(kind="local")), 0
     )
     channel.open_files = [files := CameraFiles(videos, "a", stream, Span(7 * 10**8))]
     for sequence, (stamp_ns, lead_ns, packet) in enumerate(packets):
