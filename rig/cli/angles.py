@@ -2,13 +2,12 @@
 
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from rig.cli.terminal import AsJson, Effort, End, Side, Start, labels_of, progress_bars
+from rig.cli.terminal import AsJson, Effort, End, Side, Start, labels_of
 from rig.errors import InputError
 
 app = typer.Typer()
@@ -175,58 +174,3 @@ def reliability(
     figures, notes = table_reliability(table)
     content = {"icc_form": ICC_FORM, "measures": json_ready(figures.to_dict("records")), "notes": notes}
     print(json.dumps(content, indent=2) if as_json else reliability_text(figures, notes))
-
-
-@app.command()
-def plan(
-    trial: Annotated[
-        Path | None, typer.Argument(help="A recorded trial, to try subsets of its cameras.")
-    ] = None,
-    calibration: Annotated[Path | None, typer.Option(help="The rig to judge, or the trial's.")] = None,
-    cams: Annotated[int | None, typer.Option(help="Cameras in an imagined rig; 6 by default.")] = None,
-    radius_m: Annotated[
-        float | None, typer.Option("--radius-m", "--radius", help="Their distance; 3 by default.")
-    ] = None,
-    arc_deg: Annotated[
-        float | None, typer.Option("--arc-deg", "--arc", help="The arc that they span; 360 by default.")
-    ] = None,
-    noise_px: Annotated[float, typer.Option(help="The simulated keypoints' scatter.")] = 3.0,
-    skeleton: Annotated[str | None, typer.Option(help="As for `rig replay`.")] = None,
-    model: Annotated[str | None, typer.Option(help="As for `rig replay`.")] = None,
-    fps: Annotated[float | None, typer.Option(help="As for `rig replay`.")] = None,
-    person: Annotated[int | None, typer.Option(help="As for `rig replay`.")] = None,
-    pairs: Annotated[list[str] | None, typer.Option("--map", help="As for `rig replay`.")] = None,
-    offset: Annotated[list[str] | None, typer.Option(help="As for `rig replay`.")] = None,
-    unit: Annotated[str | None, typer.Option(help="The calibration's unit: m, cm or mm.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """What a camera layout can and can't measure, before it is built."""
-    from rig.formats.calibration import read_calibration
-    from rig.pipeline.options import lab_defaults, parse_offsets
-    from rig.pipeline.planning import layout, plan, plan_subsets
-    from rig.report.planning import plan_text, subsets_text
-    from rig.store.pairing import parse_map
-    from rig.store.settings import load_settings
-
-    if (trial or calibration) and (cams, radius_m, arc_deg) != (None, None, None):
-        raise InputError("imagined_rig_with_calibration")
-    if trial and trial.is_file() and calibration is None:
-        trial, calibration = None, trial
-    with progress_bars() as progress:
-        if trial:
-            options = replace(
-                lab_defaults(load_settings()),
-                calibration=calibration,
-                model=model,
-                skeleton=skeleton,
-                person=person,
-                map=parse_map(pairs or []),
-                offsets_s=parse_offsets(offset or []),
-                fps=fps,
-                unit=unit,
-            )
-            content = plan_subsets(trial, options, progress)
-        else:
-            rig = read_calibration(calibration, unit) if calibration else layout(cams, radius_m, arc_deg)
-            content = plan(rig, noise_px, progress)
-    print(json.dumps(content, indent=2) if as_json else (subsets_text if trial else plan_text)(content))

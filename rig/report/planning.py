@@ -14,10 +14,11 @@ def plan_text(plan: dict[str, Any]) -> str:
         reason = loss["main_reason"] if loss["refused_share"] >= 0.005 else ""
         rows.append([name, *errors, f"{loss['refused_share']:.0%}", reason])
     return (
-        f"{len(plan['cameras'])} cameras, {plan['noise_px']:g} px of noise, 30 frames a second\n"
+        f"{len(plan['cameras'])} cameras, {plan['noise_px']:g} px of noise, 30 frames a second. "
+        "At the spot where they aim:\n"
         f"{table_text(rows)}\n"
-        "Refused counts readings that perfect points would have given. These figures are a floor: they leave "
-        "out the detector's bias, limbs hiding each other and the calibration's error."
+        "Refused counts readings that perfect points would have given. These are the least errors to "
+        "expect: they leave out the detector's bias, limbs hiding each other and the calibration's error."
     )
 
 

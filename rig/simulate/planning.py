@@ -21,10 +21,9 @@ from rig.model.skeleton import Skeleton
 from rig.progress import Progress, silent
 from rig.reconstruction.points import triangulate_body
 from rig.simulate import body
-from rig.simulate.rigs import UP
+from rig.simulate.floor_map import DEFAULT_NOISE_PX
+from rig.simulate.rigs import UP, aim_point_m
 from triangulate import Floats, Rig
-
-DEFAULT_NOISE_PX = 3.0
 
 _RATE_HZ, _SECONDS = 30, 8
 _SUBSETS_PER_SIZE = 8
@@ -36,7 +35,7 @@ def simulated_losses(
 ) -> dict[str, Any]:
     """Each angle's expected error and share refused, for a figure that moves where the cameras aim."""
     if not 0 <= noise_px <= 100 or len(rig) < 2:
-        raise InputError("A plan needs 2 cameras or more, and 0 to 100 px of noise.")
+        raise InputError("nothing_to_plan")
     random, time_s = np.random.default_rng(0), np.arange(_SECONDS * _RATE_HZ) / _RATE_HZ
     skeleton, figure_m = _test_movement(time_s)
     pairs = []
@@ -53,7 +52,7 @@ def simulated_losses(
 def subset_losses(points: Points | PicturePoints, progress: Progress = silent) -> dict[str, Any]:
     """How a recorded trial's angles change, from those of all its cameras, when only some are used."""
     if isinstance(points, PicturePoints) or points.views is None or len(points.views.rig) < 3:
-        raise InputError("Subsets need a trial of three cameras or more. For a layout, give --cams instead.")
+        raise InputError("too_few_cameras_for_subsets")
     rig, cutoff_hz = points.views.rig, points.views.cutoff_hz
     pixels, time_s = points.views.pixels[:, :_MAX_SUBSET_FRAMES], points.time_s[:_MAX_SUBSET_FRAMES]
 
@@ -132,11 +131,7 @@ def _test_movement(time_s: Floats) -> tuple[Skeleton, Floats]:
 
 def _placed(figure_m: Floats, rig: Rig, turn_deg: float) -> Floats:
     """The figure with its waist where the optical axes meet, turned from facing the cameras' middle."""
-    axes = np.array([camera.rotation[2] for camera in rig])
-    across = np.eye(3) - axes[:, :, None] * axes[:, None]
-    # Parallel axes never meet; a faint pull towards 3 m ahead settles where along them to stand.
-    weights = across + 1e-3 * np.eye(3)
-    aim_m = np.linalg.solve(weights.sum(axis=0), np.einsum("cij,cj->i", weights, rig.positions_m + 3 * axes))
+    aim_m = aim_point_m(rig)
     towards = rig.positions_m.mean(axis=0) - aim_m + 1e-3 * (rig.positions_m[0] - aim_m)
     world_from_body = Rotation.align_vectors([vertical(rig), towards], [UP, (1, 0, 0)], weights=[np.inf, 1])[
         0

@@ -14,22 +14,42 @@ def surround(
     arc_deg: float = 360.0,
     size: tuple[int, int] = (1280, 720),
     seed: int = 0,
+    room_m: tuple[float, float] | None = None,
 ) -> Rig:
     """Webcams `cam1`, `cam2`… that face the middle, each with its own lens, height and aim.
 
     On a full circle they are evenly spaced. An arc is centred on +x, which the simulated person faces.
+    In a room, each stands at the wall if that is nearer than `radius_m`, and four take the corners.
     """
-    random = np.random.default_rng(seed)
     if arc_deg >= 360:
         azimuths = (np.arange(count) + 0.5) * 2 * np.pi / count
     else:
         azimuths = np.radians(np.linspace(-arc_deg / 2, arc_deg / 2, count))
-    cameras = []
-    for number, azimuth in enumerate(azimuths, start=1):
-        position = np.array([radius_m * np.cos(azimuth), radius_m * np.sin(azimuth), random.uniform(1.2, 2)])
+    directions = np.column_stack([np.cos(azimuths), np.sin(azimuths)])
+    if room_m is None:
+        return standing_at(radius_m * directions, size, seed)
+    walls_m = directions / np.abs(directions).max(axis=1, keepdims=True) * room_m / 2
+    return standing_at(walls_m * np.minimum(radius_m / np.hypot(*walls_m.T), 1)[:, None], size, seed)
+
+
+def standing_at(places_m: Floats, size: tuple[int, int] = (1280, 720), seed: int = 0) -> Rig:
+    """Webcams as in `surround`, at these (camera, 2) places on the floor."""
+    random, cameras = np.random.default_rng(seed), []
+    for number, place_m in enumerate(places_m, start=1):
+        position = np.array([*place_m, random.uniform(1.2, 2)])
         rotation = looking_at(position, UP + random.uniform(-0.05, 0.05, 3))
         cameras.append(Camera(f"cam{number}", _webcam(size, random), rotation, -rotation @ position))
     return Rig(tuple(cameras), up=UP)
+
+
+def aim_point_m(rig: Rig) -> Floats:
+    """The point nearest to all the optical axes, by least squares."""
+    axes = np.array([camera.rotation[2] for camera in rig])
+    across = np.eye(3) - axes[:, :, None] * axes[:, None]
+    # Parallel axes never meet; a faint pull towards 3 m ahead settles where along them to stand.
+    weights = across + 1e-3 * np.eye(3)
+    pulls = np.einsum("cij,cj->i", weights, rig.positions_m + 3 * axes)
+    return np.asarray(np.linalg.solve(weights.sum(axis=0), pulls))
 
 
 def looking_at(position_m: ArrayLike, target_m: ArrayLike) -> Floats:
