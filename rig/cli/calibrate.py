@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rig.cli import board as board_commands
+from rig.cli.capture_phones import Certificate, Key, PhoneCount, with_certificate
 from rig.cli.replacing import Downgrade, Rescale, consent_of
 from rig.cli.terminal import LOOPBACK, ConsoleAddress, flag, progress_bars
 from rig.errors import InputError
@@ -85,9 +86,12 @@ def calibrate(
     unit: Unit = None,
     cams: Annotated[int | None, flag("Live", "How many cameras.", min=1)] = None,
     source: Annotated[list[str] | None, flag("Live", "As for `rig capture`; repeat it.")] = None,
-    listen: Annotated[str | None, flag("Live", "An address for other machines' daemons to join.")] = None,
+    listen: Annotated[str | None, flag("Live", "An address for phones or daemons to join.")] = None,
     seconds: Annotated[float | None, flag("Live", "Stop after this long at the latest.")] = None,
     console: ConsoleAddress = LOOPBACK,
+    phones: PhoneCount = None,
+    certificate: Certificate = None,
+    key: Key = None,
 ) -> None:
     """Find every camera's lens and place from a board or from people, and say how right they are."""
     from rig.calibration.verdict import Tape
@@ -122,8 +126,8 @@ def calibrate(
         and not (floor and trial),
         "--map pairs recordings with an earlier calibration: give --intrinsics or --floor.": pairs
         and not (intrinsics or floor or refit),
-        "--cams, --source, --listen and --seconds are for calibrating live, with no TRIAL.": trial
-        and (cams or source or listen or seconds),
+        "--cams, --source, --phones, --listen and --seconds are for calibrating live, with no TRIAL.": trial
+        and (cams or source or phones or listen or seconds),
     }
     if fault := next((message for message, found in faults.items() if found), None):
         raise InputError(fault)
@@ -164,7 +168,8 @@ def calibrate(
     # Without a keyboard nobody could skip the floor, so there it is waited for only when asked.
     job = BoardJob(facts, out, method, floor or has_keyboard(), seconds, consent)
     sources = ["sim:lab" if name == "sim" else name for name in source or ()]
-    run_session(Choices(sources, cams, listen), settings, console, calibrate=job)
+    choices = Choices(sources, cams, listen, phones=phones)
+    run_session(choices, with_certificate(settings, certificate, key), console, calibrate=job)
     return None
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from rig.cli.capture_phones import Certificate, Key, PhoneCount, with_certificate
 from rig.cli.terminal import LOOPBACK, ConsoleAddress, Effort, Side, labels_of
 from rig.errors import InputError, RigError
 from rig.problems import Problem
@@ -36,7 +37,7 @@ def capture(
         Effort | None, Option(case_sensitive=False, help="Label: whether they move, or are moved.")
     ] = None,
     listen: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Admit other machines' daemons at this HOST or HOST:PORT.")
+        str | None, Option(metavar="ADDRESS", help="Admit phones or daemons at this HOST or HOST:PORT.")
     ] = None,
     wait: Annotated[bool, Option("--wait", help="Open the cameras, and record only when told to.")] = False,
     live: Annotated[bool, Option("--live", help="Show angles as they happen.")] = False,
@@ -44,6 +45,9 @@ def capture(
     model: Annotated[str | None, Option(help="The pose model's name or folder.")] = None,
     process: Annotated[bool, Option(help="With a calibration, replay each trial in the background.")] = True,
     console: ConsoleAddress = LOOPBACK,
+    phones: PhoneCount = None,
+    certificate: Certificate = None,
+    key: Key = None,
 ) -> None:
     """Record trials from all cameras. Space stops one and starts the next; Ctrl-C ends."""
     from rig.cli.capture_keys import has_keyboard
@@ -54,8 +58,10 @@ def capture(
     if wait and console.casefold() == "off" and not has_keyboard():
         raise InputError("wait_without_screen")
     labels = labels_of(subject, movement, side, effort)
-    choices = Choices(sources or (), cams, listen, out, seconds, labels, calibration, model, live, process)
-    run_session(choices, load_settings(), console, wait=wait)
+    choices = Choices(
+        sources or (), cams, listen, out, seconds, labels, calibration, model, live, process, phones
+    )
+    run_session(choices, with_certificate(load_settings(), certificate, key), console, wait=wait)
 
 
 @app.command()

@@ -14,6 +14,7 @@ from capture import Capture, CaptureError
 from capture.take import Take
 from rig.cli.calibrate_screen import advice, board_screen, verdict
 from rig.cli.capture_keys import QUIT, ReadKey, has_keyboard, keys
+from rig.cli.capture_phones import show_code, with_address
 from rig.cli.capture_screen import screen, status_line, summary
 from rig.cli.terminal import progress_bars
 from rig.errors import RigError
@@ -33,7 +34,7 @@ _REPEAT_S = 0.6
 _LOG_EVERY_S = 5.0
 
 
-def wait_for_cameras(capture: Capture, read_key: ReadKey) -> None:
+def wait_for_cameras(capture: Capture, read_key: ReadKey, ending: Callable[[], bool]) -> None:
     if capture.ticket:
         print(f"rig daemon --join {capture.ticket} --source SOURCE --name NAME", flush=True)
         log.info("Run that line on each machine, once per camera. Whoever holds the ticket can join.")
@@ -41,14 +42,14 @@ def wait_for_cameras(capture: Capture, read_key: ReadKey) -> None:
     while True:
         ready = capture.wait_ready(0.1)
         for camera in capture.status():
-            if capture.ticket and camera.name not in joined:
+            if (capture.ticket or capture.phones) and camera.name not in joined:
                 joined.add(camera.name)
                 log.info(
                     "%s joined from %s (%d of %d).", camera.name, camera.host, len(joined), capture.count
                 )
         if ready:
             return
-        if read_key(0) in QUIT:
+        if read_key(0) in QUIT or ending():
             names = ", ".join(camera.name for camera in capture.status()) or "none"
             raise RigError("stopped_before_all_joined", count=capture.count, names=names)
 
@@ -62,15 +63,28 @@ def run_session(
 ) -> None:
     """Open the cameras and the console. Begin with a calibration, or else, unless told to wait, a trial."""
     from rig.console.routes import console_app
-    from rig.console.server import listener, serving
+    from rig.console.server import Gate, listener, serving
 
+    def open_console() -> Gate | None:
+        if listening is None:
+            return None
+        gate = served.enter_context(serving(console_app(session), listening, session.end))
+        print(f"Console: {gate.address}", flush=True)
+        return gate
+
+    choices = with_address(choices, settings)
     listening = listener(address)
     with keys() as read_key, ExitStack() as last:
         with Session(choices, settings) as session, ExitStack() as served:
             last.callback(session.queue.cancel)
-            wait_for_cameras(session.capture, read_key)
-            session.get_ready(watch=calibrate is None)
             session.by_hand = wait
+            gate = None
+            if session.capture.phone_address:
+                show_code(session.capture.phone_address)
+                # The console shows the code too, and each phone's picture while it is being aimed.
+                gate = open_console()
+            wait_for_cameras(session.capture, read_key, session.ending.is_set)
+            session.get_ready(watch=calibrate is None)
             if wait or calibrate:
                 session.take_up_list()
             if calibrate:
@@ -79,10 +93,7 @@ def run_session(
                 log.info("Recording to %s", session.start_trial().folder)
             elif session.simulated:
                 session.capture.play()
-            gate = None
-            if listening:
-                gate = served.enter_context(serving(console_app(session), listening, session.end))
-                print(f"Console: {gate.address}", flush=True)
+            gate = gate or open_console()
             not_calibrated = _steer(session, read_key, lambda: gate is not None and gate.open_in_a_browser)
         wait_for_processing(session.queue, read_key)
     if failures := [take.failure for take in session.trials if take.failure]:

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from capture import Capture
 from capture.channel import CameraStatus
+from capture.phones.troubles import advice
 from capture.take import Take
 from rig.problems import Problem
 
@@ -43,7 +44,7 @@ def screen(
     cameras = capture.status()
     parts: list[RenderableType] = [_headline(capture), _labels(capture, next_labels)]
     parts.append(_camera_table(cameras, capture.offsets_ms()))
-    parts += [Text(f"{camera.name}: {camera.problem}", "red") for camera in cameras if camera.problem]
+    parts += [Text(f"{camera.name}: {problem}", "red") for camera in cameras if (problem := _problem(camera))]
     parts.append(Text("" if disk_left_s is None else _disk(cameras, disk_left_s)))
     if angles is not None:
         parts.append(_angle_table(angles) if angles else Text("Live angles: loading the model…", "dim"))
@@ -53,7 +54,7 @@ def screen(
 def status_line(capture: Capture, angles: Mapping[str, float | str] | None) -> str:
     """For a log file."""
     cameras = "; ".join(
-        f"{c.name} {_STATES[c.state][0]}, {c.rate_hz:.0f} fps, {c.lost} lost" for c in capture.status()
+        f"{c.name} {_state(c)[0]}, {c.rate_hz:.0f} fps, {c.lost} lost" for c in capture.status()
     )
     shown = {f"{angle}_{side}" for angle in _ANGLES for side in "lr"}
     measured = ", ".join(
@@ -75,6 +76,16 @@ def summary(take: Take) -> list[str]:
             for gap in c.gaps[:5]
         ),
     ]
+
+
+def _problem(camera: CameraStatus) -> str:
+    return advice(camera) if camera.phone and camera.state != "streaming" else camera.problem
+
+
+def _state(camera: CameraStatus) -> tuple[str, str]:
+    """Its words and their style."""
+    named = camera.gap and (camera.problem or camera.state == "streaming")
+    return (camera.gap.replace("_", " ").upper(), _ALARM) if named else _STATES[camera.state]
 
 
 def _headline(capture: Capture) -> Text:
@@ -102,7 +113,7 @@ def _camera_table(cameras: Sequence[CameraStatus], offsets_ms: Mapping[str, floa
     for camera in cameras:
         table.add_row(
             Text(camera.name),
-            Text(*_STATES[camera.state]),
+            Text(*_state(camera)),
             f"{camera.rate_hz:.1f}",
             f"{camera.stored:,}",
             Text(f"{camera.lost:,}", "bold red" if camera.lost else ""),

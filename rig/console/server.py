@@ -16,7 +16,6 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rig.errors import InputError
-from rig.problems import Problem
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +78,10 @@ def listener(address: str) -> socket.socket | None:
             raise ValueError("it names no one address")
         return socket.create_server((host, int(port or 0)))
     except (OSError, ValueError, OverflowError) as error:
-        raise InputError("console_not_served", address=address, cause=error) from error
+        raise InputError(
+            f"The console can't be served at {address} ({error}). Give --console an address of this machine, "
+            "such as 192.168.1.20:8800, or `off`."
+        ) from error
 
 
 @contextmanager
@@ -88,7 +90,9 @@ def serving(app: ASGIApp, listening: socket.socket, end: Callable[[], None] | No
     host, port = listening.getsockname()
     loopback = ipaddress.ip_address(host).is_loopback
     if not loopback:
-        log.warning(Problem("console_not_encrypted"))
+        log.warning(
+            "The console's pictures are not encrypted. Use it beyond this machine on a private network only."
+        )
     token = secrets.token_urlsafe(24)
     names = [host, *["localhost"] * loopback]
     hosts = frozenset(name if port == 80 else f"{name}:{port}" for name in names)

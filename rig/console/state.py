@@ -10,7 +10,7 @@ import msgspec
 from capture.channel import CameraStatus
 from capture.take import Take
 from rig.console.archive import State
-from rig.console.words import for_page
+from rig.console.words import plain
 from rig.errors import RigError
 from rig.recording.session import Session
 
@@ -27,7 +27,6 @@ class _Stored(msgspec.Struct):
     verdict: str = ""
     evidence: Literal["board", "people"] = "board"
     problems: list[str] = []
-    findings: str = ""
     made: str = ""
     sizes: str = ""
     figures: list[tuple[str, str]] = []
@@ -42,7 +41,7 @@ def describe(session: Session) -> State:
         "cameras": [_camera(camera, skews_ms.get(camera.name)) for camera in cameras],
         "recording": _recording(session, take) if take and not session.calibrating else None,
         "disk_left_s": session.disk_left_s,
-        "notices": [notice.text for notice in session.notices],
+        "notices": [plain(notice) for notice in session.notices],
         "labels": session.labels,
         "obstacles": session.obstacles(session.labels),
         "ending": session.ending.is_set(),
@@ -66,7 +65,7 @@ def _camera(camera: CameraStatus, skew_ms: float | None) -> State:
     return {
         "name": camera.name,
         "state": camera.state,
-        "problem": for_page(camera.problem),
+        "problem": plain(camera.problem),
         "size": camera.stream.shown_size,
         "rate_hz": camera.rate_hz,
         "lost": camera.lost,
@@ -77,10 +76,10 @@ def _camera(camera: CameraStatus, skew_ms: float | None) -> State:
 def _run(run: "CalibrationRun") -> State:
     if not run.running:
         failed = run.result is not None and run.result.verdict.outcome == "failed"
-        problems = run.result.verdict.problems if run.result and failed else [run.error or run.no_floor]
+        problems = run.result.verdict.problems if run.result and failed else [str(run.error or run.no_floor)]
         return {
             "phase": "failed" if failed or run.error else "done",
-            "problems": [for_page(problem) for problem in problems if problem],
+            "problems": [plain(problem) for problem in problems if problem],
             "page": failed,
         }
     if question := run.question:
@@ -98,7 +97,7 @@ def _run(run: "CalibrationRun") -> State:
     guiding, guidance = run.guiding, run.guiding.guidance
     return {
         "phase": guiding.phase,
-        "advice": guiding.advice.text,
+        "advice": plain(guiding.advice),
         "board": str(guiding.board or ""),
         "pairs": guidance.pairs_needed if guidance else [],
         "cameras": {
@@ -120,7 +119,6 @@ def _calibration(path: Path, modified_s: float) -> State:
     from rig.calibration.verdict import HEADLINES, headline
     from rig.formats.calibration import read_calibration, read_metadata
     from rig.report.figure import room_data
-    from rig.store.calibrations import verdict_problems
 
     try:
         rig, metadata = read_calibration(path), read_metadata(path)
@@ -128,7 +126,7 @@ def _calibration(path: Path, modified_s: float) -> State:
         return {
             "outcome": "failed",
             "headline": "It can't be read",
-            "problems": [for_page(error)],
+            "problems": [plain(error)],
         }
     try:
         stored = msgspec.convert(metadata, _Stored)
@@ -146,7 +144,7 @@ def _calibration(path: Path, modified_s: float) -> State:
         "headline": headline(outcome, stored.evidence)
         if outcome
         else "Made by another tool, and not checked here",
-        "problems": [problem.text for problem in verdict_problems(stored.findings, stored.problems)],
+        "problems": [plain(problem) for problem in stored.problems],
         "made": stored.made,
         "sizes": stored.sizes,
         "figures": stored.figures or older,
@@ -174,7 +172,7 @@ def _live(session: Session) -> State:
     return {
         "ended": not session.watch.live,
         "chosen": session.preferences.live_angles,
-        "notes": [note.text for note in moment.notes] if moment else [],
+        "notes": [plain(note.text) for note in moment.notes] if moment else [],
         "people": moment and moment.people_inside,
         "angles": [
             {"title": angle.title, "caveat": angle.caveat, "readings": list(map(reading, angle.columns))}

@@ -7,12 +7,14 @@ from datetime import datetime
 from pathlib import Path
 
 from capture import Capture, Trial, open_trial
+from capture.listeners import parse_address
 from capture.preflight import Finding, check_cameras, check_disk
 from capture.take import Take, check_unused
 from rig.errors import InputError, RigError
 from rig.problems import Problem
 from rig.progress import Progress, silent
 from rig.recording.daemon import MODULE
+from rig.recording.phones import changed_phones, code_as_text, invitation
 from rig.recording.sources import choose_cameras
 from rig.store.folders import unused_folder
 from rig.store.settings import Settings
@@ -29,6 +31,7 @@ def open_capture(
     settings: Settings | None = None,
     *,
     listen: str | None = None,
+    phones: int | None = None,
     paced: bool = True,
     on_finished: Callable[[Take], None] | None = None,
 ) -> Capture:
@@ -36,12 +39,37 @@ def open_capture(
     settings = settings or Settings()
     listen = listen or settings.capture.listen
     # The settings' count belongs to the settings' cameras, unless the rest are to come from elsewhere.
-    cams = cams or (settings.capture.cams if listen or not sources else None)
-    cameras = choose_cameras(sources, cams, settings, listening=listen is not None)
-    remote = (cams or len(cameras)) - len(cameras)
+    cams = cams or (settings.capture.cams if (listen or not sources) and not phones else None)
+    phones = phones_wanted(phones, sources, settings)
+    invited = invitation(phones, listen, settings) if phones else None
+    cameras = choose_cameras(sources, cams, settings, listen is not None, phones)
+    remote = cams - len(cameras) - phones if cams else 0
+    if invited:
+        listen = _next_port(invited.listen) if remote else None
     return Capture(
-        cameras, remote=remote, listen=listen, paced=paced, daemon_module=MODULE, on_finished=on_finished
+        cameras,
+        remote=remote,
+        listen=listen,
+        phones=invited,
+        paced=paced,
+        daemon_module=MODULE,
+        on_finished=on_finished,
     )
+
+
+def phones_wanted(phones: int | None, sources: Sequence[str], settings: Settings) -> int:
+    """Like the settings' cameras, their phones give way to sources that are named."""
+    return phones if phones is not None else 0 if sources else settings.capture.phones
+
+
+def _next_port(listen: str) -> str:
+    """Where other machines' daemons join, when phones have the port that was given."""
+    port = parse_address(listen)[1]
+    return f"{listen.rpartition(':')[0]}:{port + 1}" if port else listen
+
+
+def _print_code(address: str) -> None:
+    print(code_as_text(address), address, sep="\n", flush=True)
 
 
 def record(
@@ -53,14 +81,24 @@ def record(
     labels: Mapping[str, str] | None = None,
     calibration: Path | None = None,
     settings: Settings | None = None,
+    phones: int | None = None,
+    listen: str | None = None,
+    invite: Callable[[str], object] = _print_code,
     paced: bool = True,
     progress: Progress = silent,
 ) -> Trial:
-    """Record one trial, for `seconds` or until the sources end. Unless `paced`, played ones run flat out."""
+    """Record one trial, for `seconds` or until the sources end. Unless `paced`, played ones run flat out.
+
+    With `phones`, `invite` is given the address that they open, which is at `listen`.
+    """
     check_unused(Path(folder))
-    with open_capture(sources, cams, settings, paced=paced) as capture:
+    with open_capture(sources, cams, settings, listen=listen, phones=phones, paced=paced) as capture:
+        if capture.phone_address:
+            invite(capture.phone_address)
         capture.wait_ready()
         raise_faults(preflight(capture, Path(folder), seconds))
+        if changes := changed_phones(calibration, capture.status()):
+            raise RigError(changes[0])
         take = capture.start_trial(folder, labels, seconds, attachments(calibration))
         while not take.wait(0.2):
             if seconds:
@@ -82,7 +120,11 @@ def preflight(capture: Capture, folder: Path, seconds: float | None = None) -> l
 
 def cameras_down(capture: Capture) -> dict[str, str]:
     """What is wrong with each camera that sends no pictures."""
-    return {camera.name: _DOWN[camera.state] for camera in capture.status() if camera.state in _DOWN}
+    return {
+        camera.name: "not filming" if camera.phone and camera.problem else _DOWN[camera.state]
+        for camera in capture.status()
+        if camera.state in _DOWN
+    }
 
 
 def raise_faults(findings: Sequence[Finding]) -> None:

@@ -20,6 +20,7 @@ from rig.problems import Problem
 from rig.recording import record as recording
 from rig.recording.calibration_in_force import fault_of
 from rig.recording.daemon import SIMULATED
+from rig.recording.phones import changed_phones, falling_behind
 from rig.recording.record import cameras_down
 from rig.recording.replay_queue import ReplayQueue
 from rig.recording.steps import first_untried, in_order, labels_after, labels_for
@@ -53,6 +54,7 @@ class Choices:
     model: str | None = None
     live: bool = False
     process: bool = True
+    phones: int | None = None
 
 
 class Session:
@@ -85,8 +87,15 @@ class Session:
         self.watch = Watch(live=False)
         self._lock, self._watching, self._watched = threading.RLock(), ExitStack(), False
         self.capture = recording.open_capture(
-            choices.sources, choices.cams, settings, listen=choices.listen, on_finished=self._finished
+            choices.sources,
+            choices.cams,
+            settings,
+            listen=choices.listen,
+            phones=choices.phones,
+            on_finished=self._finished,
         )
+        self.joining = bool(self.capture.phones)
+        """The console is open for its code, and the cameras have not all joined and been checked."""
 
     def __enter__(self) -> Self:
         return self
@@ -118,7 +127,12 @@ class Session:
 
     @property
     def notices(self) -> list[Problem]:
-        return [fault] if (fault := self._calibration_fault) else self.watch.notices
+        of_the_rig = [fault] if (fault := self._calibration_fault) else self.watch.notices
+        return self._changed_phones + of_the_rig + falling_behind(self.capture.status())
+
+    @property
+    def _changed_phones(self) -> list[Problem]:
+        return [] if self.calibrating else changed_phones(self.calibration, self.capture.status())
 
     @property
     def disk(self) -> Path:
@@ -138,13 +152,16 @@ class Session:
 
     @property
     def simulated(self) -> bool:
-        return all(SIMULATED.fullmatch(camera.source) for camera in self.capture.status())
+        return not self.capture.phones and all(SIMULATED.fullmatch(c.source) for c in self.capture.status())
 
     def get_ready(self, watch: bool = True) -> None:
         """Once all cameras have joined: refuse to go on with a faulty one, and look for a moved one."""
         recording.raise_faults(recording.preflight(self.capture, self.disk, self.choices.seconds))
         if watch:
             self._use(self._calibration)
+        self.joining = False
+        for change in self._changed_phones if self.by_hand else ():
+            log.warning(change)
 
     def set_label(self, name: str, text: str, replaces: Collection[str]) -> None:
         """For the next trial, unless it now has a value that the typist had not seen."""
@@ -169,6 +186,8 @@ class Session:
     def obstacles(self, labels: Mapping[str, str]) -> list[str]:
         """The codes of whatever keeps a trial with these labels from starting now."""
         found = {
+            "still_joining": self.joining,
+            "phone_changed": bool(self._changed_phones),
             "no_cameras": len(cameras_down(self.capture)) == self.capture.count,
             "no_subject": self._needs_subject and "subject" not in labels,
         }
@@ -186,6 +205,8 @@ class Session:
             if self.capture.recording:
                 raise RigError("already_recording")
             labels = in_order(self.labels if labels is None else labels)
+            if changes := self._changed_phones:
+                raise NotReadyError(changes[0])
             if obstacles := self.obstacles(labels):
                 raise NotReadyError("no_cameras" if "no_cameras" in obstacles else "no_subject")
             if (out := self.choices.out) is None:
@@ -263,6 +284,8 @@ class Session:
     def _check_free(self) -> None:
         if self.ending.is_set():
             raise RigError("cameras_closing")
+        if self.joining:
+            raise NotReadyError("still_joining")
         if self.calibrating:
             raise RigError("being_calibrated")
 

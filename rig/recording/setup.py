@@ -30,7 +30,8 @@ version = {version}
 [capture]
 trials = "trials"
 # cams = 6                 # here and on other machines together
-# listen = "192.168.1.10"  # this machine's address, for daemons on others
+# listen = "192.168.1.10"  # this machine's address, for phones and for daemons on others
+# phones = 4               # browsers to wait for
 
 # For all cameras. Any of these under one camera holds for that one.
 # size = [1920, 1080]
@@ -82,9 +83,9 @@ def _cameras_and_disk(
 ) -> tuple[list[Finding], dict[str, tuple[int, int]]]:
     """With the picture size of each camera that opened."""
     try:
-        if settings.capture.listen:
-            # Other machines' cameras are checked when they join.
-            settings = replace(settings, capture=replace(settings.capture, listen=None, cams=None))
+        if settings.capture.listen or settings.capture.phones:
+            # Phones and other machines' cameras are checked when they join.
+            settings = replace(settings, capture=replace(settings.capture, listen=None, cams=None, phones=0))
             if not (sources or settings.cameras):
                 return _idle_disk(folder), {}
         with open_capture(sources, cams, settings) as capture:

@@ -29,27 +29,30 @@ def plugged_in() -> dict[str, str]:
 
 
 def choose_cameras(
-    sources: Sequence[str], cams: int | None, settings: Settings, listening: bool = False
+    sources: Sequence[str], cams: int | None, settings: Settings, listening: bool = False, phones: int = 0
 ) -> list[CameraSpec]:
     """Those of `sources`, or else of the settings, or else all that are plugged in.
 
     A coordinator that is `listening` may have fewer than `cams`, and takes none of its own unasked.
+    Any `phones` count among `cams`.
     """
-    check_count(cams or 0)
+    check_count(max(cams or 0, phones))
+    if cams and cams < phones:
+        raise InputError("fewer_cameras_than_phones", cams=cams, phones=phones)
     if sources:
         named = [_split_name(source, settings) for source in sources]
     elif settings.cameras or listening:
         named = [(name, camera.source) for name, camera in settings.cameras.items()]
     else:
         named = [(None, source) for source in plugged_in()]
-    cameras = _expand(named, cams, settings)
-    count = len(cameras)
-    if listening and not cams:
+    cameras = _expand(named, cams and cams - phones, settings)
+    count = len(cameras) + phones
+    if listening and not (cams or phones):
         raise InputError("listen_needs_count")
     if (listening and count <= (cams or 0)) or (count and cams in (None, count)):
         return cameras
     found = "".join(f"\n  {camera.name}: {without_secrets(camera.source)}" for camera in cameras)
-
+    found += f"\n  {phones} phone{'s' * (phones > 1)}" if phones else ""
     raise InputError(
         "camera_count_differs", asked=cams, count=count, found=found, too_many=bool(cams and count > cams)
     )

@@ -176,6 +176,8 @@ def _look(
 
     def check(trials: int) -> None:
         pictures = _one_of_each(views, len(sizes), lambda: ask(_Ask.TRIALS) is None)
+        # A phone that was turned when the watch began may have been turned back.
+        sizes.update({name: (picture.shape[1], picture.shape[0]) for name, picture in pictures.items()})
         pipe.send(_Checked(trials, _changes(calibration, sizes, pictures)))
 
     with suppress(EOFError, BrokenPipeError, ConnectionResetError):

@@ -35,6 +35,9 @@ class CaptureSettings(Mode, frozen=True, kw_only=True):
 
     cams: Annotated[int, msgspec.Meta(ge=1, le=MAX_CAMERAS)] | None = None
     listen: _Text | None = None
+    phones: Annotated[int, msgspec.Meta(ge=0, le=MAX_CAMERAS)] = 0
+    certificate: _Text | None = None
+    key: _Text | None = None
     trials: _Text = "trials"
 
 

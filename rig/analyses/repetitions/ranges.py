@@ -12,7 +12,6 @@ from rig.errors import InputError
 from rig.kinematics.summary import summarise
 from rig.model.motion import Points
 from rig.model.result import Analysed, Result
-from rig.problems import Problem
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +21,7 @@ def with_repetitions(result: Result, exercise: Exercise) -> Result:
     try:
         found = cut(performance_of(result, result.summary["name"]), exercise)
     except InputError as error:
-        log.warning(Problem("report_without_repetitions", cause=error))
+        log.warning("The report has no repetitions: %s", error)
         return result
     return result.with_analysis(
         "repetitions", Analysed(detail=found.curve), "repetitions", describe(found, result)

@@ -14,9 +14,11 @@ export function showCalibration({ run, cameras, calibration, recording, simulate
   if (first) {
     form.square_mm.value ||= square_mm ?? "";
     form.fisheye.checked ||= fisheye;
-    for (const list of [walk.first, walk.second]) fill(list, cameras.map(({ name }) => name), (name) => make("option", {}, name));
-    walk.second.selectedIndex = cameras.length - 1;
   }
+  // Phones join while the page is open.
+  const more = walk.second.length !== cameras.length;
+  for (const list of [walk.first, walk.second]) fill(list, cameras.map(({ name }) => name), (name) => make("option", {}, name));
+  if (more) walk.second.selectedIndex = cameras.length - 1;
   $("#guide").hidden = !busy;
   if (busy) return guide(run, simulated);
   $("#begin").disabled = $("#begin-walk").disabled = Boolean(recording);

@@ -3,9 +3,10 @@ import { calibrateView, isCalibrating, showCalibration } from "./calibration.js"
 import { $, clock, fill, make, named, pause, say } from "./dom.js";
 import { deliverDrafts, shownLabels, showLabels } from "./labels.js";
 import { showLive } from "./live.js";
+import { showInvitation, stillToCome } from "./phones.js";
 import { recordView, showToggle } from "./record.js";
 import { get, send } from "./server.js";
-import { FAULTS, showTiles } from "./tiles.js";
+import { faultOf, showTiles } from "./tiles.js";
 import { trialView } from "./trial.js";
 import { trialsView } from "./trials.js";
 import { visitView } from "./visit.js";
@@ -44,7 +45,7 @@ async function followView() {
 
 function showRig(before) {
   const { cameras, recording, run } = state, calibrating = isCalibrating(run);
-  const dead = cameras.filter((camera) => FAULTS[camera.state]);
+  const dead = cameras.filter(faultOf);
   // The guide and the verdict are where the next step is, whichever screen began the calibration.
   if (calibrating && !isCalibrating(before?.run) && ["record", "calibrate"].includes(view.name)) location.hash = "calibrate";
   if (!calibrating && isCalibrating(before?.run) && view.name === "calibrate") scrollTo(0, 0);
@@ -59,10 +60,12 @@ function showRig(before) {
   showToggle(state, calibrating);
   showDisk(state.disk_left_s);
   fill($("#alarms"), [
-    ...dead.map(({ name, state, problem }) => `${name}: ${FAULTS[state].toLowerCase()}. ${problem || "Check its cable and its power."}`),
+    ...dead.map((camera) => `${camera.name}: ${faultOf(camera).toLowerCase()}. ${camera.problem || "Check its cable and its power."}`),
+    ...stillToCome(cameras),
     ...state.notices,
   ], (text) => make("li", {}, text));
   $("#end").disabled = Boolean(recording) || calibrating;
+  showInvitation(state.invitation);
   showTiles(cameras, run);
   showCalibration(state, !before);
   showLive(state.live);

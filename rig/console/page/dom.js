@@ -1,3 +1,4 @@
+// @ts-nocheck
 // Everything that a user typed reaches the page as text, through these.
 export const $ = (selector, within = document) => within.querySelector(selector);
 

@@ -1,20 +1,25 @@
 import { $, pause, say } from "./dom.js";
 import { address } from "./server.js";
 
-export const FAULTS = { stalled: "Stalled", camera_lost: "Camera lost", daemon_lost: "Unreachable" };
+const FAULTS = { stalled: "Stalled", camera_lost: "Camera lost", daemon_lost: "Unreachable" };
+export const faultOf = ({ state, fault }) => FAULTS[state] && (fault ?? FAULTS[state]);
 const WAITING = { joining: "Starting…", ready: "Ready", ended: "Ended" };
 const tiles = new Map();
 
 export function showTiles(cameras, run) {
-  $("#tiles").style.setProperty("--columns", Math.ceil(Math.sqrt(cameras.length)));
+  $("#tiles").style.setProperty("--columns", Math.ceil(Math.sqrt(cameras.length)) || 1);
+  // One that left before any trial may have given its place to another.
+  for (const [name, tile] of tiles) tile.hidden = !cameras.some((camera) => camera.name === name);
   for (const camera of cameras) {
     const tile = tiles.get(camera.name) ?? addTile(camera), progress = run?.cameras?.[camera.name];
-    const fault = FAULTS[camera.state], flowing = camera.state === "streaming";
+    const fault = faultOf(camera), flowing = camera.state === "streaming";
     tile.dataset.state = camera.state;
     tile.classList.toggle("dead", Boolean(fault));
     tile.classList.toggle("enough", Boolean(progress?.enough));
     say($(".fault", tile), fault ?? WAITING[camera.state] ?? "");
     say($(".rate", tile), `${flowing ? camera.rate_hz.toFixed(0) : "–"} fps`);
+    $(".picture", tile).style.aspectRatio = Math.max(camera.size[0] / camera.size[1], 0.9);
+    say($(".to-come", tile), camera.to_come_s ? `${camera.to_come_s.toFixed(0)} s to come` : "");
     say($(".lost", tile), `${camera.lost} lost`);
     $(".lost", tile).classList.toggle("bad", camera.lost > 0);
     say($(".skew", tile), `skew ${camera.skew_ms === null ? "–" : Math.abs(camera.skew_ms).toFixed(1)} ms`);
@@ -23,10 +28,9 @@ export function showTiles(cameras, run) {
   }
 }
 
-function addTile({ name, size }) {
+function addTile({ name }) {
   const tile = $("#tile").content.firstElementChild.cloneNode(true);
   say($(".name", tile), name);
-  $(".picture", tile).style.aspectRatio = Math.max(size[0] / size[1], 0.9);
   $("#tiles").append(tile);
   tiles.set(name, tile);
   follow($("img", tile), name);
