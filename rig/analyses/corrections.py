@@ -95,12 +95,10 @@ def with_corrections(
     now, notes = tuple(sorted(events)), []
     moved, dropped = len(set(now) - set(found)), len(lacking(found, now, SAME_EVENT_S))
     if moved or dropped:
-        text = f"Events were corrected by hand: {moved} added or moved, {dropped} taken out."
-        notes.append(Note("events_edited", text, {"moved": moved, "dropped": dropped}))
+        notes.append(Note("events_edited", moved=moved, dropped=dropped))
     if unplaced := [c for c in corrections if c.get("frames") and not _shared(c["frames"], timeline)]:
-        cameras = ", ".join(unplaced[0]["frames"])
-        text = f"Events that were corrected in {cameras} can't be placed without it, and are not used."
-        notes.append(Note("events_unplaced", text, {"corrections": len(unplaced)}))
+        cameras = list(unplaced[0]["frames"])
+        notes.append(Note("events_unplaced", corrections=len(unplaced), cameras=cameras))
     return now, tuple(notes)
 
 

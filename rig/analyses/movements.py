@@ -169,19 +169,19 @@ def tested(name: str, movement: str, side: str, effort: str = "") -> Tested:
     """Raises if the labels of the trial called `name` don't say enough."""
     words, (known, spelt, end) = _spelt(movement).split("_"), _read(movement)
     if not known:
-        raise InputError(f"{name} {_unknown(name, movement, side)}")
+        raise _unknown(name, movement, side)
     angles = _MOVEMENTS[known].angles
     # In a single-leg squat, the leg that is held up would pass for a stiff one.
     usual = "both" if _MOVEMENTS[known].both_sides and not _ONE_SIDED & set(words) else ""
     which = _SIDE_LABELS.get(side.strip().casefold() or usual, "")
     if not which and any(angle.sided for angle in EVERY_ANGLE if angle.name in angles):
-        raise InputError(f"{name} needs its side, left, right or both: {_relabel(name, movement, 'SIDE')}")
+        raise InputError("side_missing", name=name, label=_label(name, movement, "SIDE"))
     if _SIDEWAYS.issuperset(angles):
         towards = {which} if which else {_SIDE_LABELS[word] for word in words if word in _SIDE_LABELS}
         end = _END_TOWARDS.get("".join(towards), "")
     effort = effort.strip().casefold() or next((word for word in words if word in EFFORTS), "")
     if effort not in ("", *EFFORTS):
-        raise InputError(f"{name} is labelled {effort!r}, which is neither active nor passive. Correct that.")
+        raise InputError("effort_unknown", name=name, effort=effort)
     sides = ("left", "right") if which == "both" else (which,)
     return Tested(spelt, angles, sides, end, effort, _MOVEMENTS[known].from_standing)
 
@@ -264,21 +264,24 @@ def _moved_deg(angle: Angle, summary: Summary) -> dict[str, float | None]:
     return {"left": max(-least, 0), "right": max(greatest, 0)}
 
 
-def _unknown(name: str, movement: str, side: str) -> str:
+def _unknown(name: str, movement: str, side: str) -> InputError:
     """A slip of the keyboard gets its correction. Another joint is no correction."""
     words, offered = _spelt(movement).split("_"), [name.split("-") for name in MOVEMENT_NAMES]
     likely = [
         "-".join(name) for name in offered if all(get_close_matches(word, name, 1, 0.75) for word in words)
     ]
     if movement and not likely:
-        return (
-            f"is labelled {movement!r}, which surround-rig doesn't measure. Leave it out with "
-            f"--label {shlex.quote(name + '=')}, or name what it tested: {_relabel(name, 'MOVEMENT', 'SIDE')}"
+        return InputError(
+            "movement_not_measured",
+            name=name,
+            movement=movement,
+            no_label=shlex.quote(f"{name}="),
+            label=_label(name, "MOVEMENT", "SIDE"),
         )
-    what = f"has an unknown movement, {movement!r}" if movement else "has no movement"
-    best = get_close_matches(movement.casefold(), likely, 1, 0) or ["MOVEMENT"]
-    return f"{what}: {_relabel(name, best[0], side or 'SIDE')}"
+    best = next(iter(get_close_matches(movement.casefold(), likely, 1, 0)), None)
+    label = _label(name, best or "MOVEMENT", side or "SIDE")
+    return InputError("movement_unknown", name=name, movement=movement, likely=best, label=label)
 
 
-def _relabel(name: str, movement: str, side: str) -> str:
-    return "--label " + shlex.quote(f"{name}={movement}:{side}")
+def _label(name: str, movement: str, side: str) -> str:
+    return shlex.quote(f"{name}={movement}:{side}")

@@ -12,7 +12,7 @@ from rig.pipeline.calibrate import Method, calibrate
 from rig.pipeline.floor import calibrate_or_set_floor, set_floor, with_floor
 from rig.pipeline.options import ReplayOptions
 from rig.report.calibration import calibration_text
-from rig.report.calibration_figures import AnyCalibration, floor_text
+from rig.report.calibration_figures import AnyCalibration, floor_note
 from rig.store.calibrations import save, save_refit
 from rig.store.replacing import Consent, our_metadata, replace_calibration
 from triangulate import Rig
@@ -39,7 +39,7 @@ def with_board(
     if isinstance(result, Rig):
         replace_calibration(out, result, our_metadata(calibration or out), consent=consent)
         print(
-            f"Kept the cameras of {calibration or out}. {floor_text(result, with_heights=True)}\nWrote {out}"
+            f"Kept the cameras of {calibration or out}. {floor_note(result, with_heights=True)}\nWrote {out}"
         )
         return
     if floor and result.verdict.outcome != "failed":

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from capture import CaptureError
 from capture.take import Take
-from rig.console.words import plain, recorded_nothing, recording_faults
+from rig.console.words import recorded_nothing, recording_faults
 from rig.errors import InputError, RigError
 from rig.model.summary import version_doubt
 from rig.recording.replay_queue import ReplayQueue, Reply
@@ -61,8 +61,8 @@ class Archive:
             return trial
         self.index.scan_if_due()
         if not self.index.complete:
-            raise RigError("The trials on the disk are still being read.")
-        raise InputError("That trial is not among those on the disk. It may have been moved.")
+            raise RigError("trials_still_being_read")
+        raise InputError("trial_not_on_disk")
 
     def folder(self, trial: Listing) -> Path:
         return self.index.root / trial.folder
@@ -111,7 +111,7 @@ class Archive:
         if (reply := self._own_reply(trial)) and reply.failure:
             return reply
         failure = read_failure(self.folder(trial))
-        return Reply(failure.message, failure.people) if failure else Reply()
+        return Reply(failure.problem, failure.people) if failure else Reply()
 
     def row(self, trial: Listing) -> State:
         status = self.status(trial)
@@ -119,7 +119,7 @@ class Archive:
         # A replay that failed in the terminal says nothing against results that still hold.
         reply = self._last_reply(trial) if status == "failed" else self._own_reply(trial)
         if status != "empty" and reply and reply.failure and not reply.people:
-            faults.append(plain(reply.failure))
+            faults.append(reply.failure.text)
         return {
             "key": key_of(trial),
             "folder": trial.name,
@@ -141,7 +141,7 @@ class Archive:
             "person": trial.amendments.person,
             "results_stamp": str(trial.results_stamps),
             "history": trial.amendments.history,
-            "people": [plain(person) for person in reply.people] if reply else [],
+            "people": reply.people if reply else [],
             "who_is_who": self.url(self.results(trial) / "who-is-who.jpg"),
         }
 
@@ -164,11 +164,9 @@ class Archive:
     def amend(self, trial: Listing, labels: Mapping[str, str], settings: Mapping[str, Any]) -> None:
         """Put the change on record, and bring the results into line with it."""
         if not self.folder(trial).is_dir():
-            raise InputError(
-                "This trial has no folder to itself in which to note a change. Copy it into one."
-            )
+            raise InputError("trial_without_own_folder")
         if (settings.get("start_s") or 0) >= (trial.seconds or float("inf")):
-            raise InputError(f"The trial lasts {trial.seconds:.1f} s. Choose a start before that.")
+            raise InputError("start_after_the_end", seconds=trial.seconds)
         from rig.store.sheet_marks import mark_sheets
 
         status = self.status(trial)
@@ -184,7 +182,7 @@ class Archive:
     def process(self, trial: Listing, ask_who: bool = False, asked: bool = True) -> None:
         """`asked` is false where it only follows an amendment, and must then change nothing else."""
         if self.status(trial) in ("recording", "saving"):
-            raise RigError("This trial is still being recorded. Stop it first.")
+            raise RigError("trial_still_recording")
         self._queued_at[trial.folder] = trial.results_stamps
         self.queue.add(self.folder(trial), asked, ask_who)
 

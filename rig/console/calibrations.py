@@ -38,7 +38,7 @@ def offers(session: Session) -> list[State]:
 def take_offer(session: Session, file: str, losses_seen: list[str]) -> None:
     """Only a file that is on offer, and only at the cost that the page showed."""
     if not any((offer["file"], offer["losses"]) == (file, losses_seen) for offer in offers(session)):
-        raise RigError("The calibrations have changed meanwhile. Look at them again.")
+        raise RigError("calibrations_changed")
     session.bring_back(Path(file))
 
 

@@ -139,7 +139,7 @@ def obey(command: Command, archive: Archive, session: Session | None) -> State |
         case _ if session:
             _steer(session, command)
         case _:
-            raise RigError("No cameras are open.")
+            raise RigError("no_cameras_open")
     return None
 
 
@@ -149,7 +149,7 @@ def _correct_events(archive: Archive, command: _CorrectEvents) -> None:
 
     trial = archive.find(command.trial)
     if archive.status(trial) in BUSY:
-        raise RigError("This trial is being processed. Save the events when that has ended.")
+        raise RigError("trial_being_processed")
     replace_events(archive.results(trial), msgspec.convert(command.events, list[Event] | None))
     archive.process(trial, asked=False)
 
@@ -208,9 +208,9 @@ def _walk(session: Session, command: _Walk) -> None:
     if tape:
         tape.check_against([camera.name for camera in session.capture.status()])
     elif not 0.5 <= (command.height_m or 0) <= 2.5:
-        raise InputError("Give the walker's height in metres, as in 1.72.")
+        raise InputError("walker_height_missing")
     if session.capture.count < 2:
-        raise InputError("A walk places cameras against each other, so it needs two or more.")
+        raise InputError("walk_needs_two_cameras")
     options = replace(lab_defaults(session.settings), model=session.choices.model)
     lenses = session.calibration if command.keep_lenses else None
     session.start_calibration(

@@ -40,15 +40,15 @@ def describe_events(results: Path) -> State | None:
 def replace_events(results: Path, events: Sequence[Event] | None) -> None:
     """On the trial's record, for the next replay to use. With None, it detects them again."""
     if not (analysis := _with_events(read_summary(results))):
-        raise InputError("This trial has no events. Label it with its movement, and process it.")
+        raise InputError("trial_without_events")
     if events is not None and not events:
-        raise InputError("A trial needs events. Nothing was changed.")
+        raise InputError("no_events_left")
     if any(e.kind not in analysis.event_kinds or e.side not in analysis.event_sides for e in events or ()):
-        raise InputError("Those events are not of this trial's movement. Load the page again.")
+        raise InputError("events_of_other_movement")
     trial = trial_of(results)
     # What the page showed may no longer be what the corrections would be applied to.
     if (changes := changes_since(results, trial)).need_measuring or EVENTS in changes.analysis:
-        raise InputError("This trial has changed since it was processed. Process it again, and then save.")
+        raise InputError("trial_changed_since_processed")
     keep_events(results, trial, None if events is None else tuple(sorted(events)))
     if trial:
         mark_sheets(trial, [Path()])

@@ -22,8 +22,9 @@ from rig.console.state import describe
 from rig.console.stills import describe_videos, still_jpeg
 from rig.console.tiles import Tiles
 from rig.console.visits import checklist, describe_visit, other_side, trials_of
-from rig.console.words import plain
+from rig.console.words import for_page
 from rig.errors import RigError
+from rig.problems import Problem
 from rig.recording.session import NotReadyError, Session
 
 _MOST_BYTES = 65_536
@@ -147,12 +148,12 @@ def _app(archive: Archive, session: Session | None, *routes: Route) -> Starlette
 
 def _refusal(request: Request, error: Exception) -> Response:
     if isinstance(error, NotReadyError):
-        return PlainTextResponse(plain(error), 409, {"obstacle": error.code})
+        return PlainTextResponse(for_page(error), 409, {"obstacle": error.code})
     if isinstance(error, RigError | CaptureError):
-        return PlainTextResponse(plain(error), 409)
+        return PlainTextResponse(for_page(error), 409)
     if isinstance(error, OSError):
-        return PlainTextResponse(f"{error.strerror}. Check the folder's permissions and the free space.", 409)
-    return PlainTextResponse(f"That could not be understood: {plain(error)}.", 400)
+        return PlainTextResponse(Problem("system_error", path=None, cause=error.strerror).text, 409)
+    return PlainTextResponse(f"That could not be understood: {for_page(error)}.", 400)
 
 
 def _json(path: str, answer: Callable[[_Query], object]) -> Route:

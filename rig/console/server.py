@@ -16,6 +16,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rig.errors import InputError
+from rig.problems import Problem
 
 log = logging.getLogger(__name__)
 
@@ -78,10 +79,7 @@ def listener(address: str) -> socket.socket | None:
             raise ValueError("it names no one address")
         return socket.create_server((host, int(port or 0)))
     except (OSError, ValueError, OverflowError) as error:
-        raise InputError(
-            f"The console can't be served at {address} ({error}). Give --console an address of this machine, "
-            "such as 192.168.1.20:8800, or `off`."
-        ) from error
+        raise InputError("console_not_served", address=address, cause=error) from error
 
 
 @contextmanager
@@ -90,9 +88,7 @@ def serving(app: ASGIApp, listening: socket.socket, end: Callable[[], None] | No
     host, port = listening.getsockname()
     loopback = ipaddress.ip_address(host).is_loopback
     if not loopback:
-        log.warning(
-            "The console's pictures are not encrypted. Use it beyond this machine on a private network only."
-        )
+        log.warning(Problem("console_not_encrypted"))
     token = secrets.token_urlsafe(24)
     names = [host, *["localhost"] * loopback]
     hosts = frozenset(name if port == 80 else f"{name}:{port}" for name in names)

@@ -10,7 +10,7 @@ import msgspec
 from capture.channel import CameraStatus
 from capture.take import Take
 from rig.console.archive import State
-from rig.console.words import plain
+from rig.console.words import for_page
 from rig.errors import RigError
 from rig.recording.session import Session
 
@@ -27,6 +27,7 @@ class _Stored(msgspec.Struct):
     verdict: str = ""
     evidence: Literal["board", "people"] = "board"
     problems: list[str] = []
+    findings: str = ""
     made: str = ""
     sizes: str = ""
     figures: list[tuple[str, str]] = []
@@ -41,7 +42,7 @@ def describe(session: Session) -> State:
         "cameras": [_camera(camera, skews_ms.get(camera.name)) for camera in cameras],
         "recording": _recording(session, take) if take and not session.calibrating else None,
         "disk_left_s": session.disk_left_s,
-        "notices": [plain(notice) for notice in session.notices],
+        "notices": [notice.text for notice in session.notices],
         "labels": session.labels,
         "obstacles": session.obstacles(session.labels),
         "ending": session.ending.is_set(),
@@ -65,7 +66,7 @@ def _camera(camera: CameraStatus, skew_ms: float | None) -> State:
     return {
         "name": camera.name,
         "state": camera.state,
-        "problem": plain(camera.problem),
+        "problem": for_page(camera.problem),
         "size": camera.stream.shown_size,
         "rate_hz": camera.rate_hz,
         "lost": camera.lost,
@@ -76,10 +77,10 @@ def _camera(camera: CameraStatus, skew_ms: float | None) -> State:
 def _run(run: "CalibrationRun") -> State:
     if not run.running:
         failed = run.result is not None and run.result.verdict.outcome == "failed"
-        problems = run.result.verdict.problems if run.result and failed else [str(run.error or run.no_floor)]
+        problems = run.result.verdict.problems if run.result and failed else [run.error or run.no_floor]
         return {
             "phase": "failed" if failed or run.error else "done",
-            "problems": [plain(problem) for problem in problems if problem],
+            "problems": [for_page(problem) for problem in problems if problem],
             "page": failed,
         }
     if question := run.question:
@@ -97,7 +98,7 @@ def _run(run: "CalibrationRun") -> State:
     guiding, guidance = run.guiding, run.guiding.guidance
     return {
         "phase": guiding.phase,
-        "advice": plain(guiding.advice),
+        "advice": guiding.advice.text,
         "board": str(guiding.board or ""),
         "pairs": guidance.pairs_needed if guidance else [],
         "cameras": {
@@ -119,6 +120,7 @@ def _calibration(path: Path, modified_s: float) -> State:
     from rig.calibration.verdict import HEADLINES, headline
     from rig.formats.calibration import read_calibration, read_metadata
     from rig.report.figure import room_data
+    from rig.store.calibrations import verdict_problems
 
     try:
         rig, metadata = read_calibration(path), read_metadata(path)
@@ -126,7 +128,7 @@ def _calibration(path: Path, modified_s: float) -> State:
         return {
             "outcome": "failed",
             "headline": "It can't be read",
-            "problems": [plain(error)],
+            "problems": [for_page(error)],
         }
     try:
         stored = msgspec.convert(metadata, _Stored)
@@ -144,7 +146,7 @@ def _calibration(path: Path, modified_s: float) -> State:
         "headline": headline(outcome, stored.evidence)
         if outcome
         else "Made by another tool, and not checked here",
-        "problems": [plain(problem) for problem in stored.problems],
+        "problems": [problem.text for problem in verdict_problems(stored.findings, stored.problems)],
         "made": stored.made,
         "sizes": stored.sizes,
         "figures": stored.figures or older,
@@ -172,7 +174,7 @@ def _live(session: Session) -> State:
     return {
         "ended": not session.watch.live,
         "chosen": session.preferences.live_angles,
-        "notes": [plain(note.text) for note in moment.notes] if moment else [],
+        "notes": [note.text for note in moment.notes] if moment else [],
         "people": moment and moment.people_inside,
         "angles": [
             {"title": angle.title, "caveat": angle.caveat, "readings": list(map(reading, angle.columns))}

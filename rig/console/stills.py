@@ -38,5 +38,5 @@ def still_jpeg(trial: Path, camera: str, time_s: float) -> bytes | None:
 def _video(trial: Path, camera: str) -> Recording:
     files = only_trial(trial)
     if camera not in files.videos:
-        raise InputError(f"{files.name} has no video of {camera}.")
+        raise InputError("no_video_of_camera", name=files.name, camera=camera)
     return next(iter(open_recordings(files, [camera]).recordings.values()))

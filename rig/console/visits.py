@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rig.console.archive import BUSY, Archive, State, key_of
-from rig.console.words import plain, recording_faults
+from rig.console.words import recording_faults
 from rig.errors import InputError, RigError
 from rig.recording.steps import step_of
 from rig.store.trial_index import Listing
@@ -73,9 +73,9 @@ def make_sheet(archive: Archive, subject: str, date: str, previous: str) -> Path
     from rig.store.visits import find
 
     if not archive.index.complete:
-        raise RigError("The trials on the disk are still being read. Try again in a moment.")
+        raise RigError("trials_still_being_read")
     if not subject:
-        raise InputError("These trials name no subject, so they may be of several people. Label them first.")
+        raise InputError("sheet_without_subject")
     now = _settled_trials(archive, subject, date)
     before = _settled_trials(archive, subject, previous) if previous else []
     # The sheet names those that it leaves out.
@@ -102,15 +102,13 @@ def _settled_trials(archive: Archive, subject: str, date: str) -> list[Listing]:
     counted = [trial for trial in trials if not trial.amendments.void]
     statuses = {archive.status(trial) for trial in counted}
     if statuses & set(BUSY):
-        raise RigError(f"A trial of {date} is still being recorded or processed. Wait for it.")
+        raise RigError("sheet_waits_for_trial", date=date)
     if statuses & {"saved", "outdated", "person"}:
-        raise RigError(
-            f"A trial of {date} has no results that hold. Open it to process it, or mark it as void."
-        )
+        raise RigError("sheet_lacks_results", date=date)
     if any(other_side(archive, trial) for trial in counted):
-        raise RigError(f"In a trial of {date} the other side moved. Open it, and say which was tested.")
+        raise RigError("sheet_side_in_doubt", date=date)
     if all(_left_out(archive, trial) for trial in trials):
-        raise InputError(f"No trial of {date} can go on a sheet. Each needs results, and a known movement.")
+        raise InputError("sheet_without_trials", date=date)
     return trials
 
 
@@ -124,7 +122,7 @@ def _left_out(archive: Archive, trial: Listing) -> str:
     try:
         tested("It", *_test_labels(trial))
     except InputError as error:
-        return plain(re.sub(r": --label [^:]*:\S*$", ".", str(error)))
+        return error.problem.text
     return ""
 
 
@@ -167,7 +165,7 @@ def _read_doubts(results: Path, labels: tuple[str, ...], stamps: tuple[int, ...]
     try:
         summary = read_summary(results)
     except RigError as error:
-        return _Doubts(gap=plain(error))
+        return _Doubts(gap=error.problem.text)
     try:
         test = tested("", *labels)
     except InputError:

@@ -1,23 +1,9 @@
 """Messages for someone who has the page and no terminal."""
 
-import re
-
 from capture.manifest import CameraRecord
+from rig.problems import Problem
 from rig.store.trial_index import Listing
 
-_FLAG = r"(?<![\w-])--[a-z][a-z-]*"
-_FOR_THE_TERMINAL = re.compile(rf"{_FLAG}|`rig\b")
-_IN_THE_CONSOLE = {
-    rf" \([^()]*{_FLAG}[^()]*\)": "",
-    r"(Run|See) `rig calibrate`": "Calibrate",
-    r"(?<=but )`rig replay`": "processing",
-    r"`rig replay`(?= can)": "Processing",
-    "--square-mm": "the square size",
-    "--height-m": "the height",
-    "--tape": "the tape",
-    "--start": "the start",
-    "--end": "the end",
-}
 _LOSSES = {
     "camera_dropped": "the camera skipped them",
     "camera_stalled": "it stalled",
@@ -36,15 +22,9 @@ _ENDINGS = {
 _GAPS_NAMED = 3
 
 
-def plain(message: object) -> str:
-    """An error keeps its cause, which comes first, and loses the advice that needs a command line."""
-    text = str(message).encode(errors="replace").decode()
-    for pattern, words in _IN_THE_CONSOLE.items():
-        text = re.sub(pattern, words, text)
-    cause, *advice = re.split(r"(?<=[.!?])(?=\s)", text)
-    cause = re.sub(_FLAG, lambda flag: f"“{flag[0][2:].replace('-', ' ')}”", cause)
-    text = "".join([cause, *(sentence for sentence in advice if not _FOR_THE_TERMINAL.search(sentence))])
-    return re.sub(r"`([^`]*)`", r"“\1”", re.sub(r"^the ", "The ", text)).replace("`", "").strip()
+def for_page(message: object) -> str:
+    """An error, a problem or a plain sentence, in the page's words."""
+    return Problem.of(message).text
 
 
 def recorded_nothing(trial: Listing) -> bool:
@@ -55,7 +35,7 @@ def recording_faults(trial: Listing) -> list[str]:
     if recorded_nothing(trial):
         return ["No camera gave a picture, so nothing was recorded."]
     faults = [trial.fault, _ENDINGS.get(trial.ended, ""), *map(_losses, trial.incomplete), *trial.warnings]
-    return [plain(fault) for fault in faults if fault]
+    return [for_page(fault) for fault in faults if fault]
 
 
 def _losses(camera: CameraRecord) -> str:

@@ -31,7 +31,7 @@ def read_events(path: Path, trials: list[str], analysis: Analysis) -> dict[str, 
     for (line, row), (time_s,) in zip(table.iterrows(), numbers(table[["time_s"]], path), strict=True):
         where = f"{path}, line {line}"
         if np.isnan(time_s):
-            raise InputError(f"{where}: the time is missing. Give it in seconds, or remove the row.")
+            raise InputError("event_time_missing", where=where)
         side = _one_of(
             sides, key(row["side"]), where, f"the side must be {' or '.join(analysis.event_sides)}"
         )
@@ -50,5 +50,5 @@ def read_events(path: Path, trials: list[str], analysis: Analysis) -> dict[str, 
 
 def _one_of(meanings: Mapping[str, _Meaning], word: str, where: str, rule: str) -> _Meaning:
     if word not in meanings:
-        raise InputError(f"{where}: {rule}, and is {word!r}. Correct it.")
+        raise InputError("event_word_unknown", where=where, rule=rule, word=word)
     return meanings[word]

@@ -17,7 +17,7 @@ from rig.model.motion import PicturePoints, Points
 from rig.model.notes import Note
 from rig.model.outcomes import Outcomes
 from rig.model.reasons import Reason
-from rig.model.summary import Recipe, StoredNote, Summary
+from rig.model.summary import Recipe, Summary
 from triangulate import Floats
 
 
@@ -126,8 +126,7 @@ class Result:
     def noting(self, *notes: Note) -> "Result":
         summary = self.summary.copy()
         summary["notes"] = [*summary["notes"], *map(str, notes)]
-        findings = (StoredNote(code=n.code, text=n.text, fields=dict(n.fields)) for n in notes)
-        summary["findings"] = [*summary["findings"], *findings]
+        summary["findings"] = [*summary["findings"], *(note.stored() for note in notes)]
         return replace(self, summary=summary)
 
     def with_analysis(self, name: str, found: Analysed, key: str, figures: Mapping[str, Any]) -> "Result":

@@ -12,6 +12,7 @@ from rig.model.corrections import Correction
 from rig.model.events import StoredEvent
 from rig.model.gait import GaitFigures
 from rig.model.outcomes import Outcomes
+from rig.problems import StoredProblem
 
 FORMAT_VERSION = 2
 TOO_UNSURE = "too unsure"
@@ -80,12 +81,6 @@ class Neutral(TypedDict):
     offsets_deg: dict[str, Degrees]
 
 
-class StoredNote(TypedDict):
-    code: str
-    text: str
-    fields: dict[str, Any]
-
-
 class CameraClock(TypedDict):
     source: str
     """What its offset rests on."""
@@ -139,7 +134,7 @@ class Summary(TypedDict):
     checks_mm: dict[str, float]
     notes: list[str]
     """As a terminal words them."""
-    findings: list[StoredNote]
+    findings: list[StoredProblem]
     """The same, for pages and programs."""
     neutral: Neutral | None
     definitions: list[Definition]

@@ -5,6 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 from rig.model.gait import GaitSummary
 from rig.model.outcomes import PooledOutcomes
 from rig.model.summary import Basis, Definition, Degrees, Neutral
+from rig.problems import StoredProblem
 
 FORMAT_VERSION = 2
 
@@ -77,6 +78,8 @@ class VisitTrial(TypedDict):
     neutral: Neutral | None
     inputs: dict[str, str]
     notes: list[str]
+    findings: NotRequired[list[StoredProblem]]
+    """The codes and fields of its results' notes, since 0.3.0."""
     report: str | None
     """From the sheet's folder."""
 

@@ -20,9 +20,7 @@ _FIRST_LABELS = ("subject", "movement", "side", "effort")
 _EVENT_NOTES = ("events_misfit", "events_edited", "events_outside", "events_unplaced")
 _ANALYSIS_NOTES = (*_EVENT_NOTES, "too_long_for_c3d", "too_many_events_for_c3d", "void")
 """The notes that `analyse` adds beside each analysis's own, and takes away before it runs again."""
-_VOID = Note(
-    "void", "This trial is marked as void. It does not count, and is left out of sheets and studies."
-)
+_VOID = Note("void")
 
 
 def analyse(result: Result, exercise: Exercise | None = None, standing: Result | None = None) -> Result:

@@ -48,16 +48,16 @@ def visit(
     found, found_before = ([t.relabelled(labels.get(t.name)) for t in some] for some in (found, found_before))
     names = [trial.name for trial in (*found, *found_before)]
     if unknown := sorted({*labels, *confirmed} - set(names)):
-        raise InputError(f"No trial is named {', '.join(unknown)}. The trials are {', '.join(names)}.")
+        raise InputError("no_trial_of_that_name", unknown=unknown, names=names)
     stances = find([Path(neutral)]) if neutral else []
     if neutral and len(stances) != 1:
-        raise InputError(f"--neutral takes one standing trial, and {neutral} holds {len(stances)}.")
+        raise InputError("neutral_is_not_one_trial", neutral=neutral, count=len(stances))
     stance = [trial.place for trial in stances]
     now = one_visit([trial for trial in found if trial.place not in stance], subject, dates)
     then = one_visit([t for t in found_before if t.place not in stance], subject, ()) if found_before else []
     named = [*(trial.subject for trial in (*now, *then)), before["subject"] if before else "", subject or ""]
     if len(people := distinct([name.strip() for name in named])) > 1:
-        raise InputError(f"The two visits are of {' and '.join(people)}. Give --previous the same person's.")
+        raise InputError("visits_of_two_people", people=people)
     check_labels(now, then)
     if then:
         before = _visit(then, options, None, confirmed, None)
@@ -97,10 +97,7 @@ def _visit(
         if moved := other_side_moved(trial.test, summary):
             if trial.name not in confirmed and trial.labels.get("side_confirmed") != trial.labels["side"]:
                 name = shlex.quote(trial.name)
-                raise OtherSideMovedError(
-                    f"{trial.name}: {moved} Correct the side with --label {name}=:SIDE. If that side really "
-                    f"moves so little, add --confirm-side {name}."
-                )
+                raise OtherSideMovedError("other_side_moved", name=trial.name, moved=moved, quoted=name)
             entries[-1]["notes"].append(f"{moved} The label was confirmed as right.")
     unsure = ", ".join(trial.name for trial in counted if not (trial.subject and trial.date))
     trusted = f"Taken as one person's on one day, but with no subject or no date of their own: {unsure}."

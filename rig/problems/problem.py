@@ -68,9 +68,6 @@ class Problem:
     def text(self) -> str:
         return _as_utf8(self.worded("page"))
 
-    def with_fields(self, **fields: object) -> Self:
-        return type(self)(self.code, **{**self.fields, **fields})
-
     def with_texts(self, change: Callable[[str], str]) -> Self:
         """With every text among its fields changed, as when an output must not show a subject's name."""
         return type(self)(self.code, **{name: _changed(value, change) for name, value in self.fields.items()})

@@ -8,7 +8,7 @@ from rig.calibration import room
 from rig.calibration.from_board import Calibration
 from rig.calibration.verdict import EXPECTED_IS_GOOD
 from rig.display import INK_COLOUR, LEFT_COLOUR, table_text
-from rig.report.calibration_figures import AnyCalibration, figures, floor_text, sizes_text
+from rig.report.calibration_figures import AnyCalibration, figures, floor_note, sizes_text
 from rig.report.page import figure, label, render
 from triangulate import Floats, Rig
 
@@ -26,7 +26,7 @@ def calibration_text(calibration: AnyCalibration) -> str:
         (shown.name, shown.text, f"over {shown.limit}" * shown.missed, shown.meaning)
         for shown in figures(calibration)
     ]
-    floor = [floor_text(calibration.rig)] * (len(calibration.rig) > 1 and verdict.outcome != "failed")
+    floor = [str(floor_note(calibration.rig))] * (len(calibration.rig) > 1 and verdict.outcome != "failed")
     head = f"Verdict: {verdict.headline.lower()}.{problems}"
     return "\n\n".join([head, sizes_text(calibration), table_text(rows), *verdict.notes, *floor])
 
@@ -59,7 +59,7 @@ def calibration_page(calibration: AnyCalibration) -> str:
         figures=figures(calibration),
         cameras=cameras,
         grid=room.GRID,
-        floor=floor_text(rig),
+        floor=floor_note(rig),
         room=_room(rig, distances_m, visited_m[:: len(visited_m) // 400 + 1]) if len(rig) > 1 else None,
     )
 

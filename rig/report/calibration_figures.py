@@ -10,6 +10,7 @@ from rig.calibration.from_board import Calibration
 from rig.calibration.people import verdict as people_verdict
 from rig.calibration.people.checks import PeopleChecks
 from rig.calibration.people.solve import PeopleCalibration
+from rig.problems import Problem
 from triangulate import Rig
 
 AnyCalibration = Calibration | PeopleCalibration
@@ -72,10 +73,10 @@ def sizes_text(calibration: AnyCalibration) -> str:
     return f"{scale} {first} and {second} are {apart_m.max():.2f} m apart. {heights}"
 
 
-def floor_text(rig: Rig, with_heights: bool = False) -> str:
+def floor_note(rig: Rig, with_heights: bool = False) -> Problem:
     if rig.up is None:
-        return "No floor is set, so angles to the vertical will be refused. Lay the board down; use --floor."
-    return "The floor is set." + with_heights * f" Heights above it: {_heights(rig, 0)}."
+        return Problem("floor_not_set")
+    return Problem("floor_set", heights=_heights(rig, 0) if with_heights else None)
 
 
 def _heights(rig: Rig, ground_m: float) -> str:

@@ -47,7 +47,7 @@ def curves(time_s: Floats, readings: Angles, names: Sequence[str]) -> Any:
     shown = {name for angle, columns in panels.items() for name in (angle.name, *columns)}
     if not panels or not shown.issuperset(names):
         asked = ", ".join(name for name in names if name not in shown) or "any angle"
-        raise InputError(f"There is no reading of {asked}. Measured: {', '.join(measured) or 'none'}.")
+        raise InputError("no_such_reading", asked=asked, measured=", ".join(measured) or "none")
     across = min(len(panels), 3)
     down = -(-len(panels) // across)
     figure = make_subplots(down, across, subplot_titles=[escape(_title(angle)) for angle in panels])

@@ -44,7 +44,7 @@ def describe_fit(
     """The fit is that of the real points, in every frame, also where it was too poor to keep."""
     misses_mm = {name: 1000 * m[np.isfinite(m)] for name, m in misses_m.items() if name != PELVIS_FRONT}
     if not kept["pelvis_tx"].any():
-        raise InputError("The model could not follow these points. Check the trial's report, and the model.")
+        raise InputError("model_cannot_follow")
     every_mm = np.concatenate(list(misses_mm.values()))
     return {
         "format_version": VERSION,

@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from rig.analyses.analysis import Html
 from rig.display import number
+from rig.problems import Problem
 from rig.report.ends import BOUND_KEY, ends_text, has_bound, part_text
 
 
@@ -74,6 +75,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=lambda value: value.text if isinstance(value, Problem) else value,
     )
     environment.globals |= {
         "asset": _asset,

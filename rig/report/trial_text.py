@@ -5,11 +5,10 @@ from collections import Counter
 from rig.analyses.registry import analyses_in
 from rig.display import table_text
 from rig.model.summary import TOO_UNSURE, AngleFigures, Summary, angles_of
+from rig.problems import Problem
 from rig.report.ends import BOUND_KEY, ends_text, has_bound
 from rig.report.text import UNSURE_KEY, offsets_text
 from rig.signal.smoothing import DEFAULT_CUTOFF_HZ
-
-NO_ANGLES = "These points are no person's, so they have no angles until a --skeleton file defines some."
 
 
 def summary_text(summary: Summary) -> str:
@@ -24,7 +23,11 @@ def summary_text(summary: Summary) -> str:
     if len(rows) == 1:
         unsided[0][0] = rows[0][0]
     tables = [table_text(table) for table in (rows, unsided) if len(table) > 1]
-    nothing = "No angle could be measured; the report says why." if summary["angles"] else NO_ANGLES
+    nothing = (
+        "No angle could be measured; the report says why."
+        if summary["angles"]
+        else str(Problem("no_angles_defined"))
+    )
     lines = ["\n\n".join(tables) or nothing]
     lines += [BOUND_KEY] * any(map(has_bound, summary["angles"].values()))
     lines += [UNSURE_KEY] * (TOO_UNSURE in lines[0])
@@ -33,7 +36,7 @@ def summary_text(summary: Summary) -> str:
     if summary["view"] and (obliquity := summary["view"]["median_obliquity_deg"]) is not None:
         lines.append(f"One camera, at a median obliquity of {obliquity:.0f}° (0° is side-on, 90° face-on).")
     if summary.get("cutoff_hz", 0) > DEFAULT_CUTOFF_HZ and "cutoff_hz" not in summary["settings"]:
-        lines.append(f"The movement is fast, so it was smoothed at {summary['cutoff_hz']:g} Hz (--cutoff).")
+        lines.append(str(Problem("smoothed_less", cutoff_hz=summary["cutoff_hz"])))
     if summary["neutral"]:
         lines.append(offsets_text(summary["neutral"]))
     lines += [f"\n{text}" for analysis in analyses_in(summary) if (text := analysis.text(summary))]

@@ -1,9 +1,11 @@
 """A new calibration's file, with its page and its figures, and what is read back from them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from calib_boards.board import Picture
 from capture.manifest import read_manifest
@@ -15,6 +17,7 @@ from rig.calibration.merits import Merits
 from rig.calibration.refit import with_refitted
 from rig.errors import InputError
 from rig.formats.calibration import read_calibration, read_metadata
+from rig.problems import Problem, StoredProblem
 from rig.report.calibration import calibration_page
 from rig.report.calibration_figures import AnyCalibration, figures, sizes_text
 from rig.store.pairing import pair_cameras
@@ -109,6 +112,21 @@ def changed_views(calibration: Path, pictures: Mapping[str, Picture]) -> list[Vi
     )
 
 
+def stored_findings(problems: Sequence[object]) -> str:
+    """A verdict's codes and fields. They are JSON, as TOML has no null and `toml` misreads nested tables."""
+    return msgspec.json.encode([Problem.of(problem).stored() for problem in problems]).decode()
+
+
+def verdict_problems(findings: str, sentences: Sequence[str]) -> list[Problem]:
+    """From a calibration's `findings`. One from before 0.3.0 has only the sentences of its `problems`."""
+    try:
+        return [
+            Problem.restored(stored) for stored in msgspec.json.decode(findings, type=list[StoredProblem])
+        ]
+    except msgspec.DecodeError:
+        return [Problem.restored(sentence) for sentence in sentences]
+
+
 def _write(
     calibration: AnyCalibration, rig: Rig, metadata: Mapping[str, Any], out: Path, consent: Consent
 ) -> Path:
@@ -128,7 +146,8 @@ def _metadata(calibration: AnyCalibration) -> dict[str, Any]:
     cameras = {f"cam_{index}": _plain(camera) for index, camera in enumerate(checks.pop("cameras"))}
     metadata: dict[str, Any] = {
         "verdict": verdict.outcome,
-        "problems": verdict.problems,
+        "problems": list(map(str, verdict.problems)),
+        "findings": stored_findings(verdict.problems),
         "evidence": verdict.evidence,
         "made": calibration.made or None,
         "sizes": sizes_text(calibration),

@@ -127,7 +127,7 @@ def keep_events(results: Path, trial: Path | None, events: Events | None) -> Non
     (folder,) = tables_in(results)
     as_read = read_as_read(folder) or _as_in_summary(folder, _stored_result(folder, ())(), of_figures=True)
     (shown,) = as_read.trials.values()
-    _check_within(shown, events or (), "Nothing was changed.")
+    _check_within(shown, events or ())
     _keep(_Edit(shown, events, as_read.analysis), trial, results)
 
 
@@ -160,17 +160,21 @@ def _edits(folder: Path, results: Callable[[], Sequence[Result]]) -> tuple[AsRea
     edited = read_events(file, list(trials), analyses()[analysis])
     # A table from 0.2.0 may hold events from before a trim, which are kept for when it is taken back.
     for name, shown in trials.items() if stored else ():
-        _check_within(shown, edited[name], f"Correct it in {file}.")
+        _check_within(shown, edited[name], file)
     return before, {name: _Edit(shown, edited[name], analysis) for name, shown in trials.items()}
 
 
-def _check_within(shown: ShownEvents, events: Events, step: str) -> None:
+def _check_within(shown: ShownEvents, events: Events, file: Path | None = None) -> None:
     first_s, last_s = shown.timeline.time_s[[0, -1]]
     for event in lacking(events, shown.events, UNMOVED_S):
         if not is_within(shown.timeline, event.time_s):
             raise InputError(
-                f"The {event.name} at {event.time_s:g} s is outside what was measured, which "
-                f"runs from {first_s:.2f} to {last_s:.2f} s. {step}"
+                "event_outside_span",
+                event=event.name,
+                time_s=event.time_s,
+                first_s=first_s,
+                last_s=last_s,
+                file=file,
             )
 
 
@@ -205,10 +209,7 @@ def _as_in_summary(folder: Path, results: Sequence[Result], of_figures: bool = F
 
 
 def edited_for_others(folder: Path, names: Collection[str]) -> InputError:
-    return InputError(
-        f"{folder / EVENTS} was edited for other trials ({', '.join(names)}), so it was left alone. "
-        "Give --out a new folder, or move that file."
-    )
+    return InputError("events_edited_for_others", path=folder / EVENTS, names=names)
 
 
 def _shown(result: Result, events: Events) -> ShownEvents:

@@ -91,7 +91,7 @@ def read_as_read(folder: Path) -> AsRead | None:
     try:
         with np.load(folder / EVENTS_AS_READ) as file:
             if msgspec.json.decode(file["header"].tobytes())["version"] > _VERSION:
-                raise InputError(f"{folder} was written by a newer surround-rig. Upgrade to read it.")
+                raise InputError("written_by_newer_release", path=folder)
             header = msgspec.json.decode(file["header"].tobytes(), type=_Header)
             trials = {
                 name: ShownEvents(*rows, timeline_from(file, f"{number}_"))
@@ -124,9 +124,7 @@ def has_unread_edits(folder: Path) -> bool:
 def check_read(*folders: Path) -> None:
     """Raise if replacing these folders would lose an edit."""
     if any(map(has_unread_edits, folders)):
-        raise EditedMeanwhileError(
-            f"An {EVENTS} there has edits that were not read yet, so it was left alone. Replay its trial."
-        )
+        raise EditedMeanwhileError("event_edits_unread", file=EVENTS)
 
 
 def _hashes_in_summary(folder: Path) -> tuple[str, str]:

@@ -17,6 +17,7 @@ from rig.errors import InputError
 from rig.formats.hashes import file_hash
 from rig.formats.tables import key, read_text
 from rig.model.angles import by_column
+from rig.problems import Problem
 
 log = logging.getLogger(__name__)
 
@@ -46,9 +47,7 @@ def named_exercise(label: str, folder: Path = Path()) -> Exercise:
     if exercise := find_exercise(label, folder):
         return exercise
     names = ", ".join(f"{exercise.kimore} ({exercise.name})" for exercise in shipped())
-    raise InputError(
-        f"There is no exercise {label!r}. Give {names}, a movement such as knee-flexion, or a TOML file."
-    )
+    raise InputError("unknown_exercise", label=label, names=names)
 
 
 def labelled_exercise(
@@ -67,7 +66,7 @@ def labelled_exercise(
         # A walk has its strides and a jump its attempts, which repetitions would only repeat.
         return None if analyses_for(task_of(labels)) else exercise, {}
     except (InputError, OSError) as error:
-        log.warning("The report has no repetitions: %s", error)
+        log.warning(Problem("report_without_repetitions", cause=error))
         return None, {}
 
 
@@ -78,8 +77,8 @@ def parse_exercise(text: str, source: str) -> Exercise:
             exercise = msgspec.convert(table, Exercise)
             return exercise if table.get("version") == VERSION else exercise.upgraded_from_v1()
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{source} is not an exercise: {error}. docs/scoring.md lists the keys.") from None
-    raise InputError(f"{source} is from a newer surround-rig. Upgrade to read it.")
+        raise InputError("not_an_exercise", source=source, cause=error) from None
+    raise InputError("exercise_newer", source=source)
 
 
 def _key_angle(movement: Movement | None) -> str | None:

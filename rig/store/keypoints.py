@@ -42,7 +42,8 @@ def read_keypoints(
         raise InputError("keypoints_of_nobody", folder=folder)
     for camera in (camera for camera, names in joints.items() if not names):
         count = found[camera].pixels.shape[1]
-        questions.append(Problem("keypoints_unnamed", count=count, fitting=_fitting(count)))
+        fitting = [Problem("skeleton_choice", name=name) for name in _fitting(count)]
+        questions.append(Problem("keypoints_unnamed", count=count, fitting=fitting))
         joints[camera] = tuple(map(str, range(count)))
     skeleton = body_of(dict.fromkeys(joint for names in joints.values() for joint in names), given)
     if skeleton_name and Path(skeleton_name).is_file() and not skeleton.file:

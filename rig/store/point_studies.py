@@ -19,13 +19,10 @@ def find_point_files(paths: Sequence[Path]) -> dict[str, Path]:
     """By name within the study: these files, and the TRC and C3D files under these folders, to any depth."""
     for path in paths:
         if not path.exists():
-            raise InputError(f"{path} does not exist. Check the path.")
+            raise InputError("path_missing", path=path)
     found = [file for path in paths for file in (_walk(path, MARKER_FILES) if path.is_dir() else [path])]
     if not (files := sorted({Path(os.path.abspath(file)) for file in found if file.is_file()})):  # noqa: PTH100
-        raise InputError(
-            f"{paths[0]} holds no TRC or C3D file. Name other files of points themselves, as in "
-            "`rig angles FOLDER/*.csv`; for videos, use `rig replay`."
-        )
+        raise InputError("no_point_files", path=paths[0])
     folders = [path if path.is_dir() else path.parent for path in paths]
     root = os.path.commonpath([os.path.abspath(folder) for folder in folders])  # noqa: PTH100
     names = {file: file.relative_to(root) for file in files}
@@ -48,7 +45,7 @@ def find_measurements(folder: Path, is_reference: bool) -> dict[str, Path]:
     for path in sorted(tables, key=lambda path: _REFERENCE_FILES.index(path.suffix.lower())):
         files.setdefault(path.relative_to(folder).with_suffix("").as_posix(), path)
     if not (found := (files or results) if is_reference else (results or files)):
-        raise InputError(f"{folder} holds no results, nor files of points or angles. Run `rig replay` first.")
+        raise InputError("nothing_to_compare", folder=folder)
     return dict(sorted(found.items()))
 
 

@@ -130,19 +130,15 @@ def read_summary(path: Path) -> Summary:
         people = sorted(path.glob("person*/summary.json")) or sorted(
             path.glob("results/person*/summary.json")
         )
-        step = (
-            f"Name one person's, such as {people[0].parent}." if people else "Run `rig replay` on it first."
-        )
-        raise InputError(f"{path} holds no results. {step}")
+
+        raise InputError("no_results", path=path, example=people[0].parent if people else None)
     try:
         stored = msgspec.json.decode((folder / "summary.json").read_bytes())
         if stored["format_version"] <= FORMAT_VERSION:
             return _checked(current_summary(stored))
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise DamagedResultsError(
-            f"{folder / 'summary.json'} is damaged, or not ours ({error}). Replay the trial."
-        ) from None
-    raise InputError(f"{folder} was written by a newer surround-rig. Upgrade to read it.")
+        raise DamagedResultsError("summary_damaged", path=folder / "summary.json", cause=error) from None
+    raise InputError("written_by_newer_release", path=folder)
 
 
 def _checked(content: Any) -> Summary:
@@ -195,9 +191,7 @@ def _read(path: Path, exact: bool) -> Result:
         result = Result(angles["time_s"].to_numpy(), readings, summary, source, folder=folder)
         result = replace(unrounded(result, folder) if exact else result, timeline=stored_timeline(folder))
     except (ValueError, KeyError, FileNotFoundError, EOFError, zipfile.BadZipFile) as error:
-        raise DamagedResultsError(
-            f"The files in {folder} were changed ({error}). Replay the trial."
-        ) from None
+        raise DamagedResultsError("results_changed", folder=folder, cause=error) from None
     if whole == folder:
         return result
     return replace(result, timeline=timeline_of(result, int(folder.name.removeprefix("person"))))

@@ -18,8 +18,10 @@ from rig.formats.tables import write_csv
 from rig.model.angles import Angle
 from rig.model.summary import Summary, version_doubt
 from rig.model.visit import FORMAT_VERSION, Cell, Row, Visit, VisitTrial
+from rig.problems import Problem, StoredProblem
 from rig.report.visit import visit_page, visit_table
 from rig.store.amendments import name_of
+from rig.store.current import shown_path
 from rig.store.folders import unused_folder
 from rig.store.migrations import definitions_v1
 from rig.store.results import write_json
@@ -53,8 +55,17 @@ def trial_entry(trial: Found, summary: Summary, results: Path | None) -> VisitTr
             *(finding["text"] for finding in summary["findings"]),
             *filter(None, [version_doubt(summary["versions"])]),
         ],
+        findings=[_unnamed(finding, trial.path) for finding in summary["findings"]],
         report=_relative(page, Path()) if page and page.is_file() else None,
     )
+
+
+def _unnamed(finding: StoredProblem, trial: Path) -> StoredProblem:
+    """A field may hold the trial's path, and that a subject who has since been replaced."""
+    note = Problem(finding["code"], **finding["fields"]).with_texts(
+        lambda text: text and shown_path(trial, text)
+    )
+    return {**finding, "fields": dict(note.fields)}
 
 
 def write_visit(content: Visit, folder: Path | None = None) -> Path:
@@ -88,10 +99,8 @@ def read_sheet(path: Path) -> Visit | None:
             content["rows"] = [row for row in content["rows"] if any(list(map(_tested, _sides(row))))]
             return content
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InputError(
-            f"{file} is not a visit, or is damaged. Give --previous its trials instead."
-        ) from None
-    raise InputError(f"{file} was written by a newer surround-rig. Upgrade to read it.")
+        raise InputError("not_a_visit", file=file) from None
+    raise InputError("written_by_newer_release", path=file)
 
 
 def check_order(before: Visit, now: Visit) -> None:
@@ -104,10 +113,7 @@ def check_order(before: Visit, now: Visit) -> None:
             )
             later = then > first
     if later:
-        raise InputError(
-            f"The previous visit ({', '.join(before['dates'])}) was recorded after this one "
-            f"({', '.join(now['dates'])}). Give the later trials first, and the earlier to --previous."
-        )
+        raise InputError("visits_in_wrong_order", before=before["dates"], now=now["dates"])
 
 
 def comparison_doubts(before: Visit, now: Visit) -> list[str]:

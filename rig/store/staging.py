@@ -43,7 +43,7 @@ def our_files(folder: Path, kind: Kind = "results") -> set[str] | None:
             return msgspec.convert(manifest["files"], set[str]) | {MANIFEST}
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return None
-    raise InputError(f"{folder} was written by a newer surround-rig. Upgrade, or choose another folder.")
+    raise InputError("newer_results_in_the_way", folder=folder)
 
 
 def altered_files(folder: Path) -> list[str]:
@@ -82,16 +82,13 @@ def check_replaceable(folder: Path, kind: Kind = "results") -> None:
     """Raise unless this kind of output may go here. Call it before long work, so as to fail at once."""
     # ezc3d can open no such path, and it would fail only after all the work.
     if (shown := str(folder.absolute()).encode(errors="replace").decode()) != str(folder.absolute()):
-        raise InputError(f"{shown} has a name that is not UTF-8. Rename it, or give another --out.")
+        raise InputError("out_name_not_utf8", path=shown)
     restore(folder)
     free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
     if not free and our_files(folder, kind) is None:
-        raise InputError(
-            f"{folder} holds something other than this command's {kind}, so it was left alone. "
-            "Move it, or give --out a new folder."
-        )
+        raise InputError("other_files_in_the_way", folder=folder, kind=kind)
     if Path.cwd().is_relative_to(folder.resolve()):
-        raise InputError(f"Results can't replace {folder}, the working folder. Give --out a new folder.")
+        raise InputError("out_is_working_folder", folder=folder)
 
 
 @contextmanager
@@ -130,14 +127,14 @@ def _swap(stage: Path, folder: Path, ours: set[str], last_look: Callable[[Path],
         if name.endswith((EVENTS_AS_READ, ".draft")):
             continue
         if os.path.lexists(stage / name):
-            raise InputError(f"{folder / name} is not ours and would be replaced. Move it, and run again.")
+            raise InputError("foreign_file_in_the_way", path=folder / name)
         (stage / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(folder / name, stage / name, follow_symlinks=False)
     try:
         old = folder.rename(stage.with_suffix(".replaced"))
     except PermissionError as error:
         # Windows moves no folder that has a file open.
-        raise RigError(f"{folder} can't be replaced. Close any of its files, and run again.") from error
+        raise RigError("results_locked", folder=folder) from error
     try:
         last_look(old)
         stage.rename(folder)
@@ -160,7 +157,7 @@ def add_files(out: Path, files: Mapping[str, bytes]) -> None:
             ours = set()
     for name in files.keys() - ours:
         if os.path.lexists(out / name):
-            raise InputError(f"{out / name} is not ours and would be replaced. Move it, and run again.")
+            raise InputError("foreign_file_in_the_way", path=out / name)
     for name, content in files.items():
         with atomic_write(out / name) as draft:
             draft.write_bytes(content)

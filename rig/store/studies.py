@@ -19,6 +19,7 @@ from rig.formats.calibration import read_metadata
 from rig.formats.tables import write_csv
 from rig.model.angles import by_column
 from rig.model.summary import Summary, angles_of
+from rig.problems import Problem, Reader
 from rig.report.focus import doubts, in_focus
 from rig.report.page import relative_link, render
 from rig.store.amendments import read_amendments
@@ -47,6 +48,7 @@ _COLUMNS = (
     *_FIGURES,
     "note",
     "basis",
+    "codes",
 )
 _OURS = {TABLE: ",".join(_COLUMNS[:3]).encode(), INDEX: b"Study \xc2\xb7 surround-rig</title>"}
 _ANALYSIS_MARK = b"trial,person,subject,method,"
@@ -60,7 +62,7 @@ class Outcome:
     out: Path
     status: str
     """`done`, `skipped` for one that was finished already, or `failed`."""
-    remarks: tuple[str, ...] = ()
+    remarks: tuple[Problem, ...] = ()
     """Why it failed, or else the warnings."""
     summaries: dict[Path, Summary] = field(default_factory=dict)
     """By results folder: one, or one a person."""
@@ -74,13 +76,12 @@ class Outcome:
     @property
     def message(self) -> str:
         notes = (note for summary in self.summaries.values() for note in summary["notes"])
-        return " ".join(dict.fromkeys([*self.remarks, *notes]))
+        return " ".join(dict.fromkeys([*map(str, self.remarks), *notes]))
 
-    @property
-    def written_message(self) -> str:
-        """For the table and the index. The terminal's has the paths in full, so that they can be typed."""
-        message = self.message.replace(str(self.trial), self.name) if self.trial else self.message
-        return without_labels(message)
+    def written_message(self, reader: Reader) -> str:
+        """Why it failed, for the table and the index. `message` has the paths in full, to be typed."""
+        message = " ".join(remark.worded(reader) for remark in self.remarks)
+        return without_labels(message.replace(str(self.trial), self.name) if self.trial else message)
 
 
 def find_study(paths: Sequence[Path]) -> tuple[Path, list[TrialFiles]]:
@@ -97,11 +98,9 @@ def find_study(paths: Sequence[Path]) -> tuple[Path, list[TrialFiles]]:
     if len(trials) > 1:
         trials = {path: trial for path, trial in trials.items() if _counts(trial)}
     if not trials:
-        raise InputError(
-            f"{paths[0]} holds only void attempts and boards. Record a trial with `rig capture`."
-        )
+        raise InputError("only_void_trials", path=paths[0])
     if len({path.absolute().anchor.casefold() for path in paths}) > 1:
-        raise InputError("A study's trials must be on one drive. Replay each drive's by themselves.")
+        raise InputError("study_on_several_drives")
     return Path(os.path.commonpath([os.path.abspath(path) for path in paths])), list(trials.values())  # noqa: PTH100
 
 
@@ -141,10 +140,10 @@ def analysis_tables() -> list[str]:
 def check_writable(folder: Path, tables: Iterable[str] = ()) -> None:
     """Raise unless the table, the index and these analyses' tables may go here."""
     if folder.is_file() or (folder / MANIFEST).exists():
-        raise InputError(f"{folder} is a file, or one trial's results, so it was left alone. Change --out.")
+        raise InputError("study_out_unusable", folder=folder)
     for name, mark in (_OURS | dict.fromkeys(tables, _ANALYSIS_MARK)).items():
         if (folder / name).exists() and mark not in (folder / name).read_bytes():
-            raise InputError(f"{folder / name} is not ours, so it was left alone. Give --out another folder.")
+            raise InputError("study_file_not_ours", path=folder / name)
 
 
 def write_study(folder: Path, outcomes: Sequence[Outcome]) -> None:
@@ -170,7 +169,9 @@ def write_study(folder: Path, outcomes: Sequence[Outcome]) -> None:
         "study.html",
         entries=entries,
         tables=sorted(analysed),
-        failed=[{"name": o.name, "message": o.written_message} for o in outcomes if o.status == "failed"],
+        failed=[
+            {"name": o.name, "message": o.written_message("page")} for o in outcomes if o.status == "failed"
+        ],
         trials=len(outcomes),
         dates=sorted({s["recorded"][:10] for o in outcomes for s in o.summaries.values() if "recorded" in s}),
     )
@@ -202,7 +203,13 @@ def _analysis_rows(outcomes: Sequence[Outcome]) -> dict[str, list[dict[str, Any]
 
 def _rows(outcome: Outcome) -> Iterator[dict[str, Any]]:
     if outcome.status == "failed":
-        yield {"trial": outcome.name, "status": "failed", "note": outcome.written_message}
+        codes = " ".join(remark.code for remark in outcome.remarks)
+        yield {
+            "trial": outcome.name,
+            "status": "failed",
+            "note": outcome.written_message("terminal"),
+            "codes": codes,
+        }
     for number, summary in enumerate(outcome.summaries.values(), start=1):
         labels = (summary["labels"].get(label) for label in LABELS)
         trial = {
@@ -223,6 +230,7 @@ def _rows(outcome: Outcome) -> Iterator[dict[str, Any]]:
                     [*_zero(summary), *(f["text"] for f in summary["findings"]), angle.caveat]
                 ).strip(),
                 "basis": angle.basis,
+                "codes": " ".join(dict.fromkeys(finding["code"] for finding in summary["findings"])),
             }
 
 

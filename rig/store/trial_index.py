@@ -17,6 +17,7 @@ from capture.atomic import atomic_write
 from capture.manifest import CameraRecord, Manifest, read_manifest
 from rig.errors import RigError
 from rig.model.summary import Recipe
+from rig.problems import Problem
 from rig.store import amendments
 from rig.store.amendments import Amendments, name_of, read_amendments
 from rig.store.recipes import given_labels, recipe_now
@@ -53,7 +54,7 @@ class Listing(msgspec.Struct, frozen=True):
     versions: dict[str, str] = {}
     """Of what measured them."""
     fault: str = ""
-    """Why its files can't be read."""
+    """Why its files can't be read, in a page's words."""
 
     @property
     def date(self) -> str:
@@ -214,7 +215,7 @@ def _read(root: Path, trial: Listing) -> Listing:
         # Another tool's trial has only the labels that its replay was given.
         given = given_labels(summary, recipe_now(summary, folder, amended)) if summary else {}
     except (CaptureError, RigError, OSError) as error:
-        fault = str(error)
+        fault = Problem.of(error).text
     labels = amended.relabel(recorded.labels | given)
     day = re.match(r"\d{4}-\d\d-\d\d", folder.name)
     return replace(

@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from rig.model.summary import Summary
+from rig.problems import Problem, StoredProblem
 
 _LABELLED_FOLDER = re.compile(r"(?<!\d)(\d{4}-\d\d-\d\d_\d{6})_[\w-]+")
 """Before 0.3.0, `rig capture` put the labels after the date and time."""
@@ -37,13 +39,20 @@ def named_apart(names: Sequence[str]) -> list[str]:
     return numbered
 
 
+def _fields_without_labels(note: StoredProblem) -> dict[str, Any]:
+    return dict(Problem(note["code"], **note["fields"]).with_texts(without_labels).fields)
+
+
 def with_plain_names(summary: Summary) -> Summary:
     """Results from before 0.3.0 call their trial, and the one that gave zero, by the whole folder's name."""
     summary = summary.copy()
     summary["name"] = without_labels(summary["name"])
     # A note may give a command to type, in which the shell's wildcard still finds the folder.
     summary["notes"] = [_LABELLED_FOLDER.sub(r"\1*", note) for note in summary["notes"]]
-    summary["findings"] = [{**note, "text": without_labels(note["text"])} for note in summary["findings"]]
+    summary["findings"] = [
+        {**note, "text": without_labels(note["text"]), "fields": _fields_without_labels(note)}
+        for note in summary["findings"]
+    ]
     if zero := summary["neutral"]:
         summary["neutral"] = {**zero, "trial": without_labels(zero["trial"])}
     return summary

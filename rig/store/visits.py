@@ -11,6 +11,7 @@ from capture import CaptureError
 from capture.manifest import Manifest, read_manifest
 from rig.analyses.movements import MOVEMENT_NAMES, Tested, tested
 from rig.errors import InputError
+from rig.problems import Problem
 from rig.store.amendments import name_of, read_amendments
 from rig.store.fingerprint import as_amended
 from rig.store.results import find_results, read_summary
@@ -35,7 +36,7 @@ class Found:
     """They may be out of date: `pipeline.found` gives what holds now."""
     files: TrialFiles | None
     """None for results by themselves, and for a file of points."""
-    fault: str | None
+    fault: Problem | None
     """Held back, so that another person's damaged trial doesn't stop this one's sheet."""
     left_out: str = ""
     """Why, if it is."""
@@ -96,27 +97,21 @@ def one_visit(trials: Sequence[Found], subject: str | None, dates: Sequence[str]
     if subject:
         chosen = [trial for trial in chosen if trial.subject.casefold() in (subject.strip().casefold(), "")]
         if nameless and any(trial.subject for trial in trials):
-            log.warning("Left out, since they name no subject: %s.", _names(nameless))
+            log.warning(Problem("nameless_trials_left_out", names=_names(nameless)))
             chosen = [replace(t, left_out="It names no subject.") if t in nameless else t for t in chosen]
     counted = [trial for trial in chosen if not trial.left_out]
     if all(trial.left_out for trial in trials):
-        raise InputError("A visit needs at least one trial of a movement that is not void or left out.")
+        raise InputError("visit_without_trials")
     if not counted or set(dates) - {trial.date for trial in counted}:
         there = sorted({f"{trial.subject or 'no subject'} {trial.date or 'no date'}" for trial in trials})
-        raise InputError(f"No trial fits that --subject and --date. There are: {', '.join(there)}.")
+        raise InputError("no_trial_fits", there=there)
     people = distinct([trial.subject for trial in counted])
     if len(people) > 1:
-        raise InputError(f"These trials are of {' and '.join(people)}. Choose one person with --subject.")
+        raise InputError("visit_of_several_people", people=people)
     if people and nameless and not subject:
-        raise InputError(
-            f"Some trials are of {people[0]}, but these name no subject: {_names(nameless)}. Leave them out "
-            "with --subject, or give each a --label to count it in."
-        )
+        raise InputError("visit_with_nameless_trials", person=people[0], names=_names(nameless))
     if len(days := distinct([trial.date for trial in counted])) > 1 and not dates:
-        raise InputError(
-            f"These trials are of {len(days)} days: {', '.join(days)}. Choose one, as in --date {days[-1]}; "
-            "--previous takes one day's trials, or their sheet."
-        )
+        raise InputError("visit_of_several_days", count=len(days), days=days, last=days[-1])
     # Another person's name, which a trial's may hold, has no place on this one's sheet.
     theirs = {"", *(person.casefold() for person in people)}
     return [t for t in chosen if t.subject.casefold() in theirs and t.date in ("", *days)]
@@ -128,18 +123,19 @@ def check_labels(*visits: Sequence[Found]) -> None:
     for trials in visits:
         names = [trial.name for trial in trials if trial.vouched and not trial.left_out]
         if shared := [name for name in names if names.count(name) > 1]:
-            raise InputError(
-                f"Several trials are named {shared[0]}, so --label can't tell them apart. Rename them, or "
-                "measure each with its --movement and --side."
-            )
+            raise InputError("trials_named_alike", name=shared[0])
         for trial in (trial for trial in trials if not trial.left_out):
             try:
-                faults += [f"{trial.name}: {trial.fault}"] if trial.fault or not trial.test else []
+                faults += (
+                    [Problem("about", name=trial.name, problem=trial.fault)]
+                    if trial.fault or not trial.test
+                    else []
+                )
             except InputError as error:
-                faults.append(str(error))
+                faults.append(error.problem)
     if faults:
-        steps = f"`--label TRIAL=` leaves a trial out. Movements: {', '.join(MOVEMENT_NAMES)}."
-        raise InputError("\n  ".join(["These trials can't go on the sheet yet:", *faults]) + f"\n{steps}")
+        faults = [Problem("indented", line=fault) for fault in faults]
+        raise InputError("trials_unfit_for_sheet", faults=faults, movements=MOVEMENT_NAMES)
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -161,7 +157,7 @@ def _found(path: Path, files: TrialFiles | None) -> Found:
             name, labels, void, fault = without_labels(now.name), dict(now.labels), now.void, None
             recorded = recorded or now.recorded
     except (InputError, CaptureError) as error:
-        fault = str(error)
+        fault = Problem.of(error)
     # Format 1's results, if written elsewhere, have only the name that `rig capture` gave their trial.
     day = re.match(r"\d{4}-\d\d-\d\d", recorded or name)
     date_of = day[0] if day else ""
@@ -180,7 +176,7 @@ def _checked_date(text: str) -> str:
     try:
         return date.fromisoformat(text.strip()).isoformat()
     except ValueError:
-        raise InputError(f"--date {text} is not a day. Give year, month and day, as in 2026-04-01.") from None
+        raise InputError("date_malformed", text=text) from None
 
 
 def _several_people(path: Path) -> bool:

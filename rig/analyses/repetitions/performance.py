@@ -75,19 +75,19 @@ class Performance:
     def _columns(self, joints: tuple[str, ...]) -> list[int]:
         columns = [find_joint(self.joints, joint) for joint in joints]
         if missing := [joint for joint, column in zip(joints, columns, strict=True) if column is None]:
-            raise Unusable(f"another skeleton: it lacks {', '.join(missing)}")
+            raise Unusable("take_lacks_joints", missing=missing)
         return [column for column in columns if column is not None]
 
 
 def at_standard_rate(recording: Performance) -> Performance:
     """The take at `RATE_HZ`."""
     if len(recording.time_s) < 2:
-        raise Unusable("no repetitions: it has fewer than two frames")
+        raise Unusable("take_too_short")
     span_s = recording.time_s[-1] - recording.time_s[0]
     if span_s > LONGEST_TAKE_S:
-        raise Unusable(f"it spans {span_s:.0f} s, past the limit of 4 hours; check the unit of its times")
+        raise Unusable("take_too_long", span_s=span_s)
     if (period_s := np.median(np.diff(recording.time_s))) > LONGEST_BRIDGE_S:
-        raise Unusable(f"its frames are {period_s:.3g} s apart, too far to cut; check the unit of its times")
+        raise Unusable("take_frames_too_far_apart", period_s=period_s)
     time_s = recording.time_s[0] + np.arange(int(span_s * RATE_HZ + 1e-6) + 1) / RATE_HZ
 
     def regular(values: Floats) -> Floats:
@@ -128,10 +128,10 @@ def _body_axes(recording: Performance) -> tuple[Floats, Floats]:
     elif recording.has(*HEAD_HANDS) and recording.up is not None:
         origin_m, up, right = at("head"), recording.up, _typical(at("right_hand") - at("left_hand"))
     else:
-        raise Unusable("it shows neither hips and shoulders, nor head and hands with a known vertical")
+        raise Unusable("take_without_body")
     forward = np.cross(up, right)
     if not np.linalg.norm(forward) > 1e-6:
-        raise Unusable("its left and right sides coincide, so the way the person faces is unknown")
+        raise Unusable("take_sides_coincide")
     axes = np.array([np.cross(forward, up), forward, up])
     return _typical(origin_m), axes / np.linalg.norm(axes, axis=1, keepdims=True)
 
@@ -140,7 +140,7 @@ def _typical(vectors: Floats) -> Floats:
     """A mean without the farthest fifth. Unlike a median by axis, it is the same on any axes."""
     seen = vectors[np.isfinite(vectors).all(axis=1)]
     if not len(seen):
-        raise Unusable("the joints that give the body's axes are never seen together")
+        raise Unusable("take_axes_unseen")
     distances = np.linalg.norm(seen - seen.mean(axis=0), axis=1)
     return np.asarray(seen[distances <= np.quantile(distances, 0.8) + 1e-9].mean(axis=0))
 

@@ -12,6 +12,7 @@ from rig.errors import InputError
 from rig.kinematics.summary import summarise
 from rig.model.motion import Points
 from rig.model.result import Analysed, Result
+from rig.problems import Problem
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,7 @@ def with_repetitions(result: Result, exercise: Exercise) -> Result:
     try:
         found = cut(performance_of(result, result.summary["name"]), exercise)
     except InputError as error:
-        log.warning("The report has no repetitions: %s", error)
+        log.warning(Problem("report_without_repetitions", cause=error))
         return result
     return result.with_analysis(
         "repetitions", Analysed(detail=found.curve), "repetitions", describe(found, result)

@@ -44,7 +44,7 @@ class Job:
     redo: bool = False
 
     def failed(self, why: Problem) -> Outcome:
-        return Outcome(self.name, self.out, "failed", (str(why),), trial=self.trial.path)
+        return Outcome(self.name, self.out, "failed", (why,), trial=self.trial.path)
 
 
 def jobs_of(
@@ -95,7 +95,7 @@ def run_job(job: Job) -> Outcome:
     except Exception as error:
         log.debug("%s failed", job.name, exc_info=True)
         return job.failed(Problem("study_fault", fault=repr(error)))
-    return Outcome(job.name, job.out, "done" if changes else "skipped", tuple(map(str, warnings)), summaries)
+    return Outcome(job.name, job.out, "done" if changes else "skipped", tuple(warnings), summaries)
 
 
 def _opened(job: Job) -> tuple[OpenTrial, list[str], list[str]]:

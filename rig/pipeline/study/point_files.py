@@ -7,6 +7,7 @@ from typing import Any
 from rig.errors import RigError
 from rig.pipeline.angles import angles_from_file
 from rig.pipeline.study.jobs import collected_warnings
+from rig.problems import Problem
 from rig.store.results import read_summary
 from rig.store.studies import Outcome
 
@@ -21,6 +22,6 @@ def measure_files(files: Mapping[str, Path], out: Path, **options: Any) -> Itera
         try:
             with collected_warnings() as warnings:
                 angles_from_file(file, folder, neutral=None if stands else neutral, **options)
-            yield Outcome(name, folder, "done", tuple(map(str, warnings)), {folder: read_summary(folder)})
+            yield Outcome(name, folder, "done", tuple(warnings), {folder: read_summary(folder)})
         except (RigError, OSError) as error:
-            yield Outcome(name, folder, "failed", (str(error),))
+            yield Outcome(name, folder, "failed", (Problem.of(error),))

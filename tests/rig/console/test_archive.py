@@ -12,7 +12,6 @@ from capture.manifest import CameraRecord, Gap, Manifest, read_manifest, write_m
 from rig.cli.replay import app
 from rig.console.archive import Archive
 from rig.console.visits import checklist, make_sheet, trials_of
-from rig.console.words import plain
 from rig.errors import RigError
 from rig.recording.replay_child import replay
 from rig.recording.replay_queue import ReplayQueue, Request
@@ -132,19 +131,3 @@ def test_a_movement_whose_peak_was_not_seen_needs_another_attempt(clinic):
     summary["angles"]["knee_flexion_r"]["greatest_seen"] = False
     (clinic / "trials" / JUNE / "results/summary.json").write_text(json.dumps(summary))
     assert steps()[0] == ("again", "Right knee flexion: its peak was not seen.")
-
-
-@pytest.mark.parametrize(
-    ("message", "shown"),
-    [
-        ("Nobody was found. Check the view, and --model.", "Nobody was found."),
-        (
-            "They are paired wrongly (--map). Run `rig calibrate` first.",
-            "They are paired wrongly. Calibrate first.",
-        ),
-        ("--square-mm takes a positive number.", "The square size takes a positive number."),
-        ("`cam_regex` in a--b.toml is wrong.", "“cam_regex” in a--b.toml is wrong."),
-    ],
-)
-def test_messages_show_neither_flags_nor_backticks(message, shown):
-    assert plain(message) == shown

@@ -23,8 +23,8 @@ def test_a_visit_goes_from_step_to_step_to_its_sheet_with_start_and_stop_in_view
         touch(page.locator("#begin"))
         in_view("#advice", "#cancel", ".tile")
         touch(page.locator("#cancel"))
-        expect(page.locator("#attempt")).to_have_text(
-            "No calibration was made.Stopped without calibrating. The recording is kept."
+        expect(page.locator("#attempt")).to_contain_text(
+            "No calibration was made.Stopped without calibrating. The recording is kept. Calibrate again"
         )
         in_view("#verdict", "#begin")
 

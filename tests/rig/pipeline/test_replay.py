@@ -17,7 +17,6 @@ from rig.signal.sampling import rate_of
 from rig.simulate import body
 from rig.simulate.filming import SimulatedCamera
 from rig.simulate.rigs import surround
-from rig.store import kept_keypoints
 from rig.store.amendments import amend
 from rig.store.trials import only_trial
 from tests.rig.scenes import distances_mm, limbs_m, reference_limbs_m, unpack_openpose, wandering, write_trial
@@ -307,7 +306,7 @@ def test_the_model_runs_again_only_for_a_video_that_changed(filmed_trial, tmp_pa
         rig.replay(trial, out=out, model="coloured-joints", person=2)
     asked, find = [], pose.find_keypoints
     monkeypatch.setattr(
-        kept_keypoints, "find_keypoints", lambda videos, *rest: asked.extend(videos) or find(videos, *rest)
+        pose, "find_keypoints", lambda videos, *rest: asked.extend(videos) or find(videos, *rest)
     )
     kept = rig.replay(trial, out=out, model="coloured-joints", person=1)
     assert asked == []

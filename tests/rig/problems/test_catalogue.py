@@ -4,10 +4,14 @@ import ast
 import re
 import tomllib
 from collections import Counter
+from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
 
+import typer.main
+
 import rig
+from rig.cli import app
 from rig.problems.catalogue import FILES, entries
 from rig.problems.template import names_in
 
@@ -15,19 +19,40 @@ ROOT = Path(rig.__file__).parents[1]
 FLAG = re.compile(r"(?<![\w-])--[a-z]")
 CLAUSES = {"Unusable", "Damaged"}
 """These errors are always caught, and become a clause of a problem that has the next step."""
+BUILD_COMMAND_LINES = (
+    "calib_boards/opencv.py",
+    "rig/pipeline/options.py",
+    "rig/pipeline/study/jobs.py",
+    "rig/reconstruction/cameras.py",
+    "rig/recording/calibration_run.py",
+    "rig/recording/setup.py",
+)
+"""Outside the shell, only these may spell a flag or a command. The last writes the comments of `rig.toml`."""
+NOT_YET_CONVERTED = (
+    "rig/analyses/gait/*",
+    "rig/analyses/repetitions/cutting.py",
+    "rig/calibration/*",
+    "rig/model/gait.py",
+    "rig/pipeline/controls.py",
+    "rig/pipeline/gait.py",
+    "rig/pipeline/walks.py",
+    "rig/reconstruction/*",
+    "rig/signal/sampling.py",
+    "rig/store/gait.py",
+    "rig/store/walks.py",
+    "rig/sync/*",
+    "rig/tracking/subjects.py",
+)
 
 
 @cache
-def trees(*packages):
-    files = (file for package in packages for file in sorted((ROOT / package).rglob("*.py")))
-    return {file.relative_to(ROOT).as_posix(): ast.parse(file.read_bytes()) for file in files}
+def walked(package):
+    files = {file.relative_to(ROOT).as_posix(): file for file in sorted((ROOT / package).rglob("*.py"))}
+    return [(name, node) for name, file in files.items() for node in ast.walk(ast.parse(file.read_bytes()))]
 
 
-@cache
 def nodes(kind, *packages):
-    return [
-        (f, node) for f, tree in trees(*packages).items() for node in ast.walk(tree) if type(node) is kind
-    ]
+    return [(file, node) for package in packages for file, node in walked(package) if type(node) is kind]
 
 
 def name_of(node):
@@ -51,10 +76,16 @@ def codes_in(node):
 @cache
 def uses():
     """The place, the class, the code and the keywords of each problem that is made from a literal code."""
+    made = {"Problem", "Note", *error_classes()}
     return [
-        (f"{file}:{call.lineno}", name_of(call.func), code, {keyword.arg for keyword in call.keywords})
+        (
+            f"{file}:{call.lineno}",
+            name_of(call.func),
+            code,
+            {keyword.arg for keyword in call.keywords} - {"candidates"},
+        )
         for file, call in nodes(ast.Call, "rig")
-        if name_of(call.func) in {"Problem", "Note", *error_classes()} and len(call.args) == 1
+        if name_of(call.func) in made and len(call.args) == 1
         for code in codes_in(call.args[0])
     ] + [
         # A library's error gives its sentence as the field `said`.
@@ -110,3 +141,61 @@ def test_every_code_exists_and_is_given_exactly_the_fields_of_its_entry():
 
 def test_no_entry_is_unused():
     assert set(entries()) - {code for _, _, code, _ in uses()} == set()
+
+
+def converted(file):
+    return not any(fnmatch(file, pattern) for pattern in NOT_YET_CONVERTED)
+
+
+def is_free_text(node):
+    """Whether an argument spells a sentence, or turns a problem into one."""
+    if isinstance(node, ast.IfExp | ast.BoolOp):
+        return any(map(is_free_text, getattr(node, "values", None) or (node.body, node.orelse)))
+    if isinstance(node, ast.Call):
+        return name_of(node.func) in ("str", "join", "format")
+    return isinstance(node, ast.JoinedStr | ast.BinOp | ast.Constant) and not codes_in(node)
+
+
+def test_no_error_note_or_warning_is_free_text():
+    made = {"Problem", "Note", "warning", *error_classes()}
+    assert [
+        f"{file}:{call.lineno}"
+        for file, call in nodes(ast.Call, "rig")
+        if name_of(call.func) in made and converted(file) and file != "rig/errors.py"
+        # `log.warning("%s", text)` only hands on what a library has worded.
+        if call.args and ast.unparse(call.args[0]) != "'%s'"
+        if len(call.args) > 1 or is_free_text(call.args[0])
+    ] == []
+
+
+def test_only_the_shell_and_the_catalogue_name_a_flag_or_a_command():
+    packages = "rig", "capture", "calib_boards", "triangulate"
+    commands = "|".join(typer.main.get_command(app).commands)
+    named = re.compile(rf"{FLAG.pattern}|`rig ({commands})\b")
+    docstrings = {statement.value for _, statement in nodes(ast.Expr, *packages)}
+    assert [
+        f"{file}:{node.lineno}"
+        for file, node in nodes(ast.Constant, *packages)
+        if isinstance(node.value, str) and node not in docstrings and named.search(node.value)
+        if converted(file) and not file.startswith(("rig/cli/", *BUILD_COMMAND_LINES))
+    ] == []
+
+
+def test_the_catalogue_names_only_commands_and_flags_that_exist():
+    def options(command):
+        yield from (flag for option in command.params for flag in (*option.opts, *option.secondary_opts))
+        for below in getattr(command, "commands", {}).values():
+            yield from options(below)
+
+    top, unknown = typer.main.get_command(app), []
+    flags = set(options(top))
+    for code, entry in entries().items():
+        words = f"{entry.template('terminal')} {entry.template('page')}"
+        unknown += [
+            (code, flag) for flag in re.findall(r"(?<![\w-])--[a-z][a-z-]*", words) if flag not in flags
+        ]
+        for name, below in re.findall(r"[`“]rig ([a-z]+) ?([a-z]*)", words):
+            choices = getattr(top.commands.get(name), "commands", None)
+            if name not in top.commands or (choices and below and below not in choices):
+                unknown.append((code, name, below))
+    assert unknown == []

@@ -9,4 +9,4 @@ def test_a_calibration_that_was_moved_away_or_damaged_leaves_no_warning_on_the_t
     file.write_text("")
     assert _changes(file, sizes, {}) == []
     write_calibration(file, surround(2))
-    assert "can't use" in _changes(file, sizes, {})[0]
+    assert "can't use" in _changes(file, sizes, {})[0].text
