@@ -15,6 +15,7 @@ from rig.cli.capture_phones import Certificate, Key, PhoneCount, with_certificat
 from rig.cli.replacing import Downgrade, Rescale, consent_of
 from rig.cli.terminal import LOOPBACK, ConsoleAddress, flag, progress_bars
 from rig.errors import InputError
+from rig.problems import Problem
 
 if TYPE_CHECKING:
     from rig.calibration.board_facts import BoardFacts
@@ -108,28 +109,21 @@ def calibrate(
     )
     board_only = floor or floor_trial or lens is LensKind.fisheye or solver is not Solver.rig
     faults = {
-        "--no-board and --refit work on a recording. Record one, and give its folder.": by_people
-        and not trial,
-        "--floor, --lens and --solver don't go with --no-board or --refit.": by_people and board_only,
-        "Give --no-board or the board's size, not both.": no_board and of_a_board,
-        "--refit keeps the lenses and the scale, so leave out --intrinsics, --tape and --height-m.": refit
-        and (intrinsics or tape or height_m is not None),
-        "--no-board starts afresh. To keep a calibration's lenses, give it as --intrinsics.": no_board
-        and not refit
-        and calibration,
-        "The flags for people, and --unit, go with --no-board or --refit.": not by_people
+        Problem("people_need_a_recording"): by_people and not trial,
+        Problem("board_flags_with_people"): by_people and board_only,
+        Problem("board_and_no_board"): no_board and of_a_board,
+        Problem("refit_with_scale"): refit and (intrinsics or tape or height_m is not None),
+        Problem("no_board_with_calibration"): no_board and not refit and calibration,
+        Problem("people_flags_with_board"): not by_people
         and (height_m is not None or model or skeleton or read_from or fps or offset or unit),
-        "Measure one square and give its side, as in --square-mm 120; or use --no-board.": facts is None
-        and (of_a_board or not by_people),
-        "A second recording, or --calibration, only goes with a recording and --floor.": not by_people
+        Problem("square_or_no_board"): facts is None and (of_a_board or not by_people),
+        Problem("second_recording_without_floor"): not by_people
         and (floor_trial or calibration)
         and not (floor and trial),
-        "--map pairs recordings with an earlier calibration: give --intrinsics or --floor.": pairs
-        and not (intrinsics or floor or refit),
-        "--cams, --source, --phones, --listen and --seconds are for calibrating live, with no TRIAL.": trial
-        and (cams or source or phones or listen or seconds),
+        Problem("map_without_calibration"): pairs and not (intrinsics or floor or refit),
+        Problem("live_flags_with_trial"): trial and (cams or source or phones or listen or seconds),
     }
-    if fault := next((message for message, found in faults.items() if found), None):
+    if fault := next((problem for problem, found in faults.items() if found), None):
         raise InputError(fault)
     # Collecting numba's objects one by one would add a third of a second to the exit.
     atexit.register(gc.freeze)
