@@ -8,7 +8,7 @@ import av
 
 from capture import wire
 from capture.camera_files import CameraFiles
-from capture.clock import MAX_DRIFT, ClockEstimator
+from capture.clock import COMPUTER, PHONE, ClockEstimator
 from capture.listeners import Peer
 from capture.manifest import CameraRecord, ClockRecord
 from capture.numbering import Pace
@@ -23,9 +23,6 @@ _MAX_GROUP_BYTES = 32 << 20
 # A network camera may send a keyframe only every few seconds, and nothing before it is of use.
 _FIRST_KEYFRAME_NS = 12_000_000_000
 _LATE_FRAME_NS = 1_500_000_000
-# A phone's crystal is within 100 ppm of a computer's. Wi-Fi's jitter passes for more over a few seconds, and
-# a fit may have to hold through an outage with no probe after it.
-_MAX_PHONE_DRIFT = 100e-6
 # How many of a daemon's earlier clocks are remembered, for the frames that it stamped with them.
 _EARLIER_CLOCKS = 100
 
@@ -89,7 +86,7 @@ class Channel:
         self.started = False
 
     def _begin_clock(self) -> None:
-        self._clock = ClockEstimator(_MAX_PHONE_DRIFT if self.kind == "phone" else MAX_DRIFT)
+        self._clock = ClockEstimator(PHONE if self.kind == "phone" else COMPUTER)
         self.fit = ClockRecord()
 
     def connect(self, hello: wire.Hello, peer: Peer, at_ns: int) -> None:

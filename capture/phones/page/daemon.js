@@ -7,7 +7,7 @@ import { pause } from "./waiting.js";
 
 const PROTOCOL = 1;
 // A clock's frames wait until it has been probed this often. With 10 ms of jitter it is then known to about 1 ms.
-const PROBES_PER_CLOCK = 100;
+const PROBES_PER_CLOCK = 150;
 // On a slow network they wait no longer than this.
 const LONGEST_PROBING_MS = 6000;
 const PROBE_EVERY_MS = 50;
@@ -172,6 +172,7 @@ export class Daemon {
     const link = answer.content.link ?? "";
     let uploading = false;
     let forgottenMs = 0;
+    let echoedMs = 0;
     let failure = null;
     for (;;) {
       const { probe, welcome, ack, bye } = answer.content;
@@ -194,7 +195,9 @@ export class Daemon {
         }
         if (this.#dueNewRun) return false;
       }
-      if (uploading && (this.#measured || document.hidden)) await pause(PROBE_EVERY_MS, this.#feed);
+      const restMs = echoedMs + PROBE_EVERY_MS - performance.now();
+      if (restMs > 0 && uploading && (this.#measured || document.hidden)) await pause(restMs, this.#feed);
+      echoedMs = performance.now();
       const last = this.#leaving && uploading && this.#drained;
       try {
         if (failure) throw failure;
