@@ -9,6 +9,7 @@ from rig.calibration.from_board import Calibration
 from rig.calibration.verdict import EXPECTED_IS_GOOD
 from rig.display import INK_COLOUR, LEFT_COLOUR, table_text
 from rig.report.calibration_figures import AnyCalibration, figures, floor_note, sizes_text
+from rig.report.floor_map import calibrated_floor_section
 from rig.report.page import figure, label, render
 from triangulate import Floats, Rig
 
@@ -60,6 +61,7 @@ def calibration_page(calibration: AnyCalibration) -> str:
         cameras=cameras,
         grid=room.GRID,
         floor=floor_note(rig),
+        floor_map=calibrated_floor_section(rig) if calibration.verdict.outcome != "failed" else "",
         room=_room(rig, distances_m, visited_m[:: len(visited_m) // 400 + 1]) if len(rig) > 1 else None,
     )
 
