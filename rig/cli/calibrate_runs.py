@@ -48,7 +48,7 @@ def with_board(
         except RigError as error:
             print(calibration_text(result))
             raise RigError("floor_not_found_in_recording", cause=error) from error
-    _finish(result, out, lambda: save(result, out, consent))
+    _finish(result, out, lambda: save(result, out, consent, trial))
 
 
 def no_board(
@@ -63,7 +63,7 @@ def no_board(
 
     with progress_bars() as progress:
         result = calibrate_from_people(trial, options, method.tape, height_m, method.intrinsics, progress)
-    _finish(result, out, lambda: save(result, out, consent))
+    _finish(result, out, lambda: save(result, out, consent, trial))
 
 
 def refit(

@@ -10,6 +10,7 @@ import msgspec
 from capture.channel import CameraStatus
 from capture.take import Take
 from rig.console.archive import State
+from rig.console.phones import describe_delivery, describe_invitation
 from rig.console.words import for_page
 from rig.errors import RigError
 from rig.recording.session import Session
@@ -40,6 +41,7 @@ def describe(session: Session) -> State:
     run, job, remembered = session.calibration_run, session.board_job, session.preferences
     return {
         "cameras": [_camera(camera, skews_ms.get(camera.name)) for camera in cameras],
+        "invitation": describe_invitation(session, cameras),
         "recording": _recording(session, take) if take and not session.calibrating else None,
         "disk_left_s": session.disk_left_s,
         "notices": [notice.text for notice in session.notices],
@@ -71,6 +73,7 @@ def _camera(camera: CameraStatus, skew_ms: float | None) -> State:
         "rate_hz": camera.rate_hz,
         "lost": camera.lost,
         "skew_ms": skew_ms,
+        **describe_delivery(camera),
     }
 
 

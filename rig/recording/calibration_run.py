@@ -179,7 +179,7 @@ class CalibrationRun:
         try:
             if self._in_force and self._in_force != self.job.out and result.verdict.outcome != "failed":
                 confirm(self._in_force, merits_of(result), consent)
-            return save(result, self.job.out, consent)
+            return save(result, self.job.out, consent, self.folder)
         except UnconfirmedError as error:
             raise RigError("calibration_unconfirmed", cause=error, kept=self._kept()) from None
 

@@ -20,6 +20,7 @@ from rig.formats.calibration import read_calibration, read_metadata
 from rig.problems import Problem, StoredProblem
 from rig.report.calibration import calibration_page
 from rig.report.calibration_figures import AnyCalibration, figures, sizes_text
+from rig.store.optics import filmed_optics
 from rig.store.pairing import pair_cameras
 from rig.store.replacing import NO_CONSENT, Consent, our_metadata, replace_calibration
 from triangulate import Rig
@@ -33,9 +34,17 @@ def checked_destination(out: Path) -> Path:
     return out
 
 
-def save(calibration: AnyCalibration, out: Path, consent: Consent = NO_CONSENT) -> Path:
-    """Write the page, whose path is returned, and beside it the calibration unless it failed."""
-    return _write(calibration, calibration.rig, _metadata(calibration), out, consent)
+def save(
+    calibration: AnyCalibration, out: Path, consent: Consent = NO_CONSENT, trial: Path | None = None
+) -> Path:
+    """Write the page, whose path is returned, and beside it the calibration unless it failed.
+
+    `trial` is the recording that it was made from, which tells how each phone was set.
+    """
+    metadata, optics = _metadata(calibration), filmed_optics(trial) if trial else {}
+    for camera in metadata["cameras"].values():
+        camera["optics"] = optics.get(camera["name"])
+    return _write(calibration, calibration.rig, metadata, out, consent)
 
 
 def merits_of(calibration: AnyCalibration) -> Merits:
@@ -59,12 +68,12 @@ def save_refit(
         metadata |= {"verdict": "limited", "problems": [*metadata["problems"], *earlier.get("problems", [])]}
     if earlier.get("evidence") == "people":
         metadata["evidence"] = "people"
-    # What the other cameras' views looked like still holds.
+    # What the other cameras' views looked like still holds, and so does this one's lens.
     tables = earlier.get("cameras")
     metadata["cameras"] = {
-        key: table
+        key: table if table.get("name") != camera else {"name": camera, "optics": table["optics"]}
         for key, table in (tables.items() if isinstance(tables, dict) else ())
-        if isinstance(table, dict) and table.get("name") != camera
+        if isinstance(table, dict) and (table.get("name") != camera or "optics" in table)
     }
     metadata |= {"scale_from": earlier.get("scale_from"), "refitted": camera}
     rig = with_refitted(read_calibration(source, unit), calibration.rig, camera)

@@ -1,0 +1,114 @@
+import threading
+from contextlib import closing
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+import rig
+from rig.cli import capture_phones
+from rig.console.state import describe
+from rig.errors import InputError
+from rig.recording import record
+from rig.recording.phones import code_as_text
+from rig.recording.session import Choices, NotReadyError, Session
+from rig.simulate.rigs import surround
+from rig.store.settings import Settings
+from tests.capture.phones.client import OPTICS, Phone
+
+
+@pytest.fixture(autouse=True)
+def _lab(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("capture.phones.relay._IN_TOUCH_S", 0)
+    # These phones film only when told to, so their rate would be found wanting.
+    monkeypatch.setattr(record, "preflight", lambda *_: [])
+
+
+def test_opencv_reads_the_terminals_code():
+    address = "https://192.168.1.20:8443/a-Secret_of-22-letters/"
+    rows = [
+        [[block in "█▀" for block in line], [block in "█▄" for block in line]]
+        for line in code_as_text(address).split("\n")
+    ]
+    picture = np.kron(np.concatenate(rows), np.full((8, 8), 255)).astype(np.uint8)
+    assert cv2.QRCodeDetector().detectAndDecode(picture)[0] == address
+
+
+def test_with_no_address_and_no_terminal_nothing_listens_and_the_choices_are_named(tmp_path):
+    with pytest.raises(InputError, match=r"127\.0\.0\.1.*--listen"):
+        Session(capture_phones.with_address(Choices(phones=2), Settings()), Settings())
+    assert not list(tmp_path.iterdir())
+
+
+def test_at_a_terminal_the_address_is_asked_for(monkeypatch):
+    monkeypatch.setattr("rig.cli.capture_keys.has_keyboard", lambda: True)
+    monkeypatch.setattr(
+        "capture.phones.addresses.own_addresses", lambda: {"127.0.0.2": "a", "127.0.0.1": "b"}
+    )
+    answers = iter(["", "7", "2"])
+    monkeypatch.setattr("builtins.input", lambda: next(answers))
+    assert capture_phones.with_address(Choices(phones=2), Settings()).listen == "127.0.0.1"
+
+
+def test_phones_count_among_the_cameras():
+    with record.open_capture(cams=3, listen="127.0.0.1", phones=2) as capture:
+        assert (capture.count, capture.phones, capture.ticket[:5]) == (3, 2, "rig1-")
+    with record.open_capture(listen="127.0.0.1", phones=2) as capture:
+        assert (capture.count, capture.ticket) == (2, None)
+    with pytest.raises(InputError, match="can't include 3 phones"):
+        record.open_capture(cams=2, listen="127.0.0.1", phones=3)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"granted": OPTICS | {"lens": "Ultra Wide"}}, "its lens is Ultra Wide, and was Back Camera"),
+        ({"granted": OPTICS | {"zoom": "2.00", "orientation": "180"}}, "was 1.00; its orientation is 180"),
+        ({"size": [96, 128]}, "its size is 96×128, and was 128×96"),
+    ],
+)
+def test_a_phone_that_is_not_as_calibrated_keeps_a_trial_from_starting(change, words, monkeypatch):
+    monkeypatch.setattr(Session, "_use", lambda *_: None)
+    cameras = surround(2, size=(128, 96))
+    cameras = replace(
+        cameras, cameras=tuple(replace(c, name=c.name.replace("cam", "phone")) for c in cameras)
+    )
+    metadata = {"cameras": {"cam_0": {"name": "phone1", "optics": OPTICS}}}
+    rig.write_calibration("calibration.toml", cameras, metadata=metadata)
+    with (
+        Session(Choices(listen="127.0.0.1", phones=1, process=False), Settings()) as session,
+        closing(Phone(session.capture.phone_address)) as phone,
+    ):
+        assert describe(session)["invitation"]["joined"] == 0
+        with pytest.raises(NotReadyError, match="press Join"):
+            session.start_trial()
+        phone.join(**change)
+        session.get_ready()
+        assert words in describe(session)["notices"][0]
+        with pytest.raises(NotReadyError, match=words):
+            session.start_trial()
+        phone.join(new_run=True)
+        assert not session.notices
+        session.start_trial()
+        session.capture.give_up_waiting()
+
+
+def test_the_api_records_a_phone_and_tells_it_of_the_end(monkeypatch):
+    monkeypatch.setattr("capture.phones.relay._IN_TOUCH_S", 60)
+    done = threading.Event()
+
+    def film(address):
+        with closing(Phone(address).join()) as phone:
+            while "bye" not in phone.echo():
+                phone.film(1)
+                phone.send()
+        done.set()
+
+    def invite(address):
+        threading.Thread(target=film, args=(address,), daemon=True).start()
+
+    trial = rig.record("trial", phones=1, listen="127.0.0.1", seconds=0.3, invite=invite)
+    assert len(trial.recordings["phone1"]) > 0 and trial.shared_clock
+    assert done.wait(60)
