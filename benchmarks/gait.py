@@ -152,6 +152,19 @@ def others(motion):
         rows[f"{title}, four cameras, against clean plates"] = {
             c: text if "ms" in c or c == "found" else "–" for c, text in on_plates.items()
         }
+    points = read_points(motion / "parkinson-walk" / "walk.c3d")
+    upright_m = points.stood_up(UP)
+    xyz_m = np.stack(
+        [
+            upright_m[:, points.joints.index(j)] if j in points.joints else upright_m[:, 0] * np.nan
+            for j in JOINTS
+        ],
+        1,
+    )
+    marked = walks.KnownWalk(JOINTS, points.time_s, xyz_m, points.events)
+    rows["Parkinson's disease, four cameras, against the lab's events"] = figures(
+        [(marked, through_rig(marked, seed=seed), LAGS_S) for seed in range(SEEDS)], whole=True
+    )
     points = read_points(motion / "opencap-walk" / "walking1.trc", skeleton="body-25")
     forces = pd.read_csv(motion / "opencap-walk" / "walking1_forces.mot", sep="\t", skiprows=6)
     events = []

@@ -27,6 +27,10 @@ def gait(
     events: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Take the events from this table, like events.csv.")
     ] = None,
+    movement: Annotated[
+        str | None,
+        typer.Option(help="walk or run: which strides count. By default the label's, or the commoner."),
+    ] = None,
     start: Start = None,
     end: End = None,
     as_json: AsJson = False,
@@ -43,7 +47,7 @@ def gait(
     up: Annotated[str | None, flag(_MEASURING, "The vertical: x, y, z, -y… or none.")] = None,
     unit: Annotated[str | None, flag(_MEASURING, "m, cm or mm, overruling the file.")] = None,
 ) -> None:
-    """Foot strikes, strides and gait cycles of one person's walks, on one page."""
+    """Foot strikes, strides and gait cycles of one person's walks or runs, on one page."""
     from dataclasses import replace
 
     import msgspec
@@ -73,6 +77,7 @@ def gait(
         reference=reference,
         previous=previous,
         events=events,
+        movement=movement,
         subject=subject,
         dates=date or (),
         **vars(options) | {"person": person},

@@ -1,4 +1,4 @@
-"""One trial's walk, measured; and the figures of several, as `gait.json` holds them. See `docs/gait.md`."""
+"""One trial's gait; and the figures of several, as `gait.json` holds them. See `docs/gait.md`."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, NotRequired, TypedDict
@@ -10,7 +10,10 @@ from rig.model.events import Events, Side, StoredEvent
 from rig.model.notes import Note
 from triangulate import Floats
 
-GAIT_VERSION = 1
+GAIT_VERSION = 2
+"""Version 1 had only walks."""
+
+GaitMode = Literal["walk", "run"]
 
 PARAMETERS = {
     "speed_m_s": "Speed",
@@ -23,6 +26,19 @@ PARAMETERS = {
     "stance_share": "Stance",
     "double_support_share": "Double support",
     "foot_progression_deg": "Foot progression",
+    "contact_s": "Contact time",
+    "flight_s": "Flight time",
+    "duty_factor": "Duty factor",
+    "foot_strike_deg": "Foot's angle at the strike",
+    "knee_at_strike_deg": "Knee's flexion at the strike",
+    "overstride_m": "Overstride",
+    "vertical_oscillation_m": "Vertical oscillation",
+}
+_NAMES = tuple(PARAMETERS)
+_OF_WALKS, _OF_RUNS = _NAMES.index("stance_share"), _NAMES.index("contact_s")
+PARAMETERS_OF: dict[GaitMode, tuple[str, ...]] = {
+    "walk": _NAMES[:_OF_RUNS],
+    "run": (*_NAMES[:_OF_WALKS], *_NAMES[_OF_RUNS:]),
 }
 
 LEFT_OUT = {
@@ -34,6 +50,7 @@ LEFT_OUT = {
     "stairs": "The person was climbing, or going down.",
     "start_or_stop": "The person was starting, stopping or standing.",
     "running": "Both feet were off the ground.",
+    "walking": "The person was walking, with a foot always on the ground.",
     "event_order": "A strike or an off is missing, doubled or out of order.",
 }
 """Why a stride counts towards no mean. It is given the first that holds."""
@@ -44,7 +61,8 @@ PASSED_OVER = {
     "replaced": "the folder that this run replaces",
     "own": "this person's own walk",
     "other_method": "measured in another way, in 3D or with one camera",
-    "no_stride": "no steady stride of level walking",
+    "other_gait": "a run where this is a walk, or a walk where this is a run",
+    "no_stride": "no steady stride on level ground",
     "copy": "a walk that is counted already",
     "unmeasured": "a file that `rig gait` has not been run on, unlike the others",
 }
@@ -61,8 +79,10 @@ class Stride:
     direction: Floats
     """Of travel, from the first footprint to the second: a level unit vector, with z up."""
     parameters: dict[str, float] = field(default_factory=dict)
-    """Each of `PARAMETERS`; NaN for what the points can't show."""
+    """Each of its trial's `PARAMETERS_OF`; NaN for what the points can't show."""
     left_out: str | None = None
+    errors: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """For a run's parameters: the SD that all its strides share, and the SD that is this stride's own."""
 
 
 class Footprint(TypedDict):
@@ -86,6 +106,8 @@ class Gait:
     belt_m_s: float | None
     """None off a treadmill, and for one camera."""
     notes: tuple[Note, ...] = ()
+    mode: GaitMode = "walk"
+    """Which strides count. Those of the other kind are left out."""
 
 
 class Spread(TypedDict):
@@ -100,6 +122,8 @@ class GaitParameter(TypedDict):
     both: Spread
     left_minus_right: float | None
     symmetry_percent: float | None
+    error_sd: NotRequired[float]
+    """For a run: the measurement's error in the mean of both sides. It is not the spread of the strides."""
 
 
 Curve = Annotated[list[float | None], Meta(min_length=101, max_length=101)]
@@ -126,6 +150,20 @@ class StrideSpan(TypedDict):
     start_s: float
     end_s: float
     left_out: str | None
+    step_length_m: NotRequired[float | None]
+    step_time_s: NotRequired[float | None]
+
+
+class StepTrend(TypedDict):
+    """How the length of a trial's steps changes from each to the next."""
+
+    steps: int
+    slope_m: float
+    slope_sd_m: float
+    first_m: float
+    last_m: float
+    """The two ends of the fitted line."""
+    shrinking: bool
 
 
 class GaitTrial(TypedDict):
@@ -137,11 +175,14 @@ class GaitTrial(TypedDict):
     events: list[StoredEvent]
     strides: list[StrideSpan]
     footprints: list[Footprint]
+    step_trend: NotRequired[StepTrend | None]
 
 
 class GaitFigures(TypedDict):
     """What a trial's summary keeps."""
 
+    mode: NotRequired[GaitMode]
+    """Absent in version 1, which had only walks."""
     strides: dict[Side, int]
     """Those that were kept."""
     left_out: dict[str, int]
@@ -184,3 +225,7 @@ class GaitSummary(GaitFigures):
     """Of `events.csv` as we wrote it. Any other `events.csv` is the user's."""
     edited_hash: NotRequired[str]
     """Of the user's `events.csv`, if these figures are from one."""
+
+
+def mode_of(figures: GaitFigures) -> GaitMode:
+    return figures.get("mode", "walk")

@@ -7,7 +7,7 @@ from pathlib import Path
 from rig.analyses.gait.summary import summarise_gait
 from rig.analyses.gait.walk import NotWalkingError
 from rig.errors import InputError
-from rig.model.gait import PASSED_OVER, GaitSummary
+from rig.model.gait import PASSED_OVER, GaitMode, GaitSummary, mode_of
 from rig.pipeline.found import result_of
 from rig.pipeline.options import ReplayOptions
 from rig.pipeline.walks import measure_walks
@@ -38,21 +38,22 @@ def controls_in(
     if controls:
         passed_over |= dict.fromkeys(unmeasured_files(folder, [*written.values(), *patient]), "unmeasured")
     else:
-        controls = list(_each_once(_measured(folder, options, passed_over), patient, passed_over))
+        controls = list(
+            _each_once(_measured(folder, options, passed_over, mode_of(patient[0])), patient, passed_over)
+        )
     reasons = [f"{name}: {PASSED_OVER[why]}" for name, why in sorted(passed_over.items())]
     if not controls:
-        raise InputError(
-            f"{folder} holds no control for this walk ({'; '.join(reasons)}). Give --reference a folder of "
-            "other people's walks, measured as this one was."
-        )
+        raise InputError("no_control", folder=folder, reasons=reasons)
     for reason in reasons:
         log.warning("Not among the controls: %s.", reason)
     return controls, passed_over
 
 
-def _measured(folder: Path, options: ReplayOptions, passed_over: dict[str, str]) -> dict[str, GaitSummary]:
+def _measured(
+    folder: Path, options: ReplayOptions, passed_over: dict[str, str], mode: GaitMode
+) -> dict[str, GaitSummary]:
     try:
-        trials = walks_at([folder])
+        trials = walks_at([folder], mode)
     except InputError:
         # What was passed over is then the better account of why there are no controls.
         if not passed_over:
@@ -80,6 +81,7 @@ def _each_once(
         faults = {
             "own": recordings & own or control["subject"].strip().casefold() in subjects,
             "other_method": control["method"] != patient[0]["method"],
+            "other_gait": mode_of(control) != mode_of(patient[0]),
             "no_stride": not any(control["strides"].values()),
             "copy": recordings & counted,
         }

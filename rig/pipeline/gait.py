@@ -9,13 +9,16 @@ from typing import Any
 
 from rig.analyses.corrections import corrected_events
 from rig.analyses.gait.analysis import ANALYSIS as GAIT
+from rig.analyses.gait.analysis import mode_for
 from rig.analyses.gait.comparison import against_controls, against_earlier
 from rig.analyses.gait.cycles import found_events
 from rig.analyses.gait.summary import summarise_gait
 from rig.analyses.gait.tables import GaitReport
+from rig.analyses.movements import task_of
 from rig.errors import InputError
 from rig.formats.events_csv import read_events
 from rig.model.corrections import Correction
+from rig.model.gait import GaitSummary, mode_of
 from rig.model.result import Result
 from rig.pipeline.analyse import corrected
 from rig.pipeline.controls import controls_in
@@ -51,6 +54,7 @@ def gait(
     reference: _Path | None = None,
     previous: _Path | None = None,
     events: _Path | None = None,
+    movement: str | None = None,
     subject: str | None = None,
     dates: Sequence[str] = (),
     **options: Any,
@@ -58,28 +62,34 @@ def gait(
     """Pool trials, their results, files of 3D points or `Result`s, and write to `out` if it is given.
 
     `reference` is a folder of the lab's controls, and `previous` an earlier visit. `events` is a table like
-    `events.csv`, to use in place of the trials' own events. `options` are those of `ReplayOptions`,
-    but `person` may also be a name, for a file whose labels read `NAME:point`.
+    `events.csv`, to use in place of the trials' own events. `movement` is `walk` or `run`: the strides that
+    count, whatever the trials' labels. `options` are those of `ReplayOptions`, but
+    `person` may also be a name, for a file whose labels read `NAME:point`.
     """
     if isinstance(person := options.get("person"), str):
         options |= {"person": int(person) if person.isdecimal() else None, "person_name": person}
     settings, folder = ReplayOptions(**options), None if out is None else Path(out)
     given = [inputs] if isinstance(inputs, str | PathLike | Result) else list(inputs)
     table = None if events is None else Path(events)
+    mode = None if movement is None else mode_for(task_of({"movement": movement}))
+    if movement is not None and not mode:
+        raise InputError("not_a_gait", movement=movement)
     if folder:
         check_replaceable(folder, GAIT.name)
         read = [Path(path) for path in (*given, previous) if isinstance(path, str | PathLike)]
         if inside := [path for path in read if path.resolve().is_relative_to(folder.resolve())]:
-            raise InputError(f"--out {folder} would replace {inside[0]}. Give it a new folder.")
-    results, days = find_walks(given, settings, subject, dates)
-    earlier = [] if previous is None else [earlier_gait(Path(previous), settings, subject)]
+            raise InputError("gait_out_would_replace", folder=folder, path=inside[0])
+    results, days = find_walks(given, settings, subject, dates, mode=mode)
+    earlier = list[GaitSummary]()
     while True:
         if folder:
             _keep_edits(folder, results, table)
         now = {name: corrected(result, _corrections(result, folder)) for name, result in results.items()}
         tables = read_events(table, list(results), GAIT) if table else {}
-        walks = measure_walks(now, tables, settings.start_s, settings.end_s)
+        walks = measure_walks(now, tables, settings.start_s, settings.end_s, mode)
         summary = summarise_gait(walks, subject or "", days)
+        if previous is not None and not earlier:
+            earlier = [earlier_gait(Path(previous), settings, subject, mode_of(summary))]
         if reference is not None:
             controls = controls_in(Path(reference), settings.for_another_trial(), [summary, *earlier], folder)
             summary = against_controls(summary, *controls)
@@ -106,7 +116,7 @@ def _keep_edits(folder: Path, results: Mapping[str, Result], table: Path | None)
         raise edited_for_others(folder, as_read.trials)
     unread = is_users(folder) and has_unread_edits(folder)
     if table and unread and not (table.exists() and table.samefile(folder / EVENTS)):
-        raise InputError(f"{folder / EVENTS} was edited too, and would be lost. Give --out a new folder.")
+        raise InputError("gait_edits_would_be_lost", path=folder / EVENTS)
 
     def trial_of(recordings: Collection[str]) -> Path | None:
         return next((trials[digest] for digest in recordings if digest in trials), None)

@@ -10,7 +10,7 @@ from rig.analyses.gait.summary import Walks
 from rig.analyses.gait.tables import gait_folder
 from rig.errors import InputError
 from rig.formats.c3d import c3d_notes, fits_c3d, write_c3d
-from rig.model.gait import GAIT_VERSION, PARAMETERS, GaitSummary
+from rig.model.gait import GAIT_VERSION, PARAMETERS_OF, GaitSummary, mode_of
 from rig.model.motion import Points
 from rig.store.analysis_folders import fill_folder
 from rig.store.event_tables import (
@@ -43,14 +43,15 @@ def read_gait(path: Path) -> GaitSummary:
         content = msgspec.json.decode(file.read_bytes())
         if content["format_version"] <= GAIT_VERSION:
             summary = msgspec.convert(content, GaitSummary)
-            if summary["parameters"].keys() != PARAMETERS.keys() or len(summary["strides"]) != 2:
+            if (
+                summary["parameters"].keys() != set(PARAMETERS_OF[mode_of(summary)])
+                or len(summary["strides"]) != 2
+            ):
                 raise ValueError("figures are missing")
             return summary
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(
-            f"{file} is damaged, or not ours ({error}). Delete it, and run `rig gait` again."
-        ) from None
-    raise InputError(f"{file} was written by a newer surround-rig. Upgrade to read it.")
+        raise InputError("gait_damaged", file=file, cause=error) from None
+    raise InputError("written_by_newer_release", path=file)
 
 
 def recordings_of(summary: GaitSummary) -> set[str]:

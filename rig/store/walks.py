@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rig.analyses.gait.analysis import ANALYSIS as GAIT
 from rig.analyses.movements import task_of
 from rig.errors import InputError
 from rig.formats.hashes import file_hash
-from rig.model.gait import GaitSummary
+from rig.model.gait import GaitMode, GaitSummary
 from rig.store.gait import SUMMARY
 from rig.store.results import find_results
 from rig.store.trials import find_trials
@@ -16,22 +15,31 @@ from rig.store.visits import Found, find
 _MARKER_FILES = (".c3d", ".trc")
 
 
-def walks_at(paths: Sequence[Path]) -> list[Found]:
-    """Whatever is named itself; and of several in a folder, those that are not labelled as something else."""
+def walks_at(paths: Sequence[Path], mode: GaitMode | None = None) -> list[Found]:
+    """Whatever is named itself; and of several in a folder, those that are not labelled as something else.
+
+    With no `mode`, a folder's runs are taken only if it has no trial that is labelled as a walk.
+    """
     walks: dict[Path, Found] = {}
     for path in paths:
         found = find(_within(path) or [path])
         if len(found) > 1:
-            found = [trial for trial in found if GAIT.serves(task_of({"movement": "walk", **trial.labels}))]
+            movements = [task_of(trial.labels).movement for trial in found]
+            wanted = mode or ("run" if "run" in movements and "walk" not in movements else "walk")
+            found = [
+                t
+                for t, m in zip(found, movements, strict=True)
+                if m == wanted or not t.labels.get("movement")
+            ]
         if not found:
-            raise InputError(f"No trial in {path} is labelled walk or gait. Name the walks themselves.")
+            raise InputError("no_labelled_walk", path=path, mode=mode or "walk or run")
         walks |= {(trial.results or trial.path).resolve(): trial for trial in found}
     return list(walks.values())
 
 
 def gait_files(folder: Path) -> list[Path]:
     if not folder.exists():
-        raise InputError(f"{folder} does not exist. Give --reference a folder of your controls' walks.")
+        raise InputError("no_controls_folder", folder=folder)
     return [folder] if folder.suffix == ".json" else sorted(folder.rglob(SUMMARY))
 
 

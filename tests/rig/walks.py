@@ -177,7 +177,7 @@ def running(walk, stance_share=0.38):
 def through_rig(walk, rate_hz=60, seed=0, without=(), radius_m=4):
     """As four 720p cameras see it."""
     rig = surround(4, radius_m)
-    time_s, pixels = _filmed(walk, rig, rate_hz, seed)
+    time_s, pixels = filmed(walk, rig, rate_hz, seed)
     pixels[:, :, [joint.endswith(without) for joint in JOINTS]] = np.nan
     return walk_in_space(reconstruct(rig, pixels, time_s, JOINTS))
 
@@ -187,7 +187,7 @@ def side_on(walk, seed=0):
     position_m = np.array([0, 4.0 * (-1) ** seed, 1])
     rotation = looking_at(position_m, (0, 0, 1))
     camera = replace(surround(2).cameras[0], rotation=rotation, translation_m=-rotation @ position_m)
-    time_s, (pixels,) = _filmed(walk, Rig((camera,)), 60, seed)
+    time_s, (pixels,) = filmed(walk, Rig((camera,)), 60, seed)
     return time_s, pixels
 
 
@@ -203,7 +203,7 @@ def error_s(event, others, near_s=NEAR_S):
     return nearest if abs(nearest) < near_s else np.nan
 
 
-def _filmed(walk, rig, rate_hz, seed):
+def filmed(walk, rig, rate_hz, seed):
     time_s = np.arange(0, walk.time_s[-1], 1 / rate_hz)
     pixels = rig.project(walk.at(time_s) - np.nanmean(walk.xyz_m, axis=(0, 1)) * (1, 1, 0))
     pixels += np.random.default_rng(seed).normal(0, NOISE_PX, pixels.shape)

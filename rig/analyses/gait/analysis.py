@@ -1,7 +1,7 @@
-"""Gait, for a trial that is labelled as a walk."""
+"""Gait, for a trial that is labelled as a walk or a run."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from rig.analyses.analysis import LEG, Analysis, FolderContent, Html, Movement, Span, Task
 from rig.analyses.gait import page
@@ -12,33 +12,37 @@ from rig.analyses.gait.tables import gait_folder, study_rows
 from rig.analyses.gait.walk import NotWalkingError
 from rig.errors import InputError
 from rig.model.events import FOOTFALLS, StoredEvent
-from rig.model.gait import LEFT_OUT, GaitSummary
+from rig.model.gait import LEFT_OUT, GaitMode, GaitSummary, mode_of
 from rig.model.notes import Note
 from rig.model.result import Analysed, Result
 from rig.model.summary import Summary
 from rig.model.visit import Visit
+from rig.problems import Problem
 
 
 class GaitAnalysis(Analysis):
     name, title, key = "gait", "Gait", "gait"
-    movements = (Movement("walk", LEG, also=("gait",)),)
+    movements = (
+        Movement("walk", LEG, also=("gait",)),
+        Movement("run", LEG, also=("jog", "jogging", "sprint")),
+    )
     event_kinds, event_sides = FOOTFALLS, ("left", "right")
-    not_shown = "no_gait"
+    not_shown, note_codes = "no_gait", ("steps_shrink",)
     study_table = "gait.csv"
 
     def run(self, result: Result, task: Task) -> Result:
         try:
-            gait = measure_gait(result)
+            gait = measure_gait(result, mode=mode_for(task))
         except NotWalkingError as error:
-            return result.noting(Note("no_gait", f"Gait was not measured. {error}"))
+            return result.noting(Note("no_gait", cause=error))
         found = Analysed(gait.events, gait)
-        return result.with_analysis(self.name, found, self.key, gait_figures(gait.strides)).noting(
+        return result.with_analysis(self.name, found, self.key, gait_figures(gait.strides, gait.mode)).noting(
             *gait.notes
         )
 
     def section(self, result: Result) -> Html:
         # Results that were read from disk have the figures, but not the strides.
-        result = result if result.gait else self.run(result, Task())
+        result = result if result.gait else self.run(result, Task(mode_of(result.summary["gait"])))
         return page.gait_section(summarise_gait(_alone(result)), f"{self.name}/{page.PAGE}")
 
     def folder(self, result: Result) -> FolderContent:
@@ -68,9 +72,9 @@ class GaitAnalysis(Analysis):
         walks = {}
         for result in results:
             try:
-                walks[result.summary["name"]] = result, measure_gait(result)
+                walks[result.summary["name"]] = result, measure_gait(result, mode=mode_for(task))
             except NotWalkingError as error:
-                visit["notes"].append(f"{result.summary['name']}: {error}")
+                visit["notes"].append(Problem("about", name=result.summary["name"], problem=error).text)
         if not walks:
             return
         try:
@@ -78,7 +82,7 @@ class GaitAnalysis(Analysis):
             if earlier := before and _on_sheet(before).get(task.kind):
                 pooled = against_earlier(pooled, earlier)
         except InputError as error:
-            visit["notes"].append(f"The walks are not pooled. {error}")
+            visit["notes"].append(Problem("walks_not_pooled", cause=error).text)
             return
         if task.kind == "walk":
             visit["gait"] = pooled
@@ -90,6 +94,11 @@ class GaitAnalysis(Analysis):
 
     def sheet_text(self, visit: Visit) -> list[str]:
         return [page.gait_text(pooled, kind) for kind, pooled in _on_sheet(visit).items()]
+
+
+def mode_for(task: Task) -> GaitMode | None:
+    """None for a trial that is labelled as neither."""
+    return next((mode for mode in get_args(GaitMode) if mode == task.movement), None)
 
 
 def _alone(result: Result) -> Walks:

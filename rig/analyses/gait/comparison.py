@@ -10,11 +10,11 @@ from rig.analyses.gait.walk import mean_of_seen
 from rig.errors import InputError
 from rig.model.events import OTHER_SIDE, Side
 from rig.model.gait import (
-    PARAMETERS,
     PASSED_OVER,
     GaitSummary,
     MeanCycle,
     ProfileScore,
+    mode_of,
 )
 from rig.model.summary import pose_models_differ
 from triangulate import Floats
@@ -50,7 +50,7 @@ def against_controls(
         name: spread(
             spread(c["parameters"][name][side]["mean"] for c in walks)["mean"] for walks, side in legs
         )
-        for name in PARAMETERS
+        for name in summary["parameters"]
     }
     compared = summary.copy()
     compared["reference"] = {"people": len(people), "parameters": parameters, "angles": bands}
@@ -70,11 +70,11 @@ def against_controls(
 def against_earlier(summary: GaitSummary, earlier: GaitSummary) -> GaitSummary:
     names = [name.strip() for name in (summary["subject"], earlier["subject"])]
     if all(names) and names[0].casefold() != names[1].casefold():
-        raise InputError(f"The two visits are of {' and '.join(names)}. Give --previous the same person's.")
+        raise InputError("visits_of_two_people", people=names)
+    if mode_of(earlier) != mode_of(summary):
+        raise InputError("previous_is_other_gait", now=mode_of(summary), before=mode_of(earlier))
     if earlier["dates"] and summary["dates"] and max(earlier["dates"]) > max(summary["dates"]):
-        raise InputError(
-            f"The previous visit, of {max(earlier['dates'])}, is the later one. Exchange the two."
-        )
+        raise InputError("previous_gait_is_later", date=max(earlier["dates"]))
     alike = {name: earlier["angles"][name] for name in summary["angles"] if _is_like(earlier, summary, name)}
     compared = summary.copy()
     compared["previous"] = {"dates": earlier["dates"], "parameters": earlier["parameters"], "angles": alike}

@@ -1,4 +1,4 @@
-"""A measured trial as a walk: its events, its strides, and its angles over each stride."""
+"""A measured trial as a walk or a run: its events, its strides, and its angles over each stride."""
 
 import numpy as np
 
@@ -7,11 +7,12 @@ from rig.analyses.event_lists import merged
 from rig.analyses.gait.fit import fitting_events
 from rig.analyses.gait.footfalls import detect_events
 from rig.analyses.gait.recorded import from_table
+from rig.analyses.gait.sequence_effect import step_trend
 from rig.analyses.gait.strides import find_strides, foot_progression_deg, footprints, is_running
 from rig.analyses.gait.walk import UP, NotWalkingError, Walk, frames_round, walk_in_picture, walk_in_space
 from rig.model.angles import Angle, Angles
 from rig.model.events import FOOTFALLS, Events
-from rig.model.gait import Gait, Stride
+from rig.model.gait import Gait, GaitMode, Stride
 from rig.model.motion import Points
 from rig.model.notes import Note
 from rig.model.reasons import Reason
@@ -25,11 +26,15 @@ FOOT_PROGRESSION = Angle("foot_progression", "toes out", "The foot against the d
 
 
 def measure_gait(
-    result: Result, table: Events | None = None, start_s: float | None = None, end_s: float | None = None
+    result: Result,
+    table: Events | None = None,
+    start_s: float | None = None,
+    end_s: float | None = None,
+    mode: GaitMode | None = None,
 ) -> Gait:
     """A lab's own events count first, if they fit; ours fill in; and the user's corrections outrank both.
 
-    The events of a `table` take the place of all those.
+    The events of a `table` take the place of all those. With no `mode`, it is that of most of the steps.
     """
     source, (first_s, last_s) = result.source, result.time_s[span(result.time_s, start_s, end_s)][[0, -1]]
     walk, recorded = _walk(result)
@@ -46,19 +51,24 @@ def measure_gait(
     else:
         events, notes = from_table(within(table), found)
     if table and (outside := sum(not 0 <= e.time_s <= result.time_s[-1] for e in table)):
-        text = f"Passed over, as the trial runs to {result.time_s[-1]:.2f} s: {outside} of the edited events."
-        notes += (Note("events_outside", text, {"events": outside}),)
-    strides = find_strides(walk, events)
-    _check_walking(len(detected), events, strides)
+        notes += (Note("events_outside", events=outside, end_s=result.time_s[-1]),)
+    # The events of steps that go backwards are not placed well enough for their order alone to show a run.
+    mode = mode or ("run" if is_running(events) and (table or walk.rebounds) else "walk")
+    strides = find_strides(walk, events, mode)
+    _check_shown(len(detected), strides, mode)
+    if (trend := step_trend(strides)) and trend["shrinking"]:
+        first_cm, last_cm = 100 * trend["first_m"], 100 * max(trend["last_m"], 0)
+        notes += (Note("steps_shrink", steps=trend["steps"], first_cm=first_cm, last_cm=last_cm),)
     belt_m_s = float(np.median(walk.belt[span(walk.time_s, start_s, end_s)]))
     return Gait(
         events,
         tuple(strides),
         tuple(_cycle(result, walk, stride) for stride in strides),
-        tuple(footprints(walk, events)),
+        tuple(footprints(walk, events, mode)),
         walk.leg if isinstance(source, Points) else None,
         belt_m_s if belt_m_s and isinstance(source, Points) else None,
         notes,
+        mode,
     )
 
 
@@ -78,19 +88,18 @@ def _walk(result: Result) -> tuple[Walk, Events]:
     return walk_in_picture(source.skeleton.joints, result.time_s, source.pixels, source.obliquity_deg), ()
 
 
-def _check_walking(detected: int, events: Events, strides: list[Stride]) -> None:
+def _check_shown(detected: int, strides: list[Stride], mode: GaitMode) -> None:
     reasons = {stride.left_out for stride in strides}
-    # The events of steps that go backwards are not placed well enough to show a flight.
-    if "not_forward" not in reasons and is_running(events):
-        raise NotWalkingError(
-            "Both feet leave the ground between steps. That is running, and is not measured."
-        )
-    if detected < 3 and None not in reasons:
-        raise NotWalkingError("There is no walking: the feet never take three steps in turn.")
+    if None in reasons:
+        return
+    if "not_forward" not in reasons and reasons & {"running", "walking"}:
+        raise NotWalkingError("runs_not_walks" if mode == "walk" else "walks_not_runs")
+    if detected < 3:
+        raise NotWalkingError("no_steps")
     if reasons == {"stairs"}:
-        raise NotWalkingError("The person climbs or goes down, and only level walking is measured.")
+        raise NotWalkingError("not_level")
     if reasons == {"not_side_on"}:
-        raise NotWalkingError("One camera shows a walk only from the side, and this one is not side-on.")
+        raise NotWalkingError("walk_not_side_on")
 
 
 def _cycle(result: Result, walk: Walk, stride: Stride) -> Angles:

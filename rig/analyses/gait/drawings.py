@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rig.model.events import OTHER_SIDE, Event, Side
-from rig.model.gait import GaitSummary, GaitTrial, MeanCycle
+from rig.model.gait import GaitSummary, GaitTrial, MeanCycle, mode_of
 from rig.signal.sampling import runs
 from triangulate import Floats
 
@@ -32,6 +32,7 @@ Nothing shows a knee's twist, so its place holds the key.
 _SIDE_ON = ("hip_flexion", "knee_flexion", "ankle_dorsiflexion", "")
 _MOST_PRINTS_ON_A_BELT = 10
 _LONGEST_TIMELINE_S = 30
+_FEWEST_STEPS_DRAWN = 5
 _PRINT_M = 0.2
 """The length to draw a foot whose toes were not seen."""
 
@@ -80,6 +81,41 @@ def timeline(trial: GaitTrial) -> dict[str, Any] | None:
         "ticks": [(round(100 * second / length_s, 2), int(start_s) + second) for second in seconds],
         "cut": events[-1].time_s > start_s + length_s,
     }
+
+
+def step_by_step(trial: GaitTrial) -> list[dict[str, Any]]:
+    """Plots of each step's length and of its time, in percent of their boxes. Each axis shows zero."""
+    plots = []
+    for name, title, scale, tick in (
+        ("step_length_m", "Step length, cm", 100, 20),
+        ("step_time_s", "Step time, s", 1, 0.2),
+    ):
+        steps = [(s, scale * v) for s in trial["strides"] if isinstance(v := s.get(name), float)]
+        if len(steps) < _FEWEST_STEPS_DRAWN:
+            continue
+        first_s, last_s = steps[0][0]["end_s"], steps[-1][0]["end_s"]
+        shown = [value for stride, value in steps if not stride["left_out"]] or [value for _, value in steps]
+        low, high = min(0, *shown), max(1.15 * max(shown), tick)
+        tick *= np.ceil(high / tick / 5)
+        plots.append(
+            {
+                "title": title,
+                "ticks": [
+                    (round(100 * (high - at) / (high - low), 1), f"{at:g}") for at in np.arange(0, high, tick)
+                ],
+                "times": [(3, first_s), (97, last_s)],
+                "dots": [
+                    {
+                        "side": stride["side"],
+                        "kept": not stride["left_out"],
+                        "x": round(3 + 94 * (stride["end_s"] - first_s) / (last_s - first_s or 1), 1),
+                        "y": round(float(np.clip(100 * (high - value) / (high - low), 0, 100)), 1),
+                    }
+                    for stride, value in steps
+                ],
+            }
+        )
+    return plots
 
 
 def floor_plan(trial: GaitTrial) -> dict[str, Any] | None:
@@ -138,9 +174,8 @@ def _plot(summary: GaitSummary, name: str, least: tuple[int, int]) -> dict[str, 
     def height(degrees: Any) -> Any:
         return np.round(100 * (high - degrees) / (high - low), 1)
 
-    stances: dict[Side, float | None] = {
-        side: summary["parameters"]["stance_share"][side]["mean"] for side in now
-    }
+    on_ground = summary["parameters"]["duty_factor" if mode_of(summary) == "run" else "stance_share"]
+    stances: dict[Side, float | None] = {side: on_ground[side]["mean"] for side in now}
     return cell | {
         "ticks": [(height(at), at) for at in range(int(np.ceil(low / step)) * step, int(high) + 1, step)],
         "controls": [_band(height(curves)) for curves in band],

@@ -6,6 +6,7 @@ from rig.analyses.gait.footfalls import detect_events, find_swings
 from rig.analyses.gait.walk import FOOT, Walk, mean_of_seen
 from rig.model.events import SIDE_WORDS, Event, Events, times_of
 from rig.model.notes import Note
+from rig.problems import Problem
 from rig.signal.sampling import known_median
 
 _MOST_ERROR_S = 0.1
@@ -30,7 +31,7 @@ def fitting_events(recorded: Events, walk: Walk) -> tuple[Events, tuple[Note, ..
     marked = [event for event in recorded if event.source == "file"]
     if not marked or not (detected := detect_events(walk)):
         return recorded, ()
-    slowness = max(1.0, float(np.median([swing.slowness for swing in find_swings(walk)])))
+    slowness = max(1.0, float(np.median([swing.slowness for swing in find_swings(walk)] or [1])))
     ours_s = {key: np.array(times_of(detected, *key)) for key in {(e.side, e.kind) for e in marked}}
     late_s = np.array([min(e.time_s - ours_s[e.side, e.kind], key=abs, default=np.nan) for e in marked])
     matched = abs(late_s) < _SAME_STEP_S * slowness
@@ -46,19 +47,15 @@ def fitting_events(recorded: Events, walk: Walk) -> tuple[Events, tuple[Note, ..
     shifted = matched.sum() > 2 and max(shifts_s.min(), -shifts_s.max()) > _MOST_SHIFT_S * slowness
     if shifted or len(wrong) > len(marked) / 2:
         shift_s = round(known_median(late_s[matched]), 2) if shifted else None
-        how = f" They lie about {abs(shift_s):.2f} s {'late' if shift_s > 0 else 'early'}." if shift_s else ""
-        text = (
-            f"The file's {len(marked)} events don't fit the movement, so ours were used in their place.{how}"
-        )
-        wrong = marked
+        wrong, late = marked, (shift_s or 0) > 0
+        cause = Problem("all_events_misfit", count=len(marked), size_s=abs(shift_s or 0), late=late)
     elif wrong:
-        shift_s, each = None, [f"{e.side} {e.kind} at {e.time_s:.2f} s" for e in wrong[:_MOST_NAMED]]
-        listed = ", ".join(each) + f" and {len(wrong) - len(each)} more" * (len(wrong) > len(each))
-        text = f"Some of the file's events don't fit the movement, and were passed over: {listed}."
+        shift_s, named = None, [f"{event.name} at {event.time_s:.2f} s" for event in wrong[:_MOST_NAMED]]
+        cause = Problem("some_events_misfit", named=named, more=len(wrong) - len(named))
     else:
         return recorded, ()
-    fields = {"times_s": [event.time_s for event in wrong], "shift_s": shift_s}
-    return tuple(sorted(set(recorded) - set(wrong))), (Note("events_misfit", text, fields),)
+    note = Note("events_misfit", cause=cause, times_s=[event.time_s for event in wrong], shift_s=shift_s)
+    return tuple(sorted(set(recorded) - set(wrong))), (note,)
 
 
 def _belied(event: Event, walk: Walk) -> bool:

@@ -1,7 +1,7 @@
-"""Foot strikes and offs, from the speed of each foot over the ground.
+"""Foot strikes and offs: a walk's by each foot's speed over the ground, and a run's by `running.py`.
 
-A swing is a burst of speed. Its ends are read where the slowest part of the foot passes a share of that
-swing's own top speed, so it does not matter which part lands first, or how long the step is.
+A walker's swing is a burst of speed. Its ends are read where the slowest part of the foot passes a share of
+that swing's own top speed, so it does not matter which part lands first, or how long the step is.
 """
 
 from collections.abc import Iterator, Mapping
@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rig.analyses.gait.rebounds import LONGEST_STEP_S
+from rig.analyses.gait.running import find_running_stances, running_events
 from rig.analyses.gait.walk import FOOT, FOREFOOT, REARFOOT, Walk, along, level_unit, mean_of_seen
 from rig.model.events import OTHER_SIDE, Event, EventKind, Events, Side
 from triangulate import Floats
@@ -57,10 +59,20 @@ class Swing:
 
 
 def detect_events(walk: Walk, lags_s: Mapping[str, tuple[float, float]] = LAGS_S) -> Events:
-    """Every strike and off; none at all unless the feet take turns to step one way, three times running."""
+    """Every strike and off, each by the rules for walking or for running as its step needs."""
+    stances = find_running_stances(walk)
+    middles_s = np.array([np.inf, *(stance.time_s for stance in stances)])
+    # Where a run's step is cut by a gap, having no event is better than having a walker's.
+    walked = (e for e in walking_events(walk, lags_s) if abs(middles_s - e.time_s).min() > LONGEST_STEP_S)
+    events = (*walked, *running_events(stances))
+    return tuple(sorted(event for event in events if walk.time_s[0] <= event.time_s <= walk.time_s[-1]))
+
+
+def walking_events(walk: Walk, lags_s: Mapping[str, tuple[float, float]]) -> list[Event]:
+    """None at all unless the feet take turns to step one way, three times running."""
     swings = find_swings(walk)
     if not any(_is_walking(swings[start : start + 3]) for start in range(len(swings) - 2)):
-        return ()
+        return []
     events = []
     for swing in swings:
         for kind, cues_s in swing.cues_s.items():
@@ -69,7 +81,7 @@ def detect_events(walk: Walk, lags_s: Mapping[str, tuple[float, float]] = LAGS_S
                     [t for t in times_s if abs(t - times_s[0]) < _AGREEMENT_S * swing.slowness]
                 )
                 events.append(Event(round(float(agreed_s), 4), swing.side, kind))
-    return tuple(sorted(event for event in events if walk.time_s[0] <= event.time_s <= walk.time_s[-1]))
+    return events
 
 
 def find_swings(walk: Walk) -> list[Swing]:

@@ -1,13 +1,13 @@
-"""A walk's figures for the terminal, as `gait.html`, and as a section of another page."""
+"""A walk's or a run's figures for the terminal, as `gait.html`, and as a section of another page."""
 
 from typing import Any
 
 from rig.analyses.analysis import Html
 from rig.analyses.gait.comparison import PROFILE_ANGLES
-from rig.analyses.gait.drawings import cycle_grid, floor_plan, timeline
+from rig.analyses.gait.drawings import cycle_grid, floor_plan, step_by_step, timeline
 from rig.display import number, signed, table_text
 from rig.model.events import OTHER_SIDE
-from rig.model.gait import LEFT_OUT, PARAMETERS, GaitFigures, GaitParameter, GaitSummary, Spread
+from rig.model.gait import LEFT_OUT, PARAMETERS, GaitFigures, GaitParameter, GaitSummary, Spread, mode_of
 from rig.model.reasons import EXPLANATIONS
 
 PAGE = "gait.html"
@@ -15,6 +15,9 @@ PAGE = "gait.html"
 _UNITS = {
     "_m_s": ("m/s", 1, 2),
     "_per_min": ("steps/min", 1, 0),
+    "contact_s": ("ms", 1000, 0),
+    "flight_s": ("ms", 1000, 0),
+    "_factor": ("% of stride", 100, 1),
     "_s": ("s", 1, 2),
     "_m": ("cm", 100, 1),
     "_share": ("% of stride", 100, 1),
@@ -35,6 +38,7 @@ def gait_page(summary: GaitSummary) -> Html:
             },
             "timeline": timeline(trial),
             "floor": floor_plan(trial),
+            "step_plots": step_by_step(trial),
         }
         for trial in summary["trials"]
     ]
@@ -44,34 +48,60 @@ def gait_page(summary: GaitSummary) -> Html:
     )
 
 
-def gait_section(summary: GaitSummary, page: str | None = None, kind: str = "walk") -> Html:
+def gait_section(summary: GaitSummary, page: str | None = None, kind: str = "") -> Html:
     """The grid and the parameters, for another page. `page` links to the whole."""
-    return Html("gait/section.html", _context(summary) | {"page": page, "title": _title(kind)})
+    return Html(
+        "gait/section.html",
+        _context(summary)
+        | {
+            "page": page,
+            "title": _title(summary, kind),
+            "shrinking": [
+                step_by_step(t)
+                for t in summary["trials"]
+                if (trend := t.get("step_trend")) and trend["shrinking"]
+            ],
+        },
+    )
 
 
 def headline(figures: GaitFigures) -> str:
     means = {name: figures["parameters"][name]["both"] for name in ("speed_m_s", "cadence_per_min")}
     parts = [f"{_cell(name, mean)[0]} {_unit(name)[0]}" for name, mean in means.items() if mean["n"]]
-    return ", ".join([f"Gait: {sum(figures['strides'].values())} strides kept", *parts])
+    return ", ".join([f"{_title(figures)}: {sum(figures['strides'].values())} strides kept", *parts])
 
 
-def gait_text(summary: GaitSummary, kind: str = "walk") -> str:
+def gait_text(summary: GaitSummary, kind: str = "") -> str:
     scores = [f"{side} {score['score_deg']:.1f}°" for side, score in summary.get("profile_score", {}).items()]
     over = [f"Partial Gait Profile Score: {', '.join(scores)}, over {', '.join(_scored(summary))}."]
     return "\n".join([figures_text(summary, kind), *over * bool(scores), *summary["notes"]])
 
 
-def figures_text(figures: GaitFigures, kind: str = "walk") -> str:
+def figures_text(figures: GaitFigures, kind: str = "") -> str:
     rows = [
         [
             f"{PARAMETERS[name]}, {_unit(name)[0]}",
             *(" ".join(_cell(name, p[s])) for s in OTHER_SIDE),
             _symmetry(name, p),
+            _error(name, p),
         ]
         for name, p in figures["parameters"].items()
         if p["both"]["n"]
     ]
-    table = [table_text([[_title(kind), "Left", "Right", "Left − right"], *rows])] * bool(rows)
+    table = [
+        table_text(
+            [
+                [
+                    _title(figures, kind),
+                    "Left",
+                    "Right",
+                    "Left − right",
+                    "Error" * (mode_of(figures) == "run"),
+                ],
+                *rows,
+            ]
+        )
+    ] * bool(rows)
     return "\n".join([*table, counts_text(figures)])
 
 
@@ -83,6 +113,7 @@ def _context(summary: GaitSummary) -> dict[str, Any]:
             "unit": _unit(name)[0],
             "sides": [_cell(name, parameter[side]) for side in OTHER_SIDE],
             "symmetry": _symmetry(name, parameter),
+            "error": _error(name, parameter),
             "before": previous and [_cell(name, previous["parameters"][name][s])[0] for s in OTHER_SIDE],
             "controls": reference and _cell(name, reference["parameters"][name]),
         }
@@ -92,6 +123,7 @@ def _context(summary: GaitSummary) -> dict[str, Any]:
     scored = _scored(summary)
     return {
         "gait": summary,
+        "running": mode_of(summary) == "run",
         "grid": cycle_grid(summary),
         "rows": rows,
         "counts": counts_text(summary),
@@ -100,8 +132,16 @@ def _context(summary: GaitSummary) -> dict[str, Any]:
     }
 
 
-def _title(kind: str) -> str:
-    return "Gait" if kind == "walk" else kind.replace("-", " ").capitalize()
+def _title(figures: GaitFigures, kind: str = "") -> str:
+    usual = "Running" if mode_of(figures) == "run" else "Gait"
+    return usual if kind in ("", mode_of(figures)) else kind.replace("-", " ").capitalize()
+
+
+def _error(name: str, parameter: GaitParameter) -> str:
+    """The 95% interval of a mean, which is never shown as less than its last digit."""
+    _, scale, decimals = _unit(name)
+    sd = parameter.get("error_sd")
+    return "" if sd is None else f"± {number(max(1.96 * sd * scale, 10.0**-decimals), decimals)}"
 
 
 def _unit(name: str) -> tuple[str, int, int]:
@@ -124,10 +164,10 @@ def _symmetry(name: str, parameter: GaitParameter) -> str:
 def counts_text(figures: GaitFigures) -> str:
     kept = f"Strides kept: {figures['strides']['left']} left, {figures['strides']['right']} right."
     if not any(figures["strides"].values()):
-        kept = "No whole, steady stride was seen, so there are no means. Record a longer walk."
+        kept = "No whole, steady stride was seen, so there are no means. Record a longer stretch."
         if figures["left_out"].get("not_forward", 0) > sum(figures["left_out"].values()) / 2:
             kept = (
-                "The person goes backwards or sideways, so there are no means. Only a forward walk has them."
+                "The person goes backwards or sideways, so there are no means. Only forward steps have them."
             )
     reasons = ", ".join(f"{count} {why.replace('_', ' ')}" for why, count in figures["left_out"].items())
     return f"{kept} Left out: {reasons}." if reasons else kept

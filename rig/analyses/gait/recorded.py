@@ -25,8 +25,7 @@ def from_table(edited: Events, found: Events) -> tuple[Events, tuple[Note, ...]]
     moved = set(lacking(edited, found, UNMOVED_S))
     events = tuple(replace(event, source="edited") if event in moved else event for event in edited)
     dropped = len(lacking(found, edited, SAME_EVENT_S))
-    text = f"Events are from the table that was given: {len(moved)} added or moved, {dropped} taken out."
-    return events, (Note("events_edited", text, {"moved": len(moved), "dropped": dropped}),)
+    return events, (Note("events_edited", moved=len(moved), dropped=dropped),)
 
 
 def plate_events(contacts: Sequence[PlateContact], points: Points) -> Events:

@@ -7,24 +7,30 @@ from typing import Any
 
 import numpy as np
 
+from rig.analyses.gait.run_figures import running_figures
 from rig.analyses.gait.walk import UP, Walk, along, level_unit, mean_of_seen
 from rig.model.events import OTHER_SIDE, SIDE_WORDS, EventKind, Events, Side, times_of
-from rig.model.gait import PARAMETERS, Footprint, Stride
+from rig.model.gait import PARAMETERS_OF, Footprint, GaitMode, Stride
 from triangulate import Floats
 
 MOST_TURN_DEG = 20.0
 MOST_SPEED_CHANGE = 0.3
 """From a stride's start to its end, as a share of its speed. Both are in one phase, so a limp cancels."""
+_GRADUAL_LEGS_S = 0.25
+"""A smaller change of speed in one stride is no start or stop, however slow the walk. It is about 0.2 m/s,
+which is half of what a slow walker gains in setting off. Steps that shrink one by one therefore count."""
 MOST_OBLIQUITY_DEG = 45.0
 STEEPEST_SLOPE = 0.3
 """A treadmill rises by up to 0.25, and stairs by about 0.6."""
 LEAST_DOUBLE_SUPPORT_SHARE = 0.04
 """A run has none, and the fastest walk about 0.1. The events' own error lies between."""
+_SETTLING_S = {"walk": 0.2, "run": 0.1}
+"""A foot lies still for at least this long after its strike."""
 _SHORTEST_STAND_S = 0.5
 _STAND_IN_DOUBLE_SUPPORTS = 2.5
 
 
-def find_strides(walk: Walk, events: Events) -> list[Stride]:
+def find_strides(walk: Walk, events: Events, mode: GaitMode = "walk") -> list[Stride]:
     times_s = np.array([event.time_s for event in events])
     stands_s = list(_stands_s(walk, events))
     heading, hips = _heading(walk), mean_of_seen(walk.velocity(side, ["hip"]) for side in OTHER_SIDE)
@@ -32,7 +38,7 @@ def find_strides(walk: Walk, events: Events) -> list[Stride]:
     for side, other in OTHER_SIDE.items():
         for start_s, end_s in pairwise(dict.fromkeys(times_of(events, side, "strike"))):
             inside = events[np.searchsorted(times_s, start_s, "right") : np.searchsorted(times_s, end_s)]
-            stride = _measured(walk, side, (start_s, end_s), inside)
+            stride = _measured(walk, side, (start_s, end_s), inside, mode)
             frames = slice(*np.searchsorted(walk.time_s, (start_s, end_s)))
             ends_s = np.array([[start_s, end_s]]) + np.linspace(-0.2, 0.2, 13)[:, None] * (end_s - start_s)
             headings = level_unit(mean_of_seen(walk.at(heading, ends_s)))
@@ -40,6 +46,10 @@ def find_strides(walk: Walk, events: Events) -> list[Stride]:
             speeds = along(walk.at(hips, ends_s), stride.direction)
             gained, speed = mean_of_seen(np.diff(speeds))[0], mean_of_seen(hips[frames] @ stride.direction)
             order = [(event.side, event.kind) for event in inside]
+            walked = order == [(other, "off"), (other, "strike"), (side, "off")]
+            flown = order == [(side, "off"), (other, "strike"), (other, "off")]
+            all_s = start_s, *(event.time_s for event in inside), end_s
+            ran = flown or (walked and _double_support_share(*all_s) < LEAST_DOUBLE_SUPPORT_SHARE)
             faults: dict[str, object] = {
                 "legs_swapped": walk.swapped[frames].any(),
                 "gap": walk.gaps[frames].any() or np.isnan(stride.direction[0]),
@@ -49,10 +59,10 @@ def find_strides(walk: Walk, events: Events) -> list[Stride]:
                 "not_forward": mean_of_seen(walk.facing[frames]) @ stride.direction < 0.5,
                 "stairs": abs(mean_of_seen(hips[frames, 2])) > STEEPEST_SLOPE * abs(speed),
                 "start_or_stop": any(begin_s < end_s and start_s < until_s for begin_s, until_s in stands_s)
-                or abs(gained) > MOST_SPEED_CHANGE * abs(speed),
-                "running": order == [(side, "off"), (other, "strike"), (other, "off")]
-                or stride.parameters["double_support_share"] < LEAST_DOUBLE_SUPPORT_SHARE,
-                "event_order": order != [(other, "off"), (other, "strike"), (side, "off")],
+                or abs(gained) > max(MOST_SPEED_CHANGE * abs(speed), _GRADUAL_LEGS_S * walk.leg),
+                "running": mode == "walk" and ran,
+                "walking": mode == "run" and walked and not ran,
+                "event_order": not (walked or flown),
             }
             strides.append(
                 replace(stride, left_out=next((why for why, is_so in faults.items() if is_so), None))
@@ -76,13 +86,13 @@ def is_running(events: Events) -> bool:
     return bool(shares and np.median(shares) < LEAST_DOUBLE_SUPPORT_SHARE)
 
 
-def footprints(walk: Walk, events: Events) -> list[Footprint]:
+def footprints(walk: Walk, events: Events, mode: GaitMode) -> list[Footprint]:
     """One for each strike. One camera gives none."""
     prints = []
     for side in OTHER_SIDE if walk.obliquity_deg is None else ():
         foot = np.stack([walk.heels[side], walk.toes[side]], axis=1)
         for strike_s in times_of(events, side, "strike"):
-            heel, toe = _planted(walk, foot, strike_s, 0.2)[:, :2].round(3).tolist()
+            heel, toe = _planted(walk, foot, strike_s, _SETTLING_S[mode])[:, :2].round(3).tolist()
             if np.isfinite(heel[0]):
                 toe_m = tuple(toe) if np.isfinite(toe[0]) else None
                 prints.append(Footprint(side=side, time_s=strike_s, heel_m=tuple(heel), toe_m=toe_m))
@@ -97,14 +107,14 @@ def foot_progression_deg(walk: Walk, side: Side, direction: Floats, time_s: Floa
     return np.asarray(np.degrees(np.arcsin(foot @ _outward(side, direction) / np.linalg.norm(foot, axis=-1))))
 
 
-def _measured(walk: Walk, side: Side, span_s: tuple[float, float], inside: Events) -> Stride:
+def _measured(walk: Walk, side: Side, span_s: tuple[float, float], inside: Events, mode: GaitMode) -> Stride:
     (start_s, end_s), other = span_s, OTHER_SIDE[side]
     wanted: list[tuple[Side, EventKind]] = [(other, "off"), (other, "strike"), (side, "off")]
     other_off_s, other_strike_s, off_s = (
         found[0] if len(found := times_of(inside, *event)) == 1 else np.nan for event in wanted
     )
     time_s = end_s - start_s
-    settle_s = min(0.2 * time_s, 0.3, walk.time_s[-1] - end_s)
+    settle_s = min(0.2 * time_s, 1.5 * _SETTLING_S[mode], walk.time_s[-1] - end_s)
     first, second = (_planted(walk, walk.heels[side], strike_s, settle_s) for strike_s in span_s)
     stride = Stride(side, start_s, end_s, level_unit(second - first))
     metre = 1.0 if walk.obliquity_deg is None else np.nan
@@ -120,10 +130,19 @@ def _measured(walk: Walk, side: Side, span_s: tuple[float, float], inside: Event
         "speed_m_s": length_m / time_s,
         "cadence_per_min": 120 / time_s,
         "stance_share": (off_s - start_s) / time_s,
-        "double_support_share": (other_off_s - start_s + off_s - other_strike_s) / time_s,
+        "double_support_share": _double_support_share(start_s, other_off_s, other_strike_s, off_s, end_s),
         "foot_progression_deg": mean_of_seen(foot_progression_deg(walk, side, stride.direction, flat_s)),
     }
-    return replace(stride, parameters={name: float(parameters[name]) for name in PARAMETERS})
+    if mode == "run":
+        of_run, errors = running_figures(walk, side, stride.direction, start_s, end_s, off_s, other_strike_s)
+        parameters, stride = parameters | of_run, replace(stride, errors=errors)
+    return replace(stride, parameters={name: float(parameters[name]) for name in PARAMETERS_OF[mode]})
+
+
+def _double_support_share(*times_s: float) -> float:
+    """From the times of a walking stride's five events."""
+    start_s, other_off_s, other_strike_s, off_s, end_s = times_s
+    return (other_off_s - start_s + off_s - other_strike_s) / (end_s - start_s)
 
 
 def _planted(walk: Walk, track: Floats, strike_s: float, settle_s: float) -> Floats:

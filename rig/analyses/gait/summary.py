@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rig.analyses.gait.cycles import FOOT_PROGRESSION, PERCENTS
+from rig.analyses.gait.sequence_effect import step_trend
 from rig.analyses.gait.walk import mean_of_seen
 from rig.errors import InputError
 from rig.model.angles import Angle, Angles
@@ -14,10 +15,11 @@ from rig.model.events import OTHER_SIDE, Side, stored
 from rig.model.gait import (
     GAIT_VERSION,
     LEFT_OUT,
-    PARAMETERS,
+    PARAMETERS_OF,
     Gait,
     GaitAngle,
     GaitFigures,
+    GaitMode,
     GaitParameter,
     GaitSummary,
     GaitTrial,
@@ -36,9 +38,9 @@ _MIRRORED = {
     "trunk_rotation": "this side forward",
 }
 """Angles that count to the right. A gait lab mirrors them in a right stride, so that both sides overlay."""
-_NEAR_ZERO = ("step_width_m", "foot_progression_deg")
+_NEAR_ZERO = ("step_width_m", "foot_progression_deg", "foot_strike_deg", "knee_at_strike_deg")
 """A difference in percent of these would be mostly noise."""
-_LEG_LEEWAY = 0.1
+_LEG_TOLERANCE = 0.1
 """Files of points name nobody. Between one person's trials, a leg's length differs by a percent or two."""
 
 Walks = Mapping[str, tuple[Result, Gait]]
@@ -47,21 +49,21 @@ Walks = Mapping[str, tuple[Result, Gait]]
 
 def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -> GaitSummary:
     """Every kept stride counts the same, whichever trial it is from."""
-    (first_name, (first, _)), *_ = walks.items()
-    for name, (result, _) in walks.items():
+    (first_name, (first, first_gait)), *_ = walks.items()
+    for name, (result, gait) in walks.items():
+        if gait.mode != first_gait.mode:
+            walk, run = (name, first_name) if gait.mode == "walk" else (first_name, name)
+            raise InputError("walk_and_run", walk=walk, run=run)
         if (_bases(result), _pose_model(result)) != (_bases(first), _pose_model(first)):
-            raise InputError(
-                f"{first_name} and {name} were measured differently, so they can't be pooled. "
-                "Measure both alike: in 3D or with one camera, with the same model, points and zero."
-            )
+            raise InputError("walks_measured_differently", first=first_name, second=name)
     legs = sorted((gait.leg_m, name) for name, (_, gait) in walks.items() if gait.leg_m)
-    if legs and legs[-1][0] > (1 + _LEG_LEEWAY) * legs[0][0]:
-        lengths = " and ".join(f"{100 * leg_m:.0f} cm in {name}" for leg_m, name in (legs[0], legs[-1]))
-        raise InputError(f"The legs measure {lengths}. Give one person's walks, or check their scale.")
+    if legs and legs[-1][0] > (1 + _LEG_TOLERANCE) * legs[0][0]:
+        (short_m, short), (long_m, long) = legs[0], legs[-1]
+        raise InputError("legs_differ", short=short, long=long, short_cm=100 * short_m, long_cm=100 * long_m)
     recorded = {result.summary.get("recorded", "")[:10] for result, _ in walks.values()}
     pairs = [pair for _, gait in walks.values() for pair in zip(gait.strides, gait.cycles, strict=True)]
     kept = {side: [cycle for s, cycle in pairs if s.side == side and not s.left_out] for side in OTHER_SIDE}
-    figures = gait_figures([stride for stride, _ in pairs])
+    figures = gait_figures([stride for stride, _ in pairs], first_gait.mode)
     stances = (result.summary["neutral"] for result, _ in walks.values())
     zeros = [f"Zero is the posture in {stance['trial']}." for stance in stances if stance]
     notes = [
@@ -75,6 +77,7 @@ def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -
         "dates": list(dates) or sorted(recorded - {""}),
         "method": first.summary["method"],
         "pose_model": _pose_model(first),
+        "mode": first_gait.mode,
         "strides": figures["strides"],
         "left_out": figures["left_out"],
         "parameters": figures["parameters"],
@@ -94,31 +97,35 @@ def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -
     }
 
 
-def gait_figures(strides: Sequence[Stride]) -> GaitFigures:
+def gait_figures(strides: Sequence[Stride], mode: GaitMode) -> GaitFigures:
     kept = {side: [s for s in strides if s.side == side and not s.left_out] for side in OTHER_SIDE}
     reasons = Counter(stride.left_out for stride in strides)
     return {
+        "mode": mode,
         "strides": {side: len(kept[side]) for side in OTHER_SIDE},
         "left_out": {reason: reasons[reason] for reason in LEFT_OUT if reasons[reason]},
-        "parameters": {
-            name: _parameter(
-                name, *([stride.parameters[name] for stride in kept[side]] for side in OTHER_SIDE)
-            )
-            for name in PARAMETERS
-        },
+        "parameters": {name: _parameter(name, *kept.values()) for name in PARAMETERS_OF[mode]},
     }
 
 
-def _parameter(name: str, left: list[float], right: list[float]) -> GaitParameter:
+def _parameter(name: str, *sides: Sequence[Stride]) -> GaitParameter:
+    left, right = ([stride.parameters[name] for stride in strides] for strides in sides)
     means = np.array([spread(side)["mean"] for side in (left, right)], dtype=float)
     difference, size = means[0] - means[1], abs(means).mean()
-    return {
+    parameter: GaitParameter = {
         "left": spread(left),
         "right": spread(right),
         "both": spread(left + right),
         "left_minus_right": _rounded(difference, 4),
         "symmetry_percent": None if name in _NEAR_ZERO or not size else _rounded(100 * difference / size, 2),
     }
+    errors = np.array([s.errors[name] for strides in sides for s in strides if name in s.errors]).reshape(
+        -1, 2
+    )
+    if count := parameter["both"]["n"] * bool(len(errors)):
+        shared, own = mean_of_seen(errors)
+        parameter["error_sd"] = round(float(np.hypot(shared, own / np.sqrt(count))), 4)
+    return parameter
 
 
 def spread(values: Iterable[float | None]) -> Spread:
@@ -164,10 +171,18 @@ def _trial(name: str, result: Result, gait: Gait) -> GaitTrial:
         "belt_m_s": gait.belt_m_s and round(gait.belt_m_s, 3),
         "events": stored(gait.events),
         "strides": [
-            {"side": s.side, "start_s": s.start_s, "end_s": s.end_s, "left_out": s.left_out}
+            {
+                "side": s.side,
+                "start_s": s.start_s,
+                "end_s": s.end_s,
+                "left_out": s.left_out,
+                "step_length_m": _rounded(s.parameters["step_length_m"], 3),
+                "step_time_s": _rounded(s.parameters["step_time_s"], 3),
+            }
             for s in gait.strides
         ],
         "footprints": list(gait.footprints),
+        "step_trend": step_trend(gait.strides),
     }
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from rig.analyses.analysis import FolderContent
@@ -10,7 +11,7 @@ from rig.analyses.event_lists import events_table
 from rig.analyses.gait.cycles import PERCENTS
 from rig.analyses.gait.page import PAGE, gait_page
 from rig.analyses.gait.summary import Walks
-from rig.model.gait import PARAMETERS, GaitFigures, GaitSummary
+from rig.model.gait import PARAMETERS_OF, GaitFigures, GaitSummary
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +44,18 @@ def strides_table(walks: Walks) -> pd.DataFrame:
     rows = [
         {"side": stride.side, "start_s": stride.start_s, "end_s": stride.end_s, **stride.parameters}
         | {"left_out": stride.left_out, "trial": name, "stride": number}
+        | {
+            f"{figure}_sd": np.hypot(*sds) + 0 * stride.parameters[figure]
+            for figure, sds in stride.errors.items()
+        }
         for name, (_, gait) in walks.items()
         for number, stride in enumerate(gait.strides, start=1)
     ]
-    return pd.DataFrame(
-        rows, columns=["side", "start_s", "end_s", *PARAMETERS, "left_out", "trial", "stride"]
-    ).round(4)
+    (_, gait), *_ = walks.values()
+    figures = PARAMETERS_OF[gait.mode]
+    errors = [f"{figure}_sd" for figure in figures] if gait.mode == "run" else []
+    columns = ["side", "start_s", "end_s", *figures, "left_out", "trial", "stride", *errors]
+    return pd.DataFrame(rows, columns=columns).round(4)
 
 
 def cycles_table(walks: Walks) -> pd.DataFrame:

@@ -4,13 +4,14 @@ A treadmill's belt is added to the points, so that no later stage knows of it. O
 walk with no depth. Thresholds are in leg lengths, and so hold for a child, and for pixels.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from rig.analyses.gait.rebounds import LONGEST_STEP_S, Rebounds, find_rebounds
 from rig.errors import InputError
 from rig.limits import check_times
 from rig.model.events import OTHER_SIDE, Side
@@ -22,11 +23,18 @@ from triangulate import Bools, Floats
 UP = np.array([0.0, 0.0, 1.0])
 REARFOOT, FOREFOOT = ("heel", "ankle"), ("big_toe", "small_toe")
 FOOT = (*REARFOOT, *FOREFOOT)
+_JOINTS = tuple(f"{side}_{part}" for side in OTHER_SIDE for part in ("hip", "knee", *FOOT))
 
 LONGEST_BRIDGED_S = 0.04
 """One frame at 30 Hz, or two at 60. Nothing that the smoothing keeps can hide in so short a gap."""
+_RUNNING_CUTOFF_HZ = 12.0
+"""A runner's foot stops within about 40 ms, which the 6 Hz that suits a walk would blur."""
 _SLOWEST_BELT_LEGS_S = 0.12
 _BELT_WINDOW_S = 3.0
+_STILL_S = np.array([[-0.04, 0.07], [-0.06, 0.02]])
+"""From a runner's mid-stance: when the toes lie still, and when the ankle does."""
+_RUNNERS_PUSH_LEGS_S2, _LEAST_PUSHING_SHARE = 6.0, 0.15
+"""A runner's hips accelerate upwards by more than this for a third of the time, and a walker's never."""
 _FACING_WINDOW_S = 0.5
 _WEAKEST_CUE_LEGS = 0.04
 _SWAP_SPREAD_S = 0.1
@@ -36,7 +44,7 @@ _Pose = Mapping[str, Floats]
 
 
 class NotWalkingError(InputError):
-    """The input holds no walk that can be measured."""
+    """The input holds no walk or run that can be measured."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +52,8 @@ class Walk:
     time_s: Floats
     pose: _Pose
     """Each joint of the legs as (frame, 3), z up; NaN in gaps, and for a joint that the skeleton lacks."""
+    unsmoothed: Floats
+    """(frame, joint, 3): the joints of `pose`, as they were before our smoothing."""
     leg: float
     """From hip to ankle, in the unit of `pose`."""
     facing: Floats
@@ -52,6 +62,8 @@ class Walk:
     """(frame,): the speed of the ground; 0 off a treadmill."""
     swapped: Bools
     """(frame,): where the left leg bears the labels of the right."""
+    rebounds: Rebounds
+    """Where the person runs."""
     obliquity_deg: Floats | None
     """(frame,): how far from side-on the one camera is. None for points in space, which are in metres."""
 
@@ -88,6 +100,23 @@ class Walk:
         frames = frames_round(self.time_s, time_s.ravel())
         sampled = resample(values[frames], self.time_s[frames], time_s.ravel())
         return sampled.reshape(*time_s.shape, *values.shape[1:])
+
+    def sharply(self, time_s: Floats) -> _Pose:
+        """The joints at these instants, smoothed as little as a run needs, and read from a cubic spline."""
+        xyz = self._spline(time_s) + 0 * self.at(self.unsmoothed, time_s)
+        return _named(xyz)
+
+    @cached_property
+    def _spline(self) -> Callable[[Floats], Floats]:
+        """It runs straight through the gaps, so `sharply` puts them back."""
+        from scipy.interpolate import make_interp_spline
+
+        xyz = smooth(self.unsmoothed, self.rate_hz, _RUNNING_CUTOFF_HZ)
+        filled = pd.DataFrame(xyz.reshape(len(xyz), -1)).interpolate(limit_direction="both").fillna(0)
+        spline: Callable[[Floats], Floats] = make_interp_spline(
+            self.time_s, filled.to_numpy().reshape(xyz.shape)
+        )
+        return spline
 
     def _both_have(self, part: str) -> bool:
         seen = {name: np.isfinite(track[:, 0]).sum() for name, track in self.pose.items()}
@@ -131,40 +160,104 @@ def _walk(
     from scipy.spatial.transform import Rotation
 
     if len(time_s) < 10 or (rate_hz := rate_of(time_s)) < 14:
-        raise NotWalkingError("Steps can't be timed in under 10 frames, or at under 15 frames a second.")
+        raise NotWalkingError("too_few_frames_for_steps")
     check_times({"this trial": time_s})
     even_s = np.linspace(time_s[0], time_s[-1], round((time_s[-1] - time_s[0]) * rate_hz) + 1)
-    names = [f"{side}_{part}" for side in OTHER_SIDE for part in ("hip", "knee", *FOOT)]
-    legs = np.stack([xyz[:, joints.index(n)] if n in joints else xyz[:, 0] * np.nan for n in names], axis=1)
-    # A file does not say whether it was smoothed. A second pass moves a strike by a few milliseconds.
-    legs = smooth(bridge(legs, time_s, even_s, LONGEST_BRIDGED_S + 1.2 / rate_hz), rate_hz)
-    pose = dict(zip(names, legs.swapaxes(0, 1), strict=True))
+    legs = np.stack([xyz[:, joints.index(n)] if n in joints else xyz[:, 0] * np.nan for n in _JOINTS], axis=1)
+    legs = bridge(legs, time_s, even_s, LONGEST_BRIDGED_S + 1.2 / rate_hz)
+    pose = _named(legs)
     reaches = np.array([pose[f"{side}_hip"] - pose[f"{side}_ankle"] for side in OTHER_SIDE])
     if not np.isfinite(reaches).any(axis=(1, 2)).all():
-        raise NotWalkingError("Gait needs both hips and both ankles, and they were not seen.")
+        raise NotWalkingError("gait_needs_legs")
     leg = float(np.nanpercentile(np.linalg.norm(reaches, axis=-1), 75))
-    level_from_world = Rotation.align_vectors(UP, _upright(pose, reaches) if up is None else up)[0]
-    pose = {name: track @ level_from_world.as_matrix().T for name, track in pose.items()}
+    # A file does not say whether it was smoothed. A second pass moves a strike by a few milliseconds.
+    smoothed = smooth(legs, rate_hz)
+    up = _upright(_named(smoothed), even_s, leg) if up is None else up
+    world_to_level = Rotation.align_vectors(UP, up)[0].as_matrix().T
+    legs, pose = legs @ world_to_level, _named(smoothed @ world_to_level)
     facing = _running(_forward_cues(pose), _FACING_WINDOW_S * rate_hz, "mean")
+    rebounds = find_rebounds(pose, even_s, level_unit(facing), leg)
     swapped = _swapped(pose, even_s, facing, leg)
     if obliquity_deg is None:
         # Stiff knees with no toes say little. The hip line then decides, though it trusts the labels.
         square = level_unit(np.cross(UP, pose["right_hip"] - pose["left_hip"]))
         facing = facing + _WEAKEST_CUE_LEGS * leg * np.nan_to_num(square)
     belt = _belt(pose, even_s, _way_of_steps(pose, even_s, level_unit(facing)), leg)
+    if rebounds:
+        belt = _running_belt(belt, _stances(legs, even_s, rebounds), even_s, rebounds)
     carried = np.cumsum(belt, axis=0) / rate_hz
     pose = {name: track - carried for name, track in pose.items()}
     obliquity = None if obliquity_deg is None else resample(obliquity_deg, time_s, even_s)
-    return Walk(even_s, pose, leg, level_unit(facing), np.linalg.norm(belt, axis=1), swapped, obliquity)
+    unsmoothed = legs - carried[:, None]
+    return Walk(
+        even_s,
+        pose,
+        unsmoothed,
+        leg,
+        level_unit(facing),
+        np.linalg.norm(belt, axis=1),
+        swapped,
+        rebounds,
+        obliquity,
+    )
 
 
-def _upright(pose: _Pose, reaches: Floats) -> Floats:
-    """The vertical where none is known: the way the legs stand, squared to the way the feet part."""
-    up: Floats = np.nanmean(reaches, axis=(0, 1))
-    apart = pose["left_ankle"] - pose["right_ankle"]
-    apart = apart[np.isfinite(apart[:, 0])]
-    level = np.linalg.eigh(apart.T @ apart)[1][:, -1]
+def _named(xyz: Floats) -> dict[str, Floats]:
+    return dict(zip(_JOINTS, xyz.swapaxes(0, 1), strict=True))
+
+
+def _stances(legs: Floats, time_s: Floats, rebounds: Rebounds) -> Floats:
+    """(rebound, 3): the foot's velocity while it lies still. That is the toes', or else the ankle's."""
+    velocities = []
+    for middle_s, side in rebounds:
+        frames = frames_round(time_s, middle_s + _STILL_S.ravel())
+        points = [_JOINTS.index(f"{side}_{part}") for part in (*FOREFOOT, "ankle")]
+        toes, ankle = (
+            np.diff(resample(legs[frames][:, part], time_s[frames], middle_s + span_s), axis=0)[0]
+            / np.ptp(span_s)
+            for part, span_s in zip((points[:-1], points[-1:]), _STILL_S, strict=True)
+        )
+        velocities.append(mean_of_seen(toes if np.isfinite(toes).any() else ankle))
+    return np.array(velocities)
+
+
+def _running_belt(belt: Floats, stances: Floats, time_s: Floats, rebounds: Rebounds) -> Floats:
+    """Where a belt is run on, its velocity by the stances. `_belt` counts some of each flight with them."""
+    middles_s = np.array([middle_s for middle_s, _ in rebounds])
+    nearest = np.rint(np.interp(time_s, middles_s, range(len(middles_s)))).astype(int)
+    steady = _running(stances, _BELT_WINDOW_S / LONGEST_STEP_S, "median")[nearest]
+    ran = (abs(middles_s[nearest] - time_s) < LONGEST_STEP_S) & belt.any(axis=1) & np.isfinite(steady[:, 0])
+    return np.where(ran[:, None], _running(steady, _BELT_WINDOW_S * rate_of(time_s), "mean"), belt)
+
+
+def _square_to_most(up: Floats, vectors: Floats) -> Floats:
+    """`up`, squared to the line along which most of (any, 3) lie, unless that is far from level."""
+    vectors = vectors[np.isfinite(vectors[:, 0])]
+    level = np.linalg.eigh(vectors.T @ vectors)[1][:, -1]
     return up - (up @ level) * level if abs(up @ level) < 0.5 * np.linalg.norm(up) else up
+
+
+def _upright(pose: _Pose, time_s: Floats, leg: float) -> Floats:
+    """The vertical where none is known: the way the legs stand, squared to the way the feet part.
+
+    A runner's rear foot is the higher one, so in a run it is squared to the way the standing foot passes.
+    """
+    reaches = np.array([pose[f"{side}_hip"] - pose[f"{side}_ankle"] for side in OTHER_SIDE])
+    up = np.nanmean(reaches, axis=(0, 1))
+    up /= np.linalg.norm(up)
+    hips = mean_of_seen(_velocity(pose, time_s, side, ["hip"]) for side in OTHER_SIDE)
+    pushed = np.gradient(hips @ up, time_s) > _RUNNERS_PUSH_LEGS_S2 * leg
+    if pushed.mean() < _LEAST_PUSHING_SHARE:
+        return _square_to_most(up, pose["left_ankle"] - pose["right_ankle"])
+    left, right = (_foot_velocity(pose, time_s, side) for side in OTHER_SIDE)
+    standing = np.where((reaches[0] @ up > reaches[1] @ up)[:, None], left, right)
+    return _square_to_most(up, (hips - standing)[pushed])
+
+
+def _foot_velocity(pose: _Pose, time_s: Floats, side: Side) -> Floats:
+    """The heel and the ankle roll forward in stance, by a few percent of the speed. The toes keep still."""
+    fore, rear = (_velocity(pose, time_s, side, parts) for parts in (FOREFOOT, REARFOOT))
+    return np.where(np.isnan(fore), rear, fore)
 
 
 def _forward_cues(pose: _Pose) -> Floats:
@@ -216,9 +309,7 @@ def _way_of_steps(pose: _Pose, time_s: Floats, facing: Floats) -> Floats:
 def _belt(pose: _Pose, time_s: Floats, facing: Floats, leg: float) -> Floats:
     """(frame, 3): the velocity of the foot that stands, where it runs against `facing` under still hips."""
     window = _BELT_WINDOW_S * rate_of(time_s)
-    # The heel and the ankle roll forward in stance, by a few percent of the speed. The toes keep still.
-    feet = ([_velocity(pose, time_s, side, parts) for parts in (FOREFOOT, REARFOOT)] for side in OTHER_SIDE)
-    left, right = (np.where(np.isnan(fore), rear, fore) for fore, rear in feet)
+    left, right = (_foot_velocity(pose, time_s, side) for side in OTHER_SIDE)
     lead = along(left - right, facing)[:, None]
     # While one foot swings fastest, the other lies flat.
     flat = abs(lead) >= _running(abs(lead), window, "median")
