@@ -1,5 +1,7 @@
 """Zero-phase low-pass smoothing that never crosses or fills a gap."""
 
+from functools import cache
+
 import numpy as np
 
 from rig.signal.sampling import runs
@@ -9,11 +11,11 @@ DEFAULT_CUTOFF_HZ = 6.0
 """Winter's figure for walking: above it there is next to no signal, and most of a detector's jitter."""
 
 
-def smooth(values: Floats, rate_hz: float, cutoff_hz: float = DEFAULT_CUTOFF_HZ) -> Floats:
+def smooth(values: Floats, rate_hz: float, cutoff_hz: float = DEFAULT_CUTOFF_HZ, order: int = 2) -> Floats:
     """Filter (frame, ...) along its first axis, each unbroken run of each series on its own.
 
-    A second-order Butterworth filter runs forwards and backwards. A cut-off of 0, or one that the
-    rate can't carry, changes nothing.
+    A Butterworth filter runs forwards and backwards. A cut-off of 0, or one that the rate can't
+    carry, changes nothing.
     """
     if not 0 < cutoff_hz < 0.45 * rate_hz or len(values) == 0:
         return values.copy()
@@ -32,13 +34,13 @@ def smooth(values: Floats, rate_hz: float, cutoff_hz: float = DEFAULT_CUTOFF_HZ)
                 trend = np.linspace(run[0], run[-1], len(run))
                 rest, padding = run - trend, min(settle, len(run) - 1)
                 padded = np.concatenate([-rest[padding:0:-1], rest, -rest[-2 : -padding - 2 : -1]])
-                forwards = _butterworth(padded, cutoff_hz / rate_hz)
-                both_ways = _butterworth(forwards[::-1], cutoff_hz / rate_hz)[::-1]
+                forwards = _butterworth(padded, cutoff_hz / rate_hz, order)
+                both_ways = _butterworth(forwards[::-1], cutoff_hz / rate_hz, order)[::-1]
                 series[start:stop, columns] = trend + both_ways[padding:-padding]
     return series.reshape(values.shape)
 
 
-def _butterworth(series: Floats, cycles_a_frame: float) -> Floats:
+def _butterworth(series: Floats, cycles_a_frame: float, order: int) -> Floats:
     """One pass over (frame, series), from rest at the first value.
 
     Its recursion is a banded triangular system. Importing `scipy.signal` for it would take as long as
@@ -46,8 +48,17 @@ def _butterworth(series: Floats, cycles_a_frame: float) -> Floats:
     """
     from scipy.linalg.lapack import dtbtrs
 
-    warped = np.tan(np.pi * cycles_a_frame)
-    denominator = warped**2 * np.array([1, 2, 1]) + np.sqrt(2) * warped * np.array([1, 0, -1]) + [1, -2, 1]
-    moved = np.concatenate([np.zeros_like(series[:2]), series - series[0]])
-    driven = warped**2 * (moved[2:] + 2 * moved[1:-1] + moved[:-2])
+    numerator, denominator = _coefficients(cycles_a_frame, order)
+    moved = np.concatenate([np.zeros((order, series.shape[1])), series - series[0]])
+    driven = sum(weight * moved[order - lag : len(moved) - lag] for lag, weight in enumerate(numerator))
     return np.asarray(series[0] + dtbtrs(np.tile(denominator, (len(series), 1)).T, driven, uplo="L")[0])
+
+
+@cache
+def _coefficients(cycles_a_frame: float, order: int) -> tuple[Floats, Floats]:
+    """The analogue filter's poles lie evenly on a half circle. The bilinear transform makes it digital."""
+    poles = np.tan(np.pi * cycles_a_frame) * np.exp(
+        1j * np.pi * (order + 1 + 2 * np.arange(order)) / (2 * order)
+    )
+    numerator, denominator = np.poly(-np.ones(order)), np.poly((1 + poles) / (1 - poles)).real
+    return numerator * denominator.sum() / numerator.sum(), denominator

@@ -14,6 +14,7 @@ from rig.analyses.repetitions.performance import (
 )
 from rig.model.repetitions import Repetition, Repetitions
 from rig.signal.sampling import resample, runs
+from rig.signal.smoothing import smooth
 from triangulate import Floats
 
 STEPS = 104
@@ -66,15 +67,8 @@ def cut(recording: Performance, exercise: Exercise) -> Cut:
 
 
 def low_pass(values: Floats, cutoff_hz: float) -> Floats:
-    """A third-order Butterworth filter, forwards and backwards, on each unbroken run of (frame, ...)."""
-    from scipy.signal import butter, sosfiltfilt
-
-    sections = butter(3, cutoff_hz, fs=RATE_HZ, output="sos")
-    result = np.full_like(values, np.nan)
-    for start, stop in _runs(values):
-        padding = min(int(2 * RATE_HZ / cutoff_hz), stop - start - 1)
-        result[start:stop] = sosfiltfilt(sections, values[start:stop], axis=0, padlen=padding)
-    return result
+    """The third-order filter of KIMORE's authors, on (frame, ...) at the standard rate."""
+    return smooth(values, RATE_HZ, cutoff_hz, order=3)
 
 
 def stretch(values: Floats, steps: int = STEPS) -> Floats:
