@@ -61,4 +61,4 @@ def _coefficients(cycles_a_frame: float, order: int) -> tuple[Floats, Floats]:
         1j * np.pi * (order + 1 + 2 * np.arange(order)) / (2 * order)
     )
     numerator, denominator = np.poly(-np.ones(order)), np.poly((1 + poles) / (1 - poles)).real
-    return numerator * denominator.sum() / numerator.sum(), denominator
+    return numerator * denominator.sum() / numerator.sum(), denominator.astype(np.float64)
