@@ -64,7 +64,7 @@ class Eliminated(NamedTuple):
     """What is left of `BiasedEquations` without its points and biases, and how those follow a step."""
 
     reduced: Floats
-    """(every camera's unknowns, the same + 1): the Schur complement, and last its right-hand side."""
+    """(kind, every camera's unknowns, the same + 1): its share of the Schur complement and the right side."""
     point_inverses: Floats
     """(kind, body, 3, 3)"""
     bias_follows: Floats
@@ -113,14 +113,15 @@ class BiasedEquations:
         follows = np.linalg.solve(
             matrices[:, bias[:, None], bias] + self.bias_weight * np.eye(len(bias)), coupling
         )
-        return Eliminated((system[:, kept] - coupling[..., :-1].mT @ follows).sum(axis=0), inverses, follows)
+        return Eliminated(system[:, kept] - coupling[..., :-1].mT @ follows, inverses, follows)
 
     def eliminate(self, eliminated: Eliminated) -> tuple[Floats, Floats]:
         """The Schur complement over all cameras' unknowns, and its right-hand side."""
         cameras, columns = self.by_camera.shape[:2]
         moving = np.tile(np.arange(self.skipped + columns - 3) >= self.skipped, cameras)
         matrix, right = np.zeros((len(moving), len(moving))), np.zeros(len(moving))
-        matrix[np.ix_(moving, moving)], right[moving] = eliminated.reduced[:, :-1], eliminated.reduced[:, -1]
+        reduced = eliminated.reduced.sum(axis=0)
+        matrix[np.ix_(moving, moving)], right[moving] = reduced[:, :-1], reduced[:, -1]
         return matrix, right
 
     def back_substitute(self, eliminated: Eliminated, camera_steps: Floats) -> tuple[Floats, Floats]:

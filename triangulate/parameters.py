@@ -43,6 +43,16 @@ def stepped_rig(rig: Rig, steps: Floats) -> Rig:
     return replace(rig, cameras=tuple(stepped(camera, step) for camera, step in zip(rig, steps, strict=True)))
 
 
+def steps_between(before: Rig, after: Rig) -> Floats:
+    """(camera, parameter): what `stepped_rig` needs to make the one of the other."""
+    from scipy.spatial.transform import Rotation
+
+    pairs = list(zip(before, after, strict=True))
+    moves = np.array([camera_from_world(b) @ np.linalg.inv(camera_from_world(a)) for a, b in pairs])
+    lenses = [lens_terms(b.lens) - lens_terms(a.lens) for a, b in pairs]
+    return np.hstack([Rotation.from_matrix(moves[:, :3, :3]).as_rotvec(), moves[:, :3, 3], lenses])
+
+
 def pixels_of(lens: Lens, points: Floats) -> Floats:
     """(3, ...) in the camera's frame -> (2, ...). Unlike `Lens.project` it answers everywhere."""
     bent = (_fisheye if lens.fisheye else _pinhole)(lens.distortions, points, None)
