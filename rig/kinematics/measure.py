@@ -1,12 +1,15 @@
 """From a person's points to a `Result`: angles, their summary, and what produced them."""
 
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 
 import msgspec
 import numpy as np
 
+from rig.kinematics.centre_of_mass import centre_series
 from rig.kinematics.one_camera import picture_angles
+from rig.kinematics.rates import angular_velocities
 from rig.kinematics.series import joint_angles
 from rig.kinematics.summary import summarise, totals
 from rig.limits import check_pace, check_times
@@ -50,7 +53,8 @@ def measure_points(points: Points, provenance: Provenance = _UNKNOWN) -> Result:
             points.first_frame,
             stored(points.events),
         )
-    return result.noting(*points.notes)
+    rates = angular_velocities(result.readings, points.time_s, result.summary.get("cutoff_hz", 0.0))
+    return replace(result, rates=rates, centre=centre_series(points)).noting(*points.notes)
 
 
 def measure_picture(
@@ -82,7 +86,7 @@ def measure_picture(
     readings, picture = picture_angles(pixels, time_s, skeleton, cutoff_hz)
     result = _result(time_s, readings, picture, [camera.name] if camera else [], provenance)
     result.summary["cutoff_hz"] = cutoff_hz
-    return result
+    return replace(result, rates=angular_velocities(readings, time_s, cutoff_hz))
 
 
 def _check_timing(positions: Floats, time_s: Floats, skeleton: Skeleton) -> None:

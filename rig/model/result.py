@@ -13,7 +13,7 @@ from rig.model.angles import Angles
 from rig.model.corrections import Correction, Timeline
 from rig.model.events import Events
 from rig.model.gait import Gait
-from rig.model.motion import PicturePoints, Points
+from rig.model.motion import PicturePoints, Points, Series
 from rig.model.notes import Note
 from rig.model.outcomes import Outcomes
 from rig.model.reasons import Reason
@@ -70,6 +70,10 @@ class Result:
     """What ties its times to the cameras' frames. None for a file of points."""
     trial: Path | None = None
     """The trial that it is of, where that is known. Its amendments are kept there."""
+    rates: Series | None = field(default=None, repr=False)
+    """Of each angle, in degrees a second. Results from before 0.3.0 have none."""
+    centre: Series | None = field(default=None, repr=False)
+    """The modelled centre of mass, in the axes of the points. None without 3D points of a trunk and legs."""
 
     @cached_property
     def angles(self) -> pd.DataFrame:
@@ -78,6 +82,22 @@ class Result:
     @cached_property
     def angles_sd(self) -> pd.DataFrame:
         return self._table(self.readings.sd_deg.round(3), self.readings.columns)
+
+    @cached_property
+    def velocities(self) -> pd.DataFrame | None:
+        return self._table(self.rates.values.round(2) + 0.0, self.readings.columns) if self.rates else None
+
+    @cached_property
+    def velocities_sd(self) -> pd.DataFrame | None:
+        return self._table(self.rates.sd.round(2), self.readings.columns) if self.rates else None
+
+    @cached_property
+    def centre_of_mass(self) -> pd.DataFrame | None:
+        return self._table(self.centre.values.round(5) + 0.0, ("x", "y", "z")) if self.centre else None
+
+    @cached_property
+    def centre_of_mass_sd(self) -> pd.DataFrame | None:
+        return self._table(self.centre.sd.round(5), ("x", "y", "z")) if self.centre else None
 
     @cached_property
     def refusals(self) -> pd.DataFrame:

@@ -24,7 +24,7 @@ from rig.formats.tables import LARGEST_NUMBER, write_csv
 from rig.formats.trc import write_trc
 from rig.model.angles import Angles, by_column
 from rig.model.events import Event, footfalls
-from rig.model.motion import PicturePoints, Points
+from rig.model.motion import PicturePoints, Points, Series
 from rig.model.reasons import Reason
 from rig.model.result import Result
 from rig.model.skeleton import Skeleton, SkeletonFile
@@ -39,6 +39,8 @@ from rig.store.staging import altered_files, our_files, staged_folder
 OVERLAY = "overlay.mp4"
 
 _READ = ("angles.csv", "angles_sd.csv", "refusals.csv", "points.csv", "picture.csv", MEASURED)
+_DERIVED = {"velocities": 2, "velocities_sd": 2, "centre_of_mass": 5, "centre_of_mass_sd": 5}
+"""The tables that not every result has, with their decimals."""
 
 
 class DamagedResultsError(InputError):
@@ -82,6 +84,9 @@ def _write_files(result: Result, folder: Path, overlay: str | None) -> None:
     write_series(folder / "angles.csv", result.angles, decimals=3)
     write_series(folder / "angles_sd.csv", result.angles_sd, decimals=3)
     result.refusals.to_csv(folder / "refusals.csv", index=False, float_format="%.6f", lineterminator="\n")
+    for name, decimals in _DERIVED.items():
+        if (table := getattr(result, name)) is not None:
+            write_series(folder / f"{name}.csv", table, decimals)
     caveats = [angle.caveat.replace("°", " degrees") for angle in result.readings.definitions if angle.caveat]
     write_mot(folder / "angles.mot", result.angles, caveats)
     if isinstance(source := result.source, PicturePoints):
@@ -169,7 +174,8 @@ def _read(path: Path, exact: bool) -> Result:
     columns = list(summary["angles"])
     whole = whole_results(folder)
     try:
-        if edited := [name for name in altered_files(whole) if whole / name in (folder / f for f in _READ)]:
+        read = [folder / name for name in (*_READ, *(f"{table}.csv" for table in _DERIVED))]
+        if edited := [name for name in altered_files(whole) if whole / name in read]:
             raise ValueError(f"{edited[0]} is not as it was written")
         angles, sd = _read_table(folder / "angles.csv"), _read_table(folder / "angles_sd.csv")
         names = pd.read_csv(folder / "refusals.csv", dtype=str)
@@ -189,6 +195,8 @@ def _read(path: Path, exact: bool) -> Result:
         if (np.isnan(readings.degrees) != (readings.reasons != Reason.MEASURED)).any():
             raise ValueError("the angles don't match the refusals")
         result = Result(angles["time_s"].to_numpy(), readings, summary, source, folder=folder)
+        rates = _read_series(folder, "velocities", columns, rows)
+        result = replace(result, rates=rates, centre=_read_series(folder, "centre_of_mass", [*"xyz"], rows))
         result = replace(unrounded(result, folder) if exact else result, timeline=stored_timeline(folder))
     except (ValueError, KeyError, FileNotFoundError, EOFError, zipfile.BadZipFile) as error:
         raise DamagedResultsError("results_changed", folder=folder, cause=error) from None
@@ -204,6 +212,17 @@ def _read_table(path: Path) -> pd.DataFrame:
     if table.empty or not (np.diff(table["time_s"], prepend=-1e-9) > 0).all():
         raise ValueError(f"the rows of {path.name} are out of order")
     return table.set_axis(current_columns(table.columns), axis="columns")
+
+
+def _read_series(folder: Path, name: str, columns: list[str], rows: int) -> Series | None:
+    """None where the results have no such table. A file that a user put there under its name is not read."""
+    whole, files = whole_results(folder), [folder / f"{name}{ending}.csv" for ending in ("", "_sd")]
+    if files[0].relative_to(whole).as_posix() not in (our_files(whole) or ()):
+        return None
+    values, sd = (_read_table(file)[columns].to_numpy() for file in files)
+    if {len(values), len(sd)} != {rows}:
+        raise ValueError("rows are missing")
+    return Series(values, sd)
 
 
 def _read_points(folder: Path, summary: Summary) -> Points:

@@ -53,7 +53,7 @@ def contents(folder):
 def test_the_files_are_the_results_tables_and_read_back_as_them(result, tmp_path):
     again = read_results(write_results(result, tmp_path / "out").folder)
     assert again.summary == result.summary
-    for name in ("angles", "angles_sd", "refusals", "points"):
+    for name in ("angles", "angles_sd", "refusals", "points", "velocities", "velocities_sd"):
         pd.testing.assert_frame_equal(getattr(again, name), getattr(result, name))
         pd.testing.assert_frame_equal(
             pd.read_csv(tmp_path / "out" / f"{name}.csv"), getattr(result, name), check_dtype=False
@@ -70,7 +70,7 @@ def test_the_same_input_gives_the_same_bytes(result, tmp_path):
 
 def test_no_result_file_speaks_of_reprojection(result, tmp_path):
     files = contents(write_results(result, tmp_path / "out").folder)
-    assert len(files) == 11
+    assert len(files) == 15
     assert [name for name, content in files.items() if b"reproj" in content.lower()] == []
 
 
