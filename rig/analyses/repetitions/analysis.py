@@ -12,7 +12,6 @@ class RepetitionAnalysis(Analysis):
     # The angles' own names are movements too. Each is cut by its file in `exercises/`, or by its first angle.
     movements = (
         Movement("squat", LEG, from_standing=True),
-        Movement("sit-to-stand", LEG, from_standing=True, seated=True),
         Movement("lunge", LEG, both_sides=False, from_standing=True),
         Movement("leg-raise", ("hip_flexion",), both_sides=False),
         Movement("arm-lift", ("shoulder_flexion", "shoulder_elevation")),

@@ -1,0 +1,1 @@
+"""Jumps and drop jumps, on one leg or two."""

@@ -1,0 +1,104 @@
+"""Finding the flights in a trial.
+
+The centre of mass rises fastest just before take-off, and falls fastest just after landing. That holds at
+any scale and rate, from a box, and with tucked legs. What lies between is a flight if it is a parabola, and
+the feet are off the ground.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rig.analyses.jump.gravity import Centre, falls_freely, fit_arc
+from rig.analyses.jump.soles import Soles, Touch, touch
+from rig.analyses.level_body import LevelBody
+from rig.signal.sampling import known_median
+from rig.signal.swings import turning_points
+
+_CUTOFF_HZ = 8.0
+_LEAST_SWING_LEGS = 0.05
+"""Of the centre of mass, up or down."""
+_PUSH_SHARE = 0.1
+"""Of the time between the two greatest speeds, this much at each end may be on the ground."""
+_GROUND_S = 0.35
+"""The ground's level is read from this much of the stance beside a flight."""
+_LEAST_CLEARANCE_LEGS = 0.015
+_CLEAR_LEGS = 0.08
+"""Feet that are this high are surely off the ground, even if the body does not fall as it should."""
+_MOST_MISFIT_SHARE = 0.04
+"""Of the arc's height."""
+_LEAST_DROP_SPEED_M_S = 1.0
+"""That of a fall from 5 cm. Someone who steps down from a box is slower."""
+_STRIDE_LEGS = 0.4
+"""Ankles this far apart at both ends of a flight, with the other one down, make it a running step."""
+
+
+@dataclass(frozen=True)
+class Flight:
+    """Either end is None where it was not seen. A drop from a box that is stepped off has no take-off."""
+
+    take_off: Touch | None
+    landing: Touch | None
+
+
+def find_flights(body: LevelBody, centre: Centre, soles: Soles) -> list[Flight]:
+    height_m = body.steady(centre.height_m, _CUTOFF_HZ)
+    speed_m_s, last = body.rate(height_m), len(height_m) - 1
+    turns = turning_points(height_m, _LEAST_SWING_LEGS * body.leg_m)
+    # A trial that ends on the way up is given a top to end on, and the same at its start.
+    tops = [i for i in range(len(turns)) if height_m[turns[i]] > height_m[turns[i - 1 if i else 1]]]
+    bounds = [(turns[max(i - 1, 0)], turns[i], turns[min(i + 1, len(turns) - 1)]) for i in tops]
+    fastest = [
+        (before + int(speed_m_s[before : top + 1].argmax()), top + int(speed_m_s[top : after + 1].argmin()))
+        for before, top, after in bounds
+    ]
+    reach, flights = max(round(_GROUND_S * body.rate_hz), 2), []
+    for number, ((_, top, _), (up, down)) in enumerate(zip(bounds, fastest, strict=True)):
+        landed = fastest[number - 1][1] if number else 0
+        leaves = fastest[number + 1][0] if number + 1 < len(bounds) else last
+        take_off = landing = None
+        if 0 < up < top:
+            take_off = touch(soles, top, slice(max(up - reach, landed), up + 1), speed_m_s[up])
+        if top < down < last:
+            landing = touch(soles, top, slice(down, min(down + reach, leaves + 1)), -speed_m_s[down])
+        if _is_flight(body, centre, soles, up, down, Flight(take_off, landing)):
+            flights.append(Flight(take_off, landing))
+        elif landing and _is_drop(body, soles, landing, -speed_m_s[down]):
+            flights.append(Flight(None, landing))
+    steps = [flight for flight in flights if _is_running_step(body, flight)]
+    # In a run, a flight that the trial cuts short is one more step.
+    return [f for f in flights if f not in steps and (not steps or (f.take_off and f.landing))]
+
+
+def _is_flight(body: LevelBody, centre: Centre, soles: Soles, up: int, down: int, ends: Flight) -> bool:
+    span_s = body.time_s[down] - body.time_s[up]
+    start_s = ends.take_off.time_s if ends.take_off else body.time_s[up] + _PUSH_SHARE * span_s
+    end_s = ends.landing.time_s if ends.landing else body.time_s[down] - _PUSH_SHARE * span_s
+    grounds_m = [end.ground_m for end in (ends.take_off, ends.landing) if end]
+    if not grounds_m or end_s <= start_s or not (arc := fit_arc(body, centre, start_s, end_s)):
+        return False
+    quarter_s = (end_s - start_s) / 4
+    middle_m = known_median(soles.height_m[body.between(start_s + quarter_s, end_s - quarter_s)])
+    clearance = (middle_m - min(grounds_m)) / body.leg_m
+    arc_m = max(arc.rise_m(start_s), arc.rise_m(end_s))
+    if falls_freely(arc, body):
+        # Noise must not pass a flat arc for a flight: it has to bend by more than its error.
+        return not clearance < _LEAST_CLEARANCE_LEGS and arc.gravity_m_s2 > 2 * arc.sd_m_s2
+    return bool(clearance > _CLEAR_LEGS and arc.misfit_m < _MOST_MISFIT_SHARE * arc_m and len(grounds_m) == 2)
+
+
+def _is_drop(body: LevelBody, soles: Soles, landing: Touch, speed_m_s: float) -> bool:
+    """Whether the body and the feet both came down fast."""
+    falling = body.between(landing.time_s - 0.15, landing.time_s - 0.05)
+    fell_m = known_median(soles.height_m[falling]) - landing.ground_m
+    return bool(speed_m_s > _LEAST_DROP_SPEED_M_S and fell_m > _CLEAR_LEGS * body.leg_m)
+
+
+def _is_running_step(body: LevelBody, flight: Flight) -> bool:
+    if not (flight.take_off and flight.landing):
+        return False
+    frames = [body.frame(end.time_s) for end in (flight.take_off, flight.landing)]
+    apart_legs = np.subtract(*body.both("ankle")[:, frames]) / body.leg_m
+    level = abs(flight.take_off.ground_m - flight.landing.ground_m) < 2 * _CLEAR_LEGS * body.leg_m
+    changed_feet = apart_legs[0, 2] * apart_legs[1, 2] < -((_CLEAR_LEGS / 2) ** 2)
+    return bool(level and changed_feet and (np.linalg.norm(apart_legs, axis=1) > _STRIDE_LEGS).all())

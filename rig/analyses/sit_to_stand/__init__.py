@@ -1,0 +1,1 @@
+"""Rises from a chair: five times, and in 30 s."""

@@ -1,0 +1,207 @@
+"""When a person leaves a seat, stands upright and sits again, from the height of the hips above the feet."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from rig.analyses.level_body import LevelBody
+from rig.analyses.outcomes.attempts import NotShownError
+from rig.signal.sampling import known_median, running_median
+from rig.signal.swings import passing_s, turning_points
+from triangulate import Floats
+
+_CUTOFF_HZ = 3.0
+"""The quickest rises come at about 1 Hz."""
+_LEAN_CUTOFF_HZ = 2.0
+_LEAST_SWING_LEGS = 0.07
+"""Hips that move less have shifted on the seat, or swayed in standing."""
+_HIGHEST_SEAT_LEGS = 0.78
+"""Of the hips above the ankles. An ordinary chair gives 0.5 to 0.65, and a child on it more."""
+_LOWEST_STANDING_LEGS = 0.87
+"""Both knees bent by 60° leave this much."""
+_SEAT_SPREAD_LEGS = 0.1
+"""The hips lie within this of each other, however a person sits on one seat."""
+_ON_THE_SEAT = 0.25
+"""Of the way from the seat to standing. Hips that come down this far have reached the seat."""
+_STANDING = 0.85
+"""Of that way. It is a knee bent by about 45° more than in the person's own tallest stance."""
+_LEFT = 0.08
+"""Of that way, at seat-off and on being seated again."""
+_ARRIVED = 0.95
+"""Of one rise's own height, at its end."""
+_LEAN_BEFORE_S = 1.5
+"""The trunk moves forwards fastest within this time before seat-off."""
+_LEAN_ONSET = 0.15
+"""Of that greatest speed."""
+_OVER_THE_FEET_LEGS = 0.055
+"""A centre of mass that stays this far ahead of the ankles was never on a seat. Of seven people's squats,
+five had it 0.08 to 0.11 ahead and two 0.04 or less, as did one who only touched a chair."""
+_LOWEST_SEAT_LEGS = 0.35
+"""Hips that go lower are in a deep squat."""
+_THRESHOLD_SD = 0.025
+"""Of the way from the seat to standing: how well a height marks an event."""
+_ONSET_SD_S = 0.04
+
+
+@dataclass(frozen=True)
+class Rise:
+    """Each instant is NaN if it did not happen or was not seen."""
+
+    lean_s: float = np.nan
+    seat_off_s: float = np.nan
+    upright_s: float = np.nan
+    seated_s: float = np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Sitter:
+    body: LevelBody
+
+    @cached_property
+    def raw_m(self) -> Floats:
+        """The hips above the lower ankle. Feet that a chair hides for a while are taken to have stayed."""
+        body = self.body
+        floor_m = body.bridged(running_median(body.lower("ankle"), round(0.5 * body.rate_hz)))
+        return np.asarray(body.middle("hip")[:, 2] - floor_m)
+
+    @cached_property
+    def height_m(self) -> Floats:
+        return self.body.steady(self.raw_m, _CUTOFF_HZ)
+
+    @cached_property
+    def speed_m_s(self) -> Floats:
+        return self.body.rate(self.height_m)
+
+    @cached_property
+    def noise_m(self) -> float:
+        return 1.4826 * known_median(abs(self.raw_m - self.height_m))
+
+    def forward(self, frame: int) -> Floats:
+        """The level direction of the thighs about a frame in which they are bent."""
+        around = self.body.between(*(self.body.time_s[frame] + np.array([-0.5, 0.5])))
+        thighs_m = (self.body.middle("knee") - self.body.middle("hip"))[around] * (1, 1, 0)
+        forward = np.array([known_median(axis) for axis in thighs_m.T])
+        return np.asarray(forward / max(np.linalg.norm(forward), 1e-9))
+
+    def sd_s(self, time_s: float, onset: bool = False) -> float:
+        """Of an instant: the noise and the threshold over the hips' speed, the frames, and any gap there."""
+        body = self.body
+        speed_m_s = max(abs(self.speed_m_s[body.frame(time_s)]), 0.05)
+        reading_s = np.hypot(self.noise_m, _THRESHOLD_SD * 0.45 * body.leg_m) / speed_m_s
+        between_s = 1 / body.rate_hz + body.longest_gap_s(np.isfinite(self.raw_m), time_s, time_s)
+        return float(np.hypot(_ONSET_SD_S if onset else reading_s, between_s / np.sqrt(12)))
+
+    def span(self, start_s: float, end_s: float, onset: bool = False) -> tuple[float, float]:
+        """The time from one instant to another, and its SD."""
+        if not end_s > start_s:
+            return np.nan, np.nan
+        return end_s - start_s, float(np.hypot(self.sd_s(start_s, onset), self.sd_s(end_s)))
+
+    def descent_s(self, upright_s: float, seated_s: float) -> float:
+        """When the hips began to go down to the seat."""
+        if not seated_s > upright_s:
+            return np.nan
+        first, last = self.body.frame(upright_s), self.body.frame(seated_s)
+        seat_m, stood_m = self.height_m[last], self.height_m[first : last + 1]
+        top_m = np.median(stood_m[stood_m >= seat_m + _STANDING * (stood_m.max() - seat_m)])
+        return passing_s(self.height_m, self.body.time_s, seat_m + _ARRIVED * (top_m - seat_m), last, first)
+
+
+def find_rises(sitter: Sitter) -> list[Rise]:
+    """Each time that the person left the seat, or came up again from short of it.
+
+    A rise that sinks back part of the way and then goes on is one rise.
+    """
+    body, height_m = sitter.body, sitter.height_m
+    turns = turning_points(height_m, _LEAST_SWING_LEGS * body.leg_m) if np.isfinite(height_m).all() else []
+    low = [turn for turn in turns if height_m[turn] < _HIGHEST_SEAT_LEGS * body.leg_m]
+    if not low:
+        raise NotShownError("no_rise")
+    lowest = [turn for turn in low if height_m[turn] < height_m[low].min() + _SEAT_SPREAD_LEGS * body.leg_m]
+    seat_m = float(np.median(height_m[lowest]))
+    if seat_m < _LOWEST_SEAT_LEGS * body.leg_m or weight_behind_ankles(sitter, lowest) < -_OVER_THE_FEET_LEGS:
+        raise NotShownError("no_seat")
+    standing_m = max(height_m[turns].max(), _LOWEST_STANDING_LEGS * body.leg_m)
+    way = (height_m - seat_m) / (standing_m - seat_m)
+    stands = (way >= _STANDING) & (height_m >= _LOWEST_STANDING_LEGS * body.leg_m)
+    rising = (way[a] < way[b] for a, b in pairwise(turns))
+    bottoms = turns[0 if next(rising) else 1 :: 2]
+    seats = [turn for turn in bottoms if way[turn] <= _ON_THE_SEAT]
+    rises = list[Rise]()
+    for start, stop in pairwise([-1, *seats, len(way)]):
+        inner = [turn for turn in turns if start < turn < stop]
+        tall = [turn for turn in inner if stands[turn] and turn not in bottoms]
+        since_s = rises[-1].seated_s if rises else np.nan
+        if start >= 0 and inner:
+            top = tall[0] if tall else max(inner, key=lambda turn: way[turn])
+            rises.append(_rise(sitter, way, start, top, bool(tall), since_s))
+        elif tall and tall[0] != inner[0]:
+            rises.append(Rise(upright_s=_upright_s(sitter, way, inner[0], tall[0])))
+        # Coming up again from half way down is an attempt too, but none that counts.
+        for before, after in pairwise(tall):
+            if way[dip := before + int(way[before:after].argmin())] < 0.6:
+                rises.append(Rise(upright_s=_upright_s(sitter, way, dip, after)))
+        if rises and inner and stop < len(way) and np.isnan(rises[-1].seated_s):
+            seated_s = passing_s(way, body.time_s, _seat_level(way, inner[-1], stop) + _LEFT, inner[-1], stop)
+            rises[-1] = Rise(rises[-1].lean_s, rises[-1].seat_off_s, rises[-1].upright_s, seated_s)
+    if not rises:
+        raise NotShownError("no_rise")
+    return rises
+
+
+def _rise(sitter: Sitter, way: Floats, seat: int, top: int, stood: bool, seated_s: float) -> Rise:
+    """From a frame on the seat to the top of the rise. `seated_s` is when the person had sat down."""
+    body = sitter.body
+    seat_off_s = passing_s(way, body.time_s, _seat_level(way, top, seat) + _LEFT, top, seat)
+    upright_s = _upright_s(sitter, way, seat, top) if stood else np.nan
+    return Rise(_lean_s(sitter, seat_off_s, seated_s), seat_off_s, upright_s)
+
+
+def _seat_level(way: Floats, top: int, seat: int) -> float:
+    """Where the hips rest on that side of a rise. They lie a little higher or lower at each sitting."""
+    between = way[min(top, seat) : max(top, seat) + 1]
+    return float(np.median(between[between <= way[seat] + _LEFT]))
+
+
+def _upright_s(sitter: Sitter, way: Floats, bottom: int, top: int) -> float:
+    """Someone who stays up, or walks on, is upright at their usual height there, and not at their tallest."""
+    between = way[bottom : top + 1]
+    level = _ARRIVED * np.median(between[between >= min(_STANDING, way[top])])
+    level = max(level, _ARRIVED * way[top] - 0.05)
+    return passing_s(way, sitter.body.time_s, level, bottom, top)
+
+
+def _lean_s(sitter: Sitter, seat_off_s: float, seated_s: float) -> float:
+    """When the shoulders began to go forwards; seat-off itself if the trunk was unseen, or leant already."""
+    body = sitter.body
+    off, shoulders_m = body.frame(seat_off_s), body.middle("shoulder")
+    first = 0 if np.isnan(seated_s) else min(body.frame(seated_s), off)
+    ahead_m = shoulders_m[first : off + 1] @ sitter.forward(off)
+    if np.isfinite(ahead_m).sum() < 3:
+        return seat_off_s
+    near = slice(first, min(off + round(0.5 * body.rate_hz), len(shoulders_m)))
+    part = LevelBody((), body.time_s[near], body.xyz_m[near], body.in_3d)
+    speed_m_s = part.rate(part.steady(shoulders_m[near] @ sitter.forward(off), _LEAN_CUTOFF_HZ))
+    earliest = max(off - first - round(_LEAN_BEFORE_S * body.rate_hz), 0)
+    fastest = earliest + int(speed_m_s[earliest : off - first + 1].argmax())
+    if not speed_m_s[fastest] > 0:
+        return seat_off_s
+    onset_s = passing_s(speed_m_s, part.time_s, _LEAN_ONSET * speed_m_s[fastest], fastest, 0)
+    return min(float(part.time_s[0]) if np.isnan(onset_s) else onset_s, seat_off_s - 1e-3)
+
+
+def weight_behind_ankles(sitter: Sitter, bottoms: list[int]) -> float:
+    """How far back the centre of mass usually goes about these frames, in leg lengths; NaN if it is unseen.
+
+    Someone who squats must keep it over their feet, and only a seat lets it go behind them.
+    """
+    body, behind_m = sitter.body, []
+    for bottom in bottoms:
+        down = sitter.height_m < sitter.height_m[bottom] + _LEAST_SWING_LEGS * body.leg_m
+        down &= abs(body.time_s - body.time_s[bottom]) < _LEAN_BEFORE_S
+        behind = (body.middle("ankle") - body.centre_m[0])[down] @ sitter.forward(bottom)
+        if np.isfinite(behind).any():
+            behind_m.append(np.nanpercentile(behind, 80))
+    return known_median(np.array(behind_m)) / body.leg_m

@@ -1,0 +1,1 @@
+"""The timed up-and-go, and its phases."""
