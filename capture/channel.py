@@ -211,6 +211,9 @@ class Channel:
 
     def tick(self, at_ns: int) -> None:
         heard = not self._counts or self.heard_ns >= self._counts[-1][0]
+        if self.kind == "phone" and self._counts:
+            # Its echoes may get through while its uploads don't, and a trial can't wait on that for ever.
+            heard = self._frames > self._counts[-1][1]
         self.silent_ticks = 0 if heard else self.silent_ticks + 1
         self._counts.append((at_ns, self._frames, self._bytes))
         drained = self._echo.next_sequence <= self.received

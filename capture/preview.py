@@ -58,6 +58,8 @@ class _Decoder:
         self._decoder = cast(av.VideoCodecContext, decoder)
         self._decoder.extradata = stream.extradata or None
         self._decoder.width, self._decoder.height = stream.size
+        # A stream's own headers may claim any size. The margin is for the padding that decoders add.
+        self._decoder.options = {"max_pixels": str((stream.size[0] + 256) * (stream.size[1] + 256))}
         self._convert = Converter()
         self._undecoded: deque[StampedFrame] = deque(maxlen=8)
         self._decoded: deque[av.VideoFrame] = deque(maxlen=8)

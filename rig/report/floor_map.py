@@ -10,8 +10,10 @@ from rig.report.page import render
 from rig.simulate.floor_map import ENOUGH_CAMERAS, PERSON_HEIGHT_M, FloorMap, floor_map, in_room_frame
 from triangulate import Floats, Ints, Rig
 
+_COUNT_TITLE = f"Cameras that see a whole person, {PERSON_HEIGHT_M:g} m tall"
+_ERROR_TITLE = "A knee's error in one frame, in degrees"
 _NONE, _POOR, _FAIR, _GOOD = "#eceff1", "#f0a868", "#f6dfa4", "#b9dbb0"
-# The colours change at these errors. 5° is the usual limit for a clinical reading (McGinley et al. 2009).
+# The colours change at these errors. The second is a common limit for a clinical reading.
 _FAIR_FROM_DEG, _POOR_FROM_DEG = 2.5, 5.0
 # The room's longer side is drawn this many units long.
 _DRAWING_PX = 480
@@ -53,13 +55,6 @@ def _error_text(sd_deg: float) -> str:
     return "·" if np.isnan(sd_deg) else f"{sd_deg:.1f}" if sd_deg < 9.95 else f"{min(sd_deg, 99):.0f}"
 
 
-def _titles(floor: FloorMap) -> tuple[str, str]:
-    return (
-        f"Cameras that see a whole person, {PERSON_HEIGHT_M:g} m tall",
-        f"A knee's error from those cameras in one frame, in degrees (SD; {floor.noise_px:g} px of noise)",
-    )
-
-
 def floor_text(floor: FloorMap) -> str:
     def grid(title: str, cells: list[list[str]]) -> str:
         across = "".join(f"{x:4g}" if x == round(x) else " " * 4 for x in floor.x_m)
@@ -69,6 +64,7 @@ def floor_text(floor: FloorMap) -> str:
         )
         return "\n".join([title, *reversed(list(rows)), f"  y / x{across} m"])
 
+    error_title = f"{_ERROR_TITLE}: its SD from those cameras, facing the worst way"
     counts = [[str(count or "·") for count in row] for row in floor.cameras]
     errors = [[_error_text(sd_deg) for sd_deg in row] for row in floor.knee_sd_deg]
     places = (
@@ -76,7 +72,7 @@ def floor_text(floor: FloorMap) -> str:
         for name, (x, y) in zip(floor.names, floor.positions_m.round(1), strict=True)
     )
     summary = "\n".join([f"The cameras stand at {', '.join(places)}.", *floor_summary(floor)])
-    return "\n\n".join([*map(grid, _titles(floor), (counts, errors)), summary])
+    return "\n\n".join([grid(_COUNT_TITLE, counts), grid(error_title, errors), summary])
 
 
 def floor_page(floor: FloorMap) -> str:
@@ -111,10 +107,9 @@ def floor_section(floor: FloorMap) -> Markup:
     by_error = np.select(
         [sd_deg < _FAIR_FROM_DEG, sd_deg < _POOR_FROM_DEG, sd_deg > 0], [_GOOD, _FAIR, _POOR], _NONE
     )
-    count_title, error_title = _titles(floor)
     maps = [
         (
-            count_title,
+            _COUNT_TITLE,
             cells([[str(each or "") for each in row] for row in count], by_count),
             [
                 (_GOOD, "4 or more"),
@@ -124,7 +119,7 @@ def floor_section(floor: FloorMap) -> Markup:
             ],
         ),
         (
-            error_title,
+            _ERROR_TITLE,
             cells([[_error_text(each).strip("·") for each in row] for row in sd_deg], by_error),
             [(_GOOD, f"under {_FAIR_FROM_DEG:g}°"), (_FAIR, f"under {_POOR_FROM_DEG:g}°"), (_POOR, "more")],
         ),
@@ -133,6 +128,7 @@ def floor_section(floor: FloorMap) -> Markup:
         "floor_map.html",
         summary=floor_summary(floor),
         maps=maps,
+        noise_px=floor.noise_px,
         half=px(half_m),
         room=px(floor.room_m),
         step=px(step_m),

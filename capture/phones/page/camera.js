@@ -118,7 +118,9 @@ export async function lenses() {
  */
 async function openLens({ lens, size: [width, height], rateHz }) {
   const open = (/** @type {MediaTrackConstraints} */ which) =>
-    navigator.mediaDevices.getUserMedia({ video: { width, height, frameRate: rateHz, ...which } });
+    navigator.mediaDevices.getUserMedia({
+      video: { width, height, frameRate: rateHz, resizeMode: "none", ...which },
+    });
   const stream = await open({ facingMode: "environment" });
   const [track] = stream.getVideoTracks();
   const chosen = (await lenses()).find(({ label }) => label === lens && label !== track.label);

@@ -10,7 +10,10 @@ const PROTOCOL = 1;
 const PROBES_PER_CLOCK = 150;
 // On a slow network they wait no longer than this.
 const LONGEST_PROBING_MS = 6000;
+// It is then probed at the first of these intervals, and at the second once it has had so many probes.
 const PROBE_EVERY_MS = 50;
+const LATER_EVERY_MS = 100;
+const EARLY_PROBES = 400;
 const RETRY_MS = 500;
 const FORGET_EVERY_MS = 500;
 // After so long an outage no trial is waiting any more, and the phone stops filling itself.
@@ -81,7 +84,8 @@ export class Daemon {
           throw error;
         if (this.state === "joined") this.state = "unreachable";
         if (this.#leaving && !this.recording) return;
-        if (performance.now() - this.#heardMs > PATIENCE_MS) this.#feed.held ||= "daemon_lost";
+        if (this.#backlog.run && performance.now() - this.#heardMs > PATIENCE_MS)
+          this.#feed.held ||= "daemon_lost";
         await pause(RETRY_MS);
       } finally {
         abort();
@@ -195,7 +199,8 @@ export class Daemon {
         }
         if (this.#dueNewRun) return false;
       }
-      const restMs = echoedMs + PROBE_EVERY_MS - performance.now();
+      const everyMs = this.#probing.probes < EARLY_PROBES ? PROBE_EVERY_MS : LATER_EVERY_MS;
+      const restMs = echoedMs + everyMs - performance.now();
       if (restMs > 0 && uploading && (this.#measured || document.hidden)) await pause(restMs, this.#feed);
       echoedMs = performance.now();
       const last = this.#leaving && uploading && this.#drained;

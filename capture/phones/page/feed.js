@@ -15,7 +15,10 @@ export class Feed extends EventTarget {
   held = "";
   #camera;
   #backlog;
-  #pictures = new Pictures((picture, pageMs) => this.#take(picture, pageMs));
+  #pictures = new Pictures(
+    (picture, pageMs) => this.#take(picture, pageMs),
+    () => this.#lose("encoder_behind"),
+  );
   /** @type {{ encoder: Encoder, run: string } | null} */
   #encoding = null;
   /** The first cause that has cost pictures since the last one that was kept. */
@@ -108,7 +111,7 @@ export class Feed extends EventTarget {
   /** @param {string} reason */
   #lose(reason) {
     this.#reason ||= reason;
-    if (reason === "encoder_behind") this.#behindMs = performance.now();
+    if (this.#reason === "encoder_behind") this.#behindMs = performance.now();
   }
 
   /** @param {Run} run */

@@ -7,7 +7,7 @@ const LONGEST_UPLOAD_MS = 30_000;
 // An upload grows up to this size. A larger one would keep the probes waiting on a slow network.
 const UPLOAD_BYTES = 256 << 10;
 // Frames gather for this long between uploads, so that the network is mostly free for the probes.
-const GATHER_MS = 60;
+const GATHER_MS = 120;
 
 /** The rig answered, and said no. */
 export class Refusal extends Error {

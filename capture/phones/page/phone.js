@@ -32,6 +32,7 @@ function say(id, text) {
 /** @param {import("./words.js").Words} words */
 function announce({ mood, headline, detail }) {
   document.body.className = mood;
+  button.classList.toggle("quiet", joined !== null);
   say("headline", headline);
   say("detail", detail);
 }
@@ -109,8 +110,8 @@ async function showLenses({ track }) {
 }
 
 async function keepAwake() {
-  // The browser lets the lock go whenever the page is hidden.
-  if (joined && !document.hidden)
+  // The browser lets the lock go whenever the page is hidden, and Safari may grant it only after a tap.
+  if (sessionStorage.joined && !document.hidden && (wakeLock?.released ?? true))
     wakeLock = (await navigator.wakeLock?.request("screen").catch(() => null)) ?? null;
 }
 
@@ -124,7 +125,6 @@ async function film(signal) {
   const feed = new Feed(camera, backlog, preview, hasLeft ? "phone_left" : "page_reloaded", signal);
   joined = { camera, feed, daemon: new Daemon(camera, feed, backlog, list("names").value) };
   [button.textContent, button.disabled, element("naming").hidden] = ["Leave", false, true];
-  keepAwake();
   await joined.daemon.serve(signal);
   hasLeft = true;
 }
@@ -134,6 +134,7 @@ async function join() {
   // The mark is this tab's alone, and lasts through a reload.
   sessionStorage.joined = "yes";
   button.disabled = true;
+  keepAwake();
   let words = { mood: "", headline: "Not filming", detail: "Press Join to be a camera again." };
   try {
     // Each scan of the code opens another tab. The newest takes over, and the others stop.
@@ -177,8 +178,8 @@ async function start() {
   }
   announce({
     mood: "",
-    headline: "Be one of the rig's cameras",
-    detail: "Pictures go to that computer, and nowhere else.",
+    headline: "Use this phone as a camera",
+    detail: "Its pictures go to the lab's computer, and nowhere else.",
   });
   button.disabled = false;
   if (sessionStorage.joined) join();
@@ -194,6 +195,6 @@ element("choices").onchange = () => {
   if (joined) joined.camera.choices = choices();
 };
 element("refocus").onclick = () => joined?.camera.locks?.release();
-document.addEventListener("visibilitychange", keepAwake);
+for (const event of ["visibilitychange", "pointerup"]) document.addEventListener(event, keepAwake);
 setInterval(redraw, REDRAW_MS);
 start();

@@ -18,10 +18,15 @@ export class Pictures {
   #canvas = new OffscreenCanvas(1, 1);
   #anchor = new Anchor();
   #receive;
+  #missed;
 
-  /** @param {Receiver} receive */
-  constructor(receive) {
+  /**
+   * @param {Receiver} receive
+   * @param {() => void} missed Called when the page has been too busy to take a picture that the camera gave.
+   */
+  constructor(receive, missed) {
     this.#receive = receive;
+    this.#missed = missed;
   }
 
   /** The two clocks may have moved apart, as they do when the phone sleeps. */
@@ -42,11 +47,12 @@ export class Pictures {
 
   /** @param {MediaStreamTrack} track */
   async #read(track) {
-    const reader = new MediaStreamTrackProcessor({
-      track,
-      maxBufferSize: BUFFERED_PICTURES,
-    }).readable.getReader();
+    const processor = new MediaStreamTrackProcessor({ track, maxBufferSize: BUFFERED_PICTURES });
+    const reader = processor.readable.getReader();
+    let discarded = processor.discardedFrames;
     for (let { value: frame } = await reader.read(); frame; { value: frame } = await reader.read()) {
+      if (processor.discardedFrames !== discarded) this.#missed();
+      discarded = processor.discardedFrames;
       const pageMs = this.#anchor.place(frame.timestamp / 1000, performance.now());
       try {
         if (pageMs === null) continue;
@@ -64,11 +70,13 @@ export class Pictures {
   /**
    * @param {MediaStreamTrack} track
    * @param {HTMLVideoElement} preview
+   * @param {number} [shown] How many pictures the preview had had at the last call.
    */
-  #watch(track, preview) {
-    preview.requestVideoFrameCallback((_, { captureTime, presentationTime }) => {
+  #watch(track, preview, shown = Infinity) {
+    preview.requestVideoFrameCallback((_, { captureTime, presentationTime, presentedFrames }) => {
       if (track.readyState === "ended") return;
-      this.#watch(track, preview);
+      this.#watch(track, preview, presentedFrames);
+      if (presentedFrames > shown + 1) this.#missed();
       this.#draw(preview, preview.videoWidth, preview.videoHeight, captureTime ?? presentationTime);
     });
   }

@@ -69,6 +69,8 @@ interface Reply {
 declare class MediaStreamTrackProcessor {
   constructor(init: { track: MediaStreamTrack; maxBufferSize?: number });
   readonly readable: ReadableStream<VideoFrame>;
+  /** Only newer versions of Chrome count them. */
+  readonly discardedFrames?: number;
 }
 
 interface VideoFrame {

@@ -35,13 +35,13 @@ export function wordsFor({ state, recording, unsentS }, trouble) {
       return {
         mood: "warn",
         headline: "No connection",
-        detail: `Still filming. Leave this page open. ${unsent}`,
+        detail: `Still filming. Keep this page open. ${unsent}`,
       };
     case "ended":
       return {
         mood: "",
         headline: "Waiting for the computer",
-        detail: "Leave it standing. It joins again by itself.",
+        detail: "Let it stand. It joins again by itself.",
       };
     default:
       if (recording)
@@ -61,9 +61,9 @@ export function caveats({ locks, choices }, setup, awake) {
   const slow = setup && setup.rateHz < 0.95 * choices.rateHz;
   return [
     loose.length
-      ? `This browser can't lock the ${loose.join(" or the ")}. Keep people 2 m away and the light steady.`
+      ? `This browser can't lock the ${loose.join(" or the ")}. Keep people over 2 m away, and the light steady.`
       : "",
     slow ? `This camera gives ${setup.rateHz.toFixed(0)} Hz at this size, not ${choices.rateHz}.` : "",
-    awake ? "" : "This browser won't keep the screen awake. Turn off the phone's auto-lock.",
+    awake ? "" : "The screen may lock itself. Tap this page; if this stays, turn off the phone's auto-lock.",
   ].filter(Boolean);
 }

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import socket
 import stat
@@ -163,6 +164,30 @@ def test_a_phone_that_falls_silent_is_on_record_with_the_reason_that_it_gave(lab
     assert "locked" in until(lambda: capture.status()[0].problem) == advice(capture.status()[0])
     capture.stop_trial().wait()
     assert [gap.reason for gap in take.manifest.cameras[0].gaps] == ["encoder_behind", "page_hidden"]
+
+
+def test_a_trial_does_not_wait_for_ever_on_a_phone_that_answers_and_sends_nothing(lab, tmp_path, monkeypatch):
+    monkeypatch.setattr("capture.take._WAIT_FOR_REMOTE_TICKS", 3)
+    capture, new_phone = lab()
+    phone = new_phone().join()
+    phone.film(5)
+    take = capture.start_trial(tmp_path / "trial", seconds=0.2)
+    until(lambda: phone.echo() and take.finished)
+    assert [gap.reason for gap in take.manifest.cameras[0].gaps] == ["daemon_lost"]
+
+
+def test_a_phone_that_floods_is_made_to_wait(monkeypatch):
+    waits_s = []
+
+    async def sleep(wait_s):
+        waits_s.append(wait_s)
+
+    monkeypatch.setattr(relay.asyncio, "sleep", sleep)
+    monkeypatch.setattr(wire, "now_ns", lambda: 10**9)
+    allowance = relay._Allowance()
+    for _ in range(5):
+        asyncio.run(allowance.spend(4_000_000))
+    assert waits_s[-2:] == pytest.approx([1 / 3, 2 / 3]) and sum(waits_s[:-2]) < 1e-9
 
 
 def test_another_lens_is_refused_in_mid_trial_and_taken_after_it(lab, tmp_path):

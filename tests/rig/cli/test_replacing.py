@@ -21,7 +21,8 @@ from rig.pipeline.calibrate import Method
 from rig.pipeline.options import ReplayOptions
 from rig.report.calibration import calibration_page, calibration_text
 from rig.simulate.rigs import surround
-from rig.store.calibrations import save
+from rig.store.calibrations import save, save_refit
+from rig.store.optics import calibrated_optics
 from rig.store.outages import naming_outages
 from rig.store.replacing import NO_CONSENT, Consent, UnconfirmedError
 from tests.rig.calibration.conftest import film  # noqa: F401
@@ -121,3 +122,14 @@ def test_a_camera_that_was_down_is_named_in_the_verdict(six, tmp_path):
     for text in (calibration_text(named), calibration_page(named)):
         assert "cam2 was down for 7 s" in text and "cam7 was down and gave no picture" in text
         assert "cam1 was down" not in text
+
+
+def test_a_calibration_keeps_how_each_phone_was_set(six, tmp_path):
+    optics = {"lens": "Caméra\xa0arrière", "zoom": "1.00", "orientation": "90"}
+    cameras = [CameraRecord("cam1"), CameraRecord("cam2", granted=optics | {"focus": "auto"})]
+    write_manifest(tmp_path, Manifest(cameras=cameras))
+    page = save(six, tmp_path / "new.toml", trial=tmp_path)
+    assert calibrated_optics(tmp_path / "new.toml") == {"cam2": optics}
+    assert "Cameras that see a whole person" in page.read_text("utf-8")
+    save_refit(six, "cam2", tmp_path / "new.toml", None, tmp_path / "refit.toml")
+    assert calibrated_optics(tmp_path / "refit.toml") == {"cam2": optics}

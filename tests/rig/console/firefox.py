@@ -14,7 +14,10 @@ _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 class Firefox:
     def __init__(self, driver):
         self._url = f"http://{driver}/session"
-        wanted = {"alwaysMatch": {"moz:firefoxOptions": {"args": ["-headless"]}}}
+        # The phones' page has a self-signed certificate, and needs a stand-in camera.
+        camera = {"media.navigator.streams.fake": True, "media.navigator.permission.disabled": True}
+        options = {"args": ["-headless"], "prefs": camera}
+        wanted = {"alwaysMatch": {"acceptInsecureCerts": True, "moz:firefoxOptions": options}}
         self._url += "/" + self.ask("", capabilities=wanted)["sessionId"]
 
     def ask(self, path, method="POST", **body):
