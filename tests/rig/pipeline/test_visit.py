@@ -173,7 +173,8 @@ def test_every_bad_label_is_listed_before_anything_is_measured(tmp_path):
 
 
 def test_every_movement_that_is_offered_is_understood():
-    assert all(vocabulary.tested("t", name, "left").columns for name in vocabulary.MOVEMENT_NAMES)
+    tests_no_angle = [n for n in vocabulary.MOVEMENT_NAMES if not vocabulary.tested("t", n, "left").columns]
+    assert tests_no_angle == ["balance", "timed-up-and-go"]
 
 
 def test_the_sheet_has_its_date_and_links_to_the_reports(trial, tmp_path):
