@@ -8,6 +8,7 @@ from msgspec import Meta
 from rig.model.angles import Angles
 from rig.model.events import Events, Side, StoredEvent
 from rig.model.notes import Note
+from rig.problems import StoredProblem
 from triangulate import Floats
 
 GAIT_VERSION = 2
@@ -64,7 +65,7 @@ PASSED_OVER = {
     "other_gait": "a run where this is a walk, or a walk where this is a run",
     "no_stride": "no steady stride on level ground",
     "copy": "a walk that is counted already",
-    "unmeasured": "a file that `rig gait` has not been run on, unlike the others",
+    "unmeasured": "a file that has no gait results, unlike the others",
 }
 """Why something under `--reference` is no control."""
 
@@ -218,6 +219,9 @@ class GaitSummary(GaitFigures):
     angles: dict[str, GaitAngle]
     trials: list[GaitTrial]
     notes: list[str]
+    """In a page's words."""
+    findings: NotRequired[list[StoredProblem]]
+    """The codes and fields of those that have them, since 0.3.0."""
     reference: NotRequired[Controls]
     profile_score: NotRequired[dict[Side, ProfileScore]]
     previous: NotRequired[EarlierGait]

@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 from rig.model.gait import GaitSummary
 from rig.model.outcomes import PooledOutcomes
 from rig.model.summary import Basis, Definition, Degrees, Neutral
-from rig.problems import StoredProblem
+from rig.problems import Problem, StoredProblem
 
 FORMAT_VERSION = 2
 
@@ -95,6 +95,8 @@ class Visit(TypedDict):
     left_out: dict[str, str]
     """Each trial that is not on the sheet, and why."""
     notes: list[str]
+    findings: NotRequired[list[StoredProblem]]
+    """The codes and fields of those of its notes that have them."""
     made_from: NotRequired[dict[str, list[str]]]
     """By a digest that stands for each trial, the digests of what was then known of it."""
     out_of_date: NotRequired[list[str]]
@@ -104,3 +106,8 @@ class Visit(TypedDict):
     other_gaits: NotRequired[dict[str, GaitSummary]]
     """By kind, such as `run` or `fast-walk`."""
     outcomes: NotRequired[list[PooledOutcomes]]
+
+
+def add_note(visit: Visit, note: Problem) -> None:
+    visit["notes"].append(note.text)
+    visit.setdefault("findings", []).append(note.stored())

@@ -11,6 +11,7 @@ from rig.model.gait import PASSED_OVER, GaitMode, GaitSummary, mode_of
 from rig.pipeline.found import result_of
 from rig.pipeline.options import ReplayOptions
 from rig.pipeline.walks import measure_walks
+from rig.problems import Problem
 from rig.store.gait import read_gait, recordings_of
 from rig.store.walks import gait_files, unmeasured_files, walks_at
 
@@ -45,7 +46,7 @@ def controls_in(
     if not controls:
         raise InputError("no_control", folder=folder, reasons=reasons)
     for reason in reasons:
-        log.warning("Not among the controls: %s.", reason)
+        log.warning(Problem("control_passed_over", reason=reason))
     return controls, passed_over
 
 

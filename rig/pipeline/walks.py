@@ -18,6 +18,7 @@ from rig.model.result import Result
 from rig.model.summary import version_doubt
 from rig.pipeline.found import result_as_asked, result_of
 from rig.pipeline.options import ReplayOptions
+from rig.problems import Problem
 from rig.store.gait import SUMMARY, read_gait
 from rig.store.sheets import read_sheet
 from rig.store.trial_names import named_apart, with_plain_names
@@ -50,7 +51,7 @@ def find_walks(
     names = named_apart([result.summary["name"] for result in results])
     for name, result in zip(names, results, strict=True):
         if doubt := version_doubt(result.summary["versions"]):
-            log.warning("%s: %s", name, doubt)
+            log.warning(Problem("about", name=name, problem=doubt))
     return dict(zip(names, results, strict=True)), sorted({trial.date for trial in found} - {""})
 
 

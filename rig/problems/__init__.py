@@ -1,6 +1,6 @@
 """Errors and notes as data: a code with fields, which the catalogue words for each reader."""
 
 from rig.problems.catalogue import Reader
-from rig.problems.problem import Problem, StoredProblem
+from rig.problems.problem import Problem, StoredProblem, for_terminal
 
-__all__ = ["Problem", "Reader", "StoredProblem"]
+__all__ = ["Problem", "Reader", "StoredProblem", "for_terminal"]

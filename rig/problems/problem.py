@@ -79,6 +79,12 @@ class Problem:
         return hash(self.code)
 
 
+def for_terminal(notes: Iterable[str], findings: Iterable[StoredProblem]) -> list[str]:
+    """A page's stored notes, with each that is among its `findings` worded for a terminal."""
+    worded = {finding["text"]: str(Problem.restored(finding)) for finding in findings}
+    return [worded.get(note, note) for note in notes]
+
+
 def _as_json(value: Any) -> Any:
     if isinstance(value, BaseException):
         value = Problem.of(value)

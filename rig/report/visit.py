@@ -15,7 +15,8 @@ from rig.anatomy import EVERY_ANGLE
 from rig.display import table_text
 from rig.model.angles import Angle
 from rig.model.summary import TOO_UNSURE, pose_models_differ
-from rig.model.visit import Cell, Row, Visit
+from rig.model.visit import Cell, Row, Visit, VisitTrial
+from rig.problems import Reader, for_terminal
 from rig.report.ends import BOUND_KEY, UNKNOWN, Part, degrees_text, part_text, whole_degrees
 from rig.report.page import filled, render
 from rig.report.text import UNSURE_KEY, main_reason, offsets_text
@@ -72,7 +73,7 @@ def visit_text(visit: Visit) -> str:
         for side, cell in row["sides"].items()
         if (text := _unlike(cell))
     ]
-    below = [*asymmetries, *dict.fromkeys(unlike), *_doubts(visit), *_remarks(visit)]
+    below = [*asymmetries, *dict.fromkeys(unlike), *_doubts(visit, "terminal"), *_remarks(visit)]
     return "\n".join(
         [*[title] * bool(title), *[table_text(rows), ""] * bool(visit["rows"]), *below, *analysed]
     )
@@ -93,7 +94,7 @@ def visit_page(visit: Visit) -> str:
         movements=movements,
         sections=sections,
         kinds={name: task_of({"movement": rows[0]["movement"]}).kind for name, rows in movements.items()},
-        doubts=_doubts(visit),
+        doubts=_doubts(visit, "page"),
         remarks=_remarks(visit),
         links={trial["name"]: _link(trial["report"]) for trial in visit["trials"] if trial["report"]},
         lines=_lines,
@@ -214,17 +215,21 @@ def _asymmetry(row: Row) -> str:
     return f"{_title(row)} range is {less if left != right else 'even'}{flagged}."
 
 
-def _doubts(visit: Visit) -> list[str]:
+def _notes(holder: Visit | VisitTrial, reader: Reader) -> list[str]:
+    return holder["notes"] if reader == "page" else for_terminal(holder["notes"], holder.get("findings", ()))
+
+
+def _doubts(visit: Visit, reader: Reader) -> list[str]:
     """What a reader must know before trusting the figures."""
     doubts = [f"{name} is not on this sheet. {why}" for name, why in visit["left_out"].items()]
-    doubts += [f"{trial['name']}: {note}" for trial in visit["trials"] for note in trial["notes"]]
+    doubts += [f"{trial['name']}: {note}" for trial in visit["trials"] for note in _notes(trial, reader)]
     for row in visit["rows"]:
         for side, cell in row["sides"].items():
             if cell["status"] != "not tested" and (refused := 1 - cell["measured_share"]) > MUCH_REFUSED:
                 what = f"{side} {_title(row).lower()}".removeprefix("both ")
                 why = main_reason(cell["refused_share"])
                 doubts.append(f"{cell['trial']}: {what} has no reading in {refused:.0%} of the frames. {why}")
-    return [*doubts, *visit["notes"]]
+    return [*doubts, *_notes(visit, reader)]
 
 
 def _remarks(visit: Visit) -> list[str]:

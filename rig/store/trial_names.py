@@ -39,16 +39,21 @@ def named_apart(names: Sequence[str]) -> list[str]:
     return numbered
 
 
+def _with_wildcards(text: str) -> str:
+    """A note may give a command to type, in which the shell's wildcard still finds the folder."""
+    return _LABELLED_FOLDER.sub(r"\1*", text)
+
+
 def _fields_without_labels(note: StoredProblem) -> dict[str, Any]:
-    return dict(Problem(note["code"], **note["fields"]).with_texts(without_labels).fields)
+    return dict(Problem(note["code"], **note["fields"]).with_texts(_with_wildcards).fields)
 
 
 def with_plain_names(summary: Summary) -> Summary:
     """Results from before 0.3.0 call their trial, and the one that gave zero, by the whole folder's name."""
     summary = summary.copy()
     summary["name"] = without_labels(summary["name"])
-    # A note may give a command to type, in which the shell's wildcard still finds the folder.
-    summary["notes"] = [_LABELLED_FOLDER.sub(r"\1*", note) for note in summary["notes"]]
+
+    summary["notes"] = list(map(_with_wildcards, summary["notes"]))
     summary["findings"] = [
         {**note, "text": without_labels(note["text"]), "fields": _fields_without_labels(note)}
         for note in summary["findings"]

@@ -16,7 +16,7 @@ from rig.model.gait import LEFT_OUT, GaitMode, GaitSummary, mode_of
 from rig.model.notes import Note
 from rig.model.result import Analysed, Result
 from rig.model.summary import Summary
-from rig.model.visit import Visit
+from rig.model.visit import Visit, add_note
 from rig.problems import Problem
 
 
@@ -74,7 +74,7 @@ class GaitAnalysis(Analysis):
             try:
                 walks[result.summary["name"]] = result, measure_gait(result, mode=mode_for(task))
             except NotWalkingError as error:
-                visit["notes"].append(Problem("about", name=result.summary["name"], problem=error).text)
+                add_note(visit, Problem("about", name=result.summary["name"], problem=error))
         if not walks:
             return
         try:
@@ -82,7 +82,7 @@ class GaitAnalysis(Analysis):
             if earlier := before and _on_sheet(before).get(task.kind):
                 pooled = against_earlier(pooled, earlier)
         except InputError as error:
-            visit["notes"].append(Problem("walks_not_pooled", cause=error).text)
+            add_note(visit, Problem("walks_not_pooled", cause=error))
             return
         if task.kind == "walk":
             visit["gait"] = pooled

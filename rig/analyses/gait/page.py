@@ -9,6 +9,7 @@ from rig.display import number, signed, table_text
 from rig.model.events import OTHER_SIDE
 from rig.model.gait import LEFT_OUT, PARAMETERS, GaitFigures, GaitParameter, GaitSummary, Spread, mode_of
 from rig.model.reasons import EXPLANATIONS
+from rig.problems import for_terminal
 
 PAGE = "gait.html"
 
@@ -74,7 +75,8 @@ def headline(figures: GaitFigures) -> str:
 def gait_text(summary: GaitSummary, kind: str = "") -> str:
     scores = [f"{side} {score['score_deg']:.1f}°" for side, score in summary.get("profile_score", {}).items()]
     over = [f"Partial Gait Profile Score: {', '.join(scores)}, over {', '.join(_scored(summary))}."]
-    return "\n".join([figures_text(summary, kind), *over * bool(scores), *summary["notes"]])
+    notes = for_terminal(summary["notes"], summary.get("findings", ()))
+    return "\n".join([figures_text(summary, kind), *over * bool(scores), *notes])
 
 
 def figures_text(figures: GaitFigures, kind: str = "") -> str:

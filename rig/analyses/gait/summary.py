@@ -29,6 +29,7 @@ from rig.model.gait import (
 )
 from rig.model.reasons import Reason
 from rig.model.result import Result
+from rig.problems import Problem
 from triangulate import Floats
 
 _MIRRORED = {
@@ -67,9 +68,9 @@ def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -
     stances = (result.summary["neutral"] for result, _ in walks.values())
     zeros = [f"Zero is the posture in {stance['trial']}." for stance in stances if stance]
     notes = [
-        f"{name}: {text}" if len(walks) > 1 else text
+        Problem("about", name=name, problem=note) if len(walks) > 1 else note
         for name, (result, gait) in walks.items()
-        for text in (*(note["text"] for note in result.summary["findings"]), *(n.text for n in gait.notes))
+        for note in (*map(Problem.restored, result.summary["findings"]), *gait.notes)
     ]
     return {
         "format_version": GAIT_VERSION,
@@ -93,7 +94,8 @@ def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -
             for angle in _angles(first)
         },
         "trials": [_trial(name, *walk) for name, walk in walks.items()],
-        "notes": list(dict.fromkeys([*zeros, *notes])),
+        "notes": list(dict.fromkeys([*zeros, *(note.text for note in notes)])),
+        "findings": list({note.text: note.stored() for note in notes}.values()),
     }
 
 

@@ -97,7 +97,7 @@ def _key_signal(recording: Performance, exercise: Exercise) -> tuple[Signal, str
             origin = f" from {' and '.join(key.relative_to)}" if key.relative_to else ""
             return key, f"{' and '.join(key.points)}, {key.along}{origin}", sign * offset_m[:, axis]
     needs = " or ".join(key.angle or ", ".join(key.points + key.relative_to) for key in exercise.signal)
-    raise Unusable(f"{exercise.name} is cut by {needs}, which it doesn't show")
+    raise Unusable("take_lacks_signal", exercise=exercise.name, needs=needs)
 
 
 def _travel(values: Floats) -> float:

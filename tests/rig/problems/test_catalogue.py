@@ -29,17 +29,9 @@ BUILD_COMMAND_LINES = (
 )
 """Outside the shell, only these may spell a flag or a command. The last writes the comments of `rig.toml`."""
 NOT_YET_CONVERTED = (
-    "rig/analyses/gait/*",
-    "rig/analyses/repetitions/cutting.py",
     "rig/calibration/*",
-    "rig/model/gait.py",
-    "rig/pipeline/controls.py",
-    "rig/pipeline/gait.py",
-    "rig/pipeline/walks.py",
     "rig/reconstruction/*",
     "rig/signal/sampling.py",
-    "rig/store/gait.py",
-    "rig/store/walks.py",
     "rig/sync/*",
     "rig/tracking/subjects.py",
 )

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from rig.errors import InputError, RigError
-from rig.problems import Problem
+from rig.problems import Problem, for_terminal
 from rig.problems.template import filled, names_in
 
 
@@ -73,6 +73,12 @@ def test_a_problem_inside_another_is_worded_for_the_same_reader_after_it_was_sto
 )
 def test_a_stored_problem_that_cant_be_worded_keeps_its_text(stored):
     assert str(Problem.restored(stored)) == Problem.restored(stored).text == "As it was."
+
+
+def test_a_pages_notes_are_worded_again_for_a_terminal():
+    note = Problem("unit_assumed", unit="mm")
+    plain, coded = for_terminal(["As it was.", note.text], [note.stored()])
+    assert plain == "As it was." and coded.endswith("--unit overrules that.")
 
 
 def test_a_name_that_is_not_utf8_can_be_stored():
