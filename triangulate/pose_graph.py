@@ -56,6 +56,16 @@ def groups(cameras: int, pairs: list[tuple[int, int]]) -> list[list[int]]:
     return sorted(found, key=lambda group: (-len(group), group))
 
 
+def spanning_tree(cameras: int, pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Kruskal's algorithm: of pairs in order of preference, each that joins two groups of cameras."""
+    label, tree = np.arange(cameras), []
+    for a, b in pairs:
+        if label[a] != label[b]:
+            label[label == label[b]] = label[a]
+            tree.append((a, b))
+    return tree
+
+
 def place_cameras(cameras: int, links: list[Link]) -> Floats:
     """(camera, 4, 4): `camera_from_world` along the best links, with the first camera as the world."""
     poses = {0: np.eye(4)}

@@ -10,7 +10,7 @@ from rig.calibration.camera_motion import moved_meanwhile
 from rig.calibration.held_out import rms
 from rig.calibration.solve import Solution
 from rig.calibration.zoom import zoomed_meanwhile
-from triangulate import Floats, parameters
+from triangulate import Floats, Rig, parameters
 from triangulate.board_shape import STRETCH, unflatness_m
 
 
@@ -96,10 +96,9 @@ def checks_of(solution: Solution) -> Checks:
 def _camera_checks(
     solution: Solution, index: int, distance_m: float, turned: dict[str, float], zoomed: dict[str, float]
 ) -> CameraChecks:
-    camera, views, covariance = solution.rig.cameras[index], solution.views, solution.rig.covariance
+    camera, views = solution.rig.cameras[index], solution.views
     of_camera = np.flatnonzero(views.camera == index)
     cells = room.cells(views.pixels[of_camera], camera.lens.size)
-    focal = index * parameters.COUNT + parameters.LENS.start
     sample = views.pixels[of_camera[:: max(1, len(of_camera) // 20)]]
     started_late_s = float(solution.started_late_s[index] + solution.scene.timing_s[index, 0])
     return CameraChecks(
@@ -111,9 +110,7 @@ def _camera_checks(
         float(np.median([Detection(pixels).square_px(solution.footage.board) for pixels in sample])),
         distance_m,
         float(solution.held_out.left_out_mm[index]),
-        np.nan
-        if covariance is None
-        else float(np.sqrt(abs(covariance[focal, focal])) / camera.lens.focal_px),
+        float(focal_sds(solution.rig)[index]),
         bool(solution.lens_given[index]),
         0.0 if solution.footage.shared_clock else started_late_s,
         turned.get(camera.name, 0.0),
@@ -121,14 +118,17 @@ def _camera_checks(
     )
 
 
+def focal_sds(rig: Rig) -> Floats:
+    """(camera,): the SD of each focal length, as a share of it; NaN without a covariance."""
+    if rig.covariance is None:
+        return np.full(len(rig), np.nan)
+    variances = np.abs(rig.covariance.diagonal())[parameters.LENS.start :: parameters.COUNT]
+    return np.asarray(np.sqrt(variances) / [camera.lens.focal_px for camera in rig])
+
+
 def unvisited(cells: Floats) -> str:
     """The sides of a picture that are least covered, as in "left and bottom"."""
-    third = room.GRID // 3
-    sides = {
-        "left": cells[:, :third],
-        "right": cells[:, -third:],
-        "top": cells[:third],
-        "bottom": cells[-third:],
-    }
-    shares = {side: (part > 0).mean() for side, part in sides.items()}
-    return " and ".join(sorted(shares, key=lambda side: shares[side])[:2])
+    third, visited = room.GRID // 3, cells > 0
+    parts = visited[:, :third], visited[:, -third:], visited[:third], visited[-third:]
+    shares = dict(zip(("left", "right", "top", "bottom"), map(np.mean, parts), strict=True))
+    return " and ".join(sorted(shares, key=shares.__getitem__)[:2])

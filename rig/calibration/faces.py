@@ -8,9 +8,6 @@ from rig.errors import InputError
 from triangulate import BoardViews, Floats
 from triangulate.pose_graph import groups, links
 
-_UNMIRROR = "Turn off mirroring (selfie mode, horizontal flip) and film again"
-_DOUBLE = "If the board is double-sided and this is its back, give --thickness-mm."
-
 
 def check_faces(
     names: Sequence[str], views: BoardViews, camera_from_board: Floats, said_double: bool
@@ -29,23 +26,17 @@ def check_faces(
             alike.append((link.first, link.second))
         elif link.mirrored_misfit < link.misfit / 2 and link.mirrored_misfit < 0.05:
             unlike.append((link.first, link.second))
-    camps = groups(len(names), alike)
+    # The cameras of one camp either all mirror their pictures, or none does.
+    camps, named = groups(len(names), alike), np.array(names)
     only_backs = np.flatnonzero(back_share > 0.95).tolist()
     sees_both = ((back_share > 0.05) & (back_share <= 0.95)).any()
     if unlike := [(a, b) for a, b in unlike if not any(a in camp and b in camp for camp in camps)]:
         involved = [camp for camp in camps if any(a in camp or b in camp for a, b in unlike)]
         if sees_both and len(involved[0]) == len(involved[1]):
-            first, second = (_listed(names, camp) for camp in involved[:2])
-            raise InputError(f"Either {first} or {second} mirrors its picture. {_UNMIRROR}.")
+            raise InputError("picture_mirrored", cameras=named[involved[0]], or_else=named[involved[1]])
         odd = [b if a in involved[0] else a for a, b in unlike if a in involved[0] or b in involved[0]]
         mirroring = sorted(set(odd)) if sees_both or not only_backs else only_backs
-        raise InputError(f"The picture from {_listed(names, mirroring)} is mirrored. {_UNMIRROR}.")
+        raise InputError("picture_mirrored", cameras=named[mirroring], or_else=None)
     bridged = any((a in only_backs) != (b in only_backs) for a, b in alike)
     if only_backs and not (said_double or sees_both or bridged):
-        raise InputError(
-            f"The board only ever looks mirrored to {_listed(names, only_backs)}. {_UNMIRROR}. {_DOUBLE}"
-        )
-
-
-def _listed(names: Sequence[str], cameras: Sequence[int]) -> str:
-    return ", ".join(names[camera] for camera in cameras)
+        raise InputError("board_only_mirrored", cameras=named[only_backs])

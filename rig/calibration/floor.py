@@ -4,15 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from rig.calibration.start import FEWEST_VIEWS
 from rig.errors import RigError
 from triangulate import BoardViews, Bools, Floats, Rig
 from triangulate.rigid import fit_motion, in_new_world, motion, transform_points
 from triangulate.scene import Scene
 
-_STILL_PX = 2.5
-_FEWEST_STILL_FRAMES = 5
+STILL_PX = 2.5
+"""A board whose corners stay within this many pixels is at rest. It allows for a dim, compressed picture."""
+# In seconds: the shortest rest that gives a floor. Users are asked for two, which one slip may cut in half.
 _STILL_FOR_S = 0.9
-_HOW = "Lay the board flat on the floor where two cameras see it, and leave it for two seconds."
+
+
+def travel_px(pixels: Floats, before: Floats | None) -> float:
+    """The median distance between two sightings' corners; infinite if they have none in common."""
+    steps = np.empty(0) if before is None else np.linalg.norm(pixels - before, axis=-1)
+    return float(np.nanmedian(steps)) if np.isfinite(steps).any() else np.inf
 
 
 def still_spells(views: BoardViews) -> list[Bools]:
@@ -20,25 +27,21 @@ def still_spells(views: BoardViews) -> list[Bools]:
     spell = np.zeros(len(views), np.int64)
     since: dict[int, int] = {}
     for index, camera in enumerate(views.camera):
-        anchor = views.pixels[since.setdefault(camera, index)]
-        steps = np.abs(views.pixels[index] - anchor).max(axis=-1)
-        if not (np.isfinite(steps).any() and np.nanmedian(steps) < _STILL_PX):
+        if travel_px(views.pixels[index], views.pixels[since.setdefault(camera, index)]) >= STILL_PX:
             since[camera] = index
         spell[index] = since[camera]
     spells: list[Bools] = []
-    for first in np.flatnonzero(np.bincount(spell) >= _FEWEST_STILL_FRAMES)[::-1]:
-        members = np.flatnonzero(spell == first)
-        if not np.ptp(views.time_s[members]) < _STILL_FOR_S:
-            spells.append(
-                (views.frame >= views.frame[members[0]]) & (views.frame <= views.frame[members[-1]])
-            )
+    for first in np.flatnonzero(np.bincount(spell) >= FEWEST_VIEWS)[::-1]:
+        frames = views.frame[spell == first]
+        if not np.ptp(views.time_s[spell == first]) < _STILL_FOR_S:
+            spells.append((views.frame >= frames[0]) & (views.frame <= frames[-1]))
     return spells
 
 
 def lies_still(views: BoardViews) -> bool:
-    """The recording is of a board at rest, not of one being waved."""
+    """Whether the recording is of a board at rest, not of one being waved."""
     spells = still_spells(views)
-    few = views.pose.max() < _FEWEST_STILL_FRAMES
+    few = views.pose.max() < FEWEST_VIEWS
     return bool(few or (spells and np.any(spells, axis=0).mean() > 0.6) or views.novelty.mean() < 0.5)
 
 
@@ -52,14 +55,12 @@ def world_from_floor(scene: Scene, views: BoardViews, after_s: float | None = No
     else:
         spells = [spell for spell in still_spells(views) if views.time_s[spell].max() > after_s]
     if not spells:
-        raise RigError(f"The board never lies still, so it shows no floor. {_HOW}")
+        raise RigError("board_never_still")
     size_m = np.ptp(views.corners_m)
     for spell in spells:
         best = spell & (views.company >= min(2, views.company[spell].max()))
-        corners = np.median(
-            transform_points(scene.world_from_board[np.unique(views.pose[best])], views.corners_m), axis=0
-        )
-        board = fit_motion(views.corners_m, corners)
+        corners = transform_points(scene.world_from_board[np.unique(views.pose[best])], views.corners_m)
+        board = fit_motion(views.corners_m, np.median(corners, axis=0))
         face_down = views.back[best].mean() > 0.5
         axes = np.diag([1.0, 1, 1] if face_down else [1.0, -1, -1])
         floor = board @ motion(axes, np.array([0, 0, 0 if face_down else scene.thickness_m]))
@@ -68,10 +69,7 @@ def world_from_floor(scene: Scene, views: BoardViews, after_s: float | None = No
         lowest = np.percentile(transform_points(from_world, scene.world_from_board[:, :3, 3])[:, 2], 2)
         if heights.min() > 0 and lowest > -0.1 * size_m and not _stands_upright(scene.rig, floor[:3, 2]):
             return np.asarray(floor)
-    raise RigError(
-        "Where the board lies still it is not on the floor: it stands upright, or a camera or the board "
-        f"itself would be underground. {_HOW}"
-    )
+    raise RigError("board_not_on_floor")
 
 
 def on_floor(rig: Rig, world_from_floor: Floats) -> Rig:
@@ -79,7 +77,7 @@ def on_floor(rig: Rig, world_from_floor: Floats) -> Rig:
 
 
 def _stands_upright(rig: Rig, normal: Floats) -> bool:
-    """The cameras agree on which way is up, and it lies nearly along the board, as it would on a wall."""
+    """Whether the cameras agree on which way is up, and that lies nearly along the board, as on a wall."""
     rotations = np.array([camera.rotation for camera in rig])
     up = -rotations[:, 1].mean(axis=0)
     on_their_sides = (np.abs(rotations[:, 0] @ normal) > 0.7).all()

@@ -1,7 +1,7 @@
 """A calibration from footage of a board: the solution, its figures and its verdict."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,12 +15,14 @@ from rig.calibration.solve import Solution, solve
 from rig.calibration.tracks import Footage
 from rig.calibration.verdict import Verdict, judge
 from rig.errors import RigError
+from rig.problems import Problem
 from rig.progress import Progress
 from triangulate import BoardViews, Floats, Lens, Rig
 from triangulate.planar import poses_in_cameras
 from triangulate.rigid import placed
 from triangulate.scene import Scene
 
+# In pixels: cameras with a greater median residual do not explain a board. A sound rig leaves under one.
 _UNEXPLAINED_PX = 3.0
 
 
@@ -34,17 +36,17 @@ class Calibration:
     solver: str
     made: str = ""
     """When it was filmed, where the recording tells."""
+    optics: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By camera, the lens, zoom and orientation with which a phone filmed it."""
 
     @property
     def rig(self) -> Rig:
         return self.solution.rig
 
     def on_floor(self, world_from_floor: Floats) -> "Calibration":
-        scene = replace(
-            self.solution.scene,
-            rig=floor.on_floor(self.rig, world_from_floor),
-            world_from_board=np.linalg.inv(world_from_floor) @ self.solution.scene.world_from_board,
-        )
+        poses = np.linalg.inv(world_from_floor) @ self.solution.scene.world_from_board
+        rig = floor.on_floor(self.rig, world_from_floor)
+        scene = replace(self.solution.scene, rig=rig, world_from_board=poses)
         solution = replace(self.solution, scene=scene)
         return replace(self, solution=solution, checks=checks_of(solution))
 
@@ -62,21 +64,16 @@ def solve_and_check(
         solution = solve(footage, fisheye, lenses, other, progress, fixed)
         return solution, checks_of(solution)
     except np.linalg.LinAlgError as error:
-        raise RigError(
-            "The views of the board don't determine a calibration. Film again, moving and tilting it where "
-            "several cameras see it, and check that the recordings are of one take."
-        ) from error
+        raise RigError("board_determines_nothing") from error
 
 
 def refit_from_board(rig: Rig, name: str, footage: Footage, progress: Progress) -> Calibration:
     """The other cameras, and so the world's axes and scale, stay exactly as they are."""
-    lenses, others = (
-        {camera.name: camera.lens for camera in rig},
-        [other for other in rig.names if other != name],
-    )
+    lenses = {camera.name: camera.lens for camera in rig}
+    others = [other for other in rig.names if other != name]
     solution, checks = solve_and_check(footage, False, "rig", lenses, progress, rig.select(others))
     verdict = judge(checks, solution.rig, footage.square_m)
-    notes = (movement_text(rig[name], solution.rig[name]), *verdict.notes[1:])
+    notes = (Problem.of(movement_text(rig[name], solution.rig[name])), *verdict.notes[1:])
     return Calibration(solution, checks, replace(verdict, notes=notes), {}, "rig")
 
 
@@ -86,7 +83,7 @@ def board_support(footage: Footage, rig: Rig) -> float:
 
 
 def lens_support(footage: Footage, rig: Rig) -> float:
-    """The same for the lenses alone."""
+    """How well these lenses explain the board, wherever the cameras stand."""
     tracks = tuple(track for name in rig.names for track in footage.tracks if track.name == name)
     views = replace(footage, tracks=tracks).views().each_alone()
     if not len(views):
@@ -108,7 +105,7 @@ def backgrounds(pictures: Mapping[str, list[Picture]], count: int | None) -> dic
 def backgrounds_turned_deg(
     rig: Rig, early: Mapping[str, str], pictures: Mapping[str, list[Picture]]
 ) -> dict[str, float]:
-    """Held-out frames can't show a movement that came after the board had left the picture."""
+    """By camera, its turn during the recording. The board can't show one that came after it had left."""
     lenses = {camera.name: camera.lens for camera in rig}
     changes = appearance.changed_views(early, lenses, {name: frames[-1] for name, frames in pictures.items()})
     return {change.camera: change.turn_deg for change in changes if change.turn_deg is not None}
@@ -117,8 +114,5 @@ def backgrounds_turned_deg(
 def floor_in(rig: Rig, footage: Footage) -> Floats:
     scene, views = board_scene(rig, footage)
     if moved := moved_by_board(scene, views).moved:
-        raise RigError(
-            f"The calibration doesn't hold for the floor's recording ({', '.join(moved)}), so the floor "
-            "would be wrong. Check --square-mm; if a camera has moved, calibrate again."
-        )
+        raise RigError("floor_recording_misfits", cameras=moved)
     return floor.world_from_floor(scene, views)

@@ -10,23 +10,24 @@ from calib_boards import Board, Detection
 from calib_boards.unreadable import READABLE_SQUARE_PX
 from rig.calibration import room
 from rig.calibration.checks import unvisited
+from rig.calibration.floor import STILL_PX, travel_px
 from rig.calibration.verdict import ENOUGH_SHARED_VIEWS
 from triangulate import Floats
-from triangulate.pose_graph import groups
+from triangulate.pose_graph import spanning_tree
 
 ENOUGH_VIEWS = 20
+"""The guide asks for this many different views in each camera, as is usual for calibrating a lens."""
 ENOUGH_COVERAGE = 0.45
-"""More than the verdict asks for, so that whoever follows the advice passes it."""
+"""The share of a picture that the guide asks for. It exceeds the verdict's, so that following it passes."""
+# A view is new once the board has moved by this share of the picture's width, which is far above any noise.
 _NEW_PLACE = 0.01
-"""A view counts once the board has moved by this share of the picture since the last that did."""
-_STILL_PX = 2.0
 
 
 @dataclass(frozen=True)
 class CameraProgress:
     name: str
     corners: int
-    """In the latest picture."""
+    """How many were found in the latest picture."""
     views: int
     cells: tuple[tuple[bool, ...], ...]
     """By row and column of the picture: whether the board has been there."""
@@ -38,7 +39,7 @@ class CameraProgress:
 class Guidance:
     cameras: tuple[CameraProgress, ...]
     pairs_needed: tuple[tuple[str, str], ...]
-    """Cameras that must yet see the board together, for the rig to hang together."""
+    """The cameras that must yet see the board together, before all can be placed."""
     advice: str
     enough: bool
 
@@ -74,20 +75,20 @@ class Guide:
         }
         fresh = set()
         for name, corners_px in pixels.items():
-            if _travel_px(corners_px, self._counted.get(name)) > _NEW_PLACE * max(self._sizes[name]):
+            if travel_px(corners_px, self._counted.get(name)) > _NEW_PLACE * max(self._sizes[name]):
                 fresh.add(name)
                 self._counted[name] = corners_px
                 self._views[name] += 1
                 self._cells[name] += room.cells(corners_px, self._sizes[name])
             # Someone who passes in front of a board hides its corners, which is no sign that it moved.
-            travel_px = _travel_px(corners_px, self._first_seen.setdefault(name, corners_px))
-            self.moved |= _NEW_PLACE * max(self._sizes[name]) < travel_px < np.inf
+            moved_px = travel_px(corners_px, self._first_seen.setdefault(name, corners_px))
+            self.moved |= _NEW_PLACE * max(self._sizes[name]) < moved_px < np.inf
         for pair in combinations(pixels, 2):
             self._shared[pair] += bool(fresh.intersection(pair))
         resting = {
             name: rest
             for name, rest in self._resting.items()
-            if name in pixels and _travel_px(pixels[name], rest[0]) < _STILL_PX
+            if name in pixels and travel_px(pixels[name], rest[0]) < STILL_PX
         }
         self._resting = {name: resting.get(name, (corners_px, time_s)) for name, corners_px in pixels.items()}
 
@@ -111,21 +112,13 @@ class Guide:
         return CameraProgress(name, latest.count if latest else 0, self._views[name], cells, coverage, enough)
 
     def _pairs_needed(self) -> tuple[tuple[str, str], ...]:
-        """The links that would join all cameras, taking first those that are nearest to done."""
-        names = list(self._sizes)
-        joined: list[tuple[int, int]] = []
-        needed = []
-        for pair in sorted(
-            self._shared, key=lambda pair: (-self._shared[pair], names.index(pair[1]) - names.index(pair[0]))
-        ):
-            a, b = map(names.index, pair)
-            if len(joined) < len(names) - 1 and not any(
-                a in group and b in group for group in groups(len(names), joined)
-            ):
-                joined.append((a, b))
-                if self._shared[pair] < ENOUGH_SHARED_VIEWS:
-                    needed.append(pair)
-        return tuple(needed)
+        """The unfinished links of a spanning tree of the cameras, by Kruskal's algorithm on shared views."""
+        names, shared = list(self._sizes), list(self._shared.values())
+        pairs = list(combinations(range(len(names)), 2))
+        # Of pairs that share as many views, those that are nearer in the list are likelier to be neighbours.
+        order = np.lexsort((np.diff(pairs).ravel(), np.negative(shared)))
+        tree = ((names[a], names[b]) for a, b in spanning_tree(len(names), [pairs[i] for i in order]))
+        return tuple(pair for pair in tree if self._shared[pair] < ENOUGH_SHARED_VIEWS)
 
     def _advice(self, lacking: list[CameraProgress], pairs: tuple[tuple[str, str], ...]) -> str:
         sizes_px = [found.square_px(self._board) for found in self._latest.values() if found]
@@ -143,8 +136,3 @@ class Guide:
         if pairs:
             return "Move the board between {} and {}, turned so that both see its face.".format(*pairs[0])
         return "That is enough."
-
-
-def _travel_px(pixels: Floats, before: Floats | None) -> float:
-    steps = np.empty(0) if before is None else np.linalg.norm(pixels - before, axis=-1)
-    return float(np.nanmedian(steps)) if np.isfinite(steps).any() else np.inf

@@ -1,4 +1,4 @@
-"""Errors in millimetres, on frames that the solver never saw."""
+"""Block cross-validation: errors in millimetres, on frames that the solver never saw."""
 
 from dataclasses import dataclass, replace
 
@@ -9,6 +9,7 @@ from triangulate.planar import with_boards
 from triangulate.rigid import misses_after_alignment, nudge
 from triangulate.scene import Scene
 
+# In frames: a second or two, after which the board has moved on and a view no longer repeats another.
 _LONGEST_BLOCK = 30
 
 
@@ -22,7 +23,7 @@ class HeldOut:
 
 
 def telling_views(views: BoardViews) -> Bools:
-    """Those that can test a calibration: shared, and not of a long rest, which would flatter every figure."""
+    """(view,): whether it can test a calibration. It must be shared, and not of a long rest of the board."""
     shared = views.company >= min(2, views.company.max())
     moving = shared & (views.sum_by_pose(views.novelty)[views.pose] / views.company > 1 / _LONGEST_BLOCK)
     return np.asarray(moving if len(np.unique(views.frame[moving])) >= 4 else shared)
@@ -36,7 +37,7 @@ def blocks(views: BoardViews) -> Ints:
 
 
 def held_out_views(views: BoardViews) -> Bools:
-    """Every fourth block, from the third; and a quarter of the views of a camera that those barely touch."""
+    """Every fourth block is held out, and a quarter of the views of a camera that those barely touch."""
     held, telling = blocks(views) % 4 == 2, telling_views(views)
     for camera in np.unique(views.camera):
         of_camera = telling & (views.camera == camera)
@@ -46,17 +47,30 @@ def held_out_views(views: BoardViews) -> Bools:
     return np.asarray(held)
 
 
+def first_half(seen: Bools, most_parts: int) -> Bools:
+    """(item,): one half of a recording, given which camera saw which item, as (camera, item) in time's order.
+
+    Early and late differ the most, so they are tried first. If a camera would have under a fifth of its items
+    in one half, the halves take turns in more and more parts.
+    """
+    parts, places = 2, np.arange(seen.shape[1])
+    while True:
+        chosen = places * parts // len(places) % 2 == 0
+        rarer = np.minimum(seen[:, chosen].sum(axis=1), seen[:, ~chosen].sum(axis=1))
+        if parts >= most_parts or (5 * rarer >= seen.sum(axis=1)).all():
+            return np.asarray(chosen)
+        parts = min(2 * parts, most_parts)
+
+
 def in_one_instant(scene: Scene, views: BoardViews, chosen: Bools) -> tuple[BoardViews, Bools]:
-    """The views as they were at their frame's one instant, without the guesses; and `chosen` among them."""
-    # Corrected before the choice, since a corner's speed comes from the frames around it.
+    """The views as they were at their frame's common instant, and which of them are `chosen`.
+
+    A view that had to be extrapolated tests the extrapolation and not the cameras, so a few such are dropped.
+    """
+    # All views are corrected before any is dropped, since a corner's speed comes from the frames around it.
     still = replace(views, pixels=scene.synchronised_pixels(views), time_s=np.full(len(views), np.nan))
-    # A guess at where the board went next tests the guess, not the cameras. Most must be left, though.
-    guessed = scene.extrapolated(views)
-    return (
-        (still.only(~guessed), chosen[~guessed])
-        if guessed[chosen].sum() < chosen.sum() / 4
-        else (still, chosen)
-    )
+    kept = ~scene.extrapolated(views)
+    return (still.only(kept), chosen[kept]) if kept[chosen].sum() > 3 / 4 * chosen.sum() else (still, chosen)
 
 
 def measure(scene: Scene, views: BoardViews, chosen: Bools) -> HeldOut:
@@ -111,6 +125,6 @@ def ray_residuals_m(scene: Scene, views: BoardViews) -> Floats:
 
 
 def rms(values: Floats) -> float:
-    """Of those that are not NaN."""
+    """The root mean square of the values that are not NaN."""
     known = values[np.isfinite(values)]
     return float(np.sqrt(np.mean(known**2))) if known.size else np.nan

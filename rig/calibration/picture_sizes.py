@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from rig.errors import InputError
+from rig.problems import Problem
 from triangulate import Camera, Lens, Rig
 
 log = logging.getLogger(__name__)
@@ -15,6 +16,7 @@ log = logging.getLogger(__name__)
 _PADDING_PX = 16
 
 _RESCALE, _CROP, _BOTH = "a rescale", "a centred crop", "a centred crop, rescaled"
+# Another reading replaces the likeliest only with this many times its support, which noise does not give.
 _CLEARLY_BETTER = 1.05
 
 
@@ -39,19 +41,16 @@ def fit_to_pictures(
         same = all(new.lens.matrix is old.lens.matrix for new, old in zip(cameras, rig, strict=True))
         return Rig(cameras, rig.up, rig.covariance if same else None)
 
-    if support and (doubtful := [name for name, each in readings.items() if each.keys() & {_CROP, _BOTH}]):
+    if support and (croppable := [name for name, each in readings.items() if each.keys() & {_CROP, _BOTH}]):
         most = support(read_as(chosen))
-        # All alike first, as is usual: one right camera among wrong ones gains nothing.
-        for names in [doubtful, *([name] for name in doubtful if len(doubtful) > 1)]:
+        # All cameras are first read alike, because one right camera among wrong ones gains no support.
+        for names in [croppable, *([name] for name in croppable if len(croppable) > 1)]:
             for reading in _RESCALE, _CROP, _BOTH:
                 other = chosen | {name: reading for name in names if reading in readings[name]}
                 if other != chosen and (found := support(read_as(other))) > _CLEARLY_BETTER * most:
                     chosen, most = other, found
-        if not most and (unproven := [name for name in doubtful if chosen[name] != _RESCALE]):
-            raise InputError(
-                f"{_both_sizes(rig[unproven[0]], sized[unproven[0]])}, and the recording doesn't fit a "
-                "centred crop. Record as it was calibrated, or calibrate in this mode."
-            )
+        if not most and (unproven := [name for name in croppable if chosen[name] != _RESCALE]):
+            raise InputError("crop_unconfirmed", sizes=_both_sizes(rig[unproven[0]], sized[unproven[0]]))
     for camera in rig:
         if chosen[camera.name]:
             log.info("%s: taken for %s.", _both_sizes(camera, sized[camera.name]), chosen[camera.name])
@@ -83,15 +82,11 @@ def _readings(camera: Camera, size: tuple[int, int], crops: bool) -> dict[str, L
     def window(scale: float, centred: bool) -> Lens:
         # Scaling is about the picture's corner, half a pixel from the first pixel's centre.
         x, y = (scale - 1) / 2 + centred * (size - np.multiply(scale, lens.size)) / 2
-        return replace(
-            lens, size=size, matrix=np.array([[scale, 0, x], [0, scale, y], [0, 0, 1]]) @ lens.matrix
-        )
+        matrix = np.array([[scale, 0, x], [0, scale, y], [0, 0, 1]]) @ lens.matrix
+        return replace(lens, size=size, matrix=matrix)
 
     if lens.size == (0, 0) != size and (np.abs(lens.matrix[:2, 2] / size - 0.5) > 0.125).any():
-        raise InputError(
-            "{} is {}×{}, but its lens is centred at ({:.0f}, {:.0f}), so it was calibrated "
-            "at another size. Record at that size.".format(camera.name, *size, *lens.matrix[:2, 2])
-        )
+        raise InputError("lens_off_centre", camera=camera.name, size=size, centre=lens.matrix[:2, 2])
     if lens.size in (size, (0, 0)):
         return {"": replace(lens, size=size)}
     scale, ratios = _scale(size, lens.size), np.divide(size, lens.size)
@@ -102,15 +97,13 @@ def _readings(camera: Camera, size: tuple[int, int], crops: bool) -> dict[str, L
         readings |= {_CROP: window(1, centred=True)} if ratios.max() <= 1 else {}
         readings |= {_BOTH: window(ratios.max(), centred=True)} if not scale and ratios.max() != 1 else {}
     if not readings:
-        turned = "It is turned on its side" if size == lens.size[::-1] else "That is a crop or another mode"
-        raise InputError(
-            f"{_both_sizes(camera, size)}. {turned}: record as it was calibrated, or calibrate in this mode."
-        )
+        turned = size == lens.size[::-1]
+        raise InputError("picture_of_another_mode", sizes=_both_sizes(camera, size), turned=turned)
     return readings
 
 
-def _both_sizes(camera: Camera, size: tuple[int, int]) -> str:
-    return "{} is {}×{} and was calibrated at {}×{}".format(camera.name, *size, *camera.lens.size)
+def _both_sizes(camera: Camera, size: tuple[int, int]) -> Problem:
+    return Problem("both_picture_sizes", camera=camera.name, size=size, calibrated=camera.lens.size)
 
 
 def _scale(size: tuple[int, int], calibrated: tuple[int, int]) -> float | None:

@@ -9,8 +9,8 @@ from triangulate.rigid import fit_rotation, misses_after_alignment
 from triangulate.scene import Scene
 
 GRID = 6
-"""A picture is judged in this many rows and columns of cells."""
-
+"""A picture's coverage is counted in this many rows and columns of cells, which divide into thirds."""
+# A space is sampled at no more points than this, which gives its RMS error to a few percent.
 _MOST_POINTS = 600
 
 

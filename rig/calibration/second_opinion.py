@@ -19,11 +19,8 @@ def aniposelib_solver(board: Board, square_m: float) -> OtherSolver:
 
     def solver(scene: Scene, views: BoardViews, lens_given: Bools) -> Rig:
         if lens_given.any() or len(scene.rig) < 2 or views.back.any():
-            raise InputError(
-                "aniposelib needs two cameras or more and a one-sided board, and refits every lens. Leave "
-                "out --solver, or --intrinsics."
-            )
-        # Millimetres, the unit that its thresholds are tuned for.
+            raise InputError("aniposelib_unsuited")
+        # Its thresholds are tuned for millimetres.
         theirs = CharucoBoard(board.columns, board.rows, square_m * 1e3, square_m * 750, dict_size=1000)
         fisheye = scene.rig.cameras[0].lens.fisheye
         group = CameraGroup.from_names(list(scene.rig.names), fisheye=fisheye)
@@ -37,22 +34,15 @@ def aniposelib_solver(board: Board, square_m: float) -> OtherSolver:
             with contextlib.redirect_stdout(io.StringIO()):
                 group.calibrate_rows(rows, theirs, verbose=False)
         except (ValueError, KeyError, IndexError) as error:
-            raise RigError(
-                f"aniposelib could not solve this ({error}). Leave --solver out to use ours."
-            ) from error
+            raise RigError("aniposelib_failed", cause=error) from error
         finally:
             np.random.set_state(state)  # noqa: NPY002
-        return Rig(
-            tuple(
-                Camera(
-                    ours.name,
-                    Lens(ours.lens.size, camera.get_camera_matrix(), camera.get_distortions(), fisheye),
-                    nudge(np.append(camera.get_rotation(), [0, 0, 0]))[:3, :3],
-                    camera.get_translation() / 1e3,
-                )
-                for camera, ours in zip(group.cameras, scene.rig, strict=True)
-            )
-        )
+        cameras = []
+        for camera, ours in zip(group.cameras, scene.rig, strict=True):
+            lens = Lens(ours.lens.size, camera.get_camera_matrix(), camera.get_distortions(), fisheye)
+            rotation = nudge(np.append(camera.get_rotation(), [0, 0, 0]))[:3, :3]
+            cameras.append(Camera(ours.name, lens, rotation, camera.get_translation() / 1e3))
+        return Rig(tuple(cameras))
 
     return solver
 

@@ -30,10 +30,10 @@ OtherSolver = Callable[[Scene, BoardViews, Bools], Rig]
 class Solution:
     footage: Footage
     scene: Scene
-    """Fitted to every frame. Its rig has the covariance."""
+    """It is fitted to every frame, and its rig has the covariance."""
     views: BoardViews
     held_out: HeldOut
-    """Of the same fit, made without the frames that it was tested on."""
+    """The errors of the same fit, made without the frames that it was tested on."""
     halves_mm: float
     """RMS through the room between calibrations from the two halves of the recording."""
     started_late_s: Floats
@@ -73,32 +73,30 @@ def solve(
     views = first.views
     every, held = np.ones(len(views), bool), held_out.held_out_views(views)
 
-    def fit(scene: Scene, chosen: Bools, overconfidence: float = 1.0) -> Scene:
+    def fit(scene: Scene, chosen: Bools, variance_factor: float = 1.0) -> Scene:
         scene, part = scene.only(views, chosen)
         if other_solver:
             return with_boards(Scene.of(other_solver(scene, part, given), scene.thickness_m), part)
-        done = adjust(scene, part, free, overconfidence)
+        done = adjust(scene, part, free, variance_factor)
         log.debug(
-            "Solver's objective (reprojection error, not an accuracy): %.3f px RMS on %d views, %s in %d "
-            "steps",
-            done.objective_px,
-            len(part),
-            "converged" if done.converged else "stopped",
-            done.iterations,
+            f"Solver's objective (reprojection error, not an accuracy): {done.objective_px:.3f} px RMS on "
+            f"{len(part)} views, {'converged' if done.converged else 'stopped'} in {done.iterations} steps"
         )
         return done.scene
 
     free[:, SHAPE] &= (plain := plainly_imperfect(views.corners_m, first.scene.shape))
     scene = fit(first.scene if other_solver else replace(first.scene, shape=first.scene.shape * plain), every)
     progress("Solving", 1, 4)
-    in_first_half = _first_half(views, len(scene.rig))
+    telling = views.only(held_out.telling_views(views))
+    early = held_out.first_half(telling.camera == np.arange(len(scene.rig))[:, None], most_parts=16)
+    in_first_half = early.take(np.searchsorted(telling.frame, views.frame), mode="clip")
     halves = fit(scene, in_first_half).rig, fit(scene, ~in_first_half).rig
-    halves_m, overconfidence = _compare_halves(scene, views, *halves)
-    log.debug("The halves differ %.1f times as much as their covariances say.", np.sqrt(overconfidence))
+    halves_m, variance_factor = _compare_halves(scene, views, *halves)
+    log.debug("The halves differ %.1f times as much as their covariances say.", np.sqrt(variance_factor))
     progress("Solving", 3, 4)
-    tested = held_out.measure(fit(scene, ~held, overconfidence), views, held)
+    tested = held_out.measure(fit(scene, ~held, variance_factor), views, held)
     if other_solver is None:
-        scene = with_timings(adjust(scene, views, free, overconfidence), footage, first.started_late_s)
+        scene = with_timings(adjust(scene, views, free, variance_factor), footage, first.started_late_s)
         if len(scene.rig) > 1 and not fixed:
             where = room.board_space(scene, views)
             scene = replace(scene, rig=anchored(scene.rig, where.points_m, where.used))
@@ -106,21 +104,8 @@ def solve(
     return Solution(footage, scene, views, tested, 1e3 * halves_m, first.started_late_s, given)
 
 
-def _first_half(views: BoardViews, cameras: int) -> Bools:
-    """Early against late, which differ the most; alternate blocks if some camera is rare in either."""
-    telling = held_out.telling_views(views)
-    block = held_out.blocks(views)
-    for chosen in (views.frame < np.median(views.frame[telling]), block % 2 == 0):
-        counts = np.array(
-            [np.bincount(views.camera[telling & part], minlength=cameras) for part in (chosen, ~chosen)]
-        )
-        if (counts >= 0.2 * counts.sum(axis=0)).all():
-            break
-    return np.asarray(chosen)
-
-
 def _compare_halves(scene: Scene, views: BoardViews, first: Rig, second: Rig) -> tuple[float, float]:
-    """Their RMS disagreement in metres, and by what factor its square exceeds what they claim.
+    """Their RMS disagreement in metres, and by what factor its square exceeds what their covariances predict.
 
     Real errors are shared between corners and frames (a bowed board, a rolling shutter), so a covariance
     that counts every corner as independent promises too much.
@@ -134,7 +119,6 @@ def _compare_halves(scene: Scene, views: BoardViews, first: Rig, second: Rig) ->
         apart_m.append(rms(space.disagreement_m(scene.rig, first, second)))
         if first.covariance is not None and second.covariance is not None:
             both = replace(scene.rig, covariance=first.covariance + second.covariance)
-            ratios.append(
-                apart_m[-1] / rms(space.expected_error_m(anchored(both, space.points_m, space.used)))
-            )
+            expected_m = space.expected_error_m(anchored(both, space.points_m, space.used))
+            ratios.append(apart_m[-1] / rms(expected_m))
     return apart_m[0], min(float(np.nanmax(ratios)), 100) ** 2

@@ -1,4 +1,4 @@
-"""From sightings to a first rig, refusing footage that can't give one."""
+"""The first estimate of a rig from a board. Footage that can't give one is refused."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,6 +10,7 @@ from rig.calibration.faces import check_faces
 from rig.calibration.synchronisation import synchronise
 from rig.calibration.tracks import Footage
 from rig.errors import RigError
+from rig.problems import Problem
 from triangulate import BoardViews, Camera, Floats, Lens, Rig
 from triangulate.planar import first_lens, poses_in_cameras, with_boards
 from triangulate.pose_graph import FEWEST_SHARED_FRAMES, groups, links, place_cameras
@@ -17,6 +18,7 @@ from triangulate.rigid import camera_from_world, in_new_world, motion, nearest_r
 from triangulate.scene import Scene
 
 FEWEST_VIEWS = 5
+"""A lens, or a rest of the board, is fitted to at least this many views. Zhang's method needs three."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,16 +32,9 @@ class Start:
 def start(footage: Footage, fisheye: bool, known_lenses: Mapping[str, Lens]) -> Start:
     names = footage.names
     alone = [replace(footage, tracks=(track,)).views() for track in footage.tracks]
-    if blind := [
-        f"{name} ({len(views)})"
-        for name, views in zip(names, alone, strict=True)
-        if len(views) < FEWEST_VIEWS
-    ]:
-        raise RigError(
-            f"The board was read in too few frames of {', '.join(blind)}; a camera needs at least "
-            f"{FEWEST_VIEWS}, and does well with 30. Hold it facing that camera, near enough for a square to "
-            "span 25 px or more, and move it slowly. To do without the camera, move its recording away."
-        )
+    if blind := {name: len(v) for name, v in zip(names, alone, strict=True) if len(v) < FEWEST_VIEWS}:
+        each = [Problem("views_of_camera", camera=name, views=count) for name, count in blind.items()]
+        raise RigError("board_seldom_read", each=each, fewest=FEWEST_VIEWS)
     lenses = [
         known_lenses.get(track.name) or first_lens(views, track.size, fisheye)
         for track, views in zip(footage.tracks, alone, strict=True)
@@ -51,13 +46,8 @@ def start(footage: Footage, fisheye: bool, known_lenses: Mapping[str, Lens]) -> 
     found = links(views, camera_from_board)
     main, *apart = groups(len(names), [(link.first, link.second) for link in found])
     if apart:
-        lost = ", ".join(names[camera] for group in apart for camera in group)
-        raise RigError(
-            f"{lost} never saw the board together with {', '.join(names[camera] for camera in main)} (it "
-            f"takes {FEWEST_SHARED_FRAMES} frames), and so can't be placed. Film again, holding the board "
-            f"where {names[apart[0][0]]} and its nearest neighbour both see its face: between them, turned "
-            "half way. Cameras that face each other need a double-sided board."
-        )
+        lost, others = [names[i] for group in apart for i in group], [names[i] for i in main]
+        raise RigError("board_never_shared", cameras=lost, others=others, fewest=FEWEST_SHARED_FRAMES)
     poses = place_cameras(len(names), found)
     cameras = (
         Camera(name, lens, pose[:3, :3], pose[:3, 3])
@@ -69,7 +59,7 @@ def start(footage: Footage, fisheye: bool, known_lenses: Mapping[str, Lens]) -> 
 
 
 def among(first: Start, fixed: Rig) -> Start:
-    """In the world of these cameras, and with them exactly where they are."""
+    """The same start in the world of the `fixed` cameras, with those exactly where they are."""
     rig = first.scene.rig
     poses = [
         np.linalg.inv(camera_from_world(rig[camera.name])) @ camera_from_world(camera) for camera in fixed
@@ -84,8 +74,4 @@ def _check_apart(rig: Rig, distance_m: float) -> None:
     pairs = list(combinations(rig, 2))
     apart = [np.linalg.norm(a.position_m - b.position_m) / distance_m for a, b in pairs]
     if pairs and (min(apart) < 0.001 or max(apart) < 0.01):
-        a, b = pairs[int(np.argmin(apart))]
-        raise RigError(
-            f"{a.name} and {b.name} see the board from one and the same place. If one recording is a copy of "
-            "the other, replace it; otherwise move the cameras apart."
-        )
+        raise RigError("cameras_in_one_place", cameras=[c.name for c in pairs[int(np.argmin(apart))]])

@@ -1,24 +1,27 @@
 """Synchronising recordings by the board's own movement: those started by hand, and those that lag."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from rig.calibration.tracks import Footage
+from rig.problems import Problem
 from rig.signal.correlation import lagged_sums
 from triangulate import Floats, Lens
 from triangulate.planar import poses_in_cameras
-from triangulate.pose_graph import groups, links
+from triangulate.pose_graph import groups, links, spanning_tree
 from triangulate.rigid import transform_points
 
 log = logging.getLogger(__name__)
 
+# Two cameras are compared over at least this many frames, since a rigid motion fits fewer at any offset.
 _FEWEST_SHARED = 10
+# As a share of its distance: two cameras that place the board this near each other are about in step. The
+# bundle adjuster finds the delay that is left.
 _SYNCHRONISED_MISFIT = 0.01
-"""Of its distance: two cameras whose boards lie closer together than this are near enough in step."""
 
 
 def synchronise(footage: Footage, lenses: Sequence[Lens]) -> tuple[Footage, Floats]:
@@ -32,31 +35,31 @@ def synchronise(footage: Footage, lenses: Sequence[Lens]) -> tuple[Footage, Floa
         return footage, late_s
     if footage.shared_clock and _stamps_hold(footage, lenses):
         return footage, late_s
-    # The fastest camera's frames: the fraction that is left can be fitted only within a frame or so.
+    # The ticks are the fastest camera's frames, since the adjuster finds a delay only within a frame or so.
     period_s = min(float(np.median(np.diff(track.time_s))) for track in tracks)
     start_s = min(float(track.time_s[0]) for track in tracks)
     paths = [
         _path(replace(footage, tracks=(track,)), lens, start_s, period_s)
         for track, lens in zip(tracks, lenses, strict=True)
     ]
-    matches = [(*_best_offset(paths[a], paths[b]), a, b) for a, b in combinations(range(len(tracks)), 2)]
-    joined: list[tuple[int, int]] = []
-    for doubt, offset, a, b in sorted(matches):
-        group = next(group for group in groups(len(tracks), joined) if b in group)
-        if a not in group and np.isfinite(doubt):
-            late_s[group] += late_s[a] + offset * period_s - late_s[b]
-            joined.append((a, b))
+    found = {(a, b): _best_offset(paths[a], paths[b]) for a, b in combinations(range(len(tracks)), 2)}
+    by_evidence = sorted((pair for pair in found if found[pair][0] > 0), key=lambda pair: -found[pair][0])
+    tree = spanning_tree(len(tracks), by_evidence)
+    for index, (a, b) in enumerate(tree):
+        group = next(group for group in groups(len(tracks), tree[:index]) if b in group)
+        late_s[group] += late_s[a] + found[a, b][1] * period_s - late_s[b]
     late_s -= late_s[0]
     if late_s.any() and not footage.shared_clock:
-        log.warning(
-            "The recordings were out of step, and were brought into step by the board's movement: %s.",
-            ", ".join(f"{track.name} {late:+.2f} s" for track, late in zip(tracks, late_s, strict=True)),
-        )
+        log.warning(Problem("board_brought_into_step", each=starts_of(footage.names, late_s)))
     return footage.later(late_s), late_s
 
 
+def starts_of(names: Sequence[str], late_s: Iterable[float]) -> list[Problem]:
+    return [Problem("start_of_camera", camera=name, seconds=s) for name, s in zip(names, late_s, strict=True)]
+
+
 def _stamps_hold(footage: Footage, lenses: Sequence[Lens]) -> bool:
-    """They need not: a network camera's pictures are stamped as they arrive, which may be many frames on."""
+    """Whether the stamps put the cameras in step. A network camera's may be many frames late."""
     views = footage.views()
     found = links(views, poses_in_cameras(lenses, views)) if len(views) else []
     return all(link.misfit < _SYNCHRONISED_MISFIT for link in found)
@@ -71,17 +74,15 @@ def _path(footage: Footage, lens: Lens, start_s: float, period_s: float) -> Floa
         seen[views.frame] = transform_points(poses_in_cameras([lens], views), triangle)
         path[np.rint(time_s[views.frame] / period_s).astype(int)] = seen[views.frame]
     ticks_s = np.arange(len(path)) * period_s
-    between = np.transpose(
-        [np.interp(ticks_s, time_s, axis, np.nan, np.nan) for axis in seen.reshape(-1, 9).T]
-    )
+    between = np.array([np.interp(ticks_s, time_s, x, np.nan, np.nan) for x in seen.reshape(-1, 9).T]).T
     return np.where(np.isnan(between), path.reshape(-1, 9), between).reshape(-1, 3, 3)
 
 
 def _best_offset(first: Floats, second: Floats) -> tuple[float, int]:
-    """How doubtful the answer is, and the ticks by which `second` started later.
+    """The evidence for the best offset, or 0 if none fits; and the ticks by which `second` started later.
 
-    At the right offset one rigid motion takes one path to the other. That is Kabsch's fit, and the coarse
-    search makes it at all offsets at once.
+    At the right offset one rigid motion takes one path to the other. Kabsch's fit of that motion needs only
+    sums of products, so one cross-correlation makes it at all offsets.
     """
     lags = np.arange(1 - len(second), len(first))
     sums = lagged_sums(_moments(first), _moments(second), lags)
@@ -98,17 +99,15 @@ def _best_offset(first: Floats, second: Floats) -> tuple[float, int]:
     evidence = np.where(shared >= _FEWEST_SHARED, -np.log(unexplained + 1e-4) * shared**0.25, 0)
     best, none = int(evidence.argmax()), len(second) - 1
     if not (unexplained[best] < 0.05 and shared[best] >= _FEWEST_SHARED):
-        return np.inf, 0
+        return 0.0, 0
     # Recordings that already agree are left alone: a slow or repeated movement fits other offsets too.
     if shared[none] >= _FEWEST_SHARED and unexplained[none] < 2 * unexplained[best] + 1e-4:
         best = none
-    return float(-evidence[best]), int(lags[best])
+    return float(evidence[best]), int(lags[best])
 
 
 def _moments(path: Floats) -> Floats:
     """(tick, point, 6): x, y, z, 1, the point's squared length, and its middle's; 0 where unseen."""
-    squares = [(points**2).sum(axis=-1, keepdims=True) for points in (path, path.mean(axis=1, keepdims=True))]
-    ones = np.ones_like(squares[0])
-    return np.where(
-        np.isnan(squares[0]), 0, np.concatenate([path, ones, squares[0], ones * squares[1]], axis=-1)
-    )
+    squares = [(points**2).sum(axis=-1) for points in (path, path.mean(axis=1, keepdims=True))]
+    moments = np.broadcast_arrays(*np.moveaxis(path, -1, 0), 1.0, *squares)
+    return np.where(np.isnan(path[..., :1]), 0, np.stack(moments, axis=-1))

@@ -1,6 +1,6 @@
-"""Whether a calibration can be used, in plain words."""
+"""Whether a calibration from a board can be used. docs/calibration.md lists these limits for users."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +10,7 @@ from calib_boards.unreadable import READABLE_SQUARE_PX
 from rig.calibration.checks import CameraChecks, Checks
 from rig.calibration.timing import timing_notes
 from rig.errors import InputError
+from rig.problems import Problem
 from triangulate import Rig
 
 Outcome = Literal["good", "limited", "failed"]
@@ -18,20 +19,21 @@ HEADLINES: dict[Outcome, str] = {
     "limited": "Usable only where the board was",
     "failed": "Failed",
 }
+Finding = tuple[Outcome, Problem]
+"""What a check found, with the best outcome that it leaves. A finding that is `good` is only a note."""
 
-# Millimetres of error for each metre between camera and board.
-SHAPE_FAILS, _LEFT_OUT_FAILS, _AT_BOARD_FAILS = 5.0, 10.0, 10.0
-SHAPE_IS_GOOD, LEFT_OUT_IS_GOOD, EXPECTED_IS_GOOD, HALVES_ARE_GOOD = 1.5, 4.0, 2.0, 4.0
-
-_LEAST_COVERAGE = 0.33
-ENOUGH_SHARED_VIEWS = 12
-_FOCAL_SD_FAILS = 0.05
-_MOTION_FAILS_DEG = 0.4
-_SCALE_UNCHECKED = (
-    "Every length rests on the square size that was typed. Check the distance above with a tape measure, "
-    "or give it as --tape CAMERA CAMERA METRES."
-)
-_ZOOM_FAILS = 0.005
+# These are the verdict's limits, set on the public recordings. The first five are RMS errors, in millimetres
+# for each metre between camera and board.
+SHAPE_IS_GOOD = 1.5  # Of held-out corners against a rigid board.
+SHAPE_FAILS = 5.0  # Of the same.
+EXPECTED_IS_GOOD = 2.0  # Of a position in the room, by the covariance.
+DISAGREEMENT_IS_GOOD = 4.0  # Between the recording's two halves, or between one camera and the rest.
+_POSITION_FAILS = 10.0  # Of a position at the board, by the covariance or between one camera and the rest.
+_LEAST_COVERAGE = 0.33  # The share of a picture that the board must visit for a good lens.
+ENOUGH_SHARED_VIEWS = 12  # The frames that each camera must share with another for a good calibration.
+_FOCAL_SD_FAILS = 0.05  # The SD of a focal length, as a share of it.
+_MOTION_FAILS_DEG = 0.4  # A camera's turn during the recording.
+_ZOOM_FAILS = 0.005  # The share by which a picture grew or shrank during the recording.
 
 
 @dataclass(frozen=True)
@@ -44,40 +46,38 @@ class Tape:
 
     def check_against(self, names: list[str]) -> None:
         if {self.first, self.second} - set(names) or self.first == self.second:
-            raise InputError(f"--tape needs two different cameras of these: {', '.join(names)}.")
+            raise InputError("tape_needs_two_cameras", cameras=names)
         if not 0.01 < self.metres < 100:
-            raise InputError(f"--tape takes metres, so {self.metres:g} can't be right. Give it as in 5.62.")
+            raise InputError("tape_not_in_metres", metres=self.metres)
 
     def length_m(self, rig: Rig) -> float:
         return float(np.linalg.norm(rig[self.first].position_m - rig[self.second].position_m))
 
-    def compare(self, rig: Rig, square_m: float) -> tuple[str, bool]:
-        """The finding in words, and whether the rig agrees with the tape."""
-        found_m = self.length_m(rig)
-        both = f"{self.first} to {self.second} is {found_m:.3f} m here and {self.metres:g} m by the tape"
+    def compare(self, rig: Rig, square_m: float) -> Finding:
+        found_m, square_mm = self.length_m(rig), 1e3 * square_m
+        both = Problem("tape_and_rig", ends=[self.first, self.second], rig_m=found_m, tape_m=self.metres)
         # A tape can't reach the optical centre, which lies somewhere inside each lens.
         if abs(found_m - self.metres) <= 0.02 + 0.005 * self.metres:
-            return f"The scale is confirmed: {both}.", True
-        return (
-            f"The scale is wrong: {both}. The tape would be right with squares of "
-            f"{square_m * 1e3 * self.metres / found_m:.1f} mm, not {square_m * 1e3:g}. Measure across "
-            "several squares, as printers often shrink a page, and measure from lens to lens."
-        ), False
+            return "good", Problem("scale_confirmed", both=both)
+        fitting_mm = square_mm * self.metres / found_m
+        return "failed", Problem("scale_wrong", both=both, square_mm=square_mm, fitting_mm=fitting_mm)
 
 
 @dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
-    problems: tuple[str, ...]
-    """What is wrong, each with what to do about it."""
-    notes: tuple[str, ...]
+    problems: tuple[Problem, ...]
+    """The findings that decided an outcome other than `good`."""
+    notes: tuple[Problem, ...]
     evidence: str = "board"
-    """Or `people`."""
+    """Whether it rests on a `board` or on `people`."""
 
     @staticmethod
-    def of(failures: list[str], limits: list[str], notes: list[str], evidence: str = "board") -> "Verdict":
+    def of(findings: Iterable[Finding], evidence: str = "board") -> "Verdict":
+        found = list(findings)
+        notes, limits, failures = (tuple(what for kind, what in found if kind == each) for each in HEADLINES)
         outcome: Outcome = "failed" if failures else "limited" if limits else "good"
-        return Verdict(outcome, tuple(failures or limits), tuple(notes), evidence)
+        return Verdict(outcome, failures or limits, notes, evidence)
 
     @property
     def headline(self) -> str:
@@ -88,6 +88,11 @@ def headline(outcome: Outcome, evidence: str) -> str:
     return HEADLINES[outcome].replace("board was", "people were" if evidence == "people" else "board was")
 
 
+def grade(value: float, good_up_to: float, fails_past: float) -> Outcome:
+    """A figure that does not apply is NaN, and counts as good."""
+    return "failed" if value > fails_past else "limited" if value > good_up_to else "good"
+
+
 def judge(
     checks: Checks,
     rig: Rig,
@@ -96,139 +101,77 @@ def judge(
     backgrounds_turned_deg: Mapping[str, float] | None = None,
 ) -> Verdict:
     """`backgrounds_turned_deg` has the cameras whose view of the room turned during the recording."""
-    failures, limits = _failures(checks), _limits(checks)
-    turned = backgrounds_turned_deg or {}
-    for name, degrees in reversed(list(turned.items())):
-        # Cameras that all turned may be fixed to one bar, and carried around the board.
-        (failures if degrees > _MOTION_FAILS_DEG and len(turned) < len(rig) else limits).insert(
-            0,
-            f"{name} turned by about {degrees:.1f}° during this recording, so the calibration may already be "
-            "out of date. Fix its mount, and film again.",
-        )
-    notes = timing_notes(rig)
-    notes += _print_notes(checks, square_m)
+    found: list[Finding] = []
     if len(rig) > 1:
-        scale, agrees = tape.compare(rig, square_m) if tape else (_SCALE_UNCHECKED, True)
-        (notes if agrees else failures).insert(0, scale)
-    return Verdict.of(failures, limits, notes)
-
-
-def _failures(checks: Checks) -> list[str]:
-    if not checks.held_out_frames:
-        return ["There are too few frames to keep any back for a test. Film the board for longer."]
-    found = _zooms(checks, _ZOOM_FAILS) or _camera_motion(checks, _MOTION_FAILS_DEG)
-    if vague := [camera.name for camera in checks.cameras if camera.focal_sd > _FOCAL_SD_FAILS]:
-        found.append(
-            f"The focal length of {', '.join(vague)} is not determined. Move the board about, and tilt it by "
-            "30° or so each way; or give known lenses with --intrinsics."
-        )
-    worst = worst_camera(checks)
-    if (
-        not worst.left_out_mm <= _LEFT_OUT_FAILS * worst.distance_m
-        or checks.held_out_mm > SHAPE_FAILS * checks.distance_m
-    ):
-        found.append(_misfit(worst, len(checks.cameras)))
-    elif checks.expected_at_board_mm > _AT_BOARD_FAILS * checks.distance_m:
-        found.append(
-            f"Even where the board was, the error may be {checks.expected_at_board_mm:.0f} mm. Film for "
-            "longer, moving and tilting the board where several cameras see it."
-        )
-    return found
-
-
-def _limits(checks: Checks) -> list[str]:
-    found = _zooms(checks, 0) or _camera_motion(checks, 0)
-    found += [problem for camera in checks.cameras if (problem := _weakness(camera, len(checks.cameras)))]
-    worst = worst_camera(checks)
-    if not found and (
-        worst.left_out_mm > LEFT_OUT_IS_GOOD * worst.distance_m
-        or checks.held_out_mm > SHAPE_IS_GOOD * checks.distance_m
-    ):
-        found.append(_misfit(worst, len(checks.cameras)))
-    if checks.expected_mm > EXPECTED_IS_GOOD * checks.distance_m or not (
-        checks.halves_mm <= HALVES_ARE_GOOD * checks.distance_m
-    ):
-        space = (
-            "all of the space that you will measure in" if len(checks.cameras) > 1 else "the whole picture"
-        )
-        found.append(
-            f"Away from the board the error may reach {np.fmax(checks.expected_mm, checks.halves_mm):.1f} "
-            f"mm. Carry it through {space}, high and low, near and far, tilting it as you go."
-        )
-    return found
-
-
-def _zooms(checks: Checks, least: float) -> list[str]:
-    return [
-        f"{camera.name} seems to have zoomed {'in' if camera.zoomed > 0 else 'out'} by "
-        f"{abs(camera.zoomed):.1%} while the board was filmed. Lock its zoom and focus, turn off "
-        "stabilisation, and film again."
-        for camera in checks.cameras
-        if abs(camera.zoomed) > least
-    ]
-
-
-def _print_notes(checks: Checks, square_m: float) -> list[str]:
-    notes = []
-    if checks.stretch:
-        notes.append(
-            f"The print is {abs(checks.stretch):.1%} too {'tall' if checks.stretch > 0 else 'short'} "
-            f"for its width. That was allowed for, with squares {square_m * 1e3:g} mm across and "
-            f"{square_m * 1e3 * (1 + checks.stretch):.4g} mm down. The size to give is the one across."
-        )
+        found.append(tape.compare(rig, square_m) if tape else ("good", Problem("scale_unchecked")))
+    for name, degrees in (turned := backgrounds_turned_deg or {}).items():
+        # Cameras that all turned may be fixed to one bar, and carried around the board.
+        outcome = grade(degrees, -np.inf, _MOTION_FAILS_DEG if len(turned) < len(rig) else np.inf)
+        found.append((outcome, Problem("background_turned_meanwhile", camera=name, degrees=degrees)))
+    found += _errors(checks) if checks.held_out_frames else [("failed", Problem("no_frames_to_hold_out"))]
+    notes = timing_notes(rig)
+    if stretch := checks.stretch:
+        sides_mm = [1e3 * square_m, 1e3 * square_m * (1 + stretch)]
+        notes.append(Problem("print_stretched", share=abs(stretch), tall=stretch > 0, sides_mm=sides_mm))
     if checks.bow_mm:
-        notes.append(
-            f"The board is bowed, by {checks.bow_mm:.1f} mm between its inner corners. That was allowed "
-            "for; a stiffer backing would keep it from flexing."
-        )
-    return notes
-
-
-def _camera_motion(checks: Checks, least_deg: float) -> list[str]:
-    moved = {camera.name: camera.turned_deg for camera in checks.cameras if camera.turned_deg > least_deg}
-    if len(moved) == len(checks.cameras):
-        # Of two, either may have. When more all seem to, the cause is another, and other tests name it.
-        moved = {" or ".join(moved): max(moved.values())} if len(moved) == 2 else {}
-    return [
-        f"{name} seems to have moved while the board was filmed, by {degrees:.1f}° or more. Fix its mount "
-        "and its neighbours', and film again. A video that lost frames or is of another take looks the same."
-        for name, degrees in moved.items()
-    ]
+        notes.append(Problem("board_bowed", bow_mm=checks.bow_mm))
+    found += [("good", note) for note in notes]
+    return Verdict.of(found)
 
 
 def worst_camera(checks: Checks) -> CameraChecks:
     return max(checks.cameras, key=lambda camera: np.nan_to_num(camera.left_out_mm / camera.distance_m))
 
 
-def _misfit(worst: CameraChecks, cameras: int) -> str:
-    if cameras == 1:
-        return (
-            f"The lens misses the board by {worst.left_out_mm:.1f} mm in the held-out frames. A very wide "
-            "one needs --lens fisheye. Otherwise check that the board is flat, and that zoom, focus and "
-            "stabilisation were fixed."
-        )
-    return (
-        f"The cameras disagree about the board in the held-out frames, {worst.name} the most "
-        f"({worst.left_out_mm:.1f} mm). Check that no camera moved, zoomed or stabilised its picture, "
-        "that the videos are of one take, and that the board is flat; then film again, more slowly. A "
-        "very wide lens needs --lens fisheye."
-    )
+def _errors(checks: Checks) -> Iterator[Finding]:
+    """The likely causes come first, and then the errors that were measured."""
+    several, worst, distance_m = len(checks.cameras) > 1, worst_camera(checks), checks.distance_m
+    causes = [*_changes(checks), *filter(None, (_weakness(camera, several) for camera in checks.cameras))]
+    yield from causes
+    if vague := [camera.name for camera in checks.cameras if camera.focal_sd > _FOCAL_SD_FAILS]:
+        yield "failed", Problem("focal_open_by_board", cameras=vague)
+    misfit = Problem("lens_misses_board", miss_mm=worst.left_out_mm)
+    if several:
+        misfit = Problem("cameras_disagree_on_board", camera=worst.name, miss_mm=worst.left_out_mm)
+    left_out, shape = worst.left_out_mm / worst.distance_m, checks.held_out_mm / distance_m
+    if not left_out <= _POSITION_FAILS or shape > SHAPE_FAILS:
+        yield "failed", misfit
+    elif checks.expected_at_board_mm > _POSITION_FAILS * distance_m:
+        yield "failed", Problem("uncertain_at_board", error_mm=checks.expected_at_board_mm)
+    elif not causes and (left_out > DISAGREEMENT_IS_GOOD or shape > SHAPE_IS_GOOD):
+        yield "limited", misfit
+    expected, halves = checks.expected_mm / distance_m, checks.halves_mm / distance_m
+    if expected > EXPECTED_IS_GOOD or not halves <= DISAGREEMENT_IS_GOOD:
+        error_mm = np.fmax(checks.expected_mm, checks.halves_mm)
+        yield "limited", Problem("uncertain_away_from_board", error_mm=error_mm, several=several)
 
 
-def _weakness(camera: CameraChecks, cameras: int) -> str | None:
-    small = ""
+def _changes(checks: Checks) -> Iterator[Finding]:
+    """The cameras that zoomed or moved. A zoom also looks like a movement, so it is named in its place."""
+    zooms = {camera.name: camera.zoomed for camera in checks.cameras if camera.zoomed}
+    for name, share in zooms.items():
+        zoomed = Problem("zoomed_during_board", camera=name, share=abs(share), inward=share > 0)
+        yield grade(abs(share), 0, _ZOOM_FAILS), zoomed
+    failing = any(camera.turned_deg > _MOTION_FAILS_DEG for camera in checks.cameras)
+    if zooms and (not failing or max(map(abs, zooms.values())) > _ZOOM_FAILS):
+        return
+    turns = {c.name: c.turned_deg for c in checks.cameras if c.turned_deg > _MOTION_FAILS_DEG * failing}
+    suspects = [[name] for name in turns]
+    if len(turns) == len(checks.cameras):
+        # Of two, either may have moved. When more all seem to, other checks name the true cause.
+        suspects = [list(turns)] if len(turns) == 2 else []
+    for names in suspects:
+        moved = Problem("moved_during_board", cameras=names, degrees=max(turns[name] for name in names))
+        yield "failed" if failing else "limited", moved
+
+
+def _weakness(camera: CameraChecks, several: bool) -> Finding | None:
+    name, small = camera.name, None
     if camera.square_px < 0.8 * READABLE_SQUARE_PX:
-        small = (
-            f" Its squares are only {camera.square_px:.0f} px there: come closer, or print a larger board."
-        )
-    if cameras > 1 and (camera.shared_views < ENOUGH_SHARED_VIEWS or np.isnan(camera.left_out_mm)):
-        return (
-            f"{camera.name} is weakly tied to the others, by {camera.shared_views} frames. Hold the board "
-            f"between it and its neighbours for longer, turned so that both see its face.{small}"
-        )
-    if camera.coverage < _LEAST_COVERAGE and not camera.lens_given:
-        return (
-            f"The board visited {camera.coverage:.0%} of {camera.name}'s picture. Film it closer to that "
-            f"camera, and at the {camera.unvisited} of its picture.{small}"
-        )
+        small = Problem("squares_small_there", square_px=camera.square_px)
+    if several and (camera.shared_views < ENOUGH_SHARED_VIEWS or np.isnan(camera.left_out_mm)):
+        return "limited", Problem("camera_weakly_tied", camera=name, frames=camera.shared_views, small=small)
+    if (share := camera.coverage) < _LEAST_COVERAGE and not camera.lens_given:
+        sides = camera.unvisited
+        return "limited", Problem("picture_unvisited", camera=name, share=share, sides=sides, small=small)
     return None

@@ -52,7 +52,7 @@ def calibrate_or_set_floor(
         return set_floor(trial, board, method, existing, progress)
     old = merits_at(existing)
     # The fresh one has yet to get its floor, and another scale is a question for the user.
-    worse = old and any(loss.code not in ("floor", "scale") for loss in losses(old, merits_of(fresh)))
+    worse = old and {loss.code for loss in losses(old, merits_of(fresh))} - {"loses_floor", "loses_scale"}
     if worse or fresh.verdict.outcome != "good":
         try:
             return set_floor(trial, board, method, existing, progress)

@@ -29,7 +29,7 @@ def calibration_text(calibration: AnyCalibration) -> str:
     ]
     floor = [str(floor_note(calibration.rig))] * (len(calibration.rig) > 1 and verdict.outcome != "failed")
     head = f"Verdict: {verdict.headline.lower()}.{problems}"
-    return "\n\n".join([head, sizes_text(calibration), table_text(rows), *verdict.notes, *floor])
+    return "\n\n".join([head, sizes_text(calibration), table_text(rows), *map(str, verdict.notes), *floor])
 
 
 def calibration_page(calibration: AnyCalibration) -> str:

@@ -102,13 +102,13 @@ def _of_board(checks: Checks) -> list[CalibrationFigure]:
             f"{worst.name}, the worst, against the board as the others place it"
             if several
             else f"rays against a rigid board, in {frames}",
-            verdict.LEFT_OUT_IS_GOOD * worst.distance_m,
+            verdict.DISAGREEMENT_IS_GOOD * worst.distance_m,
         ),
         (
             "Two halves",
             checks.halves_mm,
             f"between calibrations from each half of the recording, {where}",
-            verdict.HALVES_ARE_GOOD * checks.distance_m,
+            verdict.DISAGREEMENT_IS_GOOD * checks.distance_m,
         ),
         ("Expected at the board", checks.expected_at_board_mm, "from the calibration alone", np.nan),
         (

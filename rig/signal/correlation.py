@@ -17,6 +17,8 @@ from triangulate import Floats, Ints
 Product = Callable[[NDArray[Any], NDArray[Any]], NDArray[Any]]
 """A function that is linear in each of two arrays, and that treats each step of their first axis alone."""
 
+# A coarse search proposes this many lags for a closer look. In simulated crowds the right one is among them.
+_LAGS_PROPOSED = 4
 # The best match of two sounds must be this many times as strong as any other.
 _CLEAR_SOUND = 2.0
 # A match within this many seconds of the best is its echo.
@@ -40,7 +42,7 @@ def lagged_sums(
     return np.asarray(np.fft.irfft(spectra, size, axis=0)[lags])
 
 
-def likely_lags(evidence: Floats, lags: Ints, most: int) -> Ints:
+def likely_lags(evidence: Floats, lags: Ints, most: int = _LAGS_PROPOSED) -> Ints:
     """The lags at the highest peaks of positive evidence, the best first.
 
     A peak must stand out by a twentieth of the best, so that ripples on one hill don't crowd out the others.

@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from statistics import NormalDist
 
 import numpy as np
 
 from triangulate import Floats
+from triangulate.changes import SIGNIFICANCE
+
+SIGNIFICANT_SDS = -NormalDist().inv_cdf(SIGNIFICANCE)
+"""The level of all tests, as a one-sided normal quantile: 3.1 SDs for one false alarm in a thousand."""
 
 # An SD under this is what rounding leaves of an unknown that has been fixed.
 _FIXED_SD = 1e-7

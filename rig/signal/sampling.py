@@ -32,12 +32,25 @@ def lost_after(time_s: Floats) -> Bools:
     return np.append(steps_s > GAP_PERIODS * _periods_s(steps_s), True)[: len(time_s)]
 
 
+def _pace(time_s: Floats) -> tuple[Floats, Bools, Bools]:
+    """Each step's number of frame periods; the frames that came in a burst; and those of them beside a loss.
+
+    A step lasts 1 period at the usual rate, but more where frames were lost or came slower. A burst is a run
+    of short steps that makes up for a long one. A run that gains more time than that is a quicker rate.
+    """
+    steps = np.diff(time_s) / (np.median(np.diff(time_s)) if len(time_s) > 1 else 1)
+    held, beside_a_loss = np.zeros((2, len(time_s)), bool)
+    for start, stop in runs(steps < _SHORT_PERIODS).tolist():
+        gained = (1 - steps[start:stop]).sum()
+        if start and steps[start - 1] > max(GAP_PERIODS, gained):
+            steps[start - 1] -= gained
+            held[start:stop], beside_a_loss[start:stop] = True, steps[start - 1] > GAP_PERIODS
+    return np.where(steps > GAP_PERIODS, np.rint(steps), 1.0), held, beside_a_loss
+
+
 def periods_between(time_s: Floats) -> Floats:
     """(frame - 1,): 1 for each step at the usual rate, but more where frames were lost or came slower."""
-    steps = _steps(time_s)
-    for start, stop in _bursts(steps):
-        steps[start - 1] -= (1 - steps[start:stop]).sum()
-    return np.where(steps > GAP_PERIODS, np.rint(steps), 1.0)
+    return _pace(time_s)[0]
 
 
 def held_back(time_s: Floats, only_beside_a_loss: bool = False) -> Bools:
@@ -45,10 +58,8 @@ def held_back(time_s: Floats, only_beside_a_loss: bool = False) -> Bools:
 
     `evened` finds those times again, unless frames were also lost in the stall: nothing tells which.
     """
-    held, periods = np.zeros(len(time_s), bool), periods_between(time_s)
-    for start, stop in _bursts(_steps(time_s)):
-        held[start:stop] = periods[start - 1] > 1 or not only_beside_a_loss
-    return held
+    _, held, beside_a_loss = _pace(time_s)
+    return beside_a_loss if only_beside_a_loss else held
 
 
 def rate_of(time_s: Floats) -> float:
@@ -59,10 +70,12 @@ def rate_of(time_s: Floats) -> float:
     if len(time_s) < 2:
         return 0.0
     steps_s = np.diff(time_s)
-    usual = np.abs(_local_periods_s(steps_s) - np.median(steps_s)) <= _OTHER_RATE * np.median(steps_s)
-    usual |= (held := held_back(time_s))[:-1] | held[1:]
+    if np.ptp(steps_s) < _OTHER_RATE * steps_s.min():
+        return float(len(steps_s) / steps_s.sum())
+    (periods, held, _), median_s = _pace(time_s), np.median(steps_s)
+    usual = (np.abs(_local_periods_s(steps_s) - median_s) <= _OTHER_RATE * median_s) | held[:-1] | held[1:]
     usual |= not usual.any()
-    return float(periods_between(time_s)[usual].sum() / steps_s[usual].sum())
+    return float(periods[usual].sum() / steps_s[usual].sum())
 
 
 def lasting_rate_of(time_s: Floats) -> float:
@@ -87,21 +100,6 @@ def evened(time_s: Floats) -> Floats:
     even_s = steady_s + running_median(time_s - steady_s, _EVEN_REACH)
     slowed = np.ptp(running_median(steps_s, _EVEN_REACH)) > _OTHER_RATE * np.median(steps_s)
     return time_s if slowed or (np.diff(even_s) <= 0).any() else even_s
-
-
-def _steps(time_s: Floats) -> Floats:
-    """(frame - 1,), in usual periods."""
-    steps_s = np.diff(time_s)
-    return np.asarray(steps_s / np.median(steps_s)) if len(steps_s) else steps_s
-
-
-def _bursts(steps: Floats) -> list[tuple[int, int]]:
-    """The runs of short steps that make up for a long one. A run that gains more is a quicker rate."""
-    return [
-        (start, stop)
-        for start, stop in runs(steps < _SHORT_PERIODS).tolist()
-        if start and steps[start - 1] > max(GAP_PERIODS, (1 - steps[start:stop]).sum())
-    ]
 
 
 def _periods_s(steps_s: Floats) -> Floats:
@@ -170,10 +168,7 @@ def span(time_s: Floats, start_s: float | None, end_s: float | None) -> slice:
     ends_s = -np.inf if start_s is None else start_s, np.inf if end_s is None else end_s
     first, stop = np.searchsorted(time_s, np.add(ends_s, [-_SAME_INSTANT_S, _SAME_INSTANT_S]))
     if not (first < stop and ends_s[0] < ends_s[1]):
-        raise InputError(
-            f"No frame lies between that start and end: the trial runs from {time_s[0]:.2f} to "
-            f"{time_s[-1]:.2f} s. Give --start and --end in seconds, within that."
-        )
+        raise InputError("no_frame_in_span", first_s=time_s[0], last_s=time_s[-1])
     return slice(int(first), int(stop))
 
 

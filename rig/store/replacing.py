@@ -7,10 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from rig.calibration.merits import Loss, Merits, losses
+from rig.calibration.merits import Merits, losses
 from rig.errors import InputError, RigError
 from rig.formats.calibration import read_calibration, read_metadata, write_calibration
 from rig.formats.calibration.writing import kept_copies, write_keeping
+from rig.problems import Problem
 from triangulate import Rig
 
 
@@ -20,7 +21,7 @@ class Question:
 
     old: Merits
     new: Merits
-    losses: list[Loss]
+    losses: list[Problem]
 
     @property
     def text(self) -> str:
@@ -64,12 +65,12 @@ def confirm(standing: Path, new: Merits, consent: Consent) -> None:
     unallowed = [
         loss
         for loss in losses(old, new)
-        if not (consent.rescale if loss.code == "scale" else consent.downgrade)
+        if not (consent.rescale if loss.code == "loses_scale" else consent.downgrade)
     ]
     question = Question(old, new, unallowed)
     if question.losses and not (consent.ask and consent.ask(question)):
         codes = {loss.code for loss in unallowed}
-        rescale, downgrade = "scale" in codes, codes != {"scale"}
+        rescale, downgrade = "loses_scale" in codes, codes != {"loses_scale"}
         raise UnconfirmedError(
             "calibration_not_replaced",
             losses=question.text,

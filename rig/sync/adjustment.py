@@ -15,32 +15,33 @@ from rig.association.main_people import main_joints, main_people
 from rig.association.resampling import at_instants
 from rig.model.clock import MOST_DRIFT, Clock
 from rig.model.motion import Keypoints
-from rig.signal.gaussian import Gaussian
+from rig.signal.gaussian import SIGNIFICANT_SDS, Gaussian
 from rig.sync.instants import common_instants, on_clock
 from rig.sync.observations import observations
 from rig.sync.pairs import CameraPairs
+from rig.sync.search import LONGEST_LATENCY_S
 from triangulate import Bools, Floats, Rig, Timing
 from triangulate.bundle import adjust
 from triangulate.parameters import LAG
 from triangulate.point_scene import PointScene
 
 OFFSET, ACROSS, DOWN, DRIFT, JUMPS = range(5)
-"""The places of a clock's unknowns, of which the jumps come last. Each is a correction to a rough clock."""
-
-# The priors of those corrections, in seconds but for the drift's. They only keep the solve bounded.
-_PRIOR_SDS = np.array([0.3, 0.02, 0.02, MOST_DRIFT, 0.1])
+"""The indices of a clock's unknowns, of which the jumps come last. Each is a correction to a rough clock."""
+READOUT_SD_S = 0.015
+"""The prior of a readout that was never measured. Rolling shutters take 10 to 33 ms, and others none."""
+# The prior of an offset's or a jump's correction. It only keeps the solve bounded.
+_OFFSET_SD_S = LONGEST_LATENCY_S / SIGNIFICANT_SDS
 # A window has at most this many instants. At 30 Hz that holds a slow movement there and back.
 _MOST_INSTANTS = 240
-# The adjuster reads at most this many windows, summed over up to six cameras. It bounds a long trial's time.
-_MOST_WINDOWS = 48
-# A detector errs alike whenever a pose recurs, so no trial counts as more independent windows than this.
-_MOST_INDEPENDENT_WINDOWS = 4
+# At most this many windows are read. A detector errs alike whenever a pose recurs, so more would add nothing.
+_MOST_WINDOWS = 8
+# The views are read again at most this many times. Three rounds left slow movements unsettled.
 _MOST_ROUNDS = 5
 # In a shorter trial a real drift is slight, and a calibration's error along one walk would pass for one.
 _SHORTEST_DRIFTING_S = 10.0
-# A part of a detector's error follows the velocity as a delay does, and never averages out. It is so many
-# seconds for each pixel of its noise, kept between these two.
-_STEADY_S_PER_PX, _STEADY_SD_S = 0.0008, (0.0005, 0.004)
+# A part of a detector's error follows the velocity as a delay does, and never averages out. In OpenPose and
+# BlazePose it amounts to about this many seconds for each pixel of noise.
+_SYSTEMATIC_S_PER_PX = 0.0008
 
 
 def delay_terms(clock: Clock, time_s: Floats, count: int) -> Floats:
@@ -64,7 +65,7 @@ def liveliest_windows_s(
     windows_s = instants_s[: len(instants_s) // count * count].reshape(count, -1)
     rays = body.rays.take(np.searchsorted(rough[first](body.time_s), windows_s[:, ::8]), axis=0, mode="clip")
     movement = np.nansum(np.abs(np.diff(rays, axis=1)), axis=(1, 2, 3))
-    parts = np.array_split(np.arange(count), min(count, _MOST_WINDOWS // min(len(rough), 6)))
+    parts = np.array_split(np.arange(count), min(count, _MOST_WINDOWS))
     return np.asarray(windows_s[[part[movement[part].argmax()] for part in parts]])
 
 
@@ -86,11 +87,16 @@ def adjust_clocks(
     long = not shared_clock and len(at_s) > 0 and np.ptp(at_s) > _SHORTEST_DRIFTING_S
     free[:, DRIFT] = [long or clock.drift != 0 for clock in clocks]
     free[rig.names.index(first), [OFFSET, DRIFT]] = False
-    sd = np.tile(_PRIOR_SDS.take(unknowns, mode="clip"), (len(rig), 1))
+    priors = np.array([_OFFSET_SD_S, READOUT_SD_S, READOUT_SD_S, MOST_DRIFT, _OFFSET_SD_S])
+    sd = np.tile(priors.take(unknowns, mode="clip"), (len(rig), 1))
     found = Gaussian(np.zeros(free.shape), np.diag((sd * free).ravel() ** 2))
     if windows_s.shape[1] < 8:
         return found
-    views = [on_clock(main_joints(view), clock) for view, clock in zip(keypoints, clocks, strict=True)]
+    # The adjuster would pull an assumed clock to whatever fits nearby, so such a camera gives it no views.
+    views = [
+        on_clock(main_joints(view.rows(slice(0)) if clock.source == "assumed" else view), clock)
+        for view, clock in zip(keypoints, clocks, strict=True)
+    ]
     terms = np.array([delay_terms(clock, clock.own_time_s(at_s), len(unknowns)) for clock in clocks])
     for _ in range(_MOST_ROUNDS):
         sweeps_s = [clock.shutter.sweep_s for clock in clocks] + found.mean[:, [ACROSS, DOWN]]
@@ -104,7 +110,7 @@ def adjust_clocks(
             break
     # A camera that has been knocked gives the adjuster no views, but the coarse search may have timed it.
     # Its offset still has its prior; or, if it is the reference, the others' offsets share their priors.
-    untimed_s = _PRIOR_SDS[OFFSET] / np.sqrt(len(rig))
+    untimed_s = _OFFSET_SD_S / np.sqrt(len(rig))
     for camera, clock in enumerate(clocks):
         axis = found.axis(camera, OFFSET)
         if clock.source == "motion" and found.sd(axis) > max(untimed_s, clock.sd_s):
@@ -131,19 +137,15 @@ def _adjusted(
     if not people:
         return None
     pixels, terms = np.concatenate(people, axis=2), np.concatenate(their_terms, axis=2)
-    terms[..., [ACROSS, DOWN]] = [
-        camera.lens.from_middle(own) for camera, own in zip(rig, pixels, strict=True)
-    ]
+    terms[..., [ACROSS, DOWN]] = [c.lens.from_middle(own) for c, own in zip(rig, pixels, strict=True)]
     if not (observed := observations(rig, pixels, float(windows_s[0, 1] - windows_s[0, 0]), terms, so_far)):
         return None
-    views, bias, overconfidence = observed
-    overconfidence *= max(len(windows_s) / _MOST_INDEPENDENT_WINDOWS, 1)
+    views, bias, variance_factor = observed
     scene = replace(PointScene.of(rig, views), clocks=so_far, clock_sd=sd, bias=bias, first_unknown=LAG)
-    done = adjust(
-        scene, views, np.pad(free, [(0, 0), (LAG, 0)]), overconfidence, iterations=8, least_gain=0.3
-    )
+    with_cameras = np.pad(free, [(0, 0), (LAG, 0)])
+    done = adjust(scene, views, with_cameras, variance_factor, iterations=8, least_gain=0.3)
     # The noise is known from the residuals already, and a camera without views must keep its whole prior.
     covariance = done.covariance[:, LAG:, :, LAG:].reshape(free.size, -1) / done.variance_factor
-    steady_s = np.clip(_STEADY_S_PER_PX * np.median(views.sd_px[views.seen]), *_STEADY_SD_S)
-    least = free * (np.arange(len(sd.T)) < DRIFT) * steady_s
-    return Gaussian(done.scene.clocks, covariance + np.diag(least.ravel() ** 2))
+    systematic_s = _SYSTEMATIC_S_PER_PX * np.median(views.sd_px[views.seen]) * free
+    systematic_s[:, DRIFT:] = 0
+    return Gaussian(done.scene.clocks, covariance + np.diag(systematic_s.ravel() ** 2))

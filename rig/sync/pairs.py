@@ -12,20 +12,19 @@ from rig.model.clock import Clock
 from rig.model.motion import Keypoints
 from rig.signal.correlation import likely_lags
 from rig.signal.sampling import rate_of, resample
+from rig.sync.instants import search_rate_hz
 from triangulate import Floats, Ints, Rig
 
 STILL_TRAVEL = 0.14
-"""In body sizes: a person whose joints go no further than this in 3 s has the same angles at any offset."""
-# A camera is tried only with this many neighbours on each side in the list, so the work grows as they do.
+"""In body sizes: a person whose joints go no further in 3 s is still. Detectors' errors reach half of it."""
+# A camera is paired only with this many on each side in the list, so that the work is linear in cameras.
 _NEIGHBOURS = 6
-# A camera's offset is searched for against this many others that match it best, and one more in a crowd.
+# A camera's offset is searched for against this many others, so that one wrong camera is not followed.
 _PARTNERS = 2
-# Only this many people in each picture are compared, the most prominent.
+# This many people in each picture are compared, the most prominent: a patient and a helper.
 _BODIES = 2
-# Each comparison of whole recordings proposes this many lags for the closer search.
-_LAGS = 3
-# Whole recordings are compared at no fewer ticks than this, and at no lower a rate.
-_WHOLE_TICKS, _WHOLE_RATE_HZ = 3000, 10.0
+# A recording is thinned to no fewer ticks than this. Thinning a simulated crowd's 900 lost the right lag.
+_WHOLE_TICKS = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +32,11 @@ class Pair:
     """One body as two cameras saw it."""
 
     angles: dict[str, Floats]
-    """(frame, joint), by camera."""
+    """By camera, the (frame, joint) epipolar angles."""
     lags_s: dict[str, Floats]
     """By camera, a few guesses at what to add to its times to meet the other's."""
     evidence: float
-    """For the best of those."""
-
-    @property
-    def match(self) -> float:
-        """The share of the movement that the two views have in common."""
-        return self.evidence / max(min(map(best_agreement, self.angles.values())), 1e-9)
+    """The mutual information at the best of those lags."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +57,7 @@ class LagEvidence:
         """`agreement` with all partners: with each, that of whichever body agrees best."""
         parts = []
         for run in np.split(lags, np.flatnonzero(np.diff(lags) > length) + 1):
-            each = [
-                np.max([agreement(*b, starts, length, run) for b in bodies], 0) for bodies in self.partners
-            ]
+            each = [np.max([agreement(*b, starts, length, run) for b in both], 0) for both in self.partners]
             parts.append((np.sum(each, axis=0)[0], np.max(each, axis=0)[1]))
         evidence, shares = np.concatenate(parts, axis=-1)
         return evidence, shares
@@ -79,24 +71,22 @@ class CameraPairs:
         }
         self._seeing, self._known = [name for name in rig.names if self.bodies[name]], known
         self.times_s = {name: self.bodies[name][0].time_s for name in self._seeing}
-        self._between, self._travels = (
-            cache(self._pairs),
-            cache(lambda name, s: self.bodies[name][0].travel(s)),
-        )
+        self._between = cache(self._pairs)
+        self._travels = cache(lambda name, within_s: self.bodies[name][0].travel(within_s))
 
     def travel(self, name: str, within_s: float = 3.0) -> float:
-        """Of the quickest joint, in body sizes. In one view it may be an error, so the others must agree."""
+        """How far the quickest joint goes in that time, in body sizes, if other views bear it out."""
         if name not in self._seeing or not (others := [other for other in self._seeing if other != name]):
             return 0.0
         here, *there = (self._travels(each, within_s) for each in (name, *others[: _PARTNERS + 1]))
         return float(np.sqrt(here * np.median(there, axis=0)).max())
 
     def is_still(self, name: str) -> bool:
-        """So still that any offset which the movement seemed to tell would be chance."""
+        """Whether it sees so little movement that any offset which it seemed to tell would be chance."""
         return self.travel(name) < STILL_TRAVEL / 2
 
     def is_crowded(self, name: str) -> bool:
-        """It sees more people than are compared, and its tracks may pass from one to another."""
+        """Whether it sees more people than are compared, so that its tracks may pass from one to another."""
         return len(self.bodies[name]) > _BODIES
 
     def evidence(self, name: str, clocks: Mapping[str, Clock]) -> float:
@@ -107,26 +97,33 @@ class CameraPairs:
         """The cameras that match this one best, of these others."""
         placed = {other: self._between(*sorted((name, other))) for other in others if other != name}
         matching = [(other, pairs) for other, pairs in placed.items() if pairs]
-        return dict(
-            sorted(matching, key=lambda each: -each[1][0].evidence)[: _PARTNERS + self.is_crowded(name)]
-        )
+        matching.sort(key=lambda each: -each[1][0].evidence)
+        return dict(matching[: _PARTNERS + self.is_crowded(name)])
+
+    def match(self, name: str, clocks: Mapping[str, Clock]) -> float:
+        """The greatest share of its movement that it has in common with a partner, on these clocks."""
+        shares = [0.0]
+        for other, (pair, *_) in self.partners(name, clocks).items():
+            own_s, theirs_s = (np.maximum.accumulate(clocks[c](self.times_s[c])) for c in (name, other))
+            during = (theirs_s[0] <= own_s) & (own_s <= theirs_s[-1])
+            a, b = resample(pair.angles[other], theirs_s, own_s[during]), pair.angles[name][during]
+            if during.any():
+                evidence, seen = agreement(a, b, np.zeros(1, int), len(b), np.zeros(1, int))
+                shares.append(evidence.item() / max(seen.item() * min(map(best_agreement, (a, b))), 1e-9))
+        return max(shares)
 
     def comparison(self, name: str, clocks: Mapping[str, Clock]) -> LagEvidence:
-        """For a camera that has partners. The ticks are as quick as its frames or theirs."""
+        """This camera beside its partners, on ticks that are as quick as its frames or theirs."""
         partners, own_s = self.partners(name, clocks), self.times_s[name]
         theirs_s = {other: np.maximum.accumulate(clocks[other](self.times_s[other])) for other in partners}
         rate_hz = max(rate_of(self.times_s[each]) for each in (name, *partners))
         ticks_s, their_ticks_s = _ticks_s([own_s], rate_hz), _ticks_s(list(theirs_s.values()), rate_hz)
-        series = [
-            [
-                (
-                    resample(p.angles[other], theirs_s[other], their_ticks_s),
-                    resample(p.angles[name], own_s, ticks_s),
-                )
-                for p in pairs
-            ]
-            for other, pairs in partners.items()
-        ]
+
+        def on_ticks(pair: Pair, other: str) -> tuple[Floats, Floats]:
+            theirs = resample(pair.angles[other], theirs_s[other], their_ticks_s)
+            return theirs, resample(pair.angles[name], own_s, ticks_s)
+
+        series = [[on_ticks(pair, other) for pair in pairs] for other, pairs in partners.items()]
         return LagEvidence(ticks_s, their_ticks_s[0] - ticks_s[0], series)
 
     def _pairs(self, first: str, second: str) -> list[Pair]:
@@ -146,12 +143,10 @@ class CameraPairs:
         return sorted((pair for pair in pairs if pair.evidence > least), key=lambda pair: -pair.evidence)
 
     def _pair(self, angles: dict[str, Floats]) -> Pair:
-        """Searches the whole recordings, at the lags at which they overlap by half the shorter."""
+        """Search the whole recordings, at the lags at which they overlap by half the shorter."""
         first, second = angles
         times_s = [self.times_s[name] for name in angles]
-        rate_hz = min(
-            max(_WHOLE_RATE_HZ, _WHOLE_TICKS / max(map(np.ptp, times_s))), max(map(rate_of, times_s))
-        )
+        rate_hz = search_rate_hz(max(map(rate_of, times_s)), max(map(np.ptp, times_s)), _WHOLE_TICKS)
         a, b = (resample(x, t, _ticks_s([t], rate_hz)) for x, t in zip(angles.values(), times_s, strict=True))
         zero_s, half = times_s[0][0] - times_s[1][0], min(len(a), len(b)) // 2
         lags = np.arange(half - len(b), len(a) - half + 1)
@@ -160,7 +155,7 @@ class CameraPairs:
             lags = round((known_s - zero_s) * rate_hz) + np.arange(-int(rate_hz), int(rate_hz) + 1)
         (evidence,), (shares,) = agreement(a, b, np.zeros(1, int), len(b), lags)
         evidence = np.where(shares > shares.max() / 3, evidence / shares.clip(1e-9), 0)
-        lags_s = zero_s + likely_lags(evidence, lags, _LAGS) / rate_hz
+        lags_s = zero_s + likely_lags(evidence, lags) / rate_hz
         return Pair(angles, {second: lags_s, first: -lags_s}, float(evidence.max()))
 
 

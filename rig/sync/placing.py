@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rig.model.clock import MOST_DRIFT, UNKNOWN_LATENCY_SD_S, Clock
+from rig.signal.gaussian import SIGNIFICANT_SDS
 from rig.sync.pairs import CameraPairs
-from rig.sync.search import OffsetPeak, search
+from rig.sync.search import LONGEST_LATENCY_S, OffsetPeak, search
 from triangulate import Floats
 
-# Cameras on one clock stamp their frames this late at most, as network cameras do.
-_LONGEST_LATENCY_S = 1.0
-# Recordings whose starts and lengths differ by less than this were started together.
-_TOGETHER_S = 0.15
+# Recordings whose starts and lengths differ by no more than their latencies may were started together.
+_TOGETHER_S = SIGNIFICANT_SDS * UNKNOWN_LATENCY_SD_S
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class Placing:
     _searched: dict[tuple[str, ...], tuple[Clock, list[OffsetPeak]]] = field(default_factory=dict)
 
     def rough_clocks(self, first: str, expected: Mapping[str, Clock]) -> dict[str, Clock]:
-        """One that the movement can't place is as `expected`, or else assumed to be in step."""
+        """A camera that the movement can't place has its `expected` clock, or is assumed to be in step."""
         placed = {first: expected[first]}
         while waiting := [name for name in self.times_s if name not in placed]:
             waiting.sort(key=lambda name: -self.pairs.evidence(name, placed))
@@ -43,7 +42,7 @@ class Placing:
         return {name: placed[name] for name in self.times_s}
 
     def _by_motion(self, name: str, placed: Mapping[str, Clock], expected: Clock | None) -> Clock | None:
-        """Its clock if the movement allows one offset, or of several one that is about as expected."""
+        """Its clock, if the movement allows only one offset, or allows one that is about as expected."""
         partners = self.pairs.partners(name, placed)
         if not partners or self.pairs.is_still(name):
             return None
@@ -51,19 +50,22 @@ class Placing:
             guesses_s = self._guesses_s(name, {other: placed[other] for other in partners}, expected)
             self._searched[key] = search(self.pairs.comparison(name, placed), guesses_s, self.shared_clock)
         course, peaks = self._searched[key]
-        self.peaks[name], starts_s = peaks, [clock.offset_s for clock in placed.values()]
+        self.peaks[name] = peaks
         if expected:
-            starts_s, slack_s = [expected.offset_s], _LONGEST_LATENCY_S if self.shared_clock else _TOGETHER_S
+            starts_s = [expected.offset_s]
+            tolerance_s = LONGEST_LATENCY_S if self.shared_clock else _TOGETHER_S
         elif len(peaks) == 1:
-            slack_s = np.inf
+            starts_s, tolerance_s = [0.0], np.inf
+        elif starts_s := self._alike_starts_s(name, placed):
+            tolerance_s = _TOGETHER_S
         else:
-            alike_s = self._alike_starts_s(name, placed)
-            starts_s, slack_s = alike_s or starts_s, _TOGETHER_S if alike_s else 1e-6
-        near = [(max(peak.low_s - s, s - peak.high_s), peak) for peak in peaks for s in starts_s]
-        apart_s, peak = min(near, default=(np.inf, None))
-        if expected and peak and apart_s > slack_s:
+            starts_s, tolerance_s = [clock.offset_s for clock in placed.values()], 1e-6
+        if not peaks:
+            return None
+        apart_s, peak = min((max(peak.low_s - s, s - peak.high_s), peak) for peak in peaks for s in starts_s)
+        if expected and apart_s > tolerance_s:
             self.likelier_s[name] = peak.best_s
-        return replace(course, offset_s=peak.best_s, sd_s=peak.sd_s) if peak and apart_s <= slack_s else None
+        return replace(course, offset_s=peak.best_s, sd_s=peak.sd_s) if apart_s <= tolerance_s else None
 
     def _guesses_s(self, name: str, partners: Mapping[str, Clock], expected: Clock | None) -> list[float]:
         guesses_s = [expected.offset_s] if expected else []

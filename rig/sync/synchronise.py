@@ -13,18 +13,19 @@ from rig.limits import check_pace, check_times
 from rig.model.clock import Clock, stamped_clock
 from rig.model.motion import Keypoints
 from rig.model.notes import Note
+from rig.problems import Problem
 from rig.signal.correlation import lag_of_sounds_s
 from rig.signal.sampling import rate_of, span
-from rig.sync.instants import common_instants, on_clock
-from rig.sync.notes import clock_notes
+from rig.sync.instants import LONGEST_OFFSET_S, common_instants, on_clock
+from rig.sync.notes import offset_notes, timing_notes
 from rig.sync.offsets import find_clocks
 from triangulate import Floats, Rig, Timing
 
 Sound = Callable[[str, int, float], NDArray[np.float32] | None]
-"""A camera's sound, if it has any, at a rate in Hz and for at most so many seconds."""
+"""Gives a camera's sound, if it has any, at a rate in Hz and for at most so many seconds."""
 
+# Sound is compared at a telephone's rate, which holds a clap's energy.
 _SOUND_HZ = 8000
-_SOUND_S = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class Synchronised:
     zero_s: float
     """When `time_s` is 0, by those clocks."""
     notes: tuple[Note, ...]
-    question: str | None = None
+    question: Problem | None = None
     """Why a camera may be out of step. A wrong calibration looks the same, so rule that out first."""
 
     def check_in_step(self) -> None:
@@ -45,19 +46,18 @@ class Synchronised:
     def other_cause(self, misfits: Collection[str]) -> str | None:
         """Why these cameras may disagree with the rest although they have not moved."""
         likelier = (
-            f"{name} may be out of step: its movement fits --offset {name}={clock.likelier_s:.3f} better "
-            f"than {clock.offset_s:.3f}. That is how much later it started, or how much earlier it stamps."
+            Problem("likelier_offset", camera=name, likelier_s=clock.likelier_s, offset_s=clock.offset_s)
             for name, clock in self.clocks.items()
             if clock.likelier_s is not None and (name in misfits or len(misfits) != 1)
         )
-        return next(likelier, self.question)
+        return str(next(likelier, self.question) or "") or None
 
     @property
     def time_s(self) -> Floats:
         return next(iter(self.keypoints.values())).time_s
 
     def timed(self, rig: Rig) -> Rig:
-        """The cameras as these keypoints show them: in step, but for the doubt that is left."""
+        """The cameras as these keypoints show them: in step, but with their clocks' SDs."""
         clocks = (self.clocks[name] for name in rig.names)
         return rig.with_timings(
             Timing(latency_sd_s=c.sd_s, readout_sd_s=c.shutter.readout_sd_s) for c in clocks
@@ -81,12 +81,13 @@ def synchronise(
     hints_s: Mapping[str, float] | None = None,
     instants_s: Floats | None = None,
 ) -> Synchronised:
-    """At `instants_s`, or else at even ones. `find_clocks` says what the other arguments mean."""
+    """The keypoints at `instants_s`, or else at even instants. `find_clocks` explains the arguments."""
     check_times({name: view.time_s for name, view in keypoints.items()})
+    rates_hz = {name: rate_of(view.time_s) for name, view in keypoints.items()}
     said = {c: Clock(given_s.get(c, 0.0), "given" if c in given_s else "clock") for c in keypoints}
     clocks, question, views = said, None, dict(keypoints)
     if rig is not None and len(rig) > 1:
-        heard = cache(lambda camera: sound(camera, _SOUND_HZ, _SOUND_S))
+        heard = cache(lambda camera: sound(camera, _SOUND_HZ, 2 * LONGEST_OFFSET_S))
 
         def by_sound(first: str, second: str) -> float | None:
             a, b = heard(first), heard(second)
@@ -97,12 +98,12 @@ def synchronise(
         stamped = {camera.name: stamped_clock(camera.timing) for camera in rig} if shared_clock else None
         clocks, question = find_clocks(rig, list(views.values()), given_s, by_sound, stamped, hints_s)
         if question:
-            # A rate that is far too high leaves every offset in doubt, and is the fault to name.
+            # A rate that is far too high makes every offset uncertain, and is the fault to name.
             for view in keypoints.values():
                 frames, rows = np.unique(view.frame, return_index=True)
                 check_pace(view.pixels[rows], view.time_s[frames], view.skeleton)
     elif rig is not None:
-        clocks = {c: replace(said[c], shutter=rig[c].timing.at_rate(rate_of(views[c].time_s))) for c in said}
+        clocks = {c: replace(said[c], shutter=rig[c].timing.at_rate(rates_hz[c])) for c in said}
     views = {c: on_clock(view, clocks[c]) for c, view in views.items()}
     zero_s = 0.0
     if instants_s is None:
@@ -116,5 +117,5 @@ def synchronise(
         c: replace(at_instants(view, instants_s, cameras.get(c)), time_s=instants_s - zero_s)
         for c, view in views.items()
     }
-    notes = clock_notes(clocks, keypoints, rig, zero_s, shared_clock)
-    return Synchronised(views, clocks, zero_s, tuple(notes), question)
+    notes = *offset_notes(clocks, zero_s, shared_clock), *timing_notes(clocks, rates_hz, rig, zero_s)
+    return Synchronised(views, clocks, zero_s, notes, question)

@@ -9,26 +9,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from rig.calibration import room
+from rig.calibration.checks import focal_sds
 from rig.calibration.held_out import rms
-from rig.calibration.people.correspondence import novelty
-from rig.calibration.people.crowd import Crowd, body_size, medians, residuals
-from rig.model.skeleton import lengths
+from rig.calibration.people.correspondence import LONGEST_GAP_S, repeat_weights
+from rig.calibration.people.crowd import FEWEST_BODIES, SPOT, Crowd, medians, residuals
+from rig.model.skeleton import body_size, lengths
 from rig.signal.vectors import between_deg
 from triangulate import Floats, Rig, parameters
 from triangulate.rigid import misses_after_alignment, rotation_deg
 
+# The covariance is propagated by this many Monte Carlo draws, which gives an RMS to about a tenth.
 _DRAWS = 24
-_SPOT = 0.3
-"""In body sizes: about half a metre."""
-_LEAST_PATH = 2.5
-"""In spots."""
-_FEWEST_AT_A_SPOT = 5
-_LONGEST_GAP_S = 0.5
 
 
 @dataclass(frozen=True)
 class RigDifference:
-    """Between two calibrations, as RMS."""
+    """The RMS difference between two calibrations."""
 
     rotation_deg: float
     """Of the worst camera against each of the others."""
@@ -92,42 +88,40 @@ def difference(rig: Rig, crowd: Crowd, pairs: list[tuple[Rig, Rig]]) -> RigDiffe
 
 
 def expected_difference(rig: Rig, crowd: Crowd) -> RigDifference:
-    """From the truth, by the covariance."""
+    """How far the rig is expected to lie from the truth, by its covariance."""
     assert rig.covariance is not None
-    sd = np.sqrt(np.maximum(rig.covariance.diagonal(), 1e-300))
-    variances, axes = np.linalg.eigh(rig.covariance / sd / sd[:, None])
-    draws = np.random.default_rng(0).normal(size=(_DRAWS, len(sd))) * np.sqrt(np.maximum(variances, 0))
-    steps = (draws @ axes.T * sd).reshape(_DRAWS, len(rig), -1)
+    random, mean = np.random.default_rng(0), np.zeros(len(rig.covariance))
+    draws = random.multivariate_normal(mean, rig.covariance, _DRAWS, check_valid="ignore", method="eigh")
+    steps = draws.reshape(_DRAWS, len(rig), -1)
     return difference(rig, crowd, [(parameters.stepped_rig(rig, step), rig) for step in steps])
 
 
 def spots(rig: Rig, crowd: Crowd) -> float:
     xyz_m = rig.triangulate(crowd.pixels[:, :, crowd.skeleton.matched])
-    sizes = np.full(len(crowd), body_size(xyz_m))
-    return float(novelty(np.nanmedian(xyz_m, axis=1, keepdims=True), sizes, _SPOT).sum())
+    return float(repeat_weights(np.nanmedian(xyz_m, axis=1, keepdims=True), SPOT * body_size(xyz_m)).sum())
 
 
 def limb_change(rig: Rig, crowd: Crowd) -> tuple[float, float]:
-    """As a share, and in millimetres. A wrong rig makes a person grow and shrink on the way through it."""
+    """The SD of limbs' lengths from place to place, as a share and in millimetres."""
     xyz_m = rig.triangulate(crowd.pixels)
     limbs_m, matched = lengths(xyz_m, crowd.skeleton.rigid), xyz_m[:, crowd.skeleton.matched]
     if not np.isfinite(limbs_m).any():
         return np.nan, np.nan
-    centres = np.nanmedian(matched, axis=1) / (_SPOT * body_size(matched))
-    spot = np.unique(np.rint((centres - np.median(centres, axis=0)) / 2), axis=0, return_inverse=True)[
-        1
-    ].ravel()
+    # The room is cut into cells that are two spots wide, about a metre.
+    centres = np.nanmedian(matched, axis=1) / (2 * SPOT * body_size(matched))
+    cell = np.unique(np.rint(centres - np.median(centres, axis=0)), axis=0, return_inverse=True)[1].ravel()
     # Only an unbroken path is surely one person's.
     order = np.lexsort((crowd.tick, crowd.person))
-    broken = (np.diff(crowd.person[order]) != 0) | (np.diff(crowd.time_s[crowd.tick[order]]) > _LONGEST_GAP_S)
-    broken |= np.linalg.norm(np.diff(centres[order], axis=0), axis=1) > 1
+    broken = (np.diff(crowd.person[order]) != 0) | (np.diff(crowd.time_s[crowd.tick[order]]) > LONGEST_GAP_S)
+    broken |= np.linalg.norm(np.diff(centres[order], axis=0), axis=1) > 1 / 2
     changes: list[float] = []
     for path in np.split(order, np.flatnonzero(broken) + 1):
         ratios = medians(limbs_m[path] / medians(limbs_m[path].T))
-        visited = np.flatnonzero(np.bincount(spot[path], np.isfinite(ratios)) >= _FEWEST_AT_A_SPOT)
-        if len(visited) > 1 and np.ptp(centres[path], axis=0).max() > _LEAST_PATH:
-            there = np.array([np.nanmedian(ratios[spot[path] == place]) for place in visited])
+        visited = np.flatnonzero(np.bincount(cell[path], np.isfinite(ratios)) >= FEWEST_BODIES)
+        if len(visited) > 1 and np.ptp(centres[path], axis=0).max() > 1:
+            there = np.array([np.nanmedian(ratios[cell[path] == place]) for place in visited])
             changes += [*np.abs(there - there.mean()) * np.sqrt(len(there) / (len(there) - 1))]
+    # A normal distribution's SD is 1.48 times its median absolute deviation.
     change = 1.48 * float(np.median(changes)) if changes else np.nan
     return change, 1e3 * change * float(np.nanmedian(limbs_m))
 
@@ -135,9 +129,7 @@ def limb_change(rig: Rig, crowd: Crowd) -> tuple[float, float]:
 def camera_checks(
     rig: Rig, crowd: Crowd, offsets_s: Floats, given: list[bool]
 ) -> tuple[PeopleCameraChecks, ...]:
-    assert rig.covariance is not None
-    focal_sd_px = np.sqrt(np.abs(rig.covariance.diagonal()))[parameters.LENS.start :: parameters.COUNT]
-    errors = medians(residuals(rig, crowd)[0])
+    errors, focal_sd = medians(residuals(rig, crowd)[0]), focal_sds(rig)
     middle_m = np.nanmedian(rig.triangulate(crowd.pixels), axis=(0, 1))
     return tuple(
         PeopleCameraChecks(
@@ -146,7 +138,7 @@ def camera_checks(
             float((room.cells(crowd.pixels[index], camera.lens.picture_size) > 0).mean()),
             float(np.linalg.norm(camera.position_m - middle_m)),
             float(errors[index]),
-            float(focal_sd_px[index] / camera.lens.focal_px),
+            float(focal_sd[index]),
             given[index],
             float(offsets_s[index] - offsets_s[0]),
         )

@@ -13,21 +13,25 @@ from itertools import product
 
 import numpy as np
 
+from rig.association.epipolar import DETECTOR_ERROR
 from rig.pose.linking import Bodies, rows_in, tracks_of
 from rig.signal.correlation import lagged_sums, likely_lags
+from rig.signal.gaussian import SIGNIFICANT_SDS
+from rig.sync.instants import LONGEST_OFFSET_S, SAMPLE_SIZE
+from rig.sync.pairs import STILL_TRAVEL
 from triangulate import Floats, Ints
 
-LONGEST_OFFSET_S = 60.0
 FEWEST_JOINTS = 6
-
-_TOLERANCE = 0.06
-"""The RMS residual, in body sizes, past which two bodies are not one."""
-_NOISE = 0.003
-_SAMPLED_TICKS = 120
-_TRACKS, _STRUNG = 6, 100
-_WALKING = 0.08
-"""Body sizes in half a second."""
-_OFFSETS_TRIED = 4
+"""A body is used if this many of its joints are seen, which is half of a trunk and limbs."""
+LONGEST_GAP_S = 0.5
+"""A track that is lost for longer may go on with another person, since a step takes about this long."""
+# In body sizes: the RMS residual past which two bodies are not one.
+_TOLERANCE = SIGNIFICANT_SDS * DETECTOR_ERROR
+# In body sizes: a smaller RMS residual is no better. It is about a pixel, for a person who is seen whole.
+_LEAST_ERROR = 0.003
+# Only this many tracks of each camera are correlated, since the work grows with the square.
+_TRACKS = 6
+# Another offset needs this many times the support of the expected one, since a slow movement fits many.
 _CLEARLY_BETTER = 1.1
 
 
@@ -39,7 +43,7 @@ class Sightings:
 
     @cached_property
     def homogeneous(self) -> Floats:
-        """(row, joint, 3 or 4), centred and scaled for a well-conditioned fit; 0 where unseen."""
+        """(row, joint, 3 or 4), with Hartley's normalisation for a well-conditioned fit; 0 where unseen."""
         places = (self.bodies.places - np.nanmean(self.bodies.places, axis=(0, 1))) / self._spread
         return np.asarray(np.nan_to_num(np.concatenate([places, 1 + 0 * places[..., :1]], axis=-1)))
 
@@ -49,18 +53,16 @@ class Sightings:
 
     @cached_property
     def tracks(self) -> list[Ints]:
-        """The few that move the most; and those strung together, as one walker comes and goes."""
-
-        def travel(track: Ints) -> float:
-            step = max(1, round(0.5 / self.bodies.time_s[1]))
-            return float(np.minimum(self.bodies.apart(track[:-step], track[step:]), 0.3).sum())
-
-        tracks, strung = sorted(tracks_of(self.bodies, 0.5), key=travel, reverse=True), np.empty(0, np.int64)
-        for track in tracks[:_STRUNG]:
-            apart = not np.isin(self.bodies.frame[track], self.bodies.frame[strung]).any()
-            if apart and travel(track) > _WALKING * len(track):
-                strung = np.union1d(strung, track)
-        return [*tracks[:_TRACKS], *([strung] if len(strung) > len(tracks[0]) else [])]
+        """The few that move the most; and those that move strung together, as one walker comes and goes."""
+        bodies, step = self.bodies, max(1, round(LONGEST_GAP_S / self.bodies.time_s[1]))
+        tracks = tracks_of(bodies, LONGEST_GAP_S)
+        travels = [np.minimum(bodies.apart(track[:-step], track[step:]), 0.3).sum() for track in tracks]
+        order, strung = np.argsort(np.negative(travels), kind="stable"), np.full(len(bodies.time_s), -1)
+        for track, travel in ((tracks[i], travels[i]) for i in order):
+            if travel > STILL_TRAVEL / 2 * len(track) and (strung[bodies.frame[track]] < 0).all():
+                strung[bodies.frame[track]] = track
+        best, walker = [tracks[i] for i in order[:_TRACKS]], strung[strung >= 0]
+        return [*best, walker] if len(walker) > len(best[0]) else best
 
     @cached_property
     def _spread(self) -> float:
@@ -85,20 +87,17 @@ def correspond(
         return None
     offsets = [expected, *hints, *_likely_offsets(known, new)] if search else [expected]
     found = [paired for offset in dict.fromkeys(offsets) if (paired := _paired(known, new, offset))]
-    return max(
-        found,
-        key=lambda paired: paired.support * _CLEARLY_BETTER ** (paired.offset == expected),
-        default=None,
-    )
+    return max(found, key=lambda c: c.support * _CLEARLY_BETTER ** (c.offset == expected), default=None)
 
 
-def novelty(places: Floats, sizes: Floats, within: float) -> Floats:
-    """(body,): one over the number of bodies so many sizes from it. A detector repeats its errors there."""
-    seen = np.isfinite(places).reshape(len(places), -1).astype(np.float64)
-    flat = np.nan_to_num(places).reshape(seen.shape)
-    squares = flat**2 @ seen.T + seen @ flat.T**2 - 2 * flat @ flat.T
-    near = squares * places.shape[-1] < (seen @ seen.T) * (within * sizes[:, None]) ** 2
-    return np.asarray(1 / np.maximum(near.sum(axis=1), 1))
+def repeat_weights(places: Floats, within: Floats | float) -> Floats:
+    """(body,): one over the number of bodies within this RMS distance, where a detector errs alike."""
+    seen, flat = (each.reshape(len(places), -1) for each in (np.isfinite(places), np.nan_to_num(places)))
+    limit = np.reshape(within, (-1, 1)) ** 2 / places.shape[-1]
+    # Each product is the sum of (a - b)² - limit over the coordinates that both bodies have.
+    own, others = np.hstack([flat**2 - limit * seen, seen, -2 * flat]), np.hstack([seen, flat**2, flat]).T
+    near = [(part @ others < 0).sum(axis=1) for part in np.array_split(own, len(own) // SAMPLE_SIZE + 1)]
+    return np.asarray(1 / np.maximum(np.concatenate(near), 1))
 
 
 def _outer(vectors: Floats) -> Floats:
@@ -127,7 +126,7 @@ def _forms(sums: Floats) -> tuple[Floats, Floats]:
 
 
 def _fitted(residuals: Floats, divisors: Floats) -> Floats:
-    """(n, 3 × columns): the matrices with the least ratio of the two forms, by inverse iteration."""
+    """(n, 3 × columns): Taubin's fit, the least ratio of the two forms, found by inverse iteration."""
     ridge = 1e-9 * (1 + residuals.trace(axis1=1, axis2=2))[:, None, None] * np.eye(residuals.shape[1])
     step, matrices = np.linalg.solve(residuals + ridge, divisors), np.ones((*residuals.shape[:2], 1))
     for _ in range(6):
@@ -139,21 +138,21 @@ def _fitted(residuals: Floats, divisors: Floats) -> Floats:
 def _errors(matrices: Floats, residuals: Floats, divisors: Floats) -> Floats:
     """(matrix, form): RMS in body sizes."""
     above, below = (_outer(matrices) @ form.reshape(len(form), -1).T for form in (residuals, divisors))
-    return np.sqrt(np.abs(above) / np.maximum(below, 1e-300) + _NOISE**2 + (below <= 0))
+    return np.sqrt(np.abs(above) / np.maximum(below, 1e-300) + _LEAST_ERROR**2 + (below <= 0))
 
 
 def _paired(known: Sightings, new: Sightings, offset: int) -> Correspondence | None:
-    """RANSAC over whole bodies, each as labelled and with its sides swapped."""
+    """RANSAC with local refits, over whole bodies, each as labelled and with its sides swapped."""
     shared = np.intersect1d(known.bodies.frame, new.bodies.frame + offset)
-    ticks = shared[:: max(1, len(shared) // _SAMPLED_TICKS)]
+    ticks = shared[:: max(1, len(shared) // SAMPLE_SIZE)]
     place, targets = rows_in(new.bodies.frame, ticks - offset)
     target, source = rows_in(known.bodies.frame, ticks[place])
     if not len(source):
         return None
     sources, source_place = np.unique(source, return_inverse=True)
     weights = np.minimum(
-        novelty(new.bodies.places[targets], new.bodies.sizes[targets], 0.05)[target],
-        novelty(known.bodies.places[sources], known.bodies.sizes[sources], 0.05)[source_place],
+        repeat_weights(new.bodies.places[targets], _TOLERANCE * new.bodies.sizes[targets])[target],
+        repeat_weights(known.bodies.places[sources], _TOLERANCE * known.bodies.sizes[sources])[source_place],
     ).repeat(2)
     orders = np.array([range(len(new.bodies.mirror)), new.bodies.mirror])
     outer = _outer(known.homogeneous[source][:, orders])
@@ -183,18 +182,18 @@ def _paired(known: Sightings, new: Sightings, offset: int) -> Correspondence | N
         matrices = _fitted(*(np.tensordot(gain, form, 1) for form in (residuals, divisors)))
     gain, support = gains(matrices)
     pair, swapped = np.divmod(np.flatnonzero(gain[support.argmax()]), 2)
-    places = (
+    there, here = (
         known.bodies.places[source[pair, None], orders[swapped]],
         new.bodies.places[targets[target[pair]]],
     )
-    both = np.isfinite(places[0][..., 0] + places[1][..., 0])
+    both = np.isfinite(there[..., 0] + here[..., 0])
     # A short overlap fits well by luck, and a long one gathers support however poorly it fits.
     score = float(support.max() / len(ticks) * np.sqrt(len(shared)))
-    return Correspondence(offset, score, places[0][both], places[1][both]) if both.sum() >= 12 else None
+    return Correspondence(offset, score, there[both], here[both]) if both.sum() >= 12 else None
 
 
 def _likely_offsets(known: Sightings, new: Sightings) -> list[int]:
-    """Those at which some track of each fits the other's far better than at most offsets."""
+    """The offsets at which some track of each fits the other's far better than at most offsets."""
     period_s, columns = known.bodies.time_s[1], known.homogeneous.shape[-1]
     reach = round(LONGEST_OFFSET_S / period_s)
     evidence = np.zeros(2 * reach + 1)
@@ -213,7 +212,7 @@ def _likely_offsets(known: Sightings, new: Sightings) -> list[int]:
             forms = _forms(sums[enough])
             matrices = _fitted(*forms)
             above, below = (np.einsum("ni,nij,nj->n", matrices, form, matrices) for form in forms)
-            errors = np.sqrt(np.abs(above / below) + _NOISE**2)
+            errors = np.sqrt(np.abs(above / below) + _LEAST_ERROR**2)
             better = np.log(np.maximum(np.percentile(errors, 75) / errors, 1))
             evidence[offsets[enough] + reach] += shared[enough] * better**2
-    return [int(lag) for lag in likely_lags(evidence, np.arange(-reach, reach + 1), _OFFSETS_TRIED)]
+    return [int(lag) for lag in likely_lags(evidence, np.arange(-reach, reach + 1))]

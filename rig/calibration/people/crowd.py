@@ -3,29 +3,38 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 
 import numpy as np
 
+from rig.association.epipolar import DETECTOR_ERROR
 from rig.association.resampling import at_instants
-from rig.calibration.people.correspondence import FEWEST_JOINTS, novelty
+from rig.calibration.people.correspondence import FEWEST_JOINTS, repeat_weights
 from rig.model.motion import Keypoints
-from rig.model.skeleton import Skeleton
+from rig.model.skeleton import Skeleton, body_size
 from rig.signal.sampling import rate_of, row_medians
+from rig.sync.instants import SAMPLE_SIZE, search_rate_hz
+from rig.sync.observations import LEAST_NOISE_PX, joint_noise
 from triangulate import Bools, Floats, Ints, Rig, Timing
 from triangulate.bundle import adjust
 from triangulate.point_scene import PointScene, PointViews
 
-_RATE_HZ, _FEWEST_TICKS = 15, 150
+FEWEST_BODIES = 8
+"""Nothing is estimated from fewer bodies than this, which is half a second of one person."""
+MOST_BODIES = 600
+"""A fit uses at most this many bodies. More add little, since a detector's errors recur."""
+SPOT = 0.3
+"""In body sizes, about half a metre: the width of a place within which a detector repeats its errors."""
+# A skeleton with more joints has a face or hands, which would outvote the body, so those are not fitted.
 _MOST_JOINTS = 30
+# In body sizes: the SD of what a camera adds to a joint wherever the person is. It was set on `balancing`.
+_BIAS_SD = 0.008
+# It takes this many different bodies to tell that bias from the noise. It was set on the same recording.
 _BODIES_FOR_A_BIAS = 40
-_BIAS = 0.008
-"""In body sizes: what a camera adds to a joint wherever the person is."""
-_OVERCONFIDENCE = 10.0
-"""The joints of one body share their errors, and so count as a few."""
-_SAME_SPOT = 0.15
-"""In body sizes. Within it a detector makes the same errors again, so they don't average out."""
-_DETECTOR_ERROR, _LEAST_NOISE = 0.025, 0.001
-"""In body sizes."""
+# The joints of one body share their errors. With this factor on the variances, stated errors cover real ones.
+_VARIANCE_FACTOR = 10.0
+# In body sizes: the greatest median residual of a camera that explains the people. Real ones reach 0.022.
+_EXPLAINED = 0.025
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +59,14 @@ class Crowd:
         return Crowd(self.skeleton, self.time_s, self.tick[chosen], self.person[chosen], pixels, velocity)
 
     def thinned(self, rig: Rig, most: int) -> "Crowd":
-        """So many bodies at most, of which few repeat another."""
+        """A weighted sample of at most so many bodies, which favours those that repeat no other."""
         if len(self) <= most:
             return self
         order = np.random.default_rng(0).permutation(len(self))[: 5 * most]
-        fresh = self.only(order).novelty(rig)
+        weights = self.only(order).weights(rig)
         # Every camera keeps its share, however seldom it sees anyone.
-        fresh *= (self.seen[:, order] / np.maximum(self.seen.sum(axis=1, keepdims=True), 1)).sum(axis=0)
-        draw = np.random.default_rng(1).exponential(size=len(order)) / fresh
+        weights *= (self.seen[:, order] / np.maximum(self.seen.sum(axis=1, keepdims=True), 1)).sum(axis=0)
+        draw = np.random.default_rng(1).exponential(size=len(order)) / weights
         return self.only(np.sort(order[np.argsort(draw)[:most]]))
 
     @cached_property
@@ -65,29 +74,31 @@ class Crowd:
         """(camera, body)"""
         return np.asarray(np.isfinite(self.pixels[..., 0]).any(axis=2))
 
-    def novelty(self, rig: Rig) -> Floats:
+    def weights(self, rig: Rig) -> Floats:
+        """(body,): each one's share of an independent observation."""
         xyz_m = rig.triangulate(self.pixels[:, :, self.skeleton.matched])
-        return novelty(xyz_m, np.full(len(self), body_size(xyz_m)), _SAME_SPOT)
+        return repeat_weights(xyz_m, SPOT / 2 * body_size(xyz_m))
 
 
 def clock(keypoints: Sequence[Keypoints]) -> Floats:
     """Even ticks from 0 that cover every recording, on whole frames of the slowest camera."""
-    rate_hz = min(rate_of(view.time_s) for view in keypoints) or 1.0
     end_s = max(view.time_s[-1] for view in keypoints)
-    period_s = max(1, round(rate_hz * min(1 / _RATE_HZ, end_s / _FEWEST_TICKS))) / rate_hz
+    period_s = 1 / search_rate_hz(min(rate_of(view.time_s) for view in keypoints) or 1.0, end_s, SAMPLE_SIZE)
     return np.arange(end_s // period_s + 2) * period_s
 
 
-def gather(rig: Rig, keypoints: Sequence[Keypoints], offsets_s: Floats, time_s: Floats) -> Crowd:
-    """Everyone whom two cameras or more see at these instants, bystanders too."""
-    # Not at the top: a calibration from a board loads this file, and would wait for numba.
+def gather(
+    rig: Rig, keypoints: Sequence[Keypoints], offsets_s: Floats, time_s: Floats, wanted: Ints
+) -> Crowd:
+    """Everyone whom two cameras or more see at the `wanted` ticks of `time_s`, bystanders too."""
+    # These are imported here because a calibration from a board loads this file, and would wait for numba.
     from rig.association.sides import mend_sides
     from rig.tracking.people import find_people
 
-    views = [
-        replace(at_instants(view, time_s - offset_s, camera), time_s=time_s)
-        for view, offset_s, camera in zip(keypoints, offsets_s, rig, strict=True)
-    ]
+    views = []
+    for view, offset_s, camera in zip(keypoints, offsets_s, rig, strict=True):
+        read = at_instants(view, time_s[wanted] - offset_s, camera)
+        views.append(replace(read, time_s=time_s, frame=wanted[read.frame]))
     skeleton = views[0].skeleton
     nobody = np.empty((len(rig), 0, len(skeleton.joints), 2))
     ticks, pixels, velocity = [np.empty(0, np.int64)], [nobody], [nobody]
@@ -100,11 +111,6 @@ def gather(rig: Rig, keypoints: Sequence[Keypoints], offsets_s: Floats, time_s: 
     placed = np.isfinite(rig.triangulate(crowd.pixels[:, :, skeleton.matched])[..., 0])
     whole = np.flatnonzero(placed.sum(axis=1) >= min(FEWEST_JOINTS, len(skeleton.matched)))
     return crowd.only(whole[np.argsort(tick[whole], kind="stable")])
-
-
-def body_size(xyz_m: Floats) -> float:
-    """The usual diagonal of the box around (body, joint, 3)."""
-    return float(np.nanmedian(np.linalg.norm(np.fmax.reduce(xyz_m, 1) - np.fmin.reduce(xyz_m, 1), axis=-1)))
 
 
 def residuals(rig: Rig, crowd: Crowd) -> tuple[Floats, Floats]:
@@ -121,46 +127,38 @@ def medians(rows: Floats) -> Floats:
     return row_medians(rows.reshape(len(rows), -1)) if rows.size else np.full(len(rows), np.nan)
 
 
-def support(rig: Rig, crowd: Crowd) -> float:
-    """How many joints the cameras agree on, each counted by how well."""
-    return float(np.nansum(1 / (1 + (residuals(rig, crowd)[0] / 0.01) ** 2))) if len(crowd) else 0.0
-
-
-def agreed(rig: Rig, crowd: Crowd) -> bool:
-    """Every camera's residuals are no larger than a detector's errors make them."""
-    return bool(len(crowd) and (medians(residuals(rig, crowd)[0]) < _DETECTOR_ERROR).all())
+def support(rig: Rig, crowd: Crowd) -> tuple[float, bool]:
+    """The joints that the cameras agree on, each counted by how well; and whether every camera agrees."""
+    if not len(crowd):
+        return 0.0, False
+    errors = residuals(rig, crowd)[0]
+    count = np.nansum(1 / (1 + (2 * errors / DETECTOR_ERROR) ** 2))
+    return float(count), bool((medians(errors) < _EXPLAINED).all())
 
 
 def people_support(rig: Rig, keypoints: Sequence[Keypoints]) -> float:
-    """Of keypoints at common instants, to choose between readings of a picture's size. 0 for a misfit."""
-    rig = rig.with_timings([Timing()] * len(rig))
-    crowd = gather(rig, keypoints, np.zeros(len(rig)), clock(keypoints))
-    return support(rig, crowd) * agreed(rig, crowd)
+    """How well a rig explains keypoints that are in step, to choose between readings of a picture's size."""
+    rig, time_s = rig.with_timings([Timing()] * len(rig)), clock(keypoints)
+    return prod(support(rig, gather(rig, keypoints, np.zeros(len(rig)), time_s, np.arange(len(time_s)))))
 
 
 def adjusted(rig: Rig, crowd: Crowd, free: Bools, earlier_m: Floats | None = None) -> PointScene:
-    """The cameras fitted to these bodies. A joint has its bias, and is trusted as far as its views agree."""
+    """The cameras fitted to these bodies, with a noise for each joint and a bias for each camera's joint."""
     errors, sizes_px = residuals(rig, crowd)
-    used = np.isfinite(errors)
-    views = used.sum(axis=0)
-    # The point takes up three of the residuals, and the median of the rest is then one SD.
-    errors = errors / np.sqrt(1.39 * (1 - 1.5 / np.maximum(views, 2)))
-    noise = np.fmax(medians(errors.T), max(_LEAST_NOISE, 0.7 * float(np.nanmedian(errors))))
-    sd_px = np.broadcast_to(medians(sizes_px)[:, None, None] * noise, used.shape)
+    sd_px = np.fmax(medians(sizes_px)[:, None, None] * joint_noise(errors), LEAST_NOISE_PX)
+    used, weights = np.isfinite(errors), crowd.weights(rig)
     if used.shape[2] > _MOST_JOINTS and crowd.skeleton.drawn:
-        # The points of a face or a hand would outvote the body, and span nothing.
         used &= np.isin(np.arange(used.shape[2]), crowd.skeleton.drawn)
     pixels = np.where(used[..., None], crowd.pixels, np.nan)
-    fresh = crowd.novelty(rig)
-    # On one spot the bias and the noise are one thing, which the novelty has counted already.
-    bias_sd_px = _BIAS * sizes_px * min(1.0, fresh.sum() / _BODIES_FOR_A_BIAS) ** 2
-    points = PointViews.of(pixels, crowd.velocity, sd_px, bias_sd_px, fresh)
+    # On one spot a bias can't be told from noise that repeats, which the weights have allowed for already.
+    bias_sd_px = _BIAS_SD * sizes_px * min(1.0, weights.sum() / _BODIES_FOR_A_BIAS) ** 2
+    points = PointViews.of(pixels, crowd.velocity, sd_px, bias_sd_px, weights)
     scene = PointScene.of(rig, points, earlier_m)
-    return adjust(scene, points, free, _OVERCONFIDENCE, iterations=25, least_gain=0.02).scene
+    return adjust(scene, points, free, _VARIANCE_FACTOR, iterations=25, least_gain=0.02).scene
 
 
 def _velocity(pixels: Floats, time_s: Floats) -> Floats:
-    """Where the steps before and after agree on one; an outlier makes a large speed out of nothing."""
+    """Central differences; but 0 where the steps before and after disagree, as they do beside an outlier."""
     rates = np.diff(pixels, axis=1) / np.diff(time_s)[:, None, None]
     before, after = rates[:, :-1], rates[:, 1:]
     steady = np.linalg.norm(after - before, axis=-1) < np.linalg.norm(after + before, axis=-1)

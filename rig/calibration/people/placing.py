@@ -1,29 +1,29 @@
-"""The cameras' places and clocks from people alone: a pair of cameras first, then one camera at a time."""
+"""The cameras' places and clocks by incremental structure from motion: a pair first, then one at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
+from math import prod
 
 import cv2
 import numpy as np
 
 from rig.calibration.people.correspondence import FEWEST_JOINTS, Correspondence, Sightings, correspond
-from rig.calibration.people.crowd import Crowd, adjusted, agreed, clock, gather, support
+from rig.calibration.people.crowd import FEWEST_BODIES, MOST_BODIES, Crowd, adjusted, clock, gather, support
 from rig.errors import RigError
 from rig.model.motion import Keypoints
 from rig.pose.linking import Bodies, rows_in
-from triangulate import Bools, Camera, Floats, Lens, Rig
+from rig.sync.instants import SAMPLE_SIZE
+from rig.sync.search import WINDOW_S
+from triangulate import Bools, Camera, Floats, Ints, Lens, Rig
 from triangulate.parameters import LAG, LENS, POSE, SHIFT, lens_from_terms
 from triangulate.point_scene import UNKNOWNS, USUAL_FOCAL
 
-FEWEST_BODIES = 8
-MISFIT = 0.04
-"""A camera whose median residual is larger than this, in body sizes, is not where it was placed."""
-
+# The first pair is chosen among this many cameras, those that see the most. It bounds a large rig's work.
 _CAMERAS_FOR_A_PAIR = 5
+# Only this many people of a picture are paired, the largest. RANSAC's draws grow with the square of it.
 _MOST_PEOPLE = 8
-_BODIES_FOR_A_START = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +32,19 @@ class PeopleFootage:
 
     keypoints: Mapping[str, Keypoints]
     lenses: Mapping[str, Lens]
-    """Those that are known. The others' keypoints must tell their size."""
+    """The lenses that are known. The other cameras' keypoints must tell their pictures' size."""
     offsets_s: Mapping[str, float]
-    """Those that are known: how much later each camera started."""
-    _paired: dict[tuple[str, str], tuple[Correspondence | None, float]] = field(
-        default_factory=dict, init=False
-    )
+    """How much later each camera started, where that is known."""
+    _paired: dict[tuple[str, str], tuple[Correspondence | None, float]] = field(default_factory=dict)
 
     @cached_property
     def time_s(self) -> Floats:
         return clock(list(self.keypoints.values()))
+
+    def ticks(self, excerpt: bool) -> Ints:
+        """All ticks; or an `excerpt` of a long recording, in evenly spread windows, that fills one fit."""
+        every = max(1, len(self.time_s) // MOST_BODIES) if excerpt else 1
+        return np.flatnonzero(self.time_s // WINDOW_S % every == 0)
 
     def lens(self, name: str) -> Lens:
         if name in self.lenses:
@@ -55,7 +58,7 @@ class PeopleFootage:
         return {name: _sightings(view, self.lens(name), self.time_s) for name, view in self.keypoints.items()}
 
     def paired(self, first: str, second: str) -> tuple[Correspondence | None, float]:
-        """Between two pictures, and how much later the second started."""
+        """The correspondence between two cameras' pictures, and how much later the second started."""
         if (first, second) not in self._paired:
             self._paired[first, second] = in_time(self.sightings[first], second, first, 0.0, self)
         return self._paired[first, second]
@@ -66,11 +69,8 @@ class PeopleFootage:
         return max((found.support for pair in pairs if (found := self._paired[pair][0])), default=0.0)
 
     def later_s(self, first: str, second: str) -> float:
-        return (
-            -self.paired(second, first)[1]
-            if (second, first) in self._paired
-            else self.paired(first, second)[1]
-        )
+        tried = (second, first) in self._paired
+        return -self.paired(second, first)[1] if tried else self.paired(first, second)[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +78,9 @@ class Placed:
     rig: Rig
     offsets_s: Floats
 
-    def crowd(self, source: PeopleFootage) -> Crowd:
-        return gather(
-            self.rig, [source.keypoints[name] for name in self.rig.names], self.offsets_s, source.time_s
-        )
+    def crowd(self, source: PeopleFootage, excerpt: bool = False) -> Crowd:
+        keypoints = [source.keypoints[name] for name in self.rig.names]
+        return gather(self.rig, keypoints, self.offsets_s, source.time_s, source.ticks(excerpt))
 
     def in_order(self, names: Sequence[str]) -> "Placed":
         offsets_s = self.offsets_s[[self.rig.names.index(name) for name in names]]
@@ -105,17 +104,18 @@ def unknowns(rig: Rig, source: PeopleFootage, roughly: bool = False) -> Bools:
 
 
 def place_cameras(source: PeopleFootage) -> Placed:
-    """In the order of the keypoints, at any scale. Of a few starts, the one that explains the most."""
+    """The cameras in the order of the keypoints, at any scale, from the best of two to four first pairs."""
     names, best, most = list(source.keypoints), None, -1.0
     for attempt, pair in zip(range(4), _pairs(source), strict=False):
-        placed = _grown(pair, source)
-        crowd = placed.crowd(source)
-        if (found := support(placed.rig, crowd)) > most:
-            best, most, sound = placed, found, len(placed.rig) == len(names) and agreed(placed.rig, crowd)
+        # An excerpt may miss a camera that seldom sees anyone, so the later attempts read everything.
+        placed = _grown(pair, source, excerpt=attempt < 2)
+        found, agreed = support(placed.rig, placed.crowd(source, excerpt=True))
+        if found > most:
+            best, most, sound = placed, found, len(placed.rig) == len(names) and agreed
         if attempt and sound:
             break
     if best is None or len(best.rig) < len(names):
-        raise unplaced([name for name in names if best is None or name not in best.rig.names])
+        raise RigError("cameras_unplaced", cameras=[c for c in names if not best or c not in best.rig.names])
     return best.in_order(names)
 
 
@@ -125,21 +125,12 @@ def lens_support(source: PeopleFootage) -> float:
         placed = place_cameras(source)
     except RigError:
         return 0.0
-    crowd = placed.crowd(source)
-    return support(placed.rig, crowd) * agreed(placed.rig, crowd)
+    return prod(support(placed.rig, placed.crowd(source)))
 
 
-def unplaced(names: list[str]) -> RigError:
-    return RigError(
-        f"{', '.join(names)} can't be placed: nobody is seen there who moves as in the other cameras. Check "
-        "that the recordings are of one take and not mirrored, and film one person walking round the whole "
-        "room for half a minute, seen from head to foot."
-    )
-
-
-def with_camera(placed: Placed, name: str, source: PeopleFootage) -> Placed | None:
+def with_camera(placed: Placed, name: str, source: PeopleFootage, excerpt: bool = False) -> Placed | None:
     """One more camera, by resection from the bodies that the others see."""
-    if len(crowd := placed.crowd(source)) < FEWEST_BODIES:
+    if len(crowd := placed.crowd(source, excerpt)) < FEWEST_BODIES:
         return None
     matched = crowd.skeleton.matched
     xyz_m = placed.rig.triangulate(crowd.pixels[:, :, matched])
@@ -169,7 +160,7 @@ def in_time(
     source: PeopleFootage,
     hints_s: Iterable[float] = (),
 ) -> tuple[Correspondence | None, float]:
-    """A camera's correspondence with what is known on a clock that `other` is so late on, and its offset."""
+    """A camera's correspondence with what is `known`, and its offset on the clock of `other_offset_s`."""
     given, period_s = source.offsets_s, source.time_s[1]
     expected_s = other_offset_s + given.get(name, 0.0) - given.get(other, 0.0)
     expected = round(expected_s / period_s)
@@ -179,67 +170,55 @@ def in_time(
 
 
 def _pairs(source: PeopleFootage) -> Iterator[Placed]:
-    """The best first: those that share many bodies, and see them from different sides."""
+    """Pairs by their essential matrices. Those that share many bodies, from different sides, come first."""
     sightings, found = source.sightings, []
     fullest = sorted(sightings, key=lambda name: -len(np.unique(sightings[name].bodies.frame)))
     for first, second in combinations(fullest[:_CAMERAS_FOR_A_PAIR], 2):
         paired, offset_s = source.paired(first, second)
         if paired is None:
             continue
-        essential, inliers = cv2.findEssentialMat(paired.known, paired.seen, np.eye(3), cv2.LMEDS, 0.99999)
+        known, seen = paired.known, paired.seen
+        essential, inliers = cv2.findEssentialMat(known, seen, np.eye(3), cv2.LMEDS, 0.99999)
         if essential is None:
             continue
-        _, rotation, shift, _ = cv2.recoverPose(
-            essential[:3], paired.known, paired.seen, np.eye(3), mask=inliers
-        )
-        rig = Rig(
-            (
-                Camera(first, source.lens(first), np.eye(3), np.zeros(3)),
-                Camera(second, source.lens(second), np.asarray(rotation, np.float64), np.ravel(shift)),
-            )
-        )
-        a, b = (np.append(np.median(points, axis=0), 1) for points in (paired.known, paired.seen))
+        _, rotation, shift, _ = cv2.recoverPose(essential[:3], known, seen, np.eye(3), mask=inliers)
+        origin = Camera(first, source.lens(first), np.eye(3), np.zeros(3))
+        rig = Rig((origin, Camera(second, source.lens(second), rotation.astype(float), np.ravel(shift))))
+        a, b = (np.append(np.median(points, axis=0), 1) for points in (known, seen))
         sine = np.linalg.norm(np.cross(a, b @ rotation)) / np.linalg.norm(a) / np.linalg.norm(b)
         found.append((paired.support * min(float(sine), 0.6), Placed(rig, np.array([0, offset_s]))))
     return (pair for _, pair in sorted(found, key=lambda pair: -pair[0]))
 
 
-def _grown(pair: Placed, source: PeopleFootage) -> Placed:
+def _grown(pair: Placed, source: PeopleFootage, excerpt: bool) -> Placed:
     def settled(placed: Placed | None) -> Placed | None:
-        if placed is None or (crowd := placed.crowd(source)).seen.sum(axis=1).min() < FEWEST_BODIES:
+        if placed is None or (crowd := placed.crowd(source, excerpt)).seen.sum(1).min() < FEWEST_BODIES:
             return None
-        crowd = crowd.thinned(placed.rig, _BODIES_FOR_A_START)
+        crowd = crowd.thinned(placed.rig, SAMPLE_SIZE)
         return placed.refined(crowd, unknowns(placed.rig, source, roughly=True))
 
     placed, waiting = settled(pair) or pair, [name for name in source.keypoints if name not in pair.rig.names]
     # The best linked goes next, so one that shares nobody with those placed so far waits for the rest.
     while waiting:
         waiting.sort(key=lambda name: -source.link(name, placed.rig.names))
-        if (
-            grown := next(filter(None, (settled(with_camera(placed, n, source)) for n in waiting)), None)
-        ) is None:
+        tried = (settled(with_camera(placed, name, source, excerpt)) for name in waiting)
+        if (grown := next(filter(None, tried), None)) is None:
             break
         placed, waiting = grown, [name for name in waiting if name not in grown.rig.names]
     return placed
 
 
 def _resection(points: Floats, seen: Floats) -> tuple[Floats, Floats, float] | None:
-    """Rotation, translation and the median residual, from points and their places at unit focal length."""
-    near = np.ones(len(points), bool)
-    for _ in range(3):
-        try:
-            solved, turn, shift = cv2.solvePnP(
-                points[near], seen[near], np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP
-            )
-        except cv2.error:
-            return None
-        if not solved:
-            return None
-        rotation = np.asarray(cv2.Rodrigues(turn)[0], np.float64)
-        local = points @ rotation.T + shift.ravel()
-        errors = np.linalg.norm(local[:, :2] / local[:, 2:] - seen, axis=1)
-        near = errors <= 2.5 * np.median(errors)
-    return rotation, np.asarray(shift, np.float64).ravel(), float(np.median(errors))
+    """Rotation, translation and the median residual, by SQPnP, from points and their unit-focal places."""
+    try:
+        solved, turn, shift = cv2.solvePnP(points, seen, np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
+    except cv2.error:
+        return None
+    if not solved:
+        return None
+    rotation, translation = np.asarray(cv2.Rodrigues(turn)[0], float), np.asarray(shift, float).ravel()
+    local = points @ rotation.T + translation
+    return rotation, translation, float(np.median(np.linalg.norm(local[:, :2] / local[:, 2:] - seen, axis=1)))
 
 
 def _sightings(view: Keypoints, lens: Lens, time_s: Floats) -> Sightings:

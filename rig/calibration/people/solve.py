@@ -1,38 +1,33 @@
 """A whole rig from people, or one camera of a rig again, with the evidence of how right it is."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rig.calibration import floor
+from rig.calibration.held_out import first_half
 from rig.calibration.people import checks, world
 from rig.calibration.people.checks import PeopleChecks
-from rig.calibration.people.crowd import Crowd
-from rig.calibration.people.placing import (
-    FEWEST_BODIES,
-    PeopleFootage,
-    Placed,
-    place_cameras,
-    unknowns,
-    unplaced,
-    with_camera,
-)
+from rig.calibration.people.crowd import FEWEST_BODIES, MOST_BODIES, Crowd
+from rig.calibration.people.placing import PeopleFootage, Placed, place_cameras, unknowns, with_camera
 from rig.calibration.people.verdict import judge_people
 from rig.calibration.refit import movement_text
-from rig.calibration.verdict import Tape, Verdict
+from rig.calibration.verdict import Finding, Tape, Verdict
 from rig.errors import InputError, RigError
+from rig.problems import Problem
 from rig.progress import Progress, silent
+from rig.sync.instants import SAMPLE_SIZE
 from rig.sync.synchronise import synchronise
 from triangulate import Bools, Floats, Rig
 from triangulate.parameters import LAG, POSE
 from triangulate.point_scene import UNKNOWNS
 from triangulate.uncertainty import anchored
 
-_MOST_BODIES = 600
-_ROUNDS = 3
+# In metres: the range of statures from a toddler's to a giant's. A scale that gives another is wrong.
 _POSSIBLE_HEIGHT_M = 0.6, 2.4
-_OTHER_HEIGHT = 0.05
-_HEIGHT_AGREES = 0.08
+# The SD of a stature that is estimated from the joints, as a share of it. People differ so much in build.
+_HEIGHT_SD = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +38,11 @@ class PeopleCalibration:
     crowd: Crowd
     """The bodies that it was fitted to."""
     scale_from: str
-    """In words."""
+    """Where the scale is from, in words."""
     made: str = ""
     """When it was filmed, where the recording tells."""
+    optics: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By camera, the lens, zoom and orientation with which a phone filmed it."""
 
 
 def from_people(
@@ -66,28 +63,26 @@ def from_people(
         statures = _whose_height_first(statures, height_m)
         factor, scale_from = height_m / statures[0][0], f"a height of {height_m:g} m"
     else:
-        raise RigError("Nobody is seen from ankles to shoulders, so a height gives no scale. Use --tape.")
-    rig, crowd = world.scaled(placed.rig, factor), everyone.thinned(placed.rig, _MOST_BODIES)
+        raise RigError("nobody_seen_whole")
+    rig, crowd = world.scaled(placed.rig, factor), everyone.thinned(placed.rig, MOST_BODIES)
     if ground := world.floor_under(rig, crowd):
         rig = floor.on_floor(rig, ground.world_from_floor)
     progress("Placing the cameras", 2, 3)
     rig, figures = _judged(replace(placed, rig=rig), source, crowd, everyone, unknowns(rig, source))
     figures = replace(figures, floor_tilt_sd_deg=ground.tilt_sd_deg if ground else np.nan)
-    points_m = rig.triangulate(crowd.pixels[:, :, crowd.skeleton.matched]).reshape(-1, 3)
-    used = np.isfinite(crowd.pixels[:, :, crowd.skeleton.matched, 0]).reshape(len(rig), -1)
-    rig = anchored(rig, np.nan_to_num(points_m), used & np.isfinite(points_m[:, 0]))
+    pixels = crowd.pixels[:, :, crowd.skeleton.matched].reshape(len(rig), -1, 2)
+    points_m = rig.triangulate(pixels)
+    rig = anchored(rig, np.nan_to_num(points_m), np.isfinite(pixels[..., 0] + points_m[:, 0]))
     findings = _on_scale([(height * factor, seconds) for height, seconds in statures], tape, height_m)
     progress("Placing the cameras", 3, 3)
-    return PeopleCalibration(rig, figures, judge_people(figures, *findings), crowd, scale_from)
+    return PeopleCalibration(rig, figures, judge_people(figures, findings), crowd, scale_from)
 
 
 def refit_from_people(rig: Rig, name: str, source: PeopleFootage) -> PeopleCalibration:
     """The other cameras, and so the world's axes and scale, stay exactly as they are."""
     _check_people(source)
     if len(rig) < 3:
-        raise InputError(
-            f"People can place {name} only against two others or more. Use a board, or --no-board alone."
-        )
+        raise InputError("people_refit_needs_two_others", camera=name)
     sound = rig.select(other for other in rig.names if other != name)
     given_s = {other: seconds for other, seconds in source.offsets_s.items() if other != name}
     keypoints = {other: source.keypoints[other] for other in sound.names}
@@ -95,34 +90,36 @@ def refit_from_people(rig: Rig, name: str, source: PeopleFootage) -> PeopleCalib
     seen.check_in_step()
     others = Placed(sound, np.array([seen.clocks[other].offset_s for other in sound.names]))
     if (placed := with_camera(others, name, source)) is None:
-        raise unplaced([name])
+        raise RigError("cameras_unplaced", cameras=[name])
     placed, free = placed.in_order(rig.names), np.zeros((len(rig), UNKNOWNS), bool)
     free[rig.names.index(name), POSE] = free[1:, LAG] = True
     placed, everyone = _settled(placed, source, free, rig.positions_m)
-    crowd = everyone.thinned(placed.rig, _MOST_BODIES)
+    crowd = everyone.thinned(placed.rig, MOST_BODIES)
     fitted, figures = _judged(placed, source, crowd, everyone, free, rig.positions_m)
-    verdict = judge_people(figures, [], [], [movement_text(rig[name], fitted[name])])
+    verdict = judge_people(figures, [("good", Problem.of(movement_text(rig[name], fitted[name])))])
     return PeopleCalibration(replace(fitted, up=rig.up), figures, verdict, crowd, "the other cameras")
 
 
 def _check_people(source: PeopleFootage) -> None:
     if len(source.keypoints) < 2:
-        raise InputError("People can place cameras only against each other. Give a trial of two or more.")
+        raise InputError("people_need_two_cameras")
     if empty := [name for name, seen in source.sightings.items() if len(seen.bodies.frame) < 2]:
-        raise unplaced(empty)
+        raise RigError("cameras_unplaced", cameras=empty)
 
 
 def _settled(
     placed: Placed, source: PeopleFootage, free: Bools, earlier_m: Floats | None = None
 ) -> tuple[Placed, Crowd]:
-    """Who is who depends on the cameras and their clocks, and they on it, so each is found in turn."""
-    for turn in range(_ROUNDS):
-        everyone = placed.crowd(source)
-        if (rare := everyone.seen.sum(axis=1) < FEWEST_BODIES).any():
-            raise unplaced(np.array(placed.rig.names)[rare].tolist())
-        if turn < _ROUNDS - 1:
-            placed = placed.refined(everyone.thinned(placed.rig, _MOST_BODIES), free, earlier_m)
-    return placed, everyone
+    """Who is who depends on the cameras and their clocks, so people are matched again after each fit."""
+
+    def matched(placed: Placed) -> Crowd:
+        crowd = placed.crowd(source)
+        if (rare := crowd.seen.sum(axis=1) < FEWEST_BODIES).any():
+            raise RigError("cameras_unplaced", cameras=np.array(placed.rig.names)[rare])
+        return crowd
+
+    placed = placed.refined(matched(placed).thinned(placed.rig, MOST_BODIES), free, earlier_m)
+    return placed, matched(placed)
 
 
 def _judged(
@@ -135,13 +132,11 @@ def _judged(
 ) -> tuple[Rig, PeopleChecks]:
     """The last fit. Its covariance is widened by as much as the halves disagree beyond it."""
     whole = placed.refined(crowd, free, earlier_m)
-    rig, early = whole.rig, _first_half(crowd)
+    rig, early = whole.rig, first_half(crowd.seen, len(crowd))
     first, second = (placed.refined(crowd.only(half), free, earlier_m).rig for half in (early, ~early))
-    sample = crowd.thinned(rig, 150)
-    halves, expected = (
-        checks.difference(rig, sample, [(first, second)]),
-        checks.expected_difference(rig, sample),
-    )
+    sample = crowd.thinned(rig, SAMPLE_SIZE)
+    halves = checks.difference(rig, sample, [(first, second)])
+    expected = checks.expected_difference(rig, sample)
     # Independent halves differ by twice the error of the whole.
     wider = max(1.0, halves.rotation_deg / 2 / expected.rotation_deg)
     assert rig.covariance is not None
@@ -160,17 +155,8 @@ def _judged(
     )
 
 
-def _first_half(crowd: Crowd) -> Bools:
-    """Early against late, which differ the most; in shorter turns if some camera is rare in either."""
-    for parts in 2, 4, 16, len(crowd):
-        chosen = np.arange(len(crowd)) * parts // len(crowd) % 2 == 0
-        if (np.abs(crowd.seen[:, chosen].sum(axis=1) / crowd.seen.sum(axis=1) - 0.5) <= 0.3).all():
-            break
-    return np.asarray(chosen)
-
-
 def _whose_height_first(statures: list[tuple[float, float]], height_m: float) -> list[tuple[float, float]]:
-    """The best seen person's, unless that makes a giant of someone else: then it was not a child's."""
+    """The height is the best seen person's, unless that makes a giant of someone else, who then has it."""
     tallest = max(stature for stature in statures if stature[1] >= statures[0][1] / 2)
     if tallest[0] * height_m / statures[0][0] < _POSSIBLE_HEIGHT_M[1]:
         return statures
@@ -179,32 +165,16 @@ def _whose_height_first(statures: list[tuple[float, float]], height_m: float) ->
 
 def _on_scale(
     statures: list[tuple[float, float]], tape: Tape | None, height_m: float | None
-) -> tuple[list[str], list[str], list[str]]:
-    """Failures, limits and notes."""
+) -> Iterator[Finding]:
     if not statures:
-        return [], [], []
+        return
     (found_m, seconds), *others = statures
     if tape:
-        finding = f"By the tape, the person who is seen the most is about {found_m:.2f} m tall"
-        possible = _POSSIBLE_HEIGHT_M[0] < found_m < _POSSIBLE_HEIGHT_M[1]
-        if possible and (height_m is None or abs(found_m / height_m - 1) < _HEIGHT_AGREES):
-            return [], [], [f"{finding}."]
-        return (
-            [f"The scale is wrong. {finding}. Check the tape's cameras and metres, and the height."],
-            [],
-            [],
-        )
-    note = (
-        "A height gives lengths to about 4%, since people differ in build. Angles don't depend on it. For "
-        "better lengths, measure from lens to lens and give --tape."
-    )
-    rivals = [
-        f"{other_m:.2f} m"
-        for other_m, other_s in others
-        if other_s > seconds / 2 and abs(other_m / found_m - 1) > _OTHER_HEIGHT
-    ]
-    doubt = (
-        f"Several people are seen, and the height was taken for one's. That makes others "
-        f"{', '.join(rivals[:5])} tall. If it was one of theirs, every length is wrong: give --tape."
-    )
-    return [], [doubt] if rivals else [], [note]
+        found = Problem("height_by_tape", height_m=found_m)
+        agrees = height_m is None or abs(found_m / height_m - 1) < 2 * _HEIGHT_SD
+        possible = agrees and _POSSIBLE_HEIGHT_M[0] < found_m < _POSSIBLE_HEIGHT_M[1]
+        yield ("good", found) if possible else ("failed", Problem("height_contradicts_tape", found=found))
+        return
+    yield "good", Problem("scale_from_height", share=_HEIGHT_SD)
+    if rivals_m := [m for m, seen_s in others if seen_s > seconds / 2 and abs(m / found_m - 1) > _HEIGHT_SD]:
+        yield "limited", Problem("whose_height", heights_m=rivals_m[:5])

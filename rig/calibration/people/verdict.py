@@ -1,62 +1,52 @@
-"""Whether a calibration from people can be used, in plain words."""
+"""Whether a calibration from people can be used. docs/calibration.md lists these limits for users."""
+
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from rig.association.epipolar import DETECTOR_ERROR
 from rig.calibration.people.checks import PeopleChecks
-from rig.calibration.people.placing import MISFIT
-from rig.calibration.verdict import Verdict
+from rig.calibration.synchronisation import starts_of
+from rig.calibration.verdict import Finding, Verdict, grade
+from rig.problems import Problem
 
-GOOD_DEG, _FAILS_DEG = 0.8, 5.0
-GOOD_LIMB_CHANGE, _LIMB_CHANGE_FAILS = 0.02, 0.06
-_FOCAL_SD_FAILS = 0.2
-_FEWEST_SPOTS = 5
-GOOD_TILT_DEG = 1.0
-_LATE_ENOUGH_TO_SAY_S = 0.02
-_WALK = "Film one person walking round the whole room for half a minute, seen from head to foot."
+# These are the verdict's limits, set on the public recordings and on simulated walks.
+GOOD_DEG = 0.8  # The expected turn of the worst camera, which moves joint angles by about half as much.
+_FAILS_DEG = 5.0  # The same turn.
+GOOD_LIMB_CHANGE = 0.02  # The share by which limbs change their length from place to place.
+_LIMB_CHANGE_FAILS = 0.06  # The same share.
+_FOCAL_SD_FAILS = 0.2  # The SD of a focal length, as a share of it.
+_FEWEST_SPOTS = 5  # The places, half a metre apart, at which a good calibration has seen people.
+GOOD_TILT_DEG = 1.0  # The SD of the floor's tilt.
 
 
-def judge_people(checks: PeopleChecks, failures: list[str], limits: list[str], notes: list[str]) -> Verdict:
-    """The three lists are what has been found already."""
-    failures, limits, notes = [*failures], [*limits], [*notes]
-    effect = f"{checks.expected_deg:.1f}°, which moves joints by {checks.expected_mm:.0f} mm"
-    if np.isfinite(checks.expected_joint_deg):
-        effect += f" and joint angles by {checks.expected_joint_deg:.1f}°"
-    if misfits := [camera.name for camera in checks.cameras if not camera.residual <= MISFIT]:
-        failures.append(
-            f"{', '.join(misfits)} can't be made to agree with the others about the people. Check that the "
-            "recordings are of one take, that no camera moved or mirrors its picture, and that the lenses "
-            "are these cameras'."
-        )
-    if vague := [camera.name for camera in checks.cameras if camera.focal_sd > _FOCAL_SD_FAILS]:
-        failures.append(
-            f"The focal length of {', '.join(vague)} is not determined. Give --intrinsics. {_WALK}"
-        )
-    if checks.spots < _FEWEST_SPOTS:
-        limits.append(
-            "Nobody moved far through the room, so the pose network's own errors can't be told from the "
-            f"cameras', and the rig may be wrong elsewhere. {_WALK}"
-        )
-    if not checks.expected_deg <= GOOD_DEG:
-        found = limits if checks.expected_deg <= _FAILS_DEG else failures
-        found.append(f"A camera may be turned by {effect}. {'A board does better.' if limits else _WALK}")
+def judge_people(checks: PeopleChecks, found: Iterable[Finding]) -> Verdict:
+    """`found` has what is known already, as of the scale."""
+    return Verdict.of([*found, *_findings(checks)], "people")
+
+
+def _findings(checks: PeopleChecks) -> Iterator[Finding]:
+    cameras, walk = checks.cameras, Problem("film_a_walk")
+    if misfits := [camera.name for camera in cameras if not camera.residual <= 2 * DETECTOR_ERROR]:
+        yield "failed", Problem("people_misfit", cameras=misfits)
+    if vague := [camera.name for camera in cameras if camera.focal_sd > _FOCAL_SD_FAILS]:
+        yield "failed", Problem("focal_open_by_people", cameras=vague, walk=walk)
+    if on_one_spot := checks.spots < _FEWEST_SPOTS:
+        yield "limited", Problem("people_on_one_spot", walk=walk)
+    degrees, joint_deg = checks.expected_deg, np.nan_to_num(checks.expected_joint_deg)
+    effect = Problem("turn_and_effect", degrees=degrees, mm=checks.expected_mm, joint_deg=joint_deg)
+    if (outcome := grade(np.nan_to_num(degrees, nan=np.inf), GOOD_DEG, _FAILS_DEG)) == "good":
+        yield outcome, Problem("expected_turn", effect=effect)
     else:
-        notes.append(f"Expect the cameras to be turned by about {effect}. A board does better.")
-    if checks.limb_change > GOOD_LIMB_CHANGE:
-        (limits if checks.limb_change <= _LIMB_CHANGE_FAILS else failures).append(
-            f"Limbs change their length by {checks.limb_change:.1%} through the room, so it is measured out "
-            "of shape. Check that the lenses are these cameras', or calibrate with a board."
-        )
+        walk_is_said = on_one_spot and outcome == "limited"
+        yield outcome, Problem("large_expected_turn", effect=effect, walk=None if walk_is_said else walk)
+    if (outcome := grade(checks.limb_change, GOOD_LIMB_CHANGE, _LIMB_CHANGE_FAILS)) != "good":
+        yield outcome, Problem("limbs_change_length", share=checks.limb_change)
     if checks.floor_tilt_sd_deg > GOOD_TILT_DEG:
-        limits.append(
-            f"The feet covered little floor, so angles to the vertical may be off by "
-            f"{2 * checks.floor_tilt_sd_deg:.0f}°."
-        )
-    if fitted := [f"{c.name} ±{c.focal_sd:.1%}" for c in checks.cameras if not c.lens_given]:
-        notes.append(
-            f"Focal lengths were fitted to the people, and are only weakly known: {', '.join(fitted)}. Give "
-            "--intrinsics if these lenses were ever calibrated."
-        )
-    if any(abs(camera.started_late_s) > _LATE_ENOUGH_TO_SAY_S for camera in checks.cameras):
-        each = ", ".join(f"{camera.name} {camera.started_late_s:+.2f} s" for camera in checks.cameras)
-        notes.append(f"Offsets, as how much later each camera started: {each}.")
-    return Verdict.of(failures, limits, notes, "people")
+        yield "limited", Problem("floor_tilt_open", degrees=2 * checks.floor_tilt_sd_deg)
+    if each := [
+        Problem("share_of_camera", camera=c.name, share=c.focal_sd) for c in cameras if not c.lens_given
+    ]:
+        yield "good", Problem("focals_from_people", each=each)
+    if np.round(late_s := [camera.started_late_s for camera in cameras], 1).any():
+        yield "good", Problem("starts_from_people", each=starts_of([c.name for c in cameras], late_s))

@@ -5,19 +5,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.linalg import norm
 
-from rig.calibration.people.crowd import Crowd, body_size
+from rig.association.epipolar import DETECTOR_ERROR
+from rig.calibration.people.crowd import FEWEST_BODIES, Crowd
 from rig.errors import InputError
-from rig.model.skeleton import Skeleton
+from rig.model.skeleton import Skeleton, body_size
+from rig.signal.vectors import unit
 from triangulate import Floats, Rig
 from triangulate.rigid import motion
 
-# Of standing height: from the ankle to the shoulder, and from the floor to the ankle (Drillis and Contini).
-_ANKLE_TO_SHOULDER, _ANKLE = 0.779, 0.039
+# As a share of stature: from the ankle to the shoulder (Drillis and Contini 1966).
+_ANKLE_TO_SHOULDER = 0.779
+# As a share of stature: from the floor to the ankle, from the same source.
+_ANKLE = 0.039
+# A body is upright if ankles and shoulders are this share of their segments' lengths apart, as in a walk.
 _UPRIGHT = 0.93
-_ANKLE_SD = 0.015
-"""In body sizes: the height of the lower ankle, through a stride."""
+# The prior of the floor's tilt against the upright bodies' axis, since people lean by about 3°.
 _LEAN_SD_RAD = 0.05
-_FEWEST_UPRIGHT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,23 +30,20 @@ class Floor:
 
 
 def scaled(rig: Rig, factor: float) -> Rig:
-    """Without its covariance."""
+    """The rig at this many times its size, without its covariance."""
     return Rig(tuple(replace(camera, translation_m=camera.translation_m * factor) for camera in rig), rig.up)
 
 
 def check_measurable(skeleton: Skeleton) -> None:
     if not _legs(skeleton):
-        raise InputError(
-            "--height-m needs a person's ankles, knees, hips and shoulders, which these keypoints "
-            "don't name. Give --skeleton, or take the scale from --tape."
-        )
+        raise InputError("height_needs_joints")
 
 
 def statures(rig: Rig, crowd: Crowd) -> list[tuple[float, float]]:
     """Each person's standing height, and the seconds for which they were seen. The best seen comes first."""
     if not _legs(crowd.skeleton):
         return []
-    segments = _segments(_chain(rig.triangulate(crowd.pixels), crowd.skeleton))
+    segments = _segments(rig.triangulate(crowd.pixels)[:, _legs(crowd.skeleton)])
     found = []
     for person in np.unique(crowd.person):
         whole = (crowd.person == person) & np.isfinite(segments).all(axis=1)
@@ -58,28 +58,30 @@ def floor_under(rig: Rig, crowd: Crowd) -> Floor | None:
     if not _legs(crowd.skeleton):
         return None
     xyz_m = rig.triangulate(crowd.pixels)
-    chain = _chain(xyz_m, crowd.skeleton)
+    chain = xyz_m[:, _legs(crowd.skeleton)]
     axes, reach = chain[:, :, -1].mean(axis=1) - chain[:, :, 0].mean(axis=1), _segments(chain).sum(axis=1)
     upright = norm(axes, axis=-1) > _UPRIGHT * reach
-    if upright.sum() < _FEWEST_UPRIGHT:
+    if upright.sum() < FEWEST_BODIES:
         return None
-    up, ankles = _unit(np.median(_unit(axes[upright]), axis=0)), chain[upright, :, 0]
-    fresh, sd = crowd.only(upright).novelty(rig), _ANKLE_SD * body_size(xyz_m[:, crowd.skeleton.matched])
+    up, ankles = unit(np.median(unit(axes[upright].T).T, axis=0)), chain[upright, :, 0]
+    weights = crowd.only(upright).weights(rig)
+    sd = DETECTOR_ERROR * body_size(xyz_m[:, crowd.skeleton.matched])
     lower = ankles[np.arange(len(ankles)), (ankles @ up).argmin(axis=1)]
     middle, level = np.median(lower, axis=0), np.linalg.svd(up[None])[2][1:]
     design, heights = (
         np.column_stack([(lower - middle) @ level.T, np.ones(len(lower))]),
         (lower - middle) @ up,
     )
+    # The plane is fitted by iteratively reweighted least squares, under Cauchy's loss.
     plane = np.zeros(3)
     for _ in range(10):
-        weighted = design.T * fresh / (sd**2 + (heights - design @ plane) ** 2)
+        weighted = design.T * weights / (sd**2 + (heights - design @ plane) ** 2)
         covariance = np.linalg.inv(weighted @ design + np.diag([1, 1, 0]) / _LEAN_SD_RAD**2)
         plane = covariance @ weighted @ heights
     origin = middle + (plane[2] - _ANKLE * np.median(reach[upright]) / _ANKLE_TO_SHOULDER) * up
-    up = _unit(up - plane[:2] @ level)
+    up = unit(up - plane[:2] @ level)
     # x points away from the first camera's side of the room.
-    away = _unit(np.cross(np.cross(up, origin - rig.positions_m[0]), up))
+    away = unit(np.cross(np.cross(up, origin - rig.positions_m[0]), up))
     tilt_sd_deg = float(np.degrees(np.sqrt(covariance[0, 0] + covariance[1, 1])))
     return Floor(motion(np.column_stack([away, np.cross(up, away), up]), origin), tilt_sd_deg)
 
@@ -95,17 +97,8 @@ def _legs(skeleton: Skeleton) -> list[list[int]]:
     return legs if len(legs) == 2 else []
 
 
-def _chain(xyz_m: Floats, skeleton: Skeleton) -> Floats:
-    """(body, side, ankle to shoulder, 3)"""
-    return xyz_m[:, _legs(skeleton)]
-
-
 def _segments(chain: Floats) -> Floats:
-    """(body, 3): shank, thigh, and the trunk along its middle."""
+    """(body, side, ankle to shoulder, 3) -> (body, 3): the lengths of shank, thigh and mid-trunk."""
     steps = np.diff(chain, axis=2)
     legs, trunk = norm(steps[:, :, :2], axis=-1).mean(axis=1), norm(steps[:, :, 2].mean(axis=1), axis=-1)
     return np.column_stack([legs, trunk])
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / norm(vectors, axis=-1, keepdims=True))

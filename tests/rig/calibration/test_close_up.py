@@ -32,5 +32,5 @@ def test_a_board_that_overfills_the_pictures_gives_every_figure_and_its_stretch_
     footage = Footage(BOARD, SQUARE_M, tuple(tracks), group_by_time)
     solution, checks = solve_and_check(footage, False, "rig", {}, silent)
     assert 0 < checks.expected_at_board_mm < 0.1
-    notes = " ".join(judge(checks, solution.rig, SQUARE_M, None, {}).notes)
+    notes = " ".join(map(str, judge(checks, solution.rig, SQUARE_M, None, {}).notes))
     assert "4 mm across and 4.02 mm down" in notes

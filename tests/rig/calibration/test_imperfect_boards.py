@@ -40,8 +40,8 @@ def test_a_stretched_and_bowed_print_is_measured_and_bends_nothing(room_error_mm
     assert checks.bow_mm == pytest.approx(5, abs=0.6)
     verdict = judge(checks, solution.rig, 0.12)
     assert verdict.outcome == "good"
-    assert "2.0% too tall" in verdict.notes[-2]
-    assert "bowed" in verdict.notes[-1]
+    assert "2.0% too tall" in str(verdict.notes[-2])
+    assert "bowed" in str(verdict.notes[-1])
     assert check_footage(RIG, footage).holds
 
 
@@ -56,7 +56,7 @@ def test_a_zoom_in_mid_recording_is_named(film, zoom, frame):
     assert checks.cameras[2].zoomed == pytest.approx(zoom, rel=0.15)
     verdict = judge(checks, solution.rig, 0.12)
     assert verdict.outcome == "failed"
-    assert verdict.problems[0].startswith(f"cam3 seems to have zoomed {'in' if zoom > 0 else 'out'}")
+    assert str(verdict.problems[0]).startswith(f"cam3 seems to have zoomed {'in' if zoom > 0 else 'out'}")
 
 
 @pytest.mark.parametrize("name", ["cam1", "cam4"])

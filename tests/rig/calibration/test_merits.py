@@ -29,15 +29,15 @@ def scaled(times):
     ("old", "new", "lost"),
     [
         (BOARD, BOARD, []),
-        (BOARD, WALK, ["board", "error"]),
+        (BOARD, WALK, ["board", "accuracy"]),
         (BOARD, replace(BOARD, outcome="limited"), ["verdict"]),
         (BOARD, replace(BOARD, rig=RIG.select(RIG.names[:3])), ["cameras"]),
         (BOARD, replace(BOARD, rig=replace(RIG, up=None)), ["floor"]),
-        (BOARD, replace(BOARD, rig=with_floor_at(0.45)), ["higher_floor"]),
+        (BOARD, replace(BOARD, rig=with_floor_at(0.45)), ["floor_height"]),
         (BOARD, replace(BOARD, rig=with_floor_at(0.02)), []),
         (BOARD, replace(BOARD, rig=RIG.with_timings([Timing()] * 4)), ["timing"]),
         (BOARD, replace(BOARD, rig=RIG.with_timings([Timing(0.01, 0.001)] * 4)), ["timing"]),
-        (BOARD, replace(BOARD, errors_mm={"held_out_mm": 4.0}), ["error"]),
+        (BOARD, replace(BOARD, errors_mm={"held_out_mm": 4.0}), ["accuracy"]),
         (BOARD, replace(BOARD, errors_mm={"held_out_mm": 1.2}), []),
         (BOARD, Merits(RIG), ["checks"]),
         (Merits(RIG), replace(WALK, outcome="limited"), ["board", "verdict"]),
@@ -45,14 +45,14 @@ def scaled(times):
     ],
 )
 def test_each_loss_is_named_and_the_way_back_loses_nothing(old, new, lost):
-    assert [loss.code for loss in losses(old, new)] == lost
+    assert [loss.code for loss in losses(old, new)] == [f"loses_{what}" for what in lost]
     if old.outcome:
         assert losses(new, old) == []
 
 
 def test_another_scale_is_a_doubt_either_way_and_is_not_taken_for_another_floor():
     small = replace(BOARD, rig=scaled(0.8))
-    assert [loss.code for loss in (*losses(BOARD, small), *losses(small, BOARD))] == ["scale", "scale"]
+    assert [loss.code for loss in (*losses(BOARD, small), *losses(small, BOARD))] == ["loses_scale"] * 2
 
 
 def test_metadata_that_was_edited_into_nonsense_is_unknown():

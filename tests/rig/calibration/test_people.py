@@ -82,7 +82,7 @@ def test_unknown_lenses_are_fitted_and_a_height_gives_the_scale():
     for camera, checks in zip(found.rig, found.checks.cameras, strict=True):
         assert abs(camera.lens.focal_px / LENSES[camera.name].focal_px - 1) < 3 * checks.focal_sd < 0.1
     assert TAPE.length_m(found.rig) == pytest.approx(TAPE.metres, rel=0.04)
-    assert any("weakly known" in note for note in found.verdict.notes)
+    assert any("weakly known" in note.text for note in found.verdict.notes)
 
 
 def test_an_adults_height_is_not_given_to_the_child_who_is_seen_more():
@@ -99,10 +99,10 @@ def test_someone_who_stays_on_one_spot_is_never_good_and_a_tape_in_the_wrong_uni
     source = PeopleFootage(keypoints_of([lambda t: roaming(t, reach_m=0)], seconds=6), LENSES, {})
     verdict = from_people(source, TAPE, None).verdict
     assert verdict.headline == "Usable only where the people were"
-    assert verdict.problems[0].startswith("Nobody moved far")
+    assert str(verdict.problems[0]).startswith("Nobody moved far")
     wrong = from_people(source, replace(TAPE, metres=TAPE.metres / 0.3048), None).verdict
     assert wrong.outcome == "failed"
-    assert "The scale is wrong" in wrong.problems[0]
+    assert "The scale is wrong" in str(wrong.problems[0])
 
 
 def test_a_recording_of_another_take_gives_no_calibration():
@@ -114,7 +114,7 @@ def test_a_recording_of_another_take_gives_no_calibration():
         assert str(error).startswith("cam3 can't be placed")
     else:
         assert verdict.outcome == "failed"
-        assert "cam3" in verdict.problems[0]
+        assert "cam3" in str(verdict.problems[0])
 
 
 @pytest.mark.parametrize("name", ["cam1", "cam3"])

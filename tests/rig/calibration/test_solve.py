@@ -178,7 +178,7 @@ def knocked(film, rig, degrees, share_before):
 def test_a_camera_knocked_meanwhile_is_named(film, rig, degrees, share_before, outcome, named):
     verdict = verdict_of(solve(knocked(film, rig, degrees, share_before)))
     assert verdict.outcome == outcome
-    assert verdict.problems[0].startswith(f"{named} seems to have moved")
+    assert str(verdict.problems[0]).startswith(f"{named} seems to have moved")
 
 
 def test_a_check_finds_a_knock_late_in_its_recording(film):
@@ -224,7 +224,7 @@ def test_a_network_cameras_latency_is_allowed_for_and_told(film, room_error_mm):
     assert (
         verdict_of(solution)
         .notes[1]
-        .startswith("Latency against cam1, in ms, which trials allow for: cam2 300.0 ± 0.4")
+        .text.startswith("Latency against cam1, in ms, which trials allow for: cam2 300.0 ± 0.4")
     )
 
 
@@ -240,7 +240,7 @@ def test_a_board_kept_to_one_spot_is_usable_only_there(film):
     poses = rotations, 0.1 * (translations + middle) + [0, 0, 0.9] - middle
     verdict = verdict_of(solve(film(RIG, poses=poses)))
     assert verdict.outcome == "limited"
-    assert "The board visited" in verdict.problems[0]
+    assert "The board visited" in str(verdict.problems[0])
 
 
 def test_a_board_that_never_moves_fails(film):
@@ -251,10 +251,10 @@ def test_a_board_that_never_moves_fails(film):
 
 def test_a_tape_measure_catches_a_mistyped_square(film):
     tape = Tape("cam1", "cam4", float(np.linalg.norm(RIG["cam1"].position_m - RIG["cam4"].position_m)))
-    assert "confirmed" in verdict_of(solve(film(RIG)), tape).notes[0]
+    assert "confirmed" in verdict_of(solve(film(RIG)), tape).notes[0].text
     wrong = verdict_of(solve(replace(film(RIG), square_m=0.125)), tape)
     assert wrong.outcome == "failed"
-    assert "squares of 120.0 mm, not 125" in wrong.problems[0]
+    assert "squares of 120.0 mm, not 125" in str(wrong.problems[0])
 
 
 def test_given_lenses_are_kept(film, room_error_mm):

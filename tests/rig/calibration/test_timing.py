@@ -38,7 +38,7 @@ def test_the_board_gives_each_cameras_latency_and_readout_whichever_way_it_is_tu
     assert room_error_mm(solution.rig, TRUE) < 1
     verdict = judge(checks_of(solution), solution.rig, 0.12)
     assert verdict.outcome != "failed"
-    assert f"cam2 {1e3 * solution.rig['cam2'].latency_s:.1f} ± 0.4" in verdict.notes[1]
+    assert f"cam2 {1e3 * solution.rig['cam2'].latency_s:.1f} ± 0.4" in str(verdict.notes[1])
 
 
 @pytest.mark.parametrize("kept", [lambda cameras: cameras, untimed], ids=["ours", "another tool's"])

@@ -20,6 +20,7 @@ FLAG = re.compile(r"(?<![\w-])--[a-z]")
 CLAUSES = {"Unusable", "Damaged"}
 """These errors are always caught, and become a clause of a problem that has the next step."""
 BUILD_COMMAND_LINES = (
+    "rig/calibration/board_facts.py",
     "calib_boards/opencv.py",
     "rig/pipeline/options.py",
     "rig/pipeline/study/jobs.py",
@@ -29,10 +30,10 @@ BUILD_COMMAND_LINES = (
 )
 """Outside the shell, only these may spell a flag or a command. The last writes the comments of `rig.toml`."""
 NOT_YET_CONVERTED = (
-    "rig/calibration/*",
+    "rig/calibration/appearance.py",
+    "rig/calibration/check.py",
+    "rig/calibration/moved_by_board.py",
     "rig/reconstruction/*",
-    "rig/signal/sampling.py",
-    "rig/sync/*",
     "rig/tracking/subjects.py",
 )
 

@@ -51,7 +51,8 @@ def codes(noted):
 def test_a_walk_through_three_late_cameras_of_six_has_its_true_steps_and_no_valgus(latency_s):
     points = reconstructed(late(surround(6), *[0, latency_s] * 3), surround(6), walk)
     assert codes(points) == ["latencies"]
-    assert list(points.notes[0].fields.values()) == pytest.approx([0, latency_s] * 3, abs=0.001)
+    latencies_s = points.notes[0].fields["latencies_s"]
+    assert list(latencies_s.values()) == pytest.approx([0, latency_s] * 3, abs=0.001)
     ours, true = (
         rig.gait(rig.measure(each))
         for each in (points, given_points(body.SKELETON, TIME_S, walk(TIME_S), UP))
@@ -72,14 +73,14 @@ def test_a_camera_that_is_late_in_a_quick_movement_is_not_called_moved():
 
 def test_a_network_camera_that_is_half_a_second_late_is_timed():
     points = reconstructed(late(surround(3), 0, 0.52, 0), surround(3), wandering)
-    assert points.notes[0].fields["cam2"] == pytest.approx(0.52, abs=0.003)
+    assert points.notes[0].fields["latencies_s"]["cam2"] == pytest.approx(0.52, abs=0.003)
 
 
 def test_the_calibrations_latency_stands_unsaid_until_the_movement_rules_it_out():
     true = late(surround(4), 0, 0.04, 0.08, 0.02, readout_s=0.025)
     assert not reconstructed(true, true, wandering).notes
     (note,) = reconstructed(true, late(true, 0, 0.01, 0.08, 0.02, readout_s=0.025), wandering).notes
-    assert note.fields["cam2"] == pytest.approx(0.04, abs=0.002)
+    assert note.fields["latencies_s"]["cam2"] == pytest.approx(0.04, abs=0.002)
 
 
 def test_the_calibrations_latency_serves_where_nobody_moves():
@@ -226,5 +227,5 @@ def test_an_offset_of_the_wrong_sign_is_named_before_the_camera_is_called_moved(
     cameras = surround(4)
     views = stamped(late(cameras, 0, -0.5, 0, 0), [0] * 4, body.SKELETON, wandering, TIME_S)
     seen = synchronise(views, cameras, {"cam2": -0.5, "cam3": 0, "cam4": 0})
-    assert "--offset cam2=0.500 better than -0.500" in seen.other_cause(["cam2"])
+    assert "--offset cam2=0.500 better than -0.500" in str(seen.other_cause(["cam2"]))
     assert seen.other_cause(["cam3"]) is None

@@ -202,7 +202,7 @@ def test_a_long_unmarked_drop_is_found(first, count):
 def test_two_takes_of_one_person_are_not_brought_into_step(later_s):
     two, time_s = RIG.select(RIG.names[:2]), np.arange(300) / 30
     views = [filmed(c, time_s, wandering(time_s + s, 3)) for c, s in zip(two, (0, later_s), strict=True)]
-    assert "same take" in find_clocks(two, views, {})[1]
+    assert "same take" in str(find_clocks(two, views, {})[1])
 
 
 def test_a_crowd_is_timed_but_not_a_camera_of_another_take(data):
@@ -218,4 +218,4 @@ def test_a_crowd_is_timed_but_not_a_camera_of_another_take(data):
     assert [clock.offset_s for clock in clocks.values()] == pytest.approx(shorter_s, abs=0.05)
     last = views[-1]
     backwards = replace(last, frame=last.frame.max() - last.frame[::-1], pixels=last.pixels[::-1])
-    assert find_clocks(cameras, [*views[:-1], backwards], {})[1].startswith("cam6 can't")
+    assert find_clocks(cameras, [*views[:-1], backwards], {})[1].fields["camera"] == "cam6"
