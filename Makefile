@@ -54,7 +54,7 @@ bench-%: .venv/peers
 .venv/dev: pyproject.toml
 	$(PYTHON) -m venv .venv
 	@echo "Installing into .venv, with every extra. This takes some minutes and gigabytes, once."
-	$(BIN)/pip install --quiet torch==2.13.0 -e ".[dev,anipose,basler,cluster,networks,scoring]"
+	$(BIN)/pip install --quiet torch==2.13.0 -e ".[dev,anipose,basler,cluster,lsl,networks,scoring]"
 	$(BIN)/pip install --quiet --no-deps rtmlib
 	touch $@ .venv/core
 

@@ -57,6 +57,25 @@ class CameraRecord(msgspec.Struct, frozen=True):
     gaps: list[Gap] = []
 
 
+class SignalRecord(msgspec.Struct, frozen=True):
+    """A stream that was recorded beside the cameras. Its gaps count samples, in `frames`."""
+
+    name: str
+    file: str
+    """In the trial's `signals` folder."""
+    rate_hz: float = 0.0
+    channels: int = 0
+    samples_stored: int = 0
+    gaps: list[Gap] = []
+
+
+class Mark(msgspec.Struct, frozen=True):
+    """A moment, in seconds from the trial's start."""
+
+    time_s: float
+    text: str
+
+
 class Manifest(msgspec.Struct, frozen=True):
     version: int = VERSION
     started: str = ""
@@ -69,6 +88,8 @@ class Manifest(msgspec.Struct, frozen=True):
     warnings: list[str] = []
     skew: Skew | None = None
     cameras: list[CameraRecord] = []
+    signals: list[SignalRecord] = []
+    marks: list[Mark] = []
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -89,5 +110,6 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
     tables = msgspec.to_builtins(manifest)
     # The library leaves out an empty table inside an array of tables, so that would not read back.
     tables["cameras"] = [{key: v for key, v in camera.items() if v != {}} for camera in tables["cameras"]]
+    tables = {key: value for key, value in tables.items() if value or key not in ("signals", "marks")}
     with atomic_write(folder / FILE_NAME) as temporary:
         temporary.write_text(toml_text(tables), encoding="utf-8", errors="replace", newline="\n")

@@ -25,7 +25,7 @@ jobs:
           python-version: "3.11"
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install -y libgl1 ffmpeg poppler-utils
-      - run: pip install -e ".[dev,anipose,basler,cluster,scoring]"
+      - run: pip install -e ".[dev,anipose,basler,cluster,lsl,scoring]"
       - run: ruff check .
       - run: lint-imports
       - run: rig demo

@@ -10,14 +10,40 @@ from typing import Annotated
 import typer
 
 from capture.errors import BadInputError, CaptureError
-from rig.cli import angles, browse, calibrate, capture, convert, demo, gait, opensim, plan, replay, score
+from rig.cli import (
+    angles,
+    browse,
+    calibrate,
+    capture,
+    convert,
+    demo,
+    gait,
+    opensim,
+    plan,
+    plate,
+    replay,
+    score,
+)
 from rig.cli.terminal import log_to_terminal
 from rig.errors import InputError, RigError
 from rig.opencv import check_opencv
 from rig.problems import Problem
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _commands in (demo, capture, browse, calibrate, replay, angles, plan, gait, opensim, convert, score):
+for _commands in (
+    demo,
+    capture,
+    browse,
+    calibrate,
+    plate,
+    replay,
+    angles,
+    plan,
+    gait,
+    opensim,
+    convert,
+    score,
+):
     app.add_typer(_commands.app)
 
 

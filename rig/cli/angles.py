@@ -7,7 +7,18 @@ from typing import Annotated, Any
 
 import typer
 
-from rig.cli.terminal import AsJson, Effort, End, Side, Start, labels_of
+from rig.cli.terminal import (
+    AsJson,
+    Effort,
+    End,
+    MassKg,
+    Side,
+    Signals,
+    SignalsOffset,
+    Start,
+    labels_of,
+    signal_flags,
+)
 from rig.errors import InputError
 
 app = typer.Typer()
@@ -37,6 +48,9 @@ def angles(
     static: Annotated[
         Path | None, typer.Option(help="A standing trial with markers that were then taken off.")
     ] = None,
+    signals: Signals = None,
+    signals_offset: SignalsOffset = None,
+    mass_kg: MassKg = None,
     subject: Annotated[str | None, typer.Option(help="Label: who moved.")] = None,
     movement: Annotated[str | None, typer.Option(help="Label: what was tested, for `rig visit`.")] = None,
     side: Annotated[Side | None, typer.Option(case_sensitive=False, help="Label: the side tested.")] = None,
@@ -50,6 +64,7 @@ def angles(
 
     options: dict[str, Any] = {"up": up, "unit": unit, "fps": fps, "skeleton": skeleton, "person": person}
     options |= {"start_s": start, "end_s": end, "neutral": neutral, "static": static}
+    options |= signal_flags(signals, signals_offset, mass_kg)
     options["labels"] = labels_of(subject, movement, side, effort)
     if len(files) > 1 or files[0].is_dir():
         _study(files, out, options)

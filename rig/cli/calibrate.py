@@ -104,7 +104,7 @@ def calibrate(
 
     settings, of_a_board = load_settings(), square_mm is not None or board is not None or chessboard
     facts, by_people = (
-        _facts(settings, square_mm, board, chessboard, thickness_mm),
+        board_facts(settings, square_mm, board, chessboard, thickness_mm),
         no_board or refit is not None,
     )
     board_only = floor or floor_trial or lens is LensKind.fisheye or solver is not Solver.rig
@@ -191,7 +191,7 @@ def check(
     from rig.store.settings import load_settings
 
     settings = load_settings()
-    facts = _facts(settings, square_mm, board, chessboard, thickness_mm)
+    facts = board_facts(settings, square_mm, board, chessboard, thickness_mm)
     options = _reading(settings, calibration, model, source, skeleton, pairs, offset, fps, unit)
     of_a_board = square_mm is not None or board is not None or chessboard
     with progress_bars() as progress:
@@ -229,7 +229,7 @@ def _reading(
     )
 
 
-def _facts(
+def board_facts(
     settings: "Settings",
     square_mm: float | None,
     squares: str | None,

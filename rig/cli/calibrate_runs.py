@@ -8,6 +8,8 @@ from rig.calibration.board_facts import BoardFacts
 from rig.calibration.from_board import Calibration
 from rig.cli.terminal import progress_bars
 from rig.errors import RigError
+from rig.formats.calibration import read_calibration
+from rig.formats.calibration.plates import in_new_axes
 from rig.pipeline.calibrate import Method, calibrate
 from rig.pipeline.floor import calibrate_or_set_floor, set_floor, with_floor
 from rig.pipeline.options import ReplayOptions
@@ -37,7 +39,9 @@ def with_board(
         else:
             result = calibrate(trial, facts, method, progress)
     if isinstance(result, Rig):
-        replace_calibration(out, result, our_metadata(calibration or out), consent=consent)
+        source = calibration or out
+        metadata = in_new_axes(our_metadata(source), source, read_calibration(source), result)
+        replace_calibration(out, result, metadata, consent=consent)
         print(
             f"Kept the cameras of {calibration or out}. {floor_note(result, with_heights=True)}\nWrote {out}"
         )

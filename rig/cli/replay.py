@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rig.cli.terminal import Effort, End, Side, Start, flag, labels_of, progress_bars
+from rig.cli.terminal import (
+    Effort,
+    End,
+    MassKg,
+    Side,
+    Signals,
+    SignalsOffset,
+    Start,
+    flag,
+    labels_of,
+    progress_bars,
+    signal_flags,
+)
 from rig.errors import RigError
 from rig.problems import Problem
 
@@ -57,6 +69,9 @@ def replay(
     start: Start = None,
     end: End = None,
     neutral: Annotated[Path | None, flag("Measuring", "A standing trial to take zero from.")] = None,
+    signals: Signals = None,
+    signals_offset: SignalsOffset = None,
+    mass_kg: MassKg = None,
     subject: Annotated[str | None, flag("Labels", "Who moved.")] = None,
     movement: Annotated[str | None, flag("Labels", "What was tested.")] = None,
     side: Annotated[Side | None, flag("Labels", "The side that was tested.", case_sensitive=False)] = None,
@@ -93,6 +108,7 @@ def replay(
         start_s=start,
         end_s=end,
         neutral=neutral and neutral.absolute(),
+        **signal_flags(signals, signals_offset, mass_kg),
         overlay=overlay,
         labels=labels_of(subject, movement, side, effort),
     )

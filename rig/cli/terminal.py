@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -45,6 +46,23 @@ def labels_of(
 def flag(panel: str, text: str, *names: str, **extra: Any) -> Any:
     """An option that `--help` lists under the heading `panel`."""
     return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **extra)
+
+
+_SIGNALS = "Force plates and EMG"
+Signals = Annotated[
+    list[str] | None,
+    flag(_SIGNALS, "A C3D, MOT, CSV or XDF file; repeat for each. `none` for none.", metavar="FILE"),
+]
+SignalsOffset = Annotated[
+    float | None, flag(_SIGNALS, "The results' time at which the signals' own is 0; else found.", metavar="S")
+]
+MassKg = Annotated[float | None, flag(_SIGNALS, "The subject's; else the plates weigh it.", metavar="N")]
+
+
+def signal_flags(files: list[str] | None, offset_s: float | None, mass_kg: float | None) -> dict[str, Any]:
+    """As the API names them. The paths are absolute, since a worker has another working folder."""
+    paths = [file if file == "none" else str(Path(file).absolute()) for file in files or ()]
+    return {"signals": paths, "signals_offset_s": offset_s, "mass_kg": mass_kg}
 
 
 class _Lines(logging.Handler):

@@ -19,9 +19,13 @@ from rig.formats.c3d_events import marked_events, plate_contacts
 from rig.formats.c3d_poses import segment_points
 from rig.formats.isolated import c3d_content, read_isolated
 from rig.formats.markers import NO_VERTICAL, Z_UP, MarkerTable
+from rig.formats.signals.c3d import signals_of
+from rig.formats.signals.c3d_writing import MOST_CHANNELS, add_signals, analog_count
 from rig.model.events import Events
-from rig.model.motion import Points, given_points
+from rig.model.kinetics import Kinetics
+from rig.model.motion import Points, given_points, smallest_turn
 from rig.model.notes import Note
+from rig.model.signals import SignalFile
 from rig.signal.sampling import known_median, periods_between, rate_of, resample
 from rig.units import METRES, axis_vector
 from triangulate import Floats, Ints
@@ -49,6 +53,11 @@ def read_c3d_angles(path: Path) -> MarkerTable:
     return _only(everything, [label.endswith("Angles") for label in everything.labels])
 
 
+def read_c3d_signals(path: Path) -> SignalFile:
+    """The analog channels, plates and events, whether or not the file has points."""
+    return _signals(path, _content(path))
+
+
 def fits_c3d(points: Points) -> bool:
     return bool(_frame_numbers(_at_one_rate(points))[-1] < MAX_FRAMES)
 
@@ -61,6 +70,11 @@ def c3d_notes(points: Points, events: Events | None = None) -> list[Note]:
         last_s = held[_MOST_EVENTS - 1].time_s
         return [Note("too_many_events_for_c3d", last_s=last_s, most_events=_MOST_EVENTS)]
     return []
+
+
+def c3d_signal_notes(kinetics: Kinetics | None) -> list[Note]:
+    too_many = kinetics is not None and analog_count(kinetics) > MOST_CHANNELS
+    return [Note("too_many_channels_for_c3d", most_channels=MOST_CHANNELS)] * too_many
 
 
 def _events_during(points: Points, events: Events | None) -> Events:
@@ -90,7 +104,9 @@ def _at_one_rate(points: Points) -> Points:
     return replace(even, events=points.events, first_frame=points.first_frame)
 
 
-def write_c3d(path: Path, points: Points, events: Events | None = None) -> None:
+def write_c3d(
+    path: Path, points: Points, events: Events | None = None, kinetics: Kinetics | None = None
+) -> None:
     """Write points that `fits_c3d`, in mm, with these events or else those that came with them."""
     points = _at_one_rate(points)
     rate_hz = rate_of(points.time_s) or 1.0
@@ -110,6 +126,9 @@ def write_c3d(path: Path, points: Points, events: Events | None = None) -> None:
     file["data"]["points"] = data
     # Other programs know a gap by its negative residual, which ezc3d does not set for NaN.
     file["data"]["meta_points"]["residuals"] = -1.0 * np.isnan(data[:1])
+    if kinetics:
+        turn = np.eye(3) if points.up is None else smallest_turn(points.up, Z_UP)
+        add_signals(file, kinetics, points.time_s[0], data.shape[-1], rate_hz, turn)
     if sys.platform == "win32" and not str(path).isascii():
         with chdir(path.parent):
             file.write(path.name)
@@ -117,10 +136,24 @@ def write_c3d(path: Path, points: Points, events: Events | None = None) -> None:
         file.write(str(path))
 
 
-def _read(path: Path) -> tuple[MarkerTable, set[str]]:
+def _content(path: Path) -> Any:
     _check_whole(path)
     if (content := read_isolated(c3d_content, path)) is None:
         raise InputError("c3d_damaged", path=path)
+    return content
+
+
+def _signals(path: Path, content: Any) -> SignalFile:
+    """On the file's own clock, by which its first frame need not be at 0."""
+    _, first_frame, rate_hz, _, groups, (analogs, analog_hz), _ = content
+    if not 0 < analog_hz < np.inf:
+        analogs, analog_hz = analogs[:0], 1.0
+    start_s = first_frame / rate_hz if rate_hz > 0 else 0.0
+    return signals_of(path.stem, groups, analogs, start_s + np.arange(analogs.shape[1]) / analog_hz)
+
+
+def _read(path: Path) -> tuple[MarkerTable, set[str]]:
+    content = _content(path)
     xyz, first_frame, rate_hz, texts, groups, analogs, poses = content
     labels = [label for name in sorted(texts) if name.startswith("LABELS") for label in texts[name]]
     unit = "".join(texts.get("UNITS", [])[:1]).strip().casefold() or None
@@ -142,6 +175,7 @@ def _read(path: Path) -> tuple[MarkerTable, set[str]]:
         marked_events(groups.get("EVENT", {}), first_frame / rate_hz),
         plate_contacts(groups.get("FORCE_PLATFORM", {}), *analogs),
         _stated_up(groups.get("FORCE_PLATFORM", {}), "".join(texts.get("Y_SCREEN", [])[:1]), xyz),
+        _signals(path, content),
     )
     return markers, {label for name in _MODEL_OUTPUTS for label in texts.get(name, [])}
 

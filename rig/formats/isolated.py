@@ -18,7 +18,7 @@ from typing import Any
 log = logging.getLogger(__name__)
 
 _SLOWEST_START_S, _SLOWEST_BYTES_PER_S = 60, 200_000
-_C3D_GROUPS = ("EVENT", "FORCE_PLATFORM", "ROTATION", "THEIA3D")
+_C3D_GROUPS = ("ANALOG", "EVENT", "FORCE_PLATFORM", "PROCESSING", "ROTATION", "THEIA3D")
 
 
 def read_isolated(reader: Callable[[Path], Any], path: Path) -> Any:

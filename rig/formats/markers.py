@@ -8,6 +8,7 @@ import numpy as np
 
 from rig.errors import InputError
 from rig.model.events import Events, PlateContact
+from rig.model.signals import SignalFile
 from triangulate import Floats
 
 Y_UP, Z_UP = np.eye(3)[1:]
@@ -30,6 +31,7 @@ class MarkerTable:
     contacts: tuple[PlateContact, ...] = ()
     stated_up: Floats | None = None
     """The vertical by the file's own account, where `up` is only its format's usual one."""
+    signals: SignalFile | None = None
 
 
 def seen_labels(labels: tuple[str, ...], xyz: Floats) -> list[str]:

@@ -11,8 +11,8 @@ from rig.formats.markers import checked_times, rows_text
 from rig.formats.tables import cells_of, key, numbers, read_text
 
 
-def read_mot(path: Path) -> pd.DataFrame:
-    """`time_s`, then the file's own columns, in degrees."""
+def read_mot(path: Path, to_degrees: bool = True) -> pd.DataFrame:
+    """`time_s`, then the file's own columns. Unless they hold no angles, radians are turned `to_degrees`."""
     lines = read_text(path).splitlines()
     keys = [key(line) for line in lines[:200]]
     if "endheader" not in keys:
@@ -25,7 +25,7 @@ def read_mot(path: Path) -> pd.DataFrame:
         raise InputError("mot_row_short", path=path, line=short.idxmax())
     rows = cells.iloc[1:].set_axis(list(cells.iloc[0]), axis="columns")
     values = numbers(rows, path)
-    angles = np.degrees(values[:, 1:]) if "indegrees_no" in keys[:start] else values[:, 1:]
+    angles = np.degrees(values[:, 1:]) if to_degrees and "indegrees_no" in keys[:start] else values[:, 1:]
     time_s = checked_times(values[:, 0], list(rows.index), path)
     return pd.DataFrame(np.column_stack([time_s, angles]), columns=["time_s", *rows.columns[1:]])
 

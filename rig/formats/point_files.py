@@ -102,7 +102,9 @@ def read_points(
     marked = tuple(sorted(event for events in markers.events.values() for event in events))
     events = merged(marked, plate_events(contacts, points))
     first_frame = round(markers.time_s[0] * rate_of(markers.time_s))
-    return replace(points, notes=tuple(notes), events=events, first_frame=first_frame)
+    return replace(
+        points, notes=tuple(notes), events=events, first_frame=first_frame, signals=markers.signals
+    )
 
 
 def _labelled(

@@ -7,7 +7,7 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ LARGEST_NUMBER = 1e20
 """No time, length or angle is this large in any unit, and sums of such numbers' squares would overflow."""
 
 _EXCEL_ROWS = 2**20
+_WORKBOOKS = (".xlsx", ".xlsm")
 _BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "–", "—")
 _UNITS = ("", "s", "sec", "deg", "degrees", "m", "cm", "mm", "unit", "units")
 """What a row of units under the header may hold. Any other, such as ms or rad, must not be passed over."""
@@ -43,6 +44,13 @@ def read_text(path: Path) -> str:
 def read_cells(path: Path) -> pd.DataFrame:
     """Every row that holds anything, headers and titles too. Of a workbook, the first such sheet."""
     return next(iter(_sheets(path).values()))
+
+
+def rows_in(path: Path) -> Iterable[tuple[int, Sequence[str]]]:
+    """Each line's number and its cells, for a table too long to hold whole. Of a workbook, one sheet."""
+    if path.suffix.lower() in _WORKBOOKS:
+        return next((rows for rows in _workbook_rows(path).values() if any(any(row) for _, row in rows)), [])
+    return _text_rows(path)
 
 
 def cells_of(rows: Iterable[tuple[int, Sequence[str]]], path: Path) -> pd.DataFrame:
@@ -108,6 +116,15 @@ def numbers(cells: pd.DataFrame, path: Path) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
+def is_number(cell: str) -> bool:
+    """Whether `numbers` would read it as one, or as a gap that is spelt out."""
+    try:
+        _number(cell)
+    except ValueError:
+        return False
+    return bool(cell)
+
+
 def as_text(cell: str) -> str:
     """Keep a spreadsheet from running a user's text as a formula."""
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
@@ -133,7 +150,7 @@ def json_ready(content: Any) -> Any:
 
 
 def _sheets(path: Path) -> dict[str, pd.DataFrame]:
-    rows = _workbook_rows(path) if path.suffix.lower() in (".xlsx", ".xlsm") else {"": _text_rows(path)}
+    rows = _workbook_rows(path) if path.suffix.lower() in _WORKBOOKS else {"": list(_text_rows(path))}
     sheets = {name: cells for name in rows if not (cells := cells_of(rows[name], path)).empty}
     if not sheets:
         raise InputError("table_empty", path=path)
@@ -162,14 +179,14 @@ def _number(cell: str) -> float:
     return float(re.sub(f"{DEGREE_MARK}$", "", cell).replace(",", ".").replace("−", "-"))
 
 
-def _text_rows(path: Path) -> list[tuple[int, Sequence[str]]]:
+def _text_rows(path: Path) -> Iterator[tuple[int, Sequence[str]]]:
     text = re.sub(r"\Asep=.", "", read_text(path))
     lines = [line for line in text[:200_000].splitlines()[:50] if line.strip()]
     # Commas come last, since a file with another separator may have them in every number.
     separator = next((mark for mark in "\t;|" if 2 * sum(mark in line for line in lines) > len(lines)), ",")
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
-        return [(reader.line_num, row) for row in reader]
+        yield from ((reader.line_num, row) for row in reader)
     except csv.Error as error:
         raise InputError("csv_damaged", path=path, line=reader.line_num, cause=error) from None
 

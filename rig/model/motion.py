@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from rig.model.events import Events
 from rig.model.notes import Note
 from rig.model.reasons import Reason, Reasons
+from rig.model.signals import SignalFile
 from rig.model.skeleton import Skeleton, body_size
 from triangulate import Bools, Floats, Ints, Rig
 
@@ -82,6 +83,8 @@ class Points:
     """Those that the lab's file marks, or its force plates show."""
     first_frame: int = 0
     """The file's own number, from 0, for the frame at time 0."""
+    signals: SignalFile | None = None
+    """The analog channels of the same file. Their first sample is at time 0."""
 
     @property
     def joints(self) -> tuple[str, ...]:
@@ -100,11 +103,7 @@ class Points:
 
     def stood_up(self, up: Floats) -> Floats:
         """`xyz_m` after the smallest turn that takes the vertical, if it is known, to `up`."""
-        if self.up is None:
-            return self.xyz_m
-        from scipy.spatial.transform import Rotation
-
-        return np.asarray(self.xyz_m @ Rotation.align_vectors(up, self.up)[0].as_matrix().T)
+        return self.xyz_m if self.up is None else np.asarray(self.xyz_m @ smallest_turn(self.up, up).T)
 
     def during(self, frames: slice) -> "Points":
         """Some of the frames, without their views."""
@@ -115,6 +114,13 @@ class Points:
             reasons=self.reasons[frames],
             views=None,
         )
+
+
+def smallest_turn(direction: Floats, to: Floats) -> Floats:
+    """(3, 3): the rotation that takes one direction to another by the shortest way."""
+    from scipy.spatial.transform import Rotation
+
+    return np.asarray(Rotation.align_vectors(to, direction)[0].as_matrix())
 
 
 def given_points(skeleton: Skeleton, time_s: Floats, xyz_m: Floats, up: Floats | None = None) -> Points:

@@ -13,6 +13,7 @@ from rig.model.angles import Angles
 from rig.model.corrections import Correction, Timeline
 from rig.model.events import Events
 from rig.model.gait import Gait
+from rig.model.kinetics import Curves, Kinetics
 from rig.model.motion import PicturePoints, Points, Series
 from rig.model.notes import Note
 from rig.model.outcomes import Outcomes
@@ -74,6 +75,8 @@ class Result:
     """Of each angle, in degrees a second. Results from before 0.3.0 have none."""
     centre: Series | None = field(default=None, repr=False)
     """The modelled centre of mass, in the axes of the points. None without 3D points of a trunk and legs."""
+    kinetics: Kinetics | None = field(default=None, repr=False)
+    """Its signals, its plates' contacts and its moments, where it has any."""
 
     @cached_property
     def angles(self) -> pd.DataFrame:
@@ -125,6 +128,16 @@ class Result:
             outcome_rows(self.summary["outcomes"]) or {"start_s": [], "end_s": [], "left_out": []}
         )
 
+    @cached_property
+    def moments(self) -> pd.DataFrame | None:
+        """In N·m/kg. None without force plates."""
+        return self._curves(self.kinetics.moments if self.kinetics else None)
+
+    @cached_property
+    def powers(self) -> pd.DataFrame | None:
+        """In W/kg. None without force plates."""
+        return self._curves(self.kinetics.powers if self.kinetics else None)
+
     @property
     def events(self) -> Events:
         """Those of all its analyses, in order of time."""
@@ -163,6 +176,9 @@ class Result:
         from rig.report.notebook import summary_html
 
         return summary_html(self.summary)
+
+    def _curves(self, curves: Curves | None) -> pd.DataFrame | None:
+        return self._table(curves.values.round(4) + 0.0, curves.columns) if curves else None
 
     def _table(self, values: Any, columns: tuple[str, ...]) -> pd.DataFrame:
         times = pd.DataFrame({"time_s": self.time_s.round(6)})

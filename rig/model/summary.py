@@ -11,6 +11,7 @@ from rig.model.angles import Angle
 from rig.model.corrections import Correction
 from rig.model.events import StoredEvent
 from rig.model.gait import GaitFigures
+from rig.model.kinetics import SignalFigures
 from rig.model.outcomes import Outcomes
 from rig.problems import StoredProblem
 
@@ -109,6 +110,7 @@ class Recipe(TypedDict):
     model: NotRequired[str]
     skeleton: NotRequired[str]
     neutral: NotRequired[str]
+    signals: NotRequired[list[str]]
     working_folder: NotRequired[str]
     """Only where the file of an exercise was used, which may lie there."""
     camera: NotRequired[str]
@@ -153,6 +155,7 @@ class Summary(TypedDict):
     offsets_s: NotRequired[dict[str, float]]
     clocks: NotRequired[dict[str, CameraClock]]
     time_zero: NotRequired[TimeZero]
+    signals: NotRequired[SignalFigures]
     repetitions: NotRequired[dict[str, Any]]
     gait: NotRequired[GaitFigures]
     outcomes: NotRequired[Outcomes]

@@ -13,6 +13,7 @@ from rig.kinematics.measure import measure_points
 from rig.kinematics.neutral import with_neutral
 from rig.model.result import Provenance, Result
 from rig.pipeline.analyse import analyse, labelled
+from rig.pipeline.signals import Given, TrialSignals, check_signal_flags
 from rig.pipeline.writing import analyse_and_write
 from rig.problems import Problem
 from rig.signal.sampling import span
@@ -43,13 +44,19 @@ def angles_from_file(
     neutral: str | PathLike[str] | None = None,
     labels: Mapping[str, str] | None = None,
     static: str | PathLike[str] | None = None,
+    signals: Given = (),
+    signals_offset_s: float | None = None,
+    mass_kg: float | None = None,
 ) -> Result:
     """Measure a TRC, C3D or CSV file's points, unsmoothed, and write the results if `out` is given.
 
     `neutral` is a standing trial: another such file, or a folder of results. `static` is one that has knee
-    or ankle markers which were taken off before the movement.
+    or ankle markers which were taken off before the movement. `signals` are files of forces, EMG or marks, in
+    place of any that are named after this one.
     """
     path = Path(file)
+    check_signal_flags(signals_offset_s, mass_kg)
+    beside = TrialSignals(path, signals, signals_offset_s, mass_kg)
     if out is not None:
         check_replaceable(Path(out))
         if path.resolve().is_relative_to(Path(out).resolve()):
@@ -71,7 +78,8 @@ def angles_from_file(
     if neutral is not None:
         standing = read_results(zero) if (zero := Path(neutral)).is_dir() else measured(zero, None, None, {})
     exercise, inputs = labelled_exercise(labels or {}, [*path.absolute().parents, Path()])
-    result = measured(path, start_s, end_s, inputs)
+    result = beside.added_to(measured(path, start_s, end_s, inputs | beside.hashes))
+    result.summary["settings"] |= beside.settings
     result = with_neutral(result, standing) if standing else result
     origin = provenance_of(result.summary)
     if out is None:

@@ -33,6 +33,8 @@ def flags_of(summary: Summary, trial: Path) -> dict[str, Any]:
     flags = {name: recipe.get(name) for name in (*CHOICES, "camera", "fps", "unit", "up")}
     flags |= {name: settings.get(name) for name in ("map", "offsets_s", "cutoff_hz", "overlay", "people")}
     flags |= {"source": settings.get("from"), "labels": given_labels(summary, recipe)}
+    flags |= {name: settings.get(name) for name in ("signals_offset_s", "mass_kg")}
+    flags["signals"] = settings.get("signals") or [path_at(trial, path) for path in recipe.get("signals", ())]
     if skeleton := recipe.get("skeleton"):
         flags["skeleton"] = file if (file := path_at(trial, skeleton)).is_file() else skeleton
     if zero := summary["neutral"]:

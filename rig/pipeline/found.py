@@ -26,6 +26,8 @@ from rig.store.visits import Found
 
 log = logging.getLogger(__name__)
 
+_SIGNAL_FLAGS = ("signals", "signals_offset_s", "mass_kg")
+
 
 def current_results(trial: Found) -> Path | None:
     """Its folder of results, if they are up to date."""
@@ -56,9 +58,8 @@ def result_of(trial: Found, options: ReplayOptions) -> Result:
             raise InputError("replay_first", cause=error, path=trial.path) from None
     skeleton = str(options.skeleton) if options.skeleton else None
     person = options.person_name or (str(options.person) if options.person else None)
-    return angles_from_file(
-        trial.path, up=options.up, unit=options.unit, fps=options.fps, skeleton=skeleton, person=person
-    )
+    flags = {name: getattr(options, name) for name in ("up", "unit", "fps", *_SIGNAL_FLAGS)}
+    return angles_from_file(trial.path, skeleton=skeleton, person=person, **flags)
 
 
 def result_as_asked(trial: Found, options: ReplayOptions) -> Result:
@@ -73,6 +74,9 @@ def result_as_asked(trial: Found, options: ReplayOptions) -> Result:
     # A rate that they did not need may be meant for the files of points that are pooled with them.
     if options.fps and summary["settings"].get("fps", options.fps) not in (options.fps, None):
         flags["fps"] = options.fps
+    flags |= {
+        name: value for name in _SIGNAL_FLAGS if (value := getattr(options, name)) not in (None, (), [])
+    }
     if not (afresh or flags):
         return result_of(trial, options)
     if trial.results == trial.path:
@@ -80,7 +84,8 @@ def result_as_asked(trial: Found, options: ReplayOptions) -> Result:
     files = trial.files or only_trial(trial.path)
     if afresh:
         return result_of(replace(trial, results=None, files=files), options)
-    log.warning(Problem("measured_again", name=trial.name, person=bool(options.person)))
+    if flags.keys() - _SIGNAL_FLAGS:
+        log.warning(Problem("measured_again", name=trial.name, person=bool(options.person)))
     return _measured_as_before(trial, files, summary, options, **flags)
 
 

@@ -12,6 +12,8 @@ from rig.anatomy.bodies import body_of
 from rig.calibration.people.crowd import people_support
 from rig.calibration.picture_sizes import fit_to_pictures
 from rig.errors import InputError
+from rig.formats.calibration import read_metadata
+from rig.formats.calibration.plates import plate_corners_m
 from rig.formats.hashes import file_hash
 from rig.formats.keypoints import KeypointFile
 from rig.formats.skeleton import anipose_settings, load_skeleton
@@ -21,6 +23,7 @@ from rig.model.result import Provenance
 from rig.pipeline.cameras import PairedCameras, find_calibration, paired_cameras
 from rig.pipeline.options import ReplayOptions
 from rig.pipeline.pose import estimate_keypoints
+from rig.pipeline.signals import TrialSignals
 from rig.progress import Progress
 from rig.reconstruction.zoom import zoomed_in
 from rig.store.amendments import Amendments, name_of, read_amendments
@@ -35,6 +38,7 @@ from rig.store.kept_keypoints import KEPT_KEYPOINTS
 from rig.store.keypoints import read_keypoints
 from rig.store.recipes import CHOICES
 from rig.store.results import find_results, read_summary
+from rig.store.signal_files import NONE
 from rig.store.square_pixels import lenses_in_square_pixels
 from rig.store.trials import TrialFiles, find_trials, only_trial, pose2sim_settings
 from rig.store.videos import TrialVideos, open_videos
@@ -100,6 +104,13 @@ class OpenTrial:
         return (*recording_notes(self.manifest), *self.cameras.notes, *self.videos.notes, *damage)
 
     @cached_property
+    def signals(self) -> TrialSignals:
+        options, file = self.options, self.cameras.file
+        kept_m = plate_corners_m(read_metadata(file), file) if file else {}
+        flags = options.signals, options.signals_offset_s, options.mass_kg
+        return TrialSignals(self.files.path, *flags, self.manifest, kept_m)
+
+    @cached_property
     def standing(self) -> "OpenTrial | Path | None":
         """What gives zero: a trial, measured as this one is, or a folder of results, taken as it is."""
         if self.options.neutral is None:
@@ -107,7 +118,7 @@ class OpenTrial:
         path = Path(self.options.neutral)
         if (results := find_results(path)) == path or (results and not find_trials(path)):
             return results
-        return open_for_replay(only_trial(path), self.options.for_another_trial())
+        return open_for_replay(only_trial(path), replace(self.options.for_another_trial(), signals=[NONE]))
 
     @cached_property
     def provenance(self) -> Provenance:
@@ -118,8 +129,9 @@ class OpenTrial:
             **({"fps": self.project_fps} if self.project_fps else {}),
             **({"crops_px": {c: list(corner) for c, corner in self.crops.items()}} if self.crops else {}),
             **self.options.settings(self.cameras.pairs),
+            **self.signals.settings,
         }
-        hashes = self._hashes | self._exercise[1]
+        hashes = self._hashes | self.signals.hashes | self._exercise[1]
         if self.from_videos and self._weights.name != COLOURED_JOINTS:
             hashes["weights"] = self._weights.digest
         if zero := self.standing:

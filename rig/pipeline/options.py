@@ -12,6 +12,7 @@ from rig.errors import InputError
 from rig.limits import check_fps
 from rig.model.motion import MOST_PEOPLE
 from rig.model.summary import Recipe
+from rig.pipeline.signals import check_signal_flags, named_files
 from rig.pose.network import DEVICES
 from rig.problems import Problem
 from rig.store.amendments import Amendments
@@ -47,6 +48,10 @@ class ReplayOptions:
     start_s: float | None = None
     end_s: float | None = None
     neutral: str | Path | None = None
+    signals: Sequence[str | Path] = ()
+    """Files of forces, EMG or marks, in place of any that lie with the trial; or `none`."""
+    signals_offset_s: float | None = None
+    mass_kg: float | None = None
     overlay: bool = False
     labels: Mapping[str, str] = field(default_factory=dict)
     default_model: str | None = None
@@ -72,6 +77,7 @@ class ReplayOptions:
             if fault:
                 raise InputError(problem)
         check_fps(self.fps)
+        check_signal_flags(self.signals_offset_s, self.mass_kg)
         if self.unit is not None:
             metres_per(self.unit)
         if self.up is not None:
@@ -89,6 +95,7 @@ class ReplayOptions:
     def for_another_trial(self) -> "ReplayOptions":
         """Without what was said of this one alone."""
         plain = replace(self, neutral=None, overlay=False, person=None, people=1, offsets_s={}, labels={})
+        plain = replace(plain, signals=(), signals_offset_s=None, mass_kg=None)
         return replace(plain, start_s=None, end_s=None, person_name=None)
 
     def settings(self, cameras: Mapping[str, str]) -> dict[str, Any]:
@@ -120,6 +127,7 @@ class ReplayOptions:
         }
         recipe |= {name: path_from(trial, Path(p)) for name, p in paths.items() if p and Path(p).exists()}
         recipe |= {name: getattr(self, name) for name in ("camera", "unit", "up", "fps", *CHOICES)}
+        recipe["signals"] = [path_from(trial, path) for path in named_files(self.signals)] or None
         recipe["calibration_given"] = True if calibration and self.calibration else None
         return msgspec.convert({name: value for name, value in recipe.items() if value is not None}, Recipe)
 

@@ -71,6 +71,7 @@ def replay_trial(trial: OpenTrial, out: Path | None, progress: Progress = silent
     standing = None
     if zero := trial.standing:
         standing = replay_trial(zero, None)[0] if isinstance(zero, OpenTrial) else read_results(zero)
+    trial.signals.read()
     keypoints, kept = trial.keypoints(out or trial.files.results, progress)
     try:
         rig, seen = trial.synchronised(keypoints)
@@ -90,6 +91,7 @@ def replay_trial(trial: OpenTrial, out: Path | None, progress: Progress = silent
             result = replace(
                 result, timeline=_timeline(trial, seen, own_s, boxes_px, options.person or number)
             )
+            result = trial.signals.added_to(result, -seen.zero_s if began_s else None, len(people) == 1)
             measured.append(with_neutral(result, standing) if standing else result)
         if out is None:
             return [_analysed(trial, result) for result in measured]

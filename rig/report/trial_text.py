@@ -7,6 +7,7 @@ from rig.display import table_text
 from rig.model.summary import TOO_UNSURE, AngleFigures, Summary, angles_of
 from rig.problems import Problem
 from rig.report.ends import BOUND_KEY, ends_text, has_bound
+from rig.report.signals_text import signals_lines
 from rig.report.text import UNSURE_KEY, offsets_text
 from rig.signal.smoothing import DEFAULT_CUTOFF_HZ
 
@@ -40,6 +41,7 @@ def summary_text(summary: Summary) -> str:
     if summary["neutral"]:
         lines.append(offsets_text(summary["neutral"]))
     lines += [f"\n{text}" for analysis in analyses_in(summary) if (text := analysis.text(summary))]
+    lines += ["", *signals_lines(summary["signals"])] if "signals" in summary else []
     return "\n".join([*lines, *summary["notes"]])
 
 

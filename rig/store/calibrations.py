@@ -76,6 +76,7 @@ def save_refit(
         if isinstance(table, dict) and (table.get("name") != camera or "optics" in table)
     }
     metadata |= {"scale_from": earlier.get("scale_from"), "refitted": camera}
+    metadata |= {"plates": earlier["plates"]} if "plates" in earlier else {}
     rig = with_refitted(read_calibration(source, unit), calibration.rig, camera)
     return _write(calibration, rig, {"board": earlier.get("board"), **metadata}, out, consent)
 

@@ -19,6 +19,7 @@ from rig.store.corrections import corrections_on_record
 from rig.store.event_tables import is_newer_than_figures, recordings_in, tables_in
 from rig.store.recipes import CHOICES, given_labels, path_at, recipe_now
 from rig.store.results import DamagedResultsError, read_summary, result_folders, whole_results
+from rig.store.signal_files import PREFIX, hashes_since, signal_files
 from rig.store.staging import altered_files
 
 OWN_CALIBRATION = "calibration file"
@@ -150,11 +151,20 @@ def as_amended(summary: Summary, out: Path, trial: Path | None) -> Provenance:
         name=name_of(trial, subject=labels.get("subject", "")) if renamed else then.name,
         labels=labels,
         settings={**then.settings, **_choices(recipe, amended, then.settings.get("people", 1))},
-        inputs={**then.inputs, **hashes},
+        inputs=_with_signals_now({**then.inputs, **hashes}, summary, out, trial),
         void=amended.void,
         corrections=corrections,
         recipe=then.recipe and recipe,
     )
+
+
+def _with_signals_now(inputs: dict[str, str], summary: Summary, out: Path, trial: Path) -> dict[str, str]:
+    """A plate's file is often exported, and put in the trial's folder, after the trial was first measured."""
+    recipe = summary.get("recipe")
+    if not recipe or "signals" in recipe or "signals" in summary["settings"]:
+        return inputs
+    others = {name: digest for name, digest in inputs.items() if not name.startswith(PREFIX)}
+    return others | hashes_since(signal_files(trial), inputs, out)
 
 
 def _choices(recipe: Mapping[str, Any], amended: Amendments, people: int) -> dict[str, Any]:

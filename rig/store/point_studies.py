@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rig.errors import InputError
 from rig.formats.tables import key
+from rig.store.signal_files import trial_named_by
 from rig.store.staging import MANIFEST
 from rig.store.studies import TABLE, analysis_tables
 
@@ -23,6 +24,9 @@ def find_point_files(paths: Sequence[Path]) -> dict[str, Path]:
     found = [file for path in paths for file in (_walk(path, MARKER_FILES) if path.is_dir() else [path])]
     if not (files := sorted({Path(os.path.abspath(file)) for file in found if file.is_file()})):  # noqa: PTH100
         raise InputError("no_point_files", path=paths[0])
+    # The file of a trial's forces is no trial of its own.
+    trials = {file.with_suffix("") for file in files}
+    files = [file for file in files if file.with_name(trial_named_by(file) or file.name) not in trials]
     folders = [path if path.is_dir() else path.parent for path in paths]
     root = os.path.commonpath([os.path.abspath(folder) for folder in folders])  # noqa: PTH100
     names = {file: file.relative_to(root) for file in files}

@@ -32,13 +32,14 @@ from rig.model.summary import FORMAT_VERSION, Summary, angles_of
 from rig.report.trial import trial_page
 from rig.store.analysis_folders import write_analyses
 from rig.store.event_tables import check_read, tables_in
+from rig.store.kinetics import ARCHIVE, read_kinetics, write_kinetics
 from rig.store.measured import MEASURED, measured_bytes, stored_timeline, unrounded
 from rig.store.migrations import current_columns, current_summary
 from rig.store.staging import altered_files, our_files, staged_folder
 
 OVERLAY = "overlay.mp4"
 
-_READ = ("angles.csv", "angles_sd.csv", "refusals.csv", "points.csv", "picture.csv", MEASURED)
+_READ = ("angles.csv", "angles_sd.csv", "refusals.csv", "points.csv", "picture.csv", MEASURED, ARCHIVE)
 _DERIVED = {"velocities": 2, "velocities_sd": 2, "centre_of_mass": 5, "centre_of_mass_sd": 5}
 """The tables that not every result has, with their decimals."""
 
@@ -95,9 +96,10 @@ def _write_files(result: Result, folder: Path, overlay: str | None) -> None:
         write_series(folder / "points.csv", result.points, decimals=source.decimals)
         write_trc(folder / "points.trc", source)
         if fits_c3d(source):
-            write_c3d(folder / "points.c3d", source, footfalls(result.events) or None)
+            write_c3d(folder / "points.c3d", source, footfalls(result.events) or None, result.kinetics)
     if result.outcomes is not None:
         write_csv(folder / "outcomes.csv", result.outcomes)
+    write_kinetics(result, folder)
     (folder / MEASURED).write_bytes(measured_bytes(result))
     (folder / "report.html").write_text(trial_page(result, overlay), encoding="utf-8", newline="\n")
     # In one order, whichever steps a result has been through.
@@ -198,6 +200,8 @@ def _read(path: Path, exact: bool) -> Result:
         rates = _read_series(folder, "velocities", columns, rows)
         result = replace(result, rates=rates, centre=_read_series(folder, "centre_of_mass", [*"xyz"], rows))
         result = replace(unrounded(result, folder) if exact else result, timeline=stored_timeline(folder))
+        if "signals" in summary:
+            result = replace(result, kinetics=read_kinetics(folder, summary["signals"]))
     except (ValueError, KeyError, FileNotFoundError, EOFError, zipfile.BadZipFile) as error:
         raise DamagedResultsError("results_changed", folder=folder, cause=error) from None
     if whole == folder:

@@ -26,7 +26,7 @@ EVENTS_AS_READ = "events-as-read.npz"
 """Beside an `events.csv`. It is ours even where no manifest lists it, as in a folder from 0.2.0."""
 
 _VERSION = 1
-_HASHED = (".csv", ".trc", ".c3d", ".mot", "measured.npz")
+_HASHED = (".csv", ".trc", ".c3d", ".mot", "measured.npz", "signals.npz")
 """How the names of the files that hold measurements end. The manifest has their hashes."""
 _EDITABLE = ("events.csv", EVENTS_AS_READ)
 _ABANDONED_S = 3600
