@@ -16,14 +16,13 @@ from scipy.signal import find_peaks
 
 from benchmarks import realistic
 from rig.analyses.gait.footfalls import LAGS_S, detect_events, find_swings
-from rig.analyses.gait.recorded import plate_events
 from rig.analyses.gait.strides import find_strides, is_running
 from rig.analyses.gait.walk import UP, walk_in_space
-from rig.formats.c3d import read_c3d
-from rig.formats.c3d_events import CONTACT_N
 from rig.formats.point_files import read_points
+from rig.kinetics.plates import CONTACT_N
 from rig.model.events import OTHER_SIDE, Event, times_of
 from rig.model.motion import given_points
+from rig.pipeline.angles import angles_from_file
 from rig.pipeline.arrays import reconstruct
 from rig.simulate.rigs import surround
 from tests.rig import walks
@@ -133,14 +132,14 @@ def others(motion):
     rows = {}
     for title, name in (("Treadmill", "treadmill_events"), ("Overground", "test_small")):
         path = motion / "plug-in-gait" / f"gaitalytics_{name}.c3d"
-        points, table = read_points(path), read_c3d(path)
+        points = read_points(path)
         labels = [joint if joint in points.joints else None for joint in JOINTS]
         xyz_m = np.stack(
             [points.xyz_m[:, points.joints.index(j)] if j else points.xyz_m[:, 0] * np.nan for j in labels], 1
         )
         belt_m_s = np.median(walk_in_space(points).belt)
         marked = walks.KnownWalk(JOINTS, points.time_s, xyz_m, points.events, belt_m_s)
-        plates = plate_events([replace(c, corners=c.corners / 1000) for c in table.contacts], points)
+        plates = angles_from_file(path).kinetics.footfalls()
         filmed = [through_rig(marked, seed=seed) for seed in range(SEEDS)]
         rows[f"{title}, markers, against the lab's events"] = figures(
             [(marked, walk_in_space(points), LAGS_S)], whole=True

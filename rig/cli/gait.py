@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rig.cli.terminal import AsJson, End, Start, flag
+from rig.cli.terminal import AsJson, End, MassKg, Signals, SignalsOffset, Start, flag, signal_flags
 
 app = typer.Typer()
 
@@ -46,6 +46,9 @@ def gait(
     fps: Annotated[float | None, flag(_MEASURING, "The rate of files that hold none.")] = None,
     up: Annotated[str | None, flag(_MEASURING, "The vertical: x, y, z, -y… or none.")] = None,
     unit: Annotated[str | None, flag(_MEASURING, "m, cm or mm, overruling the file.")] = None,
+    signals: Signals = None,
+    signals_offset: SignalsOffset = None,
+    mass_kg: MassKg = None,
 ) -> None:
     """Foot strikes, strides and gait cycles of one person's walks or runs, on one page."""
     from dataclasses import replace
@@ -70,6 +73,7 @@ def gait(
         unit=unit,
         start_s=start,
         end_s=end,
+        **signal_flags(signals, signals_offset, mass_kg),
     )
     summary = gait(
         inputs,

@@ -15,7 +15,7 @@ import ezc3d
 import numpy as np
 
 from rig.errors import InputError
-from rig.formats.c3d_events import marked_events, plate_contacts
+from rig.formats.c3d_events import marked_events
 from rig.formats.c3d_poses import segment_points
 from rig.formats.isolated import c3d_content, read_isolated
 from rig.formats.markers import NO_VERTICAL, Z_UP, MarkerTable
@@ -154,7 +154,7 @@ def _signals(path: Path, content: Any) -> SignalFile:
 
 def _read(path: Path) -> tuple[MarkerTable, set[str]]:
     content = _content(path)
-    xyz, first_frame, rate_hz, texts, groups, analogs, poses = content
+    xyz, first_frame, rate_hz, texts, groups, _, poses = content
     labels = [label for name in sorted(texts) if name.startswith("LABELS") for label in texts[name]]
     unit = "".join(texts.get("UNITS", [])[:1]).strip().casefold() or None
     if xyz.size == 0 and poses.size:
@@ -173,7 +173,6 @@ def _read(path: Path) -> tuple[MarkerTable, set[str]]:
         unit,
         None if _OUR_GROUP in groups else Z_UP,
         marked_events(groups.get("EVENT", {}), first_frame / rate_hz),
-        plate_contacts(groups.get("FORCE_PLATFORM", {}), *analogs),
         _stated_up(groups.get("FORCE_PLATFORM", {}), "".join(texts.get("Y_SCREEN", [])[:1]), xyz),
         _signals(path, content),
     )

@@ -1,22 +1,14 @@
-"""What a C3D holds of the feet's contacts: events that someone marked, and the load on force plates."""
+"""The feet's strikes and offs that someone marked in a C3D."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 
-from rig.model.events import KIND_WORDS, SIDE_WORDS, Event, Events, EventSource, PlateContact
-from rig.signal.sampling import runs
-from triangulate import Floats
+from rig.model.events import KIND_WORDS, SIDE_WORDS, Event, Events, EventSource
 
-CONTACT_N = 20.0
-"""The threshold that most gait labs use."""
-_LEAST_STANCE_N, _BRIEFEST_STANCE_S = 80.0, 0.15
-_NORMAL_CHANNELS = {1: (0, 0, 1), 2: (0, 0, 1), 3: (0, 0, 0, 0, 1, 1, 1, 1)}
-"""By a plate's type, which of its channels add up to the load on it. Type 4 has a matrix for that."""
 _OUR_SOURCES: dict[str, EventSource] = {"detected": "detected", "edited": "edited"}
 
 
@@ -40,34 +32,3 @@ def marked_events(group: Mapping[str, Any], start_s: float) -> dict[str, Events]
             event = Event(round(time_s - start_s, 4), side, KIND_WORDS[word], source)
             found.setdefault(subject, set()).add(event)
     return {subject: tuple(sorted(events)) for subject, events in found.items()}
-
-
-def plate_contacts(group: Mapping[str, Any], analogs: Floats, rate_hz: float) -> tuple[PlateContact, ...]:
-    """Each whole span in which a plate of the `FORCE_PLATFORM` group bore a person, from the first frame."""
-    contacts: list[PlateContact] = []
-    for plate, kind in enumerate(np.ravel(group.get("TYPE", ()))):
-        # Labs leave plates half set up, which must not cost them their points.
-        with suppress(KeyError, IndexError, ValueError, TypeError):
-            corners = np.reshape(group["CORNERS"], (3, 4, -1))[..., plate].T
-            numbers = np.reshape(group["CHANNEL"], (len(group["CHANNEL"]), -1))[:, plate].astype(int)
-            if kind == 4:
-                weights = np.reshape(group["CAL_MATRIX"], (6, 6, -1))[2, :, plate]
-            else:
-                weights = np.array(_NORMAL_CHANNELS[kind])
-            if numbers[: len(weights)].min() < 1:
-                continue
-            load_n = weights @ analogs[numbers[: len(weights)] - 1]
-            contacts += (PlateContact(*span_s, corners) for span_s in _loaded_s(load_n, rate_hz))
-    return tuple(contacts)
-
-
-def _loaded_s(load_n: Floats, rate_hz: float) -> Iterator[tuple[float, float]]:
-    if not (len(load_n) and np.isfinite(load_n).all() and rate_hz > 0):
-        return
-    # Makers disagree on the sign, and a plate that was not zeroed rests at some other load than none.
-    load_n = load_n * np.sign(load_n[abs(load_n).argmax()])
-    load_n = load_n - np.median(load_n[load_n < np.percentile(load_n, 5) + 2 * CONTACT_N])
-    for start, stop in runs(load_n > CONTACT_N).tolist():
-        is_stance = stop - start > _BRIEFEST_STANCE_S * rate_hz and load_n[start:stop].max() > _LEAST_STANCE_N
-        if is_stance and start > 0 and stop < len(load_n):
-            yield round(start / rate_hz, 4), round(stop / rate_hz, 4)

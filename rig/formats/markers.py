@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from rig.errors import InputError
-from rig.model.events import Events, PlateContact
+from rig.model.events import Events
 from rig.model.signals import SignalFile
 from triangulate import Floats
 
@@ -27,8 +27,7 @@ class MarkerTable:
     unit: str | None
     up: Floats | None
     events: Mapping[str, Events] = field(default_factory=dict)
-    """By their subject's name, if any. Their times, and the contacts', count from the first row."""
-    contacts: tuple[PlateContact, ...] = ()
+    """By their subject's name, if any. Their times count from the first row."""
     stated_up: Floats | None = None
     """The vertical by the file's own account, where `up` is only its format's usual one."""
     signals: SignalFile | None = None

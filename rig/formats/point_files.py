@@ -6,8 +6,6 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from rig.analyses.event_lists import merged
-from rig.analyses.gait.recorded import plate_events
 from rig.anatomy import canonical_names, skeleton_of
 from rig.anatomy.bodies import body_of
 from rig.anatomy.landmarks import Landmarks, recognise, with_subjects_marked
@@ -98,9 +96,7 @@ def read_points(
             # What stands in for an angle without a vertical takes the person to be upright.
             body = replace(body, angles=tuple(replace(a, without_vertical=None) for a in body.angles))
     points = given_points(body, time_s, xyz_m, vertical)
-    contacts = [replace(contact, corners=contact.corners * METRES[unit]) for contact in markers.contacts]
-    marked = tuple(sorted(event for events in markers.events.values() for event in events))
-    events = merged(marked, plate_events(contacts, points))
+    events = tuple(sorted(event for marked in markers.events.values() for event in marked))
     first_frame = round(markers.time_s[0] * rate_of(markers.time_s))
     return replace(
         points, notes=tuple(notes), events=events, first_frame=first_frame, signals=markers.signals

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.kinetics.body import SIDES, UP, Body
-from rig.kinetics.plates import Load
+from rig.kinetics.plates import RUNNING_CONTACT_N, Load
 from rig.model.events import OTHER_SIDE, Side
 from rig.model.kinetics import Contact, Refusal
 from rig.signal.sampling import runs
@@ -73,9 +73,10 @@ def footings(body: Body, loads: Sequence[Load], offset_s: float) -> list[Footing
                 continue
             frames = body.frames(start_s, end_s)
             if frames.stop - frames.start >= _FEWEST_FRAMES:
-                contact = Contact(
-                    load.plate.name, round(float(start_s), 6), round(float(end_s), 6), landed, lifted, ()
-                )
+                firm = start + np.flatnonzero(load.steady_n[start:stop] > RUNNING_CONTACT_N)
+                firm_s = time_s[[firm[0], firm[-1] + lifted]] + offset_s
+                start_s, end_s, *firm_s = np.round([start_s, end_s, *firm_s], 6).tolist()
+                contact = Contact(load.plate.name, start_s, end_s, landed, lifted, (firm_s[0], firm_s[1]), ())
                 found.append(_footing(body, Footing(contact, load, slice(start, stop), frames), offset_s))
     return _without_shared_feet(sorted(found, key=lambda footing: footing.contact.start_s))
 

@@ -95,7 +95,7 @@ def with_signals(result: Result, inputs: SignalInputs) -> Result:
         stated = (source.file.mass_kg for source in inputs.sources if source.file.mass_kg)
         figures, doubts = _with_mass(figures, next(stated, None), body, total, found)
         kinetics, notes = replace(kinetics, contacts=contacts), [*notes, *doubts, *_refusals(contacts, loads)]
-        figures["contacts"] = [cast(StoredContact, asdict(c) | {"sides": list(c.sides)}) for c in contacts]
+        figures["contacts"] = list(map(_stored, contacts))
         if figures["mass_kg"] and any(contact.refusal is None for contact in contacts):
             sd_s = max(timed.clock["sd_s"] or 0 for _, timed in clocks if timed.loads)
             share = _WEIGHED_MASS_SD if figures["mass_source"] == "plates" else _STATED_MASS_SD
@@ -237,6 +237,10 @@ def _at_frames(curves: Curves, body: Body, time_s: Floats) -> Curves:
     """A result's frames need not be evenly spaced, as the body's are."""
     values, sd = (resample(each, body.time_s, time_s) for each in (curves.values, curves.sd))
     return Curves(curves.columns, values, sd)
+
+
+def _stored(contact: Contact) -> StoredContact:
+    return cast(StoredContact, asdict(contact) | {"firm_s": [*contact.firm_s], "sides": [*contact.sides]})
 
 
 def _rounded(clock: SignalClock) -> SignalClock:

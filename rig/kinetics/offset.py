@@ -188,7 +188,7 @@ def _aligned(body: Body, loads: Loads, total: TotalLoad, near_s: float, footfall
     seen_s: dict[tuple[str, str], Floats] = {
         (side, kind): np.array(times_of(footfalls, side, kind)) for side in SIDES for kind in late_s
     }
-    for event in (event for footing in found for event in footing.contact.events):
+    for event in (event for footing in found for event in footing.contact.footfalls()):
         gaps_s = seen_s[event.side, event.kind] - event.time_s
         late_s[event.kind] += gaps_s[abs(gaps_s) < _SAME_FOOTFALL_S].tolist()
     # A plate's threshold moves its strikes one way and its offs the other, so only the two together count.

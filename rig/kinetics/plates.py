@@ -15,6 +15,8 @@ from triangulate import Floats
 
 CONTACT_N = 20.0
 """The threshold that most gait labs use."""
+RUNNING_CONTACT_N = 50.0
+"""The same for running, whose treadmills are noisier."""
 _LEAST_PEAK_N = 80.0
 """A lighter load is a knock or a cable. A toddler weighs more."""
 _BRIEFEST_CONTACT_S = 0.07
@@ -47,11 +49,16 @@ class Load:
         return self.plate.centre_of_pressure_m(self.up)
 
     @cached_property
+    def steady_n(self) -> Floats:
+        """The normal force, smoothed if it is too noisy for a threshold."""
+        if (self.normal_n < -CONTACT_N / 2).mean() > 0.01:
+            return smooth(self.normal_n, rate_of(self.plate.time_s), _NOISE_CUTOFF_HZ)
+        return self.normal_n
+
+    @cached_property
     def spans(self) -> list[tuple[int, int, bool, bool]]:
         """Each contact's first and past-the-last sample, and whether the plate is empty before and after."""
-        time_s, load_n = self.plate.time_s, self.normal_n
-        if (load_n < -CONTACT_N / 2).mean() > 0.01:
-            load_n = smooth(load_n, rate_of(time_s), _NOISE_CUTOFF_HZ)
+        time_s, load_n = self.plate.time_s, self.steady_n
         load_n = np.where(np.append(lost_after(time_s)[:-1], False), np.nan, load_n)
         empty = np.pad(load_n <= CONTACT_N, 1)
         return [

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Literal, TypedDict, cast
 
-from triangulate import Floats
-
 Side = Literal["left", "right"]
 EventSide = Side | Literal["both"]
 EventKind = str
@@ -40,16 +38,6 @@ class Event:
 
 Events = tuple[Event, ...]
 """In order of time."""
-
-
-@dataclass(frozen=True, eq=False)
-class PlateContact:
-    """A span in which a force plate bore weight, whichever feet that was."""
-
-    start_s: float
-    end_s: float
-    corners: Floats
-    """(4, 3), in order round the plate, in the frame and the unit of the points."""
 
 
 def times_of(events: Iterable[Event], side: EventSide, kind: EventKind) -> list[float]:

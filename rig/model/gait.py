@@ -146,6 +146,20 @@ class GaitAngle(TypedDict):
     right: MeanCycle
 
 
+class KineticCycle(TypedDict):
+    mean: Curve
+    sd: Curve
+    strides: int
+
+
+class KineticCurve(TypedDict):
+    """A moment, a power or a muscle's activity over the stride."""
+
+    unit: str
+    left: KineticCycle
+    right: KineticCycle
+
+
 class StrideSpan(TypedDict):
     side: Side
     start_s: float
@@ -222,6 +236,8 @@ class GaitSummary(GaitFigures):
     """In a page's words."""
     findings: NotRequired[list[StoredProblem]]
     """The codes and fields of those that have them, since 0.3.0."""
+    kinetics: NotRequired[dict[str, KineticCurve]]
+    """By the name of each moment and power, and as `emg NAME`. Absent without plates or EMG."""
     reference: NotRequired[Controls]
     profile_score: NotRequired[dict[Side, ProfileScore]]
     previous: NotRequired[EarlierGait]

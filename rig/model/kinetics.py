@@ -17,6 +17,8 @@ MOMENTS = (
 """Internal moments, each named by the way in which it is positive."""
 POWERS = ("ankle_power", "knee_power", "hip_power")
 """Of the first three moments. Power that the joint generates is positive."""
+_SAME_TOUCH_S = 0.08
+"""The cameras time a take-off or a landing to well within this, and no flight is so brief."""
 
 Refusal = Literal["two_feet", "across_edge", "not_under_foot", "foot_unseen", "plate_unplaced"]
 """Why a contact gives no moments."""
@@ -33,6 +35,8 @@ class Contact:
     """It begins with a foot's landing, and not with the recording or the end of a gap."""
     lifted: bool
     """It ends with a foot's lifting."""
+    firm_s: tuple[float, float]
+    """Its start and its end by the higher threshold that is usual for running."""
     sides: tuple[Side, ...]
     """The feet that stood on the plate. Empty where nothing tells."""
     refusal: Refusal | None = None
@@ -42,13 +46,13 @@ class Contact:
         """Whether it is one foot's contact from end to end, even if nothing says where the plate lies."""
         return len(self.sides) == 1 and self.refusal in (None, "plate_unplaced")
 
-    @property
-    def events(self) -> Events:
+    def footfalls(self, running: bool = False) -> Events:
         """The foot's strike and its off, as far as the plate shows them."""
         if not self.is_whole_foot:
             return ()
-        strike = [Event(round(self.start_s, 4), self.sides[0], "strike", "file")] * self.landed
-        return (*strike, *[Event(round(self.end_s, 4), self.sides[0], "off", "file")] * self.lifted)
+        start_s, end_s = self.firm_s if running else (self.start_s, self.end_s)
+        strike = [Event(round(start_s, 4), self.sides[0], "strike", "file")] * self.landed
+        return (*strike, *[Event(round(end_s, 4), self.sides[0], "off", "file")] * self.lifted)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +83,23 @@ class Kinetics:
     envelopes: Stream | None = None
     """Of the EMG channels, at the result's frames and in the channels' own units."""
 
-    @property
-    def events(self) -> Events:
-        return tuple(sorted(event for contact in self.contacts for event in contact.events))
+    def footfalls(self, running: bool = False) -> Events:
+        return tuple(sorted(event for contact in self.contacts for event in contact.footfalls(running)))
+
+    def flight_end_s(self, landing: bool, near_s: float, feet: int = 2) -> float | None:
+        """The plates' time for the landing or take-off near `near_s`, if they bore that many feet."""
+        ends = [
+            (time_s, contact)
+            for contact in self.contacts
+            for time_s, shown in [
+                (contact.start_s, contact.landed) if landing else (contact.end_s, contact.lifted)
+            ]
+            if shown and abs(time_s - near_s) < _SAME_TOUCH_S
+        ]
+        whole = (contact for _, contact in ends if contact.refusal in (None, "two_feet", "plate_unplaced"))
+        if len({side for contact in whole for side in contact.sides}) < feet:
+            return None
+        return (min if landing else max)(time_s for time_s, _ in ends)
 
 
 OffsetSource = Literal["given", "same_file", "movement", "marks", "clock"]
@@ -102,6 +120,7 @@ class StoredContact(TypedDict):
     end_s: float
     landed: bool
     lifted: bool
+    firm_s: list[float]
     sides: list[Side]
     refusal: Refusal | None
 

@@ -80,7 +80,7 @@ class Points:
     notes: tuple[Note, ...] = ()
     """What was left out or assumed on the way here."""
     events: Events = ()
-    """Those that the lab's file marks, or its force plates show."""
+    """Those that the lab's file marks."""
     first_frame: int = 0
     """The file's own number, from 0, for the frame at time 0."""
     signals: SignalFile | None = None

@@ -33,7 +33,7 @@ def write_gait(folder: Path, walks: Walks, summary: GaitSummary, table: Path | N
     with staged_folder(folder, GAIT.name, check_read) as stage:
         figures = fill_folder(stage, GAIT, trials, gait_folder(walks, summary), table)
         if points and fits_c3d(points):
-            write_c3d(stage / "points.c3d", points, gait.events)
+            write_c3d(stage / "points.c3d", points, gait.events, result.kinetics)
     return cast(GaitSummary, figures)
 
 

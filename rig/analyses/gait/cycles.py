@@ -82,10 +82,13 @@ def found_events(result: Result) -> Events:
 
 
 def _walk(result: Result) -> tuple[Walk, Events]:
-    """The walk, and the events that its file records."""
-    if isinstance(source := result.source, Points):
-        return walk_in_space(source), source.events
-    return walk_in_picture(source.skeleton.joints, result.time_s, source.pixels, source.obliquity_deg), ()
+    """The walk, and the events that its file marks or else its force plates show."""
+    if not isinstance(source := result.source, Points):
+        return walk_in_picture(source.skeleton.joints, result.time_s, source.pixels, source.obliquity_deg), ()
+    walk = walk_in_space(source)
+    return walk, merged(
+        source.events, result.kinetics.footfalls(bool(walk.rebounds)) if result.kinetics else ()
+    )
 
 
 def _check_shown(detected: int, strides: list[Stride], mode: GaitMode) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rig.model.events import OTHER_SIDE, Event, Side
-from rig.model.gait import GaitSummary, GaitTrial, MeanCycle, mode_of
+from rig.model.gait import Curve, GaitSummary, GaitTrial, KineticCurve, MeanCycle, mode_of
 from rig.signal.sampling import runs
 from triangulate import Floats
 
@@ -29,6 +29,17 @@ _GRID = {
 
 Nothing shows a knee's twist, so its place holds the key.
 """
+_KINETIC_GRID = {
+    "hip_extension": ("Hip moment", "extensor", (-1, 1)),
+    "knee_extension": ("Knee moment", "extensor", (-0.5, 1)),
+    "ankle_plantarflexion": ("Ankle moment", "plantarflexor", (-0.5, 1.5)),
+    "hip_power": ("Hip power", "generated", (-1, 1.5)),
+    "knee_power": ("Knee power", "generated", (-2, 1)),
+    "ankle_power": ("Ankle power", "generated", (-1, 3)),
+    "hip_abduction": ("Hip frontal moment", "abductor", (-0.5, 1)),
+    "knee_abduction": ("Knee frontal moment", "abductor", (-0.5, 1)),
+}
+"""A column a joint. Each has its title, what is positive, and the least range to show."""
 _SIDE_ON = ("hip_flexion", "knee_flexion", "ankle_dorsiflexion", "")
 _MOST_PRINTS_ON_A_BELT = 10
 _LONGEST_TIMELINE_S = 30
@@ -50,6 +61,41 @@ def cycle_grid(summary: GaitSummary) -> list[dict[str, Any]]:
             name = "thigh_trunk_flexion"
         cells.append(_plot(summary, name, least) if name in summary["angles"] else {})
     return cells
+
+
+def kinetic_grids(summary: GaitSummary) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """The plots of the moments and powers, and those of the muscles, as `cycle_grid` gives the angles'."""
+    curves = summary.get("kinetics", {})
+    joints = [
+        _kinetic_plot(summary, curves[name], *look) for name, look in _KINETIC_GRID.items() if name in curves
+    ]
+    muscles = (name for name in curves if name not in _KINETIC_GRID)
+    return joints, [_kinetic_plot(summary, curves[n], n.removeprefix("emg "), "", (0, 100)) for n in muscles]
+
+
+def _kinetic_plot(
+    summary: GaitSummary, curve: KineticCurve, title: str, positive: str, least: tuple[float, float]
+) -> dict[str, Any]:
+    sides = {
+        side: _spread(curve[side]["mean"], curve[side]["sd"]) for side in OTHER_SIDE if curve[side]["strides"]
+    }
+    everything = np.concatenate([*sides.values()], axis=None)
+    low, high = np.nanmin([least[0], *everything]), np.nanmax([least[1], *everything])
+    low, high = low - 0.03 * (high - low), high + 0.03 * (high - low)
+    step = next((step for step in (0.5, 1, 2, 5, 10, 20, 50, 100) if high - low <= 4.5 * step), high)
+
+    def height(values: Any) -> Any:
+        return np.round(100 * (high - values) / (high - low), 1)
+
+    return {
+        "title": title,
+        "positive": positive,
+        "unit": curve["unit"],
+        "strides": {side: curve[side]["strides"] for side in OTHER_SIDE},
+        "ticks": [(height(at), float(at)) for at in step * np.arange(np.ceil(low / step), high / step)],
+        "decimals": int(step < 1),
+        "sides": {side: _side(summary, side, height(curves)) for side, curves in sides.items()},
+    }
 
 
 def timeline(trial: GaitTrial) -> dict[str, Any] | None:
@@ -174,21 +220,23 @@ def _plot(summary: GaitSummary, name: str, least: tuple[int, int]) -> dict[str, 
     def height(degrees: Any) -> Any:
         return np.round(100 * (high - degrees) / (high - low), 1)
 
-    on_ground = summary["parameters"]["duty_factor" if mode_of(summary) == "run" else "stance_share"]
-    stances: dict[Side, float | None] = {side: on_ground[side]["mean"] for side in now}
     return cell | {
         "ticks": [(height(at), at) for at in range(int(np.ceil(low / step)) * step, int(high) + 1, step)],
         "controls": [_band(height(curves)) for curves in band],
         "before": {side: _line(height(curves[0])) for side, curves in before.items()},
-        "sides": {
-            side: {
-                "line": _line(height(curves[0])),
-                "band": _band(height(curves)),
-                "off": round(100 * (stances[side] or 0), 1),
-                "refused": (runs(np.isnan(curves[0])) - 0.5).clip(0, 100).tolist(),
-            }
-            for side, curves in now.items()
-        },
+        "decimals": 0,
+        "sides": {side: _side(summary, side, height(curves)) for side, curves in now.items()},
+    }
+
+
+def _side(summary: GaitSummary, side: Side, heights: Floats) -> dict[str, Any]:
+    """One side's mean and band, from their (3, percent) heights, with its toe-off and its gaps."""
+    on_ground = summary["parameters"]["duty_factor" if mode_of(summary) == "run" else "stance_share"]
+    return {
+        "line": _line(heights[0]),
+        "band": _band(heights),
+        "off": round(100 * (on_ground[side]["mean"] or 0), 1),
+        "refused": (runs(np.isnan(heights[0])) - 0.5).clip(0, 100).tolist(),
     }
 
 
@@ -198,8 +246,12 @@ def _is_drawn(summary: GaitSummary, name: str) -> bool:
 
 
 def _curves(cycle: MeanCycle) -> Floats:
+    return _spread(cycle["mean_deg"], cycle["sd_deg"])
+
+
+def _spread(means: Curve, sds: Curve) -> Floats:
     """(3, percent): the mean, and one SD below and above it."""
-    mean, sd = np.array([cycle["mean_deg"], cycle["sd_deg"]], dtype=np.float64)
+    mean, sd = np.array([means, sds], dtype=np.float64)
     return np.array([mean, mean - sd, mean + sd])
 
 

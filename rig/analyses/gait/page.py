@@ -4,7 +4,7 @@ from typing import Any
 
 from rig.analyses.analysis import Html
 from rig.analyses.gait.comparison import PROFILE_ANGLES
-from rig.analyses.gait.drawings import cycle_grid, floor_plan, step_by_step, timeline
+from rig.analyses.gait.drawings import cycle_grid, floor_plan, kinetic_grids, step_by_step, timeline
 from rig.display import number, signed, table_text
 from rig.model.events import OTHER_SIDE
 from rig.model.gait import LEFT_OUT, PARAMETERS, GaitFigures, GaitParameter, GaitSummary, Spread, mode_of
@@ -127,6 +127,7 @@ def _context(summary: GaitSummary) -> dict[str, Any]:
         "gait": summary,
         "running": mode_of(summary) == "run",
         "grid": cycle_grid(summary),
+        "kinetic_grids": kinetic_grids(summary),
         "rows": rows,
         "counts": counts_text(summary),
         "unscored": [words for name in PROFILE_ANGLES if (words := name.replace("_", " ")) not in scored],

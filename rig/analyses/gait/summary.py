@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rig.analyses.gait.cycles import FOOT_PROGRESSION, PERCENTS
+from rig.analyses.gait.kinetics import kinetic_curves
 from rig.analyses.gait.sequence_effect import step_trend
 from rig.analyses.gait.walk import mean_of_seen
 from rig.errors import InputError
@@ -72,7 +73,7 @@ def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -
         for name, (result, gait) in walks.items()
         for note in (*map(Problem.restored, result.summary["findings"]), *gait.notes)
     ]
-    return {
+    summary: GaitSummary = {
         "format_version": GAIT_VERSION,
         "subject": subject or first.summary["labels"].get("subject", ""),
         "dates": list(dates) or sorted(recorded - {""}),
@@ -97,6 +98,9 @@ def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -
         "notes": list(dict.fromkeys([*zeros, *(note.text for note in notes)])),
         "findings": list({note.text: note.stored() for note in notes}.values()),
     }
+    if kinetics := kinetic_curves(walks.values()):
+        summary["kinetics"] = kinetics
+    return summary
 
 
 def gait_figures(strides: Sequence[Stride], mode: GaitMode) -> GaitFigures:

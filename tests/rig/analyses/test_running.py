@@ -53,7 +53,7 @@ def test_a_foot_that_lands_on_its_toes_is_timed_as_well(run):
 
 
 def test_a_file_of_legs_alone_gives_a_runs_figures(data, run, tmp_path):
-    report = rig.gait(data / f"motion/treadmill-runs/{HEEL_STRIKER}.trc", tmp_path / "out")
+    report = rig.gait(data / f"motion/treadmill-runs/{HEEL_STRIKER}.trc", tmp_path / "out", signals=[])
     times_s = np.array([event.time_s for event in run.events])
     contact_s, flight_s = np.diff(times_s)[::2].mean(), np.diff(times_s)[1::2].mean()
     found = means(report)

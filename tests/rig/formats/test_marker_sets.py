@@ -66,11 +66,11 @@ def finding(result, code):
     return next((note for note in result.summary["findings"] if note["code"] == code), None)
 
 
-def test_a_patients_walk_is_read_as_it_lies_with_its_vertical_events_and_plates(patient, markers):
+def test_a_patients_walk_is_read_as_it_lies_with_its_vertical_events_and_plates(patient):
     assert patient.summary["up"] == [0, 1, 0]
     assert len(patient.source.events) == 24 and {event.source for event in patient.source.events} == {"file"}
     # The lab's own marks put a left stance from 1.53 to 2.22 s.
-    assert (1.52, 2.2) in [(contact.start_s, contact.end_s) for contact in markers.contacts]
+    assert pytest.approx((1.52, 2.2), abs=0.011) in [(c.start_s, c.end_s) for c in patient.kinetics.contacts]
     gait = rig.gait(patient).summary
     assert sum(gait["strides"].values()) == 5
     for side in ("left", "right"):

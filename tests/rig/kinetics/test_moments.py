@@ -99,7 +99,7 @@ def test_a_foot_across_an_edge_is_refused_with_that_reason(data, corners):
     assert refusals(result) == [None, None, "across_edge"] and codes_of(result) == ["foot_across_edge"]
     last = result.kinetics.contacts[-1]
     assert np.isnan(column(result, "knee_extension_r")[result.time_s > last.start_s]).all()
-    assert len(result.kinetics.events) == 4
+    assert len(result.kinetics.footfalls()) == 4
 
 
 def test_a_step_with_part_of_its_load_beside_the_plate_is_refused_without_corners_too(data):
@@ -186,7 +186,7 @@ def test_a_gap_in_a_plate_s_samples_is_no_footfall_and_has_no_moments():
         return plate.samples(kept)
 
     result = measured(trial.points, changed(trial.signals, gapped), offset_s=0.0)
-    assert not [event for event in result.kinetics.events if 1.45 < event.time_s < 1.75]
+    assert not [event for event in result.kinetics.footfalls() if 1.45 < event.time_s < 1.75]
     assert np.isnan(
         column(result, "ankle_plantarflexion_l")[(result.time_s > 1.51) & (result.time_s < 1.69)]
     ).all()

@@ -87,7 +87,7 @@ def test_where_steps_repeat_and_nothing_places_them_it_asks(data):
     assert error.code == "offset_ambiguous" and "--signals-offset" in str(error)
     chosen_s = min(error.fields["offsets_s"], key=lambda offset_s: abs(offset_s - trial.offset_s))
     result = measured(trial.points, load_alone(trial.signals), offset_s=round(chosen_s, 3))
-    assert [event.time_s for event in result.kinetics.events[:1]] == pytest.approx([1.2467], abs=0.01)
+    assert [event.time_s for event in result.kinetics.footfalls()[:1]] == pytest.approx([1.2467], abs=0.01)
     assert result.kinetics.moments is None and "plates_without_pressure" in codes_of(result)
 
 
@@ -105,7 +105,7 @@ def test_a_wrong_given_offset_is_used_for_the_channels_and_gives_no_moments(data
     trial = real_walk(data, "NP1023a03")
     result = measured(trial.points, trial.signals, offset_s=trial.offset_s + wrong_s)
     assert result.kinetics.streams[0].time_s[0] == pytest.approx(wrong_s)
-    assert result.kinetics.moments is None and not result.kinetics.events
+    assert result.kinetics.moments is None and not result.kinetics.footfalls()
     (finding,) = result.summary["findings"]
     assert finding["fields"]["found_s"] == pytest.approx(trial.offset_s, abs=0.01)
 

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import rig
-from rig.analyses.event_lists import events_table
+from rig.analyses.event_lists import events_table, merged
+from rig.analyses.gait.kinetics import muscles_of
 from rig.analyses.gait.page import gait_page
 from rig.formats.point_files import read_points
 from rig.formats.trc import write_trc
@@ -253,7 +254,7 @@ def test_one_side_on_camera_gives_times_and_sagittal_cycles_and_no_lengths(data)
 @pytest.mark.parametrize("name", ["NP1001a16", "NP1012a07"])
 def test_force_plates_give_each_clean_stance(data, name):
     """In the second, a foot also lands half on a plate. Both files mark events under the lab's own labels."""
-    events = read_points(data / f"motion/walks-on-plates/{name}.c3d").events
+    events = rig.angles_from_file(data / f"motion/walks-on-plates/{name}.c3d").kinetics.footfalls()
     assert events == tuple(replace(event, source="file") for event in walks.plate_walk(data, name).events)
 
 
@@ -289,11 +290,35 @@ def test_visual3ds_labels_and_a_calibrated_plate_are_read(data, tmp_path):
         ].max()
         > 200
     )
-    first, *rest = read_points(tmp_path / "a.c3d").events
+    result = rig.angles_from_file(tmp_path / "a.c3d")
+    first, *rest = merged(result.source.events, result.kinetics.footfalls())
     assert first == Event(0.2, "left", "strike", "file")
     assert [e.time_s for e in rest] == pytest.approx(
         [e.time_s for e in walks.plate_walk(data, "NP1001a16").events]
     )
+
+
+def test_the_page_has_moments_powers_and_muscles_over_the_cycle(data, tmp_path):
+    curves = rig.gait(data / "motion/walks-on-plates/NP1012a07.c3d", tmp_path).summary["kinetics"]
+    for name, peak in (("ankle_plantarflexion", (1.2, 1.9)), ("ankle_power", (2, 6))):
+        mean = np.array(
+            max(curves[name]["left"], curves[name]["right"], key=lambda c: c["strides"])["mean"], float
+        )
+        assert peak[0] < np.nanmax(mean) < peak[1] and 42 < np.nanargmax(mean) < 58
+    page = (tmp_path / "gait.html").read_text(encoding="utf-8")
+    assert "Ankle moment" in page and "Muscle activity" in page
+
+
+@pytest.mark.parametrize(
+    ("labels", "muscles"),
+    [
+        (["LTA", "RTA", "RF"], [("TA", "left"), ("TA", "right"), ("RF", None)]),
+        (["R SOLEUS: EMG 3", "Left_Soleus"], [("SOLEUS", "right"), ("Soleus", "left")]),
+        (["L VL: EMG 1", "L VL: EMG 2"], [("L VL: EMG 1", "left"), ("L VL: EMG 2", "left")]),
+    ],
+)
+def test_a_muscles_side_is_read_from_its_label_only_where_that_tells(labels, muscles):
+    assert muscles_of(labels) == muscles
 
 
 def test_the_page_fits_a_phone_and_keeps_names_as_text(file, tmp_path, browser):
