@@ -12,6 +12,8 @@ export class Camera extends EventTarget {
   locks = null;
   /** Why it could not be opened, by the name of the browser's error. */
   failure = "";
+  /** While a trial is being recorded, its exposure is left alone. */
+  recording = false;
   #choices;
   #stopped = false;
 
@@ -85,11 +87,12 @@ export class Camera extends EventTarget {
       const stream = await openLens(choices);
       const [track] = stream.getVideoTracks();
       const locks = new Locks(track);
-      await locks.prepare();
+      await locks.lockFocus();
       if (this.#stopped || choices !== this.#choices) return track.stop();
       [this.track, this.locks, this.failure, preview.srcObject] = [track, locks, "", stream];
       for (const event of ["mute", "unmute", "ended"]) track.addEventListener(event, () => this.#changed());
       opened(track);
+      locks.keepExposure(preview, () => this.recording).catch(reportError);
     } catch (error) {
       this.failure = error instanceof Error ? error.name : "Error";
     }

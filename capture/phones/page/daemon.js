@@ -51,6 +51,8 @@ export class Daemon {
     this.#feed = feed;
     this.#backlog = backlog;
     this.#wishedName = wishedName;
+    // A reload may have come in mid-trial.
+    camera.recording = Boolean(backlog.run);
   }
 
   /** About how many seconds of pictures the rig has yet to get. */
@@ -146,7 +148,7 @@ export class Daemon {
     const chosen = await chooseCodec(setup);
     if (!chosen) throw new RangeError(`this browser can't compress pictures of ${setup.size.join(" × ")}`);
     const { size, rateHz, ...optics } = setup;
-    const granted = { ...optics, ...this.#camera.locks?.granted };
+    const granted = { ...optics, focus: this.#camera.locks?.focus ?? "auto" };
     const stream = {
       codec: chosen.codec,
       size,
@@ -192,7 +194,7 @@ export class Daemon {
       }
       if (ack && uploading) {
         [this.#received, this.recording] = [ack.received, ack.recording];
-        if (ack.recording && !this.#camera.locks?.held) this.#camera.locks?.hold().catch(reportError);
+        this.#camera.recording = ack.recording;
         if (this.#heardMs - forgottenMs > FORGET_EVERY_MS) {
           forgottenMs = this.#heardMs;
           this.#backlog.forget(ack.stored).catch(() => {});
@@ -254,6 +256,7 @@ export class Daemon {
   /** The capture has ended. The phone keeps nothing of it, and waits where it stands for the next. */
   async #end() {
     [this.state, this.recording, this.#offer] = ["ended", false, null];
+    this.#camera.recording = false;
     await this.#backlog.reset(null);
     await pause(RETRY_MS);
     return this.#leaving;

@@ -49,7 +49,6 @@ function redraw() {
   );
   say("caveats", caveats(camera, feed.setup, wakeLock !== null && !wakeLock?.released).join("\n"));
   /** @type {HTMLFieldSetElement} */ (element("choices")).disabled = daemon.recording;
-  element("refocus").hidden = !Object.values(camera.locks?.granted ?? {}).includes("locked");
 }
 
 /**
@@ -194,7 +193,6 @@ element("choices").onchange = () => {
   localStorage.choices = JSON.stringify(choices());
   if (joined) joined.camera.choices = choices();
 };
-element("refocus").onclick = () => joined?.camera.locks?.release();
 for (const event of ["visibilitychange", "pointerup"]) document.addEventListener(event, keepAwake);
 setInterval(redraw, REDRAW_MS);
 start();

@@ -80,12 +80,12 @@ interface VideoFrame {
 
 interface MediaTrackCapabilities {
   focusMode?: string[];
+  focusDistance?: DoubleRange;
   exposureMode?: string[];
 }
 
 interface MediaTrackSettings {
   focusMode?: string;
-  focusDistance?: number;
   exposureMode?: string;
 }
 

@@ -57,7 +57,7 @@ export function wordsFor({ state, recording, unsentS }, trouble) {
  * @param {boolean} awake
  */
 export function caveats({ locks, choices }, setup, awake) {
-  const loose = Object.entries(locks?.granted ?? {}).flatMap(([name, is]) => (is === "auto" ? [name] : []));
+  const loose = /** @type {const} */ (["focus", "exposure"]).filter((name) => locks?.[name] === "auto");
   const slow = setup && setup.rateHz < 0.95 * choices.rateHz;
   return [
     loose.length

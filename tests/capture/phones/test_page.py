@@ -32,11 +32,18 @@ CLOG = """(on) => {
 }"""
 # A camera like an Android phone's, whose focus and exposure can be locked.
 LOCKABLE = """
+window.lockedBrightness = %d;
 const track = MediaStreamTrack.prototype, { getSettings } = track, modes = ["continuous", "manual"];
-window.lens = { focusMode: "continuous", exposureMode: "continuous", focusDistance: 3 };
-track.getCapabilities = () => ({ focusMode: modes, exposureMode: modes });
+window.lens = { focusMode: "continuous", exposureMode: "continuous", locks: 0 };
+track.getCapabilities = () => ({ focusMode: modes,
+  exposureMode: modes, focusDistance: { min: 0.1, max: 5 } });
 track.getSettings = function () { return { ...getSettings.call(this), ...lens } };
-track.applyConstraints = async ({ advanced }) => void Object.assign(lens, ...advanced);
+track.applyConstraints = async ({ advanced: [wanted] }) => {
+  Object.assign(lens, wanted, { locks: lens.locks + (wanted.exposureMode === "manual") });
+};
+OffscreenCanvasRenderingContext2D.prototype.getImageData = () => ({
+  data: new Uint8ClampedArray(1024).fill(lens.exposureMode === "manual" ? lockedBrightness : 100),
+});
 """
 
 
@@ -47,13 +54,16 @@ def filming(capture, frames=5):
 
 
 def test_an_outage_and_a_reload_lose_nothing_and_double_nothing(chromium_phone, tmp_path):
-    page = chromium_phone(browsers.clock_ahead(5), browsers.NOTE_TRUE_TIMES)
+    page = chromium_phone(browsers.clock_ahead(5), browsers.NOTE_TRUE_TIMES, LOCKABLE % 100)
     with (
         Capture([], phones=Phones(1, "127.0.0.1", tmp_path / ".phones")) as capture,
         Wifi(capture.phone_address, 0.004, 0.002) as wifi,
     ):
         join(page, wifi.address)
         assert capture.wait_ready(120)
+        until(
+            lambda: page.evaluate("lens.exposureMode === 'manual' && !caveats.innerText.includes('lock the')")
+        )
         take = capture.start_trial(tmp_path / "trial")
         filming(capture)
         wifi.down = True
@@ -81,7 +91,7 @@ def test_an_outage_and_a_reload_lose_nothing_and_double_nothing(chromium_phone, 
 
 
 def test_each_trouble_is_named_and_on_record_in_a_browser_like_safari_without_h264(chromium_phone, tmp_path):
-    page = chromium_phone(browsers.AS_SAFARI, browsers.WITHOUT_H264, LOCKABLE)
+    page = chromium_phone(browsers.AS_SAFARI, browsers.WITHOUT_H264, LOCKABLE % 30)
 
     def lock(on):
         page.evaluate(HIDE, on) if on else (page.evaluate(SLEEP), page.evaluate(HIDE, on))
@@ -97,7 +107,10 @@ def test_each_trouble_is_named_and_on_record_in_a_browser_like_safari_without_h2
     with Capture([], phones=Phones(1, "127.0.0.1", tmp_path / ".phones")) as capture:
         join(page, capture.phone_address)
         assert capture.wait_ready(120)
-        assert page.evaluate("lens.focusMode") == "continuous"
+        assert page.evaluate("[lens.focusMode, lens.focusDistance]") == ["manual", 3]
+        # A lock that darkens the picture is undone, and the page says so.
+        page.get_by_text("can't lock the exposure").wait_for()
+        assert page.evaluate("[lens.exposureMode, lens.locks]") == ["continuous", 3]
         take = capture.start_trial(tmp_path / "trial")
         for reason, cause in troubles:
             filming(capture)
@@ -108,7 +121,6 @@ def test_each_trouble_is_named_and_on_record_in_a_browser_like_safari_without_h2
             until(lambda: not capture.status()[0].problem)
         filming(capture)
         capture.stop_trial().wait()
-        assert page.evaluate("[lens.focusMode, lens.exposureMode]") == ["manual", "manual"]
         # Between trials, a turned phone goes on as it now is.
         page.evaluate(TURN, True)
         until(lambda: capture.status()[0].stream.optics["orientation"] == "180")
