@@ -23,7 +23,7 @@ _BEHIND = (
 _UNREACHABLE = (
     "Check its Wi-Fi, and that its page is open. It keeps what it films, and sends that on its return."
 )
-_STALLED = "No frames are arriving. Look at its screen, and check its Wi-Fi."
+_STALLED = "No frames are arriving. If that lasts more than a few seconds, look at its screen and its Wi-Fi."
 
 
 def advice(phone: "CameraStatus") -> str:
