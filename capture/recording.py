@@ -115,6 +115,11 @@ class Video(Recording):
     def orientation(self) -> Orientation:
         return self._layout.orientation
 
+    def picture_of(self, frame: av.VideoFrame, convert: Converter, colour: Colour) -> Picture | None:
+        """None for a frame of another size, whose pixels would be taken for those of the calibrated one."""
+        fits = (frame.width, frame.height) == self._layout.stored_size
+        return convert(frame, colour, self.orientation, self._layout.square_width) if fits else None
+
     @cached_property
     def _layout(self) -> _Layout:
         with open_video(self.path) as container:
@@ -143,11 +148,10 @@ class Video(Recording):
         last = -1
         for count, frame in enumerate(self._decoded(wanted, threaded)):
             index = count if self.reordered_blindly or frame.pts is None else frame.pts
-            # Pixels of a picture of another size would be taken for those of the calibrated one.
-            fits = (frame.width, frame.height) == self._layout.stored_size
-            if last < index < len(self) and wanted[index] and fits:
+            is_wanted = last < index < len(self) and wanted[index]
+            if is_wanted and (picture := self.picture_of(frame, convert, colour)) is not None:
                 last = index
-                yield index, convert(frame, colour, self.orientation, self._layout.square_width)
+                yield index, picture
 
     def _decoded(self, wanted: NDArray[np.bool_], threaded: bool) -> Iterator[av.VideoFrame]:
         frames = self._needed(wanted, threaded, skip=True)

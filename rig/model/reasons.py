@@ -29,7 +29,7 @@ class Reason(IntEnum):
 
 EXPLANATIONS = {
     Reason.TOO_FEW_VIEWS: "Fewer than two cameras agreed on a point that the angle needs.",
-    Reason.MISSING_KEYPOINT: "A point that the angle needs was not found, or this skeleton lacks it.",
+    Reason.MISSING_KEYPOINT: "A point that the angle needs was not found, left out, or not in this skeleton.",
     Reason.WEAK_GEOMETRY: "The cameras' layout can't fix the points well enough for this angle.",
     Reason.OUT_OF_PLANE: "The limb was too far from the plane in which this angle is read.",
     Reason.LIMB_TOO_STRAIGHT: "A twist shows only when the knee or elbow is bent by 17.5° or more.",

@@ -12,6 +12,7 @@ from rig.model.corrections import Correction
 from rig.model.events import StoredEvent
 from rig.model.gait import GaitFigures
 from rig.model.kinetics import SignalFigures
+from rig.model.mends import MendFigures
 from rig.model.outcomes import Outcomes
 from rig.problems import StoredProblem
 
@@ -152,6 +153,7 @@ class Summary(TypedDict):
     """The user's own, as a skeleton file has it."""
     cutoff_hz: NotRequired[float]
     """Of the smoothing that was applied, whether given or chosen."""
+    mends: NotRequired[MendFigures]
     offsets_s: NotRequired[dict[str, float]]
     clocks: NotRequired[dict[str, CameraClock]]
     time_zero: NotRequired[TimeZero]

@@ -36,6 +36,7 @@ from rig.store.fingerprint import OWN_CALIBRATION
 from rig.store.hashes import input_hashes
 from rig.store.kept_keypoints import KEPT_KEYPOINTS
 from rig.store.keypoints import read_keypoints
+from rig.store.mends import mend_hashes
 from rig.store.recipes import CHOICES
 from rig.store.results import find_results, read_summary
 from rig.store.signal_files import NONE
@@ -131,7 +132,7 @@ class OpenTrial:
             **self.options.settings(self.cameras.pairs),
             **self.signals.settings,
         }
-        hashes = self._hashes | self.signals.hashes | self._exercise[1]
+        hashes = self._hashes | self.signals.hashes | mend_hashes(self.amended.mends) | self._exercise[1]
         if self.from_videos and self._weights.name != COLOURED_JOINTS:
             hashes["weights"] = self._weights.digest
         if zero := self.standing:

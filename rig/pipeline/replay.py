@@ -8,13 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from rig.analyses.corrections import boxes_of, frames_at
+from rig.analyses.corrections import boxes_of
 from rig.errors import InputError
 from rig.kinematics.measure import measure_picture, measure_points
 from rig.kinematics.neutral import with_neutral
 from rig.model.corrections import Timeline
+from rig.model.mends import Film, PersonViews
+from rig.model.motion import Points
 from rig.model.result import Result
+from rig.model.skeleton import Skeleton
 from rig.pipeline.analyse import analyse, labelled
+from rig.pipeline.mends import counting_mends, films_of, mended, points_of
 from rig.pipeline.opening import OpenTrial, open_for_replay
 from rig.pipeline.options import ReplayOptions
 from rig.pipeline.timing import add_clocks
@@ -27,6 +31,7 @@ from rig.signal.sampling import lasting_rate_of
 from rig.store.corrections import with_unread_edits
 from rig.store.event_tables import recordings_in
 from rig.store.results import read_results
+from rig.store.sightings import SIGHTINGS, sightings_bytes
 from rig.store.staging import add_files, check_replaceable
 from rig.store.trials import only_trial
 from rig.sync.synchronise import Synchronised
@@ -34,8 +39,8 @@ from rig.tracking import subjects
 from rig.tracking.people import Person
 from triangulate import Floats, Rig
 
-_Measured = tuple[Result, list[Floats]]
-"""One person's result, and the box round them in each camera's pictures."""
+_Measured = tuple[Result, list[Floats], PersonViews]
+"""One person's result, the box round them in each camera's pictures, and what they were measured from."""
 
 
 def replay(
@@ -84,12 +89,16 @@ def replay_trial(trial: OpenTrial, out: Path | None, progress: Progress = silent
             room = _inspected(trial, rig, seen)
         del keypoints
         filmed_hz = _filmed_hz(seen, own_s)
-        people = _in_room(trial, *room, seen, filmed_hz) if room else _in_picture(trial, rig, seen, filmed_hz)
+        films = films_of(seen, own_s, trial.cameras.pairs, videos, trial.crops)
+        if room:
+            people = _in_room(trial, *room, seen, films, filmed_hz)
+        else:
+            people = _in_picture(trial, rig, seen, films, filmed_hz)
         measured = []
-        for number, (result, boxes_px) in enumerate(people, start=1):
+        for number, (result, boxes_px, _) in enumerate(people, start=1):
             add_clocks(result.summary, seen, trial.manifest, began_s)
             result = replace(
-                result, timeline=_timeline(trial, seen, own_s, boxes_px, options.person or number)
+                result, timeline=_timeline(seen.time_s, films, boxes_px, options.person or number)
             )
             result = trial.signals.added_to(result, -seen.zero_s if began_s else None, len(people) == 1)
             measured.append(with_neutral(result, standing) if standing else result)
@@ -99,9 +108,11 @@ def replay_trial(trial: OpenTrial, out: Path | None, progress: Progress = silent
         def draw(result: Result, path: Path) -> None:
             write_overlay(path, videos, rig, seen, result.source, progress, trial.crops)
 
-        origin, path = trial.provenance, trial.files.path
+        origin, path, mends = trial.provenance, trial.files.path, trial.amended.mends
+        # The console shows one person at a time.
+        shown = {SIGHTINGS: sightings_bytes(people[0][2], mends, measured[0])} if len(people) == 1 else {}
         return analyse_and_write(
-            measured, origin, trial.exercise, path, out, kept, draw if options.overlay else None
+            measured, origin, trial.exercise, path, out, kept | shown, draw if options.overlay else None
         )
     except BaseException as error:
         # The network's work outlives a question or a Ctrl-C, so that the next try doesn't repeat it.
@@ -121,18 +132,9 @@ def _analysed(trial: OpenTrial, result: Result) -> Result:
     return analyse(result, trial.exercise)
 
 
-def _timeline(
-    trial: OpenTrial, seen: Synchronised, own_s: Mapping[str, Floats], boxes_px: list[Floats], person: int
-) -> Timeline:
-    recordings = {camera: name for name, camera in trial.cameras.pairs.items()}
-    names = [recordings[camera] for camera in seen.keypoints]
-    frames = [frames_at(seen.time_s, own_s[c], seen.trial_time_s(c, own_s[c])) for c in seen.keypoints]
-    return Timeline(
-        seen.time_s,
-        str(person),
-        dict(zip(names, frames, strict=True)),
-        dict(zip(names, boxes_px, strict=True)),
-    )
+def _timeline(time_s: Floats, films: Mapping[str, Film], boxes_px: list[Floats], person: int) -> Timeline:
+    frames = {film.recording: film.frames for film in films.values()}
+    return Timeline(time_s, str(person), frames, dict(zip(frames, boxes_px, strict=True)))
 
 
 def _filmed_hz(seen: Synchronised, own_s: Mapping[str, Floats]) -> float:
@@ -153,34 +155,51 @@ def _inspected(
 
 
 def _in_room(
-    trial: OpenTrial, cameras: Inspection, people: list[Person], seen: Synchronised, filmed_hz: float
+    trial: OpenTrial,
+    cameras: Inspection,
+    people: list[Person],
+    seen: Synchronised,
+    films: Mapping[str, Film],
+    filmed_hz: float,
 ) -> list[_Measured]:
     options, keypoints = trial.options, list(seen.keypoints.values())
     # With the wrong cameras, who seems to be in the room is not worth asking about.
-    cameras.sound_cameras(seen.other_cause(cameras.findings.moved))
+    kept = cameras.sound_cameras(seen.other_cause(cameras.findings.moved))
+    rig = cameras.rig.select(cameras.rig.names[i] for i in kept)
     seen.check_in_step()
     chosen, others = subjects.subjects_in_room(people, keypoints, options.person, options.people)
+
+    def reconstruct(kept_px: Floats, skeleton: Skeleton) -> Points:
+        pixels = np.full((len(cameras.rig), *kept_px.shape[1:]), np.nan)
+        pixels[kept] = kept_px
+        return reconstruct_body(cameras, pixels, seen.time_s, skeleton, options.cutoff_hz, filmed_hz)
+
     results = []
     for person in chosen:
         pixels, skeleton = person.pixels(keypoints), keypoints[0].skeleton
-        points = reconstruct_body(cameras, pixels, seen.time_s, skeleton, options.cutoff_hz, filmed_hz)
+        sightings = PersonViews(skeleton, seen.time_s, pixels[kept], tuple(films[c] for c in rig.names), rig)
+        changes = mended(sightings, trial.amended.mends)
+        points = points_of(sightings, changes, reconstruct)
         checks_mm = trial.cameras.checks_mm | {"limb_length_scatter": limb_scatter_mm(points)}
         result = measure_points(points, replace(trial.provenance, checks_mm=checks_mm, notes=trial.notes))
         result = result.noting(*subjects.absences(person, seen.time_s), *seen.notes, *others)
-        results.append((result, [boxes_of(view) for view in pixels]))
+        results.append((counting_mends(result, changes), [boxes_of(view) for view in pixels], sightings))
     return results
 
 
-def _in_picture(trial: OpenTrial, rig: Rig | None, seen: Synchronised, filmed_hz: float) -> list[_Measured]:
+def _in_picture(
+    trial: OpenTrial, rig: Rig | None, seen: Synchronised, films: Mapping[str, Film], filmed_hz: float
+) -> list[_Measured]:
     options, (view,), camera = trial.options, seen.keypoints.values(), rig.cameras[0] if rig else None
     chosen, others = subjects.subjects_in_picture(view, options.person, options.people)
     origin = replace(trial.provenance, notes=(*trial.notes, *others))
-    return [
-        (
-            measure_picture(
-                pixels, seen.time_s, view.skeleton, view.size, camera, origin, options.cutoff_hz, filmed_hz
-            ),
-            [boxes_of(pixels)],
+    results = []
+    for pixels in chosen:
+        sightings = PersonViews(view.skeleton, seen.time_s, pixels[None], tuple(films.values()), rig)
+        changes = mended(sightings, trial.amended.mends)
+        (mended_px,) = (changes or sightings).pixels
+        result = measure_picture(
+            mended_px, seen.time_s, view.skeleton, view.size, camera, origin, options.cutoff_hz, filmed_hz
         )
-        for pixels in chosen
-    ]
+        results.append((counting_mends(result, changes), [boxes_of(pixels)], sightings))
+    return results

@@ -20,6 +20,7 @@ from rig.store.kept_keypoints import KEPT_KEYPOINTS
 from rig.store.recipes import path_at
 from rig.store.results import OVERLAY, read_measured, result_folders
 from rig.store.sheet_marks import mark_sheets
+from rig.store.sightings import SIGHTINGS
 from rig.store.staging import check_replaceable, our_files
 from rig.store.trials import TrialFiles
 
@@ -85,4 +86,5 @@ def _analyse_again(trial: Path, out: Path, origin: Provenance, exercise: Exercis
 
 def _unaffected(out: Path) -> Mapping[str, Path]:
     """The files that took the longest to make, and that no analysis bears on."""
-    return {name: out / name for name in our_files(out) or () if Path(name).name in (KEPT_KEYPOINTS, OVERLAY)}
+    names = KEPT_KEYPOINTS, SIGHTINGS, OVERLAY
+    return {name: out / name for name in our_files(out) or () if Path(name).name in names}

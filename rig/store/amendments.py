@@ -16,6 +16,7 @@ from capture.manifest import Manifest, read_manifest
 from capture.toml_files import read_toml, toml_text
 from rig.errors import InputError
 from rig.model.corrections import Correction
+from rig.model.mends import Mend
 from rig.store.trial_names import trial_name
 
 VERSION = 2
@@ -46,6 +47,8 @@ class Amendments(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """In place of the recorded ones. An empty one takes the label away."""
     events: list[Correction] = []
     """Corrections to the gait events of everyone in the recording. Version 1 had none."""
+    mends: list[Mend] = []
+    """Changes to the keypoints of everyone in the recording. Version 1 had none."""
     history: list[Change] = []
 
     def __post_init__(self) -> None:
@@ -130,6 +133,20 @@ def amend_events(
             return before
         history = [Change(_now(), "events", *change) for change in changes]
         return replace(before, events=events, history=before.history + history)
+
+    _rewrite(trial, changed)
+
+
+def amend_mends(
+    trial: Path, change: Callable[[list[Mend]], list[Mend]], words: Callable[[Mend], str]
+) -> None:
+    """Pass the mends through `change`. The history gets each that comes or goes, in `words`."""
+
+    def changed(before: Amendments) -> Amendments:
+        mends = change(before.mends)
+        history = [Change(_now(), "mends", words(mend), "") for mend in before.mends if mend not in mends]
+        history += [Change(_now(), "mends", "", words(mend)) for mend in mends[len(before.mends) :]]
+        return replace(before, mends=mends, history=before.history + history)
 
     _rewrite(trial, changed)
 

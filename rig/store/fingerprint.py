@@ -17,6 +17,7 @@ from rig.model.summary import Summary, this_version
 from rig.store.amendments import Amendments, name_of, read_amendments
 from rig.store.corrections import corrections_on_record
 from rig.store.event_tables import is_newer_than_figures, recordings_in, tables_in
+from rig.store.mends import MENDS, mend_hashes
 from rig.store.recipes import CHOICES, given_labels, path_at, recipe_now
 from rig.store.results import DamagedResultsError, read_summary, result_folders, whole_results
 from rig.store.signal_files import PREFIX, hashes_since, signal_files
@@ -145,13 +146,14 @@ def as_amended(summary: Summary, out: Path, trial: Path | None) -> Provenance:
     files = {manifest.FILE_NAME: trial / manifest.FILE_NAME}
     files |= {OWN_CALIBRATION: path_at(trial, recipe["calibration"])} if "calibration" in recipe else {}
     hashes = {name: file_hash(file) for name, file in files.items() if name in then.inputs and file.is_file()}
+    inputs = {name: digest for name, digest in then.inputs.items() if name != MENDS or amended.mends}
     renamed = "subject" in amended.labels or labels.get("subject") != then.labels.get("subject")
     return replace(
         then,
         name=name_of(trial, subject=labels.get("subject", "")) if renamed else then.name,
         labels=labels,
         settings={**then.settings, **_choices(recipe, amended, then.settings.get("people", 1))},
-        inputs=_with_signals_now({**then.inputs, **hashes}, summary, out, trial),
+        inputs=_with_signals_now(inputs | hashes | mend_hashes(amended.mends), summary, out, trial),
         void=amended.void,
         corrections=corrections,
         recipe=then.recipe and recipe,

@@ -35,16 +35,7 @@ def measured_bytes(result: Result) -> bytes:
     arrays |= {"xyz_m": source.xyz_m, "point_reasons": source.reasons}
     arrays |= {"unsmoothed": source.unsmoothed_m} if source.views else {}
     for number, camera in enumerate(source.views.rig if source.views else ()):
-        lens = camera.lens
-        parts = (
-            camera.rotation,
-            camera.translation_m,
-            lens.size,
-            lens.matrix,
-            lens.distortions,
-            lens.fisheye,
-        )
-        arrays |= {f"camera_{number}_{place}": part for place, part in enumerate(parts)}
+        arrays |= camera_arrays(camera, number)
     return archive_bytes(arrays)
 
 
@@ -63,7 +54,7 @@ def unrounded(result: Result, folder: Path) -> Result:
         if isinstance(source, Points):
             source = replace(source, time_s=time_s, xyz_m=file["xyz_m"], reasons=file["point_reasons"])
             if "camera_0_0" in file:
-                rig = Rig(tuple(_camera(file, *each) for each in enumerate(result.summary["cameras"])))
+                rig = Rig(tuple(camera_from(file, *each) for each in enumerate(result.summary["cameras"])))
                 no_pixels = np.empty((len(rig), 0, len(source.joints), 2))
                 unsmoothed_m = file.get("unsmoothed", source.xyz_m[:0])
                 source = replace(
@@ -104,7 +95,13 @@ def archive_bytes(arrays: Mapping[str, Any]) -> bytes:
     return buffer.getvalue()
 
 
-def _camera(arrays: Mapping[str, Any], number: int, name: str) -> Camera:
+def camera_arrays(camera: Camera, number: int) -> dict[str, Any]:
+    lens = camera.lens
+    parts = camera.rotation, camera.translation_m, lens.size, lens.matrix, lens.distortions, lens.fisheye
+    return {f"camera_{number}_{place}": part for place, part in enumerate(parts)}
+
+
+def camera_from(arrays: Mapping[str, Any], number: int, name: str) -> Camera:
     rotation, translation_m, size, *lens, fisheye = (arrays[f"camera_{number}_{place}"] for place in range(6))
     matrix, distortions = lens
     return Camera(

@@ -49,6 +49,7 @@ _COLUMNS = (
     "note",
     "basis",
     "codes",
+    "mended_readings",
 )
 _OURS = {TABLE: ",".join(_COLUMNS[:3]).encode(), INDEX: b"Study \xc2\xb7 surround-rig</title>"}
 _ANALYSIS_MARK = b"trial,person,subject,method,"
@@ -220,6 +221,7 @@ def _rows(outcome: Outcome) -> Iterator[dict[str, Any]]:
             "method": summary["method"],
             "cameras": str(len(summary["cameras"]) or 1),
         }
+        mended = summary["mends"]["readings"] if "mends" in summary else {}
         for column, angle in by_column(angles_of(summary)).items():
             yield {
                 **trial,
@@ -231,6 +233,7 @@ def _rows(outcome: Outcome) -> Iterator[dict[str, Any]]:
                 ).strip(),
                 "basis": angle.basis,
                 "codes": " ".join(dict.fromkeys(finding["code"] for finding in summary["findings"])),
+                "mended_readings": str(mended.get(column, 0)),
             }
 
 
