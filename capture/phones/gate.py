@@ -58,7 +58,7 @@ class Visitor:
         return response
 
 
-class Gate:
+class PhoneGate:
     def __init__(self, app: ASGIApp, secret: str, names: Names, connections: Connections) -> None:
         self._app, self._secret, self._names, self._connections = app, secret, names, connections
         self._under_way: Counter[str] = Counter()

@@ -16,7 +16,7 @@ class ClosedError(Exception):
     """The phone has said hello again, or has left, so this connection is no more."""
 
 
-class Link:
+class PhoneLink:
     """All its methods are for the server's one thread."""
 
     def __init__(self, socket: zmq.Socket[bytes], hello: wire.Hello, device: str) -> None:

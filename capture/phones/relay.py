@@ -20,7 +20,7 @@ from capture.camera import Mode
 from capture.coordinator import CHANGED_IN_MID_TRIAL
 from capture.phones import messages
 from capture.phones.gate import Visitor
-from capture.phones.link import Link
+from capture.phones.link import PhoneLink
 from capture.phones.names import Names
 
 log = logging.getLogger(__name__)
@@ -68,7 +68,7 @@ class Relay:
         self._connect, self._names, self._mode = connect, names, mode
         self._capture = secrets.token_hex(8)
         """Tells this capture from an earlier one, whose frames a phone may still hold."""
-        self._links: dict[str, Link] = {}
+        self._links: dict[str, PhoneLink] = {}
         """By the phone's name."""
         self._allowances: defaultdict[str, _Allowance] = defaultdict(_Allowance)
         self._joining = asyncio.Lock()
@@ -128,13 +128,13 @@ class Relay:
     def _is_free(self, name: str) -> bool:
         return name not in self._links or self._links[name].silent_s > _ABSENT_S
 
-    async def _admitted(self, hello: wire.Hello, device: str) -> Link:
+    async def _admitted(self, hello: wire.Hello, device: str) -> PhoneLink:
         """The coordinator decides whether there is a place. It gives away those of phones that have gone."""
         if absent := [name for name in self._links if self._is_free(name)]:
             for name in absent:
                 self._unlink(name)
             await asyncio.sleep(_NOTICED_S)
-        link = Link(self._connect(), hello, device)
+        link = PhoneLink(self._connect(), hello, device)
         try:
             await link.send(hello)
             await link.wait_for_answer()
@@ -174,14 +174,14 @@ class Relay:
         self._unlink(self._link_of(request).hello.name)
         return Response(status_code=204)
 
-    def _link_of(self, request: Request) -> Link:
+    def _link_of(self, request: Request) -> PhoneLink:
         claimed = request.path_params["link"], Visitor.of(request).device
         for link in self._links.values():
             if (link.token, link.device) == claimed:
                 return link
         raise HTTPException(409, "it has to say hello again")
 
-    def _reply(self, link: Link, name: str = "", token: str = "") -> Response:
+    def _reply(self, link: PhoneLink, name: str = "", token: str = "") -> Response:
         link.collect()
         if link.refusal or self._ending:
             self._unlink(link.hello.name)

@@ -21,7 +21,7 @@ from capture.phones import Phones
 from capture.phones.addresses import listen_at
 from capture.phones.certificate import check_certificate, own_certificate
 from capture.phones.connections import Connections
-from capture.phones.gate import Gate
+from capture.phones.gate import PhoneGate
 from capture.phones.link import ClosedError
 from capture.phones.messages import MalformedError
 from capture.phones.names import Names
@@ -56,7 +56,7 @@ class PhoneServer:
         self.address = f"https://{f'[{host}]' if ':' in host else host}:{port}/{secret}/"
         self._relay = Relay(connect, names, phones.mode)
         config = uvicorn.Config(
-            Gate(_app(self._relay), secret, names, self._socket),
+            PhoneGate(_app(self._relay), secret, names, self._socket),
             ssl_certfile=certificate,
             ssl_keyfile=phones.key,
             ws="none",

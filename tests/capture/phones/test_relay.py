@@ -100,7 +100,7 @@ def test_the_secret_opens_the_page_and_nothing_else(lab):
         assert new_phone().ask(path, method="GET")[0] == 401
 
 
-def test_bad_uploads_and_a_stalled_phone_cost_the_other_cameras_nothing(lab, tmp_path):
+def test_bad_uploads_and_a_stalled_phone_cost_the_other_cameras_nothing(lab, tmp_path, caplog):
     file = CameraSpec("file", str(write_video(tmp_path / "file.mp4", frames=10)))
     capture, new_phone = lab(3, [file])
     until(capture.status)
@@ -124,7 +124,10 @@ def test_bad_uploads_and_a_stalled_phone_cost_the_other_cameras_nothing(lab, tmp
     bad.ask(f"{bad.link}/frames", b"".join(junk))
     # An upload that never ends, and more idle connections than the server keeps.
     stalled._connection.request(
-        "POST", f"{stalled.url.path}{stalled.link}/frames", b"\0", {"content-length": "99"}
+        "POST",
+        f"{stalled.url.path}{stalled.link}/frames",
+        b"\0",
+        {"content-length": "99", "cookie": stalled.cookie},
     )
     with ExitStack() as idle:
         first, *_ = [
@@ -143,7 +146,8 @@ def test_bad_uploads_and_a_stalled_phone_cost_the_other_cameras_nothing(lab, tmp
     until(lambda: "phone1" not in take.awaited())
     capture.give_up_waiting()
     take.wait()
-    assert not take.failure
+    capture.close()
+    assert not take.failure and "Traceback" not in caplog.text
     assert numbers(take.folder, "phone1") == list(range(1, 21))
     assert numbers(take.folder, "file") == list(range(10))
 
