@@ -8,7 +8,7 @@ from rig.model.motion import Points, Series
 
 _TABLE_SD_M = 0.012
 """On each axis, how far the table's centre lies from a marker lab's, given true joint centres."""
-_DETECTOR_SD_M = 0.012
+_DETECTOR_SD_M = 0.018
 """On each axis, for a pose network's hips and shoulders lying some 2 cm from the joints in every view."""
 
 

@@ -51,15 +51,18 @@ def places(*parts):
 
 
 @cache
-def recorded(path, movement=""):
+def recorded(path, movement="", vicon=False):
+    """With `vicon`, the truth is the file's own centre of mass."""
     points = read_points(path)
-    xyz_m = points.stood_up(UP)[:, [points.joints.index(joint) for joint in JOINTS]]
-    filled = pd.DataFrame(xyz_m.reshape(len(xyz_m), -1)).interpolate("pchip").bfill().to_numpy()
-    time_s = np.arange(0, points.time_s[-1], 1 / RATE_HZ)
-    xyz_m = PchipInterpolator(points.time_s, filled)(time_s).reshape(len(time_s), -1, 3)
+    names = (*JOINTS, *["CentreOfMass"] * vicon)
+    xyz_m = points.stood_up(UP)[:, [points.joints.index(joint) for joint in names]]
+    whole = np.isfinite(xyz_m).all(axis=(1, 2))
+    time_s = np.arange(*points.time_s[whole][[0, -1]], 1 / RATE_HZ)
+    xyz_m = PchipInterpolator(points.time_s[whole], xyz_m[whole])(time_s)
     left, right = xyz_m[:, places("hip")].mean(axis=0) * (1, 1, 0)
     leftward = (left - right) / np.linalg.norm(left - right)
-    return Known((xyz_m - (left + right) / 2) @ np.array([np.cross(leftward, UP), leftward, UP]).T, movement)
+    xyz_m = (xyz_m - (left + right) / 2) @ np.array([np.cross(leftward, UP), leftward, UP]).T
+    return Known(xyz_m[:, : len(JOINTS)], movement, {"centre_m": xyz_m[:, -1]} if vicon else {})
 
 
 def _plates(data, name):

@@ -1,8 +1,9 @@
 """How far and how fast the centre of mass sways (the figures of Prieto et al. 1996), less the rig's noise.
 
-The noise is read from the trial itself. In quiet standing the two halves of the body sway together, and
-neither goes up or down. So half the difference between their centres, and the centre's height, show noise
-alone, with whatever slow drift the detector has.
+The noise is read from the trial itself. A quiet body sways as one piece about its ankles, so three things
+show noise alone, with whatever slow drift the detector has: half the difference between the two sides'
+centres, the centre's height, and the hips' distance from the line between ankles and shoulders. The largest
+of them is taken.
 """
 
 import numpy as np
@@ -15,6 +16,12 @@ from triangulate import Floats
 
 _CUTOFF_HZ = 1.0
 """The centre of mass has next to no sway above this, though the centre of pressure has."""
+_SHAKE_HZ = 4.0
+"""Movement between the cut-off and this is taken for noise."""
+_MOST_DRIFT = 4.0
+"""How many times larger a detector's error is below the cut-off than in that band, at the most."""
+_HIPS_SHARE = 0.55
+"""Of an error in the hips, which goes with some in the knees, that reaches the centre of mass."""
 _LEAST_TIMES_NOISE = 2.0
 """A figure is refused unless it is this many times what the noise alone would give."""
 _NOISE_SD_SHARE = 0.7
@@ -31,12 +38,22 @@ def sway_m(body: LevelBody, frames: slice) -> tuple[Floats, Floats]:
     stand = LevelBody(body.joints, body.time_s[frames], body.xyz_m[frames], body.in_3d)
     centre_m = stand.centre_m[0]
     left_m, right_m = (_centre_of_one_side(stand, side) for side in ("left", "right"))
-    apart_m = (left_m - right_m) / 2
-    centre_m, apart_m = (stand.steady(series, _CUTOFF_HZ) for series in (centre_m, apart_m))
-    axes = _forward_and_leftward(stand)
-    noise_m, upward_m = (apart_m - apart_m.mean(axis=0)) @ axes.T, centre_m[:, 2:] - centre_m[:, 2].mean()
-    noise_m = np.where(noise_m.std(axis=0) > upward_m.std(), noise_m, upward_m)
-    return (centre_m - centre_m.mean(axis=0)) @ axes.T, noise_m
+    ankles_m, hips_m, shoulders_m = (stand.middle(part) for part in ("ankle", "hip", "shoulder"))
+    up_the_line = known_median((hips_m - ankles_m)[:, 2]) / known_median((shoulders_m - ankles_m)[:, 2])
+    bend_m = _HIPS_SHARE * (hips_m - ankles_m - up_the_line * (shoulders_m - ankles_m))
+    axes = np.vstack([_forward_and_leftward(stand), (0, 0, 1)])
+    shake_m = ((stand.steady(centre_m, _SHAKE_HZ) - stand.steady(centre_m, _CUTOFF_HZ)) @ axes.T).std(axis=0)
+    slow_m = np.array(
+        [stand.steady(each @ axes.T, _CUTOFF_HZ) for each in (centre_m, (left_m - right_m) / 2, bend_m)]
+    )
+    centre_m, apart_m, bend_m = np.nan_to_num(slow_m - slow_m.mean(axis=1, keepdims=True))
+    # The hips also really bend a little. Points that hardly shake, as a marker lab's, can't drift that far.
+    bend_m *= np.minimum(_MOST_DRIFT * shake_m / bend_m.std(axis=0).clip(1e-9), 1)
+    noise_m = [
+        max(apart_m[:, axis], bend_m[:, axis], centre_m[:, 2], key=lambda each: float(each.var()))
+        for axis in (0, 1)
+    ]
+    return centre_m[:, :2], np.column_stack(noise_m)
 
 
 def sway_figures(body: LevelBody, frames: slice) -> Figures:

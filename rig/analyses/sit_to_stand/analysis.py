@@ -24,7 +24,8 @@ _HIDES_A_RISE_S = 0.8
 """The quickest people rise and sit again in about a second."""
 _LEAN_SD_DEG = 3.0
 """As for the trunk's flexion, through a pose network."""
-_SPEED_SD_SHARE = 0.03
+_SPEED_SD_SHARE = 0.045
+"""For the smoothing, and for a detector's errors that are slower than it."""
 
 _QUANTITIES = {
     "rises": quantity("Full rises", "", 0, "", pooled="greatest"),

@@ -29,6 +29,8 @@ _STANDING = 0.85
 """Of that way. It is a knee bent by about 45° more than in the person's own tallest stance."""
 _LEFT = 0.08
 """Of that way, at seat-off and on being seated again."""
+_NEARLY = 0.65
+"""Of the greatest height in one stand. The rise ends within twice the time that it took to get so far."""
 _ARRIVED = 0.95
 """Of one rise's own height, at its end."""
 _LEAN_BEFORE_S = 1.5
@@ -40,9 +42,14 @@ _OVER_THE_FEET_LEGS = 0.055
 five had it 0.08 to 0.11 ahead and two 0.04 or less, as did one who only touched a chair."""
 _LOWEST_SEAT_LEGS = 0.35
 """Hips that go lower are in a deep squat."""
+_WIDEST_STANCE_LEGS = 0.8
+"""Ankles that are further apart are in a lunge."""
 _THRESHOLD_SD = 0.025
 """Of the way from the seat to standing: how well a height marks an event."""
 _ONSET_SD_S = 0.04
+"""Of the first lean, which is gradual."""
+_UNSEEN_ONSET_SD_S = 0.15
+"""The same, where the trunk is on its way already in the first frame."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +98,9 @@ class Sitter:
         speed_m_s = max(abs(self.speed_m_s[body.frame(time_s)]), 0.05)
         reading_s = np.hypot(self.noise_m, _THRESHOLD_SD * 0.45 * body.leg_m) / speed_m_s
         between_s = 1 / body.rate_hz + body.longest_gap_s(np.isfinite(self.raw_m), time_s, time_s)
-        return float(np.hypot(_ONSET_SD_S if onset else reading_s, between_s / np.sqrt(12)))
+        if onset:
+            reading_s = _ONSET_SD_S if body.frame(time_s) else _UNSEEN_ONSET_SD_S
+        return float(np.hypot(reading_s, between_s / np.sqrt(12)))
 
     def span(self, start_s: float, end_s: float, onset: bool = False) -> tuple[float, float]:
         """The time from one instant to another, and its SD."""
@@ -99,20 +108,31 @@ class Sitter:
             return np.nan, np.nan
         return end_s - start_s, float(np.hypot(self.sd_s(start_s, onset), self.sd_s(end_s)))
 
+    def upright_s(self, bottom: int, top: int) -> float:
+        """When the hips are nearly up, on the way from a low frame to a standing one before or after it.
+
+        Their height is taken soon after they stop rising: someone who walks on may seem taller later.
+        """
+        step = 1 if top > bottom else -1
+        frames = np.arange(bottom, top + step, step)
+        risen_m = self.height_m[frames] - self.height_m[bottom]
+        nearly = int(np.argmax(risen_m >= _NEARLY * risen_m.max()))
+        began = int(np.flatnonzero(risen_m[: nearly + 1] <= _LEFT * risen_m.max())[-1])
+        level_m = self.height_m[bottom] + _ARRIVED * risen_m[: nearly + 2 * (nearly - began) + 1].max()
+        return passing_s(self.height_m, self.body.time_s, level_m, bottom, top)
+
     def descent_s(self, upright_s: float, seated_s: float) -> float:
         """When the hips began to go down to the seat."""
         if not seated_s > upright_s:
             return np.nan
-        first, last = self.body.frame(upright_s), self.body.frame(seated_s)
-        seat_m, stood_m = self.height_m[last], self.height_m[first : last + 1]
-        top_m = np.median(stood_m[stood_m >= seat_m + _STANDING * (stood_m.max() - seat_m)])
-        return passing_s(self.height_m, self.body.time_s, seat_m + _ARRIVED * (top_m - seat_m), last, first)
+        return self.upright_s(self.body.frame(seated_s), self.body.frame(upright_s))
 
 
-def find_rises(sitter: Sitter) -> list[Rise]:
+def find_rises(sitter: Sitter, fully: bool = True) -> list[Rise]:
     """Each time that the person left the seat, or came up again from short of it.
 
-    A rise that sinks back part of the way and then goes on is one rise.
+    A rise that sinks back part of the way and then goes on is one rise. Unless the person must come up
+    `fully`, any height at which people can stand will do.
     """
     body, height_m = sitter.body, sitter.height_m
     turns = turning_points(height_m, _LEAST_SWING_LEGS * body.leg_m) if np.isfinite(height_m).all() else []
@@ -121,11 +141,13 @@ def find_rises(sitter: Sitter) -> list[Rise]:
         raise NotShownError("no_rise")
     lowest = [turn for turn in low if height_m[turn] < height_m[low].min() + _SEAT_SPREAD_LEGS * body.leg_m]
     seat_m = float(np.median(height_m[lowest]))
-    if seat_m < _LOWEST_SEAT_LEGS * body.leg_m or weight_behind_ankles(sitter, lowest) < -_OVER_THE_FEET_LEGS:
+    apart_m = known_median(np.linalg.norm(np.subtract(*body.both("ankle")[:, lowest]), axis=1))
+    squats = seat_m < _LOWEST_SEAT_LEGS * body.leg_m or apart_m > _WIDEST_STANCE_LEGS * body.leg_m
+    if squats or weight_behind_ankles(sitter, lowest) < -_OVER_THE_FEET_LEGS:
         raise NotShownError("no_seat")
     standing_m = max(height_m[turns].max(), _LOWEST_STANDING_LEGS * body.leg_m)
     way = (height_m - seat_m) / (standing_m - seat_m)
-    stands = (way >= _STANDING) & (height_m >= _LOWEST_STANDING_LEGS * body.leg_m)
+    stands = (way >= _STANDING * fully) & (height_m >= _LOWEST_STANDING_LEGS * body.leg_m)
     rising = (way[a] < way[b] for a, b in pairwise(turns))
     bottoms = turns[0 if next(rising) else 1 :: 2]
     seats = [turn for turn in bottoms if way[turn] <= _ON_THE_SEAT]
@@ -138,11 +160,12 @@ def find_rises(sitter: Sitter) -> list[Rise]:
             top = tall[0] if tall else max(inner, key=lambda turn: way[turn])
             rises.append(_rise(sitter, way, start, top, bool(tall), since_s))
         elif tall and tall[0] != inner[0]:
-            rises.append(Rise(upright_s=_upright_s(sitter, way, inner[0], tall[0])))
+            rises.append(Rise(upright_s=sitter.upright_s(inner[0], tall[0])))
         # Coming up again from half way down is an attempt too, but none that counts.
         for before, after in pairwise(tall):
-            if way[dip := before + int(way[before:after].argmin())] < 0.6:
-                rises.append(Rise(upright_s=_upright_s(sitter, way, dip, after)))
+            dip = before + int(way[before:after].argmin())
+            if way[dip] < _NEARLY and height_m[dip] < _LOWEST_STANDING_LEGS * body.leg_m:
+                rises.append(Rise(upright_s=sitter.upright_s(dip, after)))
         if rises and inner and stop < len(way) and np.isnan(rises[-1].seated_s):
             seated_s = passing_s(way, body.time_s, _seat_level(way, inner[-1], stop) + _LEFT, inner[-1], stop)
             rises[-1] = Rise(rises[-1].lean_s, rises[-1].seat_off_s, rises[-1].upright_s, seated_s)
@@ -155,7 +178,7 @@ def _rise(sitter: Sitter, way: Floats, seat: int, top: int, stood: bool, seated_
     """From a frame on the seat to the top of the rise. `seated_s` is when the person had sat down."""
     body = sitter.body
     seat_off_s = passing_s(way, body.time_s, _seat_level(way, top, seat) + _LEFT, top, seat)
-    upright_s = _upright_s(sitter, way, seat, top) if stood else np.nan
+    upright_s = sitter.upright_s(seat, top) if stood else np.nan
     return Rise(_lean_s(sitter, seat_off_s, seated_s), seat_off_s, upright_s)
 
 
@@ -163,14 +186,6 @@ def _seat_level(way: Floats, top: int, seat: int) -> float:
     """Where the hips rest on that side of a rise. They lie a little higher or lower at each sitting."""
     between = way[min(top, seat) : max(top, seat) + 1]
     return float(np.median(between[between <= way[seat] + _LEFT]))
-
-
-def _upright_s(sitter: Sitter, way: Floats, bottom: int, top: int) -> float:
-    """Someone who stays up, or walks on, is upright at their usual height there, and not at their tallest."""
-    between = way[bottom : top + 1]
-    level = _ARRIVED * np.median(between[between >= min(_STANDING, way[top])])
-    level = max(level, _ARRIVED * way[top] - 0.05)
-    return passing_s(way, sitter.body.time_s, level, bottom, top)
 
 
 def _lean_s(sitter: Sitter, seat_off_s: float, seated_s: float) -> float:

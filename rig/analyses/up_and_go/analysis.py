@@ -61,7 +61,7 @@ class UpAndGo(OutcomeAnalysis):
     def find_events(self, result: Result, task: Task) -> Events:
         sitter, events = Sitter(level_body(result)), list[Event]()
         body = sitter.body
-        for rise in find_rises(sitter):
+        for rise in find_rises(sitter, fully=False):
             if np.isnan(rise.seat_off_s + rise.upright_s):
                 continue
             risen, last = body.frame(rise.upright_s), body.frame(np.fmin(rise.seated_s, body.time_s[-1]))
