@@ -222,8 +222,10 @@ def _read(label: str) -> tuple[str, str, str]:
     if direction := max((name for name in _DIRECTIONS if name in spelt), key=len, default=""):
         angle, end = _DIRECTIONS[direction]
         spelt = spelt.replace(direction, angle)
-    # A name must begin or end a word, or "trunk" would be a run.
-    held = (name for name in _MOVEMENTS if re.search(rf"(?<![a-z]){name}|{name}(?![a-z])", spelt))
+    # A name must begin or end a word, or "trunk" would be a run. A very short one must begin it, or
+    # "twists" would be an STS.
+    held = [name for name in _MOVEMENTS if re.search(rf"(?<![a-z]){name}", spelt)]
+    held += [name for name in _MOVEMENTS if len(name) > 3 and re.search(rf"{name}(?![a-z])", spelt)]
     if not (known := max(held, key=len, default="")):
         return "", spelt, end
     # "Squats" and "walking" are a squat and a walk.

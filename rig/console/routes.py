@@ -21,7 +21,7 @@ from rig.console.commands import Command, obey
 from rig.console.state import describe
 from rig.console.stills import describe_videos, still_jpeg
 from rig.console.tiles import Tiles
-from rig.console.visits import checklist, describe_visit, other_side, trials_of
+from rig.console.visits import checklist, describe_visit, judged_row, other_side, trials_of
 from rig.console.words import for_page
 from rig.errors import RigError
 from rig.problems import Problem
@@ -51,7 +51,11 @@ def console_app(session: Session) -> Starlette:
         day = date.today().isoformat()
         latest = archive.fresh([trial for trial in archive.trials() if trial.date == day][:_LATEST])
         steps = checklist(archive, trials_of(archive, query.get("subject", ""), day))
-        return {"date": day, "steps": steps, "trials": [archive.row(trial) for trial in latest]}
+        return {
+            "date": day,
+            "steps": steps,
+            "trials": [judged_row(archive, trial) for trial in latest],
+        }
 
     def earlier(query: _Query) -> list[State]:
         from rig.console.calibrations import offers

@@ -30,6 +30,8 @@ class _Doubts(NamedTuple):
     """What keeps a tested angle from having a peak, so that another attempt is needed."""
     remark: str = ""
     """What is worth knowing of an attempt that is good enough."""
+    analysed: bool = False
+    """Its movement has an analysis, whose verdict `gap` is and whose result `remark` is."""
 
 
 def trials_of(archive: Archive, subject: str, date: str | None = None) -> list[Listing]:
@@ -54,12 +56,22 @@ def checklist(archive: Archive, trials: Sequence[Listing]) -> list[State]:
     return listed
 
 
+def judged_row(archive: Archive, trial: Listing) -> State:
+    """A trial's row, which also says whether its analysis counts it, such as a jump that was seen whole."""
+    row = archive.row(trial)
+    if row["status"] != "processed" or row["void"] or not (doubts := _doubts(archive, trial)).analysed:
+        return row
+    if doubts.gap:
+        return row | {"faults": [*row["faults"], f"It does not count. {doubts.gap}"]}
+    return row | {"outcome": doubts.remark}
+
+
 def describe_visit(archive: Archive, subject: str, date: str) -> State:
     trials = trials_of(archive, subject, date)
     earlier = [t for t in archive.trials() if subject and t.subject.casefold() == subject.casefold()]
     return {
         "steps": checklist(archive, trials),
-        "trials": [archive.row(trial) | {"warning": _warning(archive, trial)} for trial in trials],
+        "trials": [judged_row(archive, trial) | {"warning": _warning(archive, trial)} for trial in trials],
         "earlier": list(
             dict.fromkeys(t.date for t in earlier if "" < t.date < date and not t.amendments.void)
         ),
@@ -177,7 +189,7 @@ def _read_doubts(results: Path, labels: tuple[str, ...], stamps: tuple[int, ...]
         unshown = " ".join(note["text"] for note in summary["findings"] if note["code"] in codes)
         gaps = [each.shortfall(summary) if each.is_in(summary) else unshown for each in served]
         remarks = [each.headline(summary) for each in served if each.is_in(summary)]
-        return _Doubts(other_side_moved(test, summary) or "", " ".join(gaps).strip(), " ".join(remarks))
+        return _Doubts(other_side_moved(test, summary) or "", " ".join(gaps).strip(), " ".join(remarks), True)
     gaps, remarks = [], []
     angles = test.angles_in(summary)
     for angle, column, side in (

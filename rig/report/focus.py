@@ -13,7 +13,7 @@ _MOST_UNLABELLED = 3
 
 def in_focus(summary: Summary) -> tuple[list[Angle], tuple[str, ...]]:
     """The angles and sides that its labels name; or else those that moved most, and no sides."""
-    if test := _test(summary):
+    if (test := _test(summary)) and test.angles:
         return test.angles_in(summary), test.sides
 
     def movement_deg(angle: Angle) -> float:

@@ -75,7 +75,13 @@ def visit_text(visit: Visit) -> str:
     ]
     below = [*asymmetries, *dict.fromkeys(unlike), *_doubts(visit, "terminal"), *_remarks(visit)]
     return "\n".join(
-        [*[title] * bool(title), *[table_text(rows), ""] * bool(visit["rows"]), *below, *analysed]
+        [
+            *[title] * bool(title),
+            *[table_text(rows), ""] * bool(visit["rows"]),
+            *analysed,
+            *[""] * bool(analysed),
+            *below,
+        ]
     )
 
 
@@ -100,6 +106,19 @@ def visit_page(visit: Visit) -> str:
         lines=_lines,
         unlike=_unlike,
         asymmetry=_asymmetry,
+    )
+
+
+def outcomes_table(visit: Visit) -> pd.DataFrame:
+    """A row for each figure of the attempts, such as jumps, in the unit that its name ends in."""
+    columns = ("value", "sd", "n", "before", "change", "noise")
+    return pd.DataFrame(
+        {"subject": visit["subject"], "date": " ".join(visit["dates"]), "movement": entry["kind"]}
+        | {"side": entry["side"], "figure": name, "pooled": entry["quantities"][name]["pooled"]}
+        | {column: figure.get(column) for column in columns}
+        | {"basis": entry["basis"], "trials": ", ".join(entry["trials"])}
+        for entry in visit.get("outcomes", ())
+        for name, figure in entry["figures"].items()
     )
 
 
@@ -229,7 +248,7 @@ def _doubts(visit: Visit, reader: Reader) -> list[str]:
                 what = f"{side} {_title(row).lower()}".removeprefix("both ")
                 why = main_reason(cell["refused_share"])
                 doubts.append(f"{cell['trial']}: {what} has no reading in {refused:.0%} of the frames. {why}")
-    return [*doubts, *_notes(visit, reader)]
+    return list(dict.fromkeys([*doubts, *_notes(visit, reader)]))
 
 
 def _remarks(visit: Visit) -> list[str]:

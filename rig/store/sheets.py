@@ -19,7 +19,7 @@ from rig.model.angles import Angle
 from rig.model.summary import Summary, version_doubt
 from rig.model.visit import FORMAT_VERSION, Cell, Row, Visit, VisitTrial
 from rig.problems import Problem, StoredProblem
-from rig.report.visit import visit_page, visit_table
+from rig.report.visit import outcomes_table, visit_page, visit_table
 from rig.store.amendments import name_of
 from rig.store.current import shown_path
 from rig.store.folders import unused_folder
@@ -79,6 +79,8 @@ def write_visit(content: Visit, folder: Path | None = None) -> Path:
     with staged_folder(folder, "visit") as stage:
         write_json(stage / "visit.json", content)
         write_csv(stage / "visit.csv", visit_table(content))
+        if content.get("outcomes"):
+            write_csv(stage / "outcomes.csv", outcomes_table(content))
         (stage / "visit.html").write_text(visit_page(content), encoding="utf-8", newline="\n")
     return folder
 

@@ -8,16 +8,19 @@ import pandas as pd
 from scipy.interpolate import PchipInterpolator
 from scipy.spatial.transform import Rotation
 
+from capture.manifest import Manifest, write_manifest
 from rig.anatomy import skeleton_of
 from rig.anatomy.segments import centre_of_mass
+from rig.formats.calibration import write_calibration
 from rig.formats.point_files import read_points
 from rig.kinematics.measure import measure_picture, measure_points
-from rig.model.motion import given_points
+from rig.model.motion import Keypoints, given_points
 from rig.model.result import Provenance
 from rig.pipeline.analyse import analyse
 from rig.reconstruction.points import triangulate_body
 from rig.signal.smoothing import smooth
 from rig.simulate.rigs import UP, looking_at, surround
+from tests.rig.scenes import write_openpose
 
 _PARTS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle", "heel", "big_toe")
 JOINTS = tuple(f"{side}_{part}" for side in ("left", "right") for part in _PARTS)
@@ -270,6 +273,18 @@ def through_one_camera(known, rate_hz=60, seed=0, film=None, distance_m=3.5):
     rig = replace(rig, cameras=(replace(rig["cam1"], rotation=rotation, translation_m=-rotation @ place_m),))
     (pixels,) = film(points, rig) if film else _noisy(points, rig, seed)
     return analyse(measure_picture(pixels, points.time_s, points.skeleton, provenance=_labelled(known)))
+
+
+def write_keypoints(known, trial, rate_hz=60):
+    """A labelled trial of OpenPose's files, ready to replay."""
+    points, rig = sampled(known, rate_hz)[0], surround(4, 4)
+    for name, pixels in zip(rig.names, _noisy(points, rig, 0), strict=True):
+        keypoints = Keypoints(points.skeleton, points.time_s, np.arange(len(pixels)), pixels)
+        write_openpose(trial / f"pose/{name}_json", keypoints)
+    write_calibration(trial / "calibration.toml", rig)
+    (trial / "Config.toml").write_text(f"[project]\nframe_rate = {rate_hz}\n", encoding="utf-8")
+    write_manifest(trial, Manifest(ended="complete", labels={"subject": "S01", "movement": known.movement}))
+    return trial
 
 
 def hidden(*parts, during_s=(0, np.inf)):

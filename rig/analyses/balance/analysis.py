@@ -11,9 +11,11 @@ from rig.analyses.level_body import LevelBody, level_body
 from rig.analyses.outcomes.attempts import Attempt, Measured, NotShownError, OutcomeAnalysis, quantity
 from rig.analyses.outcomes.page import Trace
 from rig.model.events import Event, Events
+from rig.model.notes import Note
 from rig.model.outcomes import Quantity
 from rig.model.result import Result
 from rig.signal.sampling import running_median, runs
+from triangulate import Bools, Floats
 
 _SHORTEST_S = 5.0
 _CUTOFF_HZ = 1.5
@@ -48,6 +50,7 @@ class Balance(OutcomeAnalysis):
     name, title, attempt = "balance", "Quiet standing", "stand"
     movements = (Movement("balance", also=("quiet-standing", "quiet-stance", "sway", "romberg")),)
     event_kinds = ("stand_start", "stand_end")
+    note_codes = ("sway_under_noise",)
     reasons: Mapping[str, str] = {
         "under_noise": "The sway was too small for these cameras to tell from their own noise.",
         "unseen": "Too much of the body was out of sight.",
@@ -76,21 +79,34 @@ class Balance(OutcomeAnalysis):
             attempts.append(attempt := _attempt(body, start_s, end_s, frames))
             if not attempt.left_out and body.in_3d:
                 sway_mm[frames] = 1000 * sway_m(body, frames)[0]
+        forward_mm, left_mm = (body.on_frames_of(result, series) for series in sway_mm.T)
         curves = [
-            Trace(title, "mm", body.on_frames_of(result, series))
-            for title, series in zip(
-                ("Centre of mass, forwards", "Centre of mass, leftwards"), sway_mm.T, strict=True
-            )
-            if np.isfinite(series).any()
+            Trace("The centre of mass from above, with forwards up", "mm", forward_mm, across=-left_mm),
+            Trace("Forwards", "mm", forward_mm),
+            Trace("To the right", "mm", -left_mm),
         ]
-        return Measured(attempts, curves=curves)
+        return Measured(
+            attempts, curves=curves if np.isfinite(sway_mm).any() else (), notes=_refused(attempts)
+        )
+
+
+def _refused(attempts: list[Attempt]) -> tuple[Note, ...]:
+    """A stand may count by one figure, and lack others."""
+    names = {
+        name
+        for attempt in attempts
+        for name, (value, _) in attempt.figures.items()
+        if np.isnan(value) and not attempt.left_out
+    }
+    titles = [quantity["title"].lower() for name, quantity in _QUANTITIES.items() if name in names]
+    return (Note("sway_under_noise", figures=titles),) if titles else ()
 
 
 def _stands(body: LevelBody) -> Iterator[tuple[float, float]]:
     """From the start to the end of each spell that is long enough, and clear of any step."""
     half = max(round(_STEP_S * body.rate_hz / 2), 1)
 
-    def moves(series: np.ndarray, limit_legs: float) -> np.ndarray:
+    def moves(series: Floats, limit_legs: float) -> Bools:
         steady = body.steady(running_median(series, half), _CUTOFF_HZ)
         padded = np.pad(steady, ((half, half), (0, 0)), mode="edge")
         return np.asarray(

@@ -76,7 +76,7 @@ def sway_figures(body: LevelBody, frames: slice) -> Figures:
         "forward_mm": forward,
         "sideways_mm": sideways,
         "speed_mm_s": _less_noise(next(speeds_m_s), next(speeds_m_s), _INDEPENDENT_S * samples),
-        "noise_mm": (float(np.sqrt(noise_m.var(axis=0).mean())), 0.0),
+        "noise_mm": (rms_m := float(np.sqrt(noise_m.var(axis=0).mean())), rms_m * _NOISE_SD_SHARE / 2),
     }
     figures["area_mm2"] = 1e6 * area_m2, 1e6 * area_m2 * (forward[1] / forward[0] + sideways[1] / sideways[0])
     return figures | {name: (1000 * value, 1000 * sd) for name, (value, sd) in in_m.items()}

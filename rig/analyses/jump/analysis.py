@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rig.analyses.analysis import LEG, Movement, Task
+from rig.analyses.analysis import Movement, Task
 from rig.analyses.jump import figures
 from rig.analyses.jump.figures import Jumper
 from rig.analyses.jump.flights import Flight, find_flights
@@ -19,6 +19,7 @@ from rig.model.events import Event, Events
 from rig.model.outcomes import Quantity
 from rig.model.result import Result
 from rig.signal.sampling import known_median
+from rig.signal.swings import turning_points
 
 _DROP_JUMP = "drop-jump"
 _UNEVEN_LEGS = 0.06
@@ -29,6 +30,10 @@ _LONGEST_CONTACT_S = 1.5
 """Someone who stays longer on the ground has landed and jumped anew, and has not rebounded."""
 _LONGEST_UNSEEN_S = 0.15
 """Of the feet, within a contact. A longer gap could hide another flight."""
+_BOUNCE_LEGS = 0.04
+"""A body that rises this far within a contact has bounced, or made a hop too small to find."""
+_PLATE_SD_S = 0.002
+"""Of an event from a force plate, for the choice of its threshold."""
 _ONE_LEG = {"single", "one", "unilateral"}
 
 _OF_ANY_JUMP = {
@@ -59,19 +64,30 @@ _OF_A_REBOUND = {
     "rsi": quantity("Reactive strength index", "m/s", 2, "The height over the contact time.", 1, "greatest"),
     "contact_s": quantity("Contact time", "ms", 0, "", 1000),
 }
+_VALGUS = "Positive with the knee inwards. It can be read only until the knee is bent by 60°."
 _OF_THE_KNEES = {
-    f"knee_{angle}_{letter}_{moment}_deg": quantity(f"Knee {angle} {when}, {side}", "°", 0, "")
+    f"knee_{angle}_{letter}_{moment}_deg": quantity(
+        f"{title.format(angle)}, {side}",
+        "°",
+        0,
+        _VALGUS * ((angle, moment, side) == ("valgus", "peak", "left")),
+    )
     for angle in ("flexion", "valgus")
-    for moment, when in (("contact", "at contact"), ("bottom", "at the bottom of the landing"))
+    for moment, title in (("contact", "Knee {} at contact"), ("peak", "Peak knee {} in landing"))
     for letter, side in SIDES.items()
 }
 
 
 class Jumps(OutcomeAnalysis):
     name, title, attempt = "jumps", "Jumps", "jump"
-    movements = (
-        Movement("jump", LEG, also=("cmj", "hop"), from_standing=True),
-        Movement(_DROP_JUMP, LEG, also=("dropjump", "drop-vertical-jump", "depth-jump"), from_standing=True),
+    movements = tuple(
+        Movement(name, ("knee_flexion",), also, from_standing=True)
+        for name, also in {
+            "jump": ("cmj",),
+            "squat-jump": (),
+            "hop": (),
+            _DROP_JUMP: ("dropjump", "drop-vertical-jump", "depth-jump"),
+        }.items()
     )
     event_kinds = ("take_off", "landing")
     note_codes = ("gravity_wrong", "gravity_wrong_rate")
@@ -139,7 +155,8 @@ def _flights_of(jumper: Jumper, events: Events) -> list[Flight]:
     for event in events:
         same = (t for kind, t in detected if kind == event.kind and abs(t.time_s - event.time_s) < 1e-3)
         stance = body.between(event.time_s, event.time_s + (0.2 if event.kind == "landing" else -0.2))
-        placed = Touch(event.time_s, 0.5 / body.rate_hz, known_median(jumper.soles.resting_m[stance]))
+        sd_s = _PLATE_SD_S if event.source == "file" else 0.5 / body.rate_hz
+        placed = Touch(event.time_s, sd_s, known_median(jumper.soles.resting_m[stance]))
         touch = replace(next(same, placed), time_s=event.time_s)
         if event.kind == "take_off":
             flights.append(Flight(touch, None))
@@ -181,9 +198,13 @@ def _attempt(
 
 
 def _rebounds(jumper: Jumper, contact: Touch, take_off: Touch) -> bool:
+    """Whether the body went down once and came straight up again."""
     unseen_s = jumper.body.longest_gap_s(np.isfinite(jumper.soles.resting_m), contact.time_s, take_off.time_s)
     stays_s = take_off.time_s - contact.time_s
-    return 0 < stays_s < _LONGEST_CONTACT_S and unseen_s < max(_LONGEST_UNSEEN_S, stays_s / 2)
+    if not (0 < stays_s < _LONGEST_CONTACT_S and unseen_s < max(_LONGEST_UNSEEN_S, stays_s / 2)):
+        return False
+    height_m = jumper.height_m[jumper.body.between(contact.time_s, take_off.time_s)]
+    return len(turning_points(height_m, _BOUNCE_LEGS * jumper.body.leg_m)) <= 3
 
 
 def _on_the_right_leg(jumper: Jumper, task: Task, take_off: Touch, landing: Touch) -> bool:

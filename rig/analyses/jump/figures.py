@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from rig.analyses.level_body import LevelBody
 from rig.analyses.outcomes.attempts import Figures
 from rig.anatomy.segments import GRAVITY_M_S2
 from rig.model.angles import SIDES
+from rig.model.reasons import Reason
 from rig.model.result import Result
 from rig.signal.sampling import known_median, runs
 from triangulate import Floats
@@ -26,6 +28,9 @@ _LONGEST_CROUCH_S = 1.5
 """The bottom of a countermovement or of a landing is sought within this time of the flight."""
 _FORWARD_LEGS = 0.3
 """A jump that goes less far has no distance worth giving."""
+_PEAK_AFTER_BOTTOM_S = 0.05
+"""A knee may go on bending for this long after the body has stopped sinking."""
+_LEAST_SEEN_SHARE = 0.9
 _SMOOTHED_CORNER_S = 0.01
 """The angles are smoothed, which at an impact is like reading them about this much too late."""
 
@@ -132,23 +137,29 @@ def travel_m(jumper: Jumper, take_off: Touch, landing: Touch) -> float:
 
 
 def knee_figures(jumper: Jumper, landing: Touch, until_s: float) -> Figures:
-    """Each knee that lands, as it meets the ground and at the bottom of the landing."""
+    """Each knee that lands: as it meets the ground, and at its greatest on the way to the deepest crouch."""
     result, lowest = jumper.result, jumper.bottom(landing.time_s, until_s)
-    instants = {"contact": (landing.time_s, np.hypot(landing.sd_s, _SMOOTHED_CORNER_S))}
-    if lowest is not None:
-        instants["bottom"] = jumper.body.time_s[lowest], _SMOOTHED_CORNER_S
-    figures, readings = {}, result.readings
-    for column in {
-        f"knee_{a}_{side[0]}" for a in ("flexion", "valgus") for side in jumper.feet_down(landing)
-    }:
-        if column not in readings.columns:
+    readings, at_s, figures = result.readings, landing.time_s, {}
+    sd_s = np.hypot(landing.sd_s, _SMOOTHED_CORNER_S)
+    end_s = at_s if lowest is None else jumper.body.time_s[lowest] + _PEAK_AFTER_BOTTOM_S
+    crouch = slice(*np.searchsorted(result.time_s, [at_s, end_s]))
+    for angle, side in product(("knee_flexion", "knee_valgus"), jumper.feet_down(landing)):
+        if (column := f"{angle}_{side[0]}") not in readings.columns:
             continue
         degrees, sd_deg = (a[:, readings.columns.index(column)] for a in (readings.degrees, readings.sd_deg))
-        for moment, (at_s, sd_s) in instants.items():
-            before, at, after = np.interp([at_s - sd_s, at_s, at_s + sd_s], result.time_s, degrees)
-            sd = np.hypot(np.interp(at_s, result.time_s, sd_deg), (after - before) / 2)
-            figures[f"{column}_{moment}_deg"] = at, sd
-    return dict(sorted(figures.items()))
+        before, at, after = np.interp([at_s - sd_s, at_s, at_s + sd_s], result.time_s, degrees)
+        figures[f"{column}_contact_deg"] = (
+            at,
+            np.hypot(np.interp(at_s, result.time_s, sd_deg), (after - before) / 2),
+        )
+        # A gap could hide the peak. Valgus also stops where the knee is too bent to show it.
+        shown = np.isfinite(degrees[crouch]) | (
+            readings.reasons[crouch, readings.columns.index(column)] == Reason.OUT_OF_PLANE
+        )
+        if np.isfinite(degrees[crouch]).any() and shown.mean() >= _LEAST_SEEN_SHARE:
+            peak = crouch.start + np.nanargmax(degrees[crouch])
+            figures[f"{column}_peak_deg"] = degrees[peak], sd_deg[peak]
+    return figures
 
 
 def _sd_of_span_s(first: Touch, second: Touch) -> float:

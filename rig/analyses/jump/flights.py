@@ -22,6 +22,8 @@ _PUSH_SHARE = 0.1
 """Of the time between the two greatest speeds, this much at each end may be on the ground."""
 _GROUND_S = 0.35
 """The ground's level is read from this much of the stance beside a flight."""
+_SETTLED_S = 0.06
+"""Less of it than this gives no level."""
 _LEAST_CLEARANCE_LEGS = 0.015
 _CLEAR_LEGS = 0.08
 """Feet that are this high are surely off the ground, even if the body does not fall as it should."""
@@ -56,11 +58,13 @@ def find_flights(body: LevelBody, centre: Centre, soles: Soles) -> list[Flight]:
     for number, ((_, top, _), (up, down)) in enumerate(zip(bounds, fastest, strict=True)):
         landed = fastest[number - 1][1] if number else 0
         leaves = fastest[number + 1][0] if number + 1 < len(bounds) else last
-        take_off = landing = None
-        if 0 < up < top:
-            take_off = touch(soles, top, slice(max(up - reach, landed), up + 1), speed_m_s[up])
-        if top < down < last:
-            landing = touch(soles, top, slice(down, min(down + reach, leaves + 1)), -speed_m_s[down])
+        before, after = slice(max(up - reach, landed), up + 1), slice(down, min(down + reach, leaves + 1))
+        take_off = touch(soles, top, before.start, before, speed_m_s[up]) if 0 < up < top else None
+        # A trial that ends just after the landing shows no level there, so the take-off's serves.
+        cut_short = last - down < _SETTLED_S * body.rate_hz
+        level = before if cut_short and take_off else after
+        landing = touch(soles, top, after.stop - 1, level, -speed_m_s[down]) if top < down else None
+        landing = None if cut_short and not take_off else landing
         if _is_flight(body, centre, soles, up, down, Flight(take_off, landing)):
             flights.append(Flight(take_off, landing))
         elif landing and _is_drop(body, soles, landing, -speed_m_s[down]):

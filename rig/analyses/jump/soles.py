@@ -21,7 +21,7 @@ from triangulate import Floats, Ints
 RAISED_LEGS = 0.14
 """A foot that is this far above the other is held off the ground."""
 
-_FOOT_LEGS = 0.315
+_FOOT_LEGS = 0.313
 """From the heel to the tips of the toes: 0.152 of the height over 0.491 (Drillis and Contini), and a shoe."""
 _TOES_LEGS = (0.02, 0.09)
 """The least and the most that the tips reach beyond a skeleton's toe point."""
@@ -39,7 +39,8 @@ _CURVE_S = 0.12
 """The curve is fitted to this much of the flight."""
 _CURVE_SDS = np.array([1.0, 0.7, 20.0, 300.0])
 """The prior SDs of a foot's height, speed, acceleration and jerk about a free fall's, in m and s."""
-_LEAST_NOISE_M = 0.002
+_LEAST_NOISE_M = 0.004
+"""Even a marker wobbles this much on a foot at an impact."""
 _OUTLIER_SDS = 2.0
 """A frame that lies further from the curve is weighted down (Huber)."""
 _OFF_THE_GROUND_LEGS = 0.02
@@ -115,13 +116,14 @@ def soles_of(body: LevelBody) -> Soles:
     return Soles(body, ankles_m, toes_m, sines, below_m)
 
 
-def touch(soles: Soles, in_air: int, on_ground: slice, speed_m_s: float) -> Touch | None:
-    """The take-off or the landing between a frame in the air and some on the ground. None if it is unseen.
+def touch(soles: Soles, in_air: int, grounded: int, on_ground: slice, speed_m_s: float) -> Touch | None:
+    """The take-off or the landing between a frame in the air and one on the ground. None if it is unseen.
 
-    `speed_m_s` is how fast the body then rises or falls. The last foot up, or the first down, counts.
+    The ground's level is read in the frames `on_ground`, and `speed_m_s` is how fast the body then rises or
+    falls. The last foot up, or the first down, counts.
     """
-    body, into_air = soles.body, 1 if in_air > on_ground.start else -1
-    frames = np.arange(in_air, on_ground.start - 1 if into_air > 0 else on_ground.stop, -into_air)
+    body, into_air = soles.body, 1 if in_air > grounded else -1
+    frames = np.arange(in_air, grounded - into_air, -into_air)
     resting_m = (soles.toes_m if soles.has_toes else soles.ankles_m)[:, on_ground]
     levels_m = np.array([known_median(foot_m) for foot_m in resting_m])
     ground_m = float(np.fmin(*levels_m))

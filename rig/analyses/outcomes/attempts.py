@@ -70,7 +70,7 @@ class OutcomeAnalysis(Analysis):
 
     @abstractmethod
     def quantities(self, task: Task) -> Mapping[str, Quantity]:
-        """Each figure that `measure` may give, in the order of its columns. The first is the headline."""
+        """Each figure that `measure` may give, in the order of its columns. The first ones lead the page."""
 
     @abstractmethod
     def find_events(self, result: Result, task: Task) -> Events:

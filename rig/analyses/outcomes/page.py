@@ -1,6 +1,6 @@
 """A table of attempts, for the terminal and as a section of a report or a sheet."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ _MOST_COLUMNS = 8
 """Of attempts, in one table. More would not fit a printed page."""
 _MOST_NAMED_EVENTS = 10
 """With more in a plot, their names would overlap."""
+_MOST_LEADING = 3
 _POOLED_AS = {"mean": "mean", "greatest": "best", "least": "best"}
 
 
@@ -30,6 +31,8 @@ class Trace:
     values: Floats
     side: str = ""
     """`left` or `right`, if it has one."""
+    across: Floats | None = None
+    """With this, it is a path seen from above: `values` go up the plot, and these go to the right."""
 
 
 def trial_section(outcomes: Outcomes, time_s: Floats, traces: Sequence[Trace]) -> Html:
@@ -43,7 +46,7 @@ def trial_section(outcomes: Outcomes, time_s: Floats, traces: Sequence[Trace]) -
                 _with_interval(pooled[name], quantities[name]),
                 _how(pooled[name], quantities[name]),
             )
-            for name in dict.fromkeys([*list(pooled)[:1], *outcomes["overall"]])
+            for name in _leading(outcomes, pooled)
         ],
         "tables": _tables(outcomes),
         "defined": [quantity for name, quantity in quantities.items() if name in pooled],
@@ -83,7 +86,7 @@ def trial_text(outcomes: Outcomes) -> str:
 def headline(outcomes: Outcomes) -> str:
     pooled, counted = pooled_figures([outcomes]), sum(not a["left_out"] for a in outcomes["attempts"])
     parts = [f"{counted} of {len(outcomes['attempts'])} counted"]
-    for name in list(pooled)[:1]:
+    for name in _leading(outcomes, pooled)[:1]:
         quantity = outcomes["quantities"][name]
         parts.append(
             f"{quantity['title'].lower()} {_shown(pooled[name]['value'], quantity)} {quantity['unit']}"
@@ -110,6 +113,11 @@ def sheet_text(entry: PooledOutcomes) -> str:
         for row in _sheet_rows(entry)
     ]
     return table_text([headings, *(row[: len(headings)] for row in rows)])
+
+
+def _leading(outcomes: Outcomes, pooled: Mapping[str, Pooled]) -> list[str]:
+    """The figures to read first: those of the whole trial, or else the first few."""
+    return [name for name in pooled if name in outcomes["overall"]] or list(pooled)[:_MOST_LEADING]
 
 
 def _tables(outcomes: Outcomes) -> list[dict[str, Any]]:
@@ -147,6 +155,11 @@ def _sheet_rows(entry: PooledOutcomes) -> list[dict[str, Any]]:
 def _plot(outcomes: Outcomes, time_s: Floats, traces: Sequence[Trace]) -> tuple[Any, ...]:
     """Plotly's traces and layout, and the height. The attempts are shaded, and the events marked."""
     step = -(-len(time_s) // _MOST_SAMPLES)
+    if (across := traces[0].across) is not None:
+        path = {"x": across[::step].round(2), "y": traces[0].values[::step].round(2), "mode": "lines"}
+        unit = {"title": {"text": traces[0].unit}}
+        axes = {"xaxis": unit, "yaxis": unit | {"scaleanchor": "x"}, "showlegend": False}
+        return [path | {"line": {"color": SIDE_COLOURS[""], "width": 1.2}}], axes, 240
     lines = [
         {"x": time_s[::step].round(3), "y": np.round(trace.values[::step], 3), "name": trace.side}
         | {"mode": "lines", "line": {"color": SIDE_COLOURS[trace.side], "width": 1.6}}
@@ -161,7 +174,8 @@ def _plot(outcomes: Outcomes, time_s: Floats, traces: Sequence[Trace]) -> tuple[
     ]
     events = outcomes["events"]
     marks = [
-        whole | {"type": "line", "x0": e["time_s"], "x1": e["time_s"], "line": {"width": 1, "dash": "dot"}}
+        whole
+        | {"type": "line", "x0": e["time_s"], "x1": e["time_s"], "line": {"width": 1, "color": "#9aa5ad"}}
         for e in events
     ]
     names = [

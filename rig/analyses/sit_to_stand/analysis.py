@@ -28,7 +28,6 @@ _SPEED_SD_SHARE = 0.045
 """For the smoothing, and for a detector's errors that are slower than it."""
 
 _QUANTITIES = {
-    "rises": quantity("Full rises", "", 0, "", pooled="greatest"),
     "five_rises_s": quantity(
         "Time for five rises",
         "s",
@@ -44,6 +43,7 @@ _QUANTITIES = {
         "From the first lean. One that is half way up by then counts.",
         pooled="greatest",
     ),
+    "rises": quantity("Full rises", "", 0, "", pooled="greatest"),
     "lean_s": quantity("Leaning forwards", "s", 2, "From the trunk's first movement to seat-off."),
     "rise_s": quantity("Rising", "s", 2, "From seat-off to upright."),
     "sit_down_s": quantity("Sitting down", "s", 2, ""),
@@ -60,7 +60,7 @@ class ChairRises(OutcomeAnalysis):
         Movement(
             "sit-to-stand",
             LEG,
-            also=("chair-rise", "chair-stand", "sts", "ftsst"),
+            also=("chair-rise", "chair-stand", "sts", "5xsts", "ftsst"),
             from_standing=True,
             seated=True,
         ),

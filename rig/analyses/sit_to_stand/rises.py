@@ -111,14 +111,16 @@ class Sitter:
     def upright_s(self, bottom: int, top: int) -> float:
         """When the hips are nearly up, on the way from a low frame to a standing one before or after it.
 
-        Their height is taken soon after they stop rising: someone who walks on may seem taller later.
+        Their height is taken where they first stop rising: someone who walks on may seem taller later.
         """
         step = 1 if top > bottom else -1
         frames = np.arange(bottom, top + step, step)
         risen_m = self.height_m[frames] - self.height_m[bottom]
         nearly = int(np.argmax(risen_m >= _NEARLY * risen_m.max()))
         began = int(np.flatnonzero(risen_m[: nearly + 1] <= _LEFT * risen_m.max())[-1])
-        level_m = self.height_m[bottom] + _ARRIVED * risen_m[: nearly + 2 * (nearly - began) + 1].max()
+        risen_m = risen_m[: nearly + 2 * (nearly - began) + 1]
+        stops = (np.diff(risen_m, append=-np.inf) <= 0) & (risen_m >= _STANDING * risen_m.max())
+        level_m = self.height_m[bottom] + _ARRIVED * risen_m[stops.argmax()]
         return passing_s(self.height_m, self.body.time_s, level_m, bottom, top)
 
     def descent_s(self, upright_s: float, seated_s: float) -> float:

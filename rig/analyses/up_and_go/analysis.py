@@ -18,7 +18,7 @@ from rig.model.result import Result
 from triangulate import Floats
 
 _KINDS = ("go", "risen", "turn_start", "turn_end", "turn_to_sit", "sat")
-_PHASES = ("rise_s", "walk_out_s", "turn_s", "walk_back_s", "turn_and_sit_s")
+_PHASES = ("stand_up_s", "walk_out_s", "turn_s", "walk_back_s", "turn_and_sit_s")
 """From each event to the next."""
 _PATH_CUTOFF_HZ = 1.0
 _LEAST_WALK_LEGS = 1.5
@@ -35,7 +35,7 @@ _QUANTITIES = {
         'From the first lean forwards to being seated again. A stopwatch that starts at "go" also counts the '
         "time to react.",
     ),
-    "rise_s": quantity("Standing up", "s", 2, ""),
+    "stand_up_s": quantity("Standing up", "s", 2, ""),
     "walk_out_s": quantity("Walking out", "s", 2, ""),
     "turn_s": quantity("Turning", "s", 2, "From 20° off the way out, to within 20° of the way back."),
     "walk_back_s": quantity("Walking back", "s", 2, ""),

@@ -15,7 +15,7 @@ export const trialLink = (key) => address("#trial", { key });
 export const visitLink = (subject, date) => address("#visit", { subject, date });
 
 // Under a heading that names the subject, a row doesn't repeat it.
-export function trialRow({ key, folder, labels, started, seconds, span_s, void: isVoid, status, faults, report, warning }, headed = false) {
+export function trialRow({ key, folder, labels, started, seconds, span_s, void: isVoid, status, faults, report, warning, outcome }, headed = false) {
   const [words, tone = "soft"] = STATUS[status] ?? [];
   const trimmed = span_s.some((s) => s !== null) && `measured from ${span_s[0] ?? 0} s to ${span_s[1] === null ? "the end" : `${span_s[1]} s`}`;
   const facts = [started.slice(11, 16), seconds !== null && (seconds < 60 ? `${seconds.toFixed(1)} s` : clock(seconds)), trimmed];
@@ -25,6 +25,7 @@ export function trialRow({ key, folder, labels, started, seconds, span_s, void: 
       make("span", { className: "soft" }, [isVoid && "Void", ...facts].filter(Boolean).join(" · "))),
     report ? make("a", { className: "button", href: report, target: "_blank" }, "Report") : make("span", { className: `status ${tone}` }, words),
     ...faults.map((fault) => make("p", { className: "bad" }, fault)),
+    outcome && make("p", { className: "soft" }, outcome),
     warning && make("p", { className: "warn" }, warning));
 }
 

@@ -27,14 +27,14 @@ def test_a_drop_jump_through_cameras_has_the_plates_contact_and_height(data, nam
     assert len(result.outcomes) == 1
     assert_is_the_jump(row, known)
     assert all(abs(row[name] - known.truth[name]) < 2.5 * row[f"{name}_sd"] for name in ("height_m", "rsi"))
-    assert 20 < row["knee_flexion_l_contact_deg"] + 20 < row["knee_flexion_l_bottom_deg"]
+    assert 20 < row["knee_flexion_l_contact_deg"] + 20 < row["knee_flexion_l_peak_deg"]
 
 
 @pytest.mark.parametrize("source", ["markers", "theia"])
 def test_a_standing_jump_has_the_figures_of_the_plates_impulse(data, source):
     known = standing_jump(data, source)
     (row,) = counted(as_points(known))
-    assert_is_the_jump(row, known)
+    assert_is_the_jump(row, known, 0.02)
     # The plates' force, integrated once and twice.
     assert row["rise_m"] == pytest.approx(0.27, abs=0.02)
     assert row["depth_m"] == pytest.approx(0.29, abs=0.02)
@@ -61,8 +61,17 @@ def test_fewer_frames_widen_the_sd(data):
         attempts.on_one_leg,
         attempts.tucked,
         lambda known: known.during(1.3),
+        lambda known: known.during(0, known.truth["landing"] + 0.04),
     ],
-    ids=["stepped off", "stepped up", "stepped up and off", "one leg", "tucked", "starts in the air"],
+    ids=[
+        "stepped off",
+        "stepped up",
+        "stepped up and off",
+        "one leg",
+        "tucked",
+        "starts in the air",
+        "ends early",
+    ],
 )
 def test_a_drop_jump_is_the_same_however_it_is_made(data, change):
     known = drop_jump(data)

@@ -88,6 +88,11 @@ def test_an_analysis_is_added_in_one_folder_and_appears_everywhere(tmp_path, mon
         ("fast walk", Task("walk", "fast-walk")),
         ("single-leg squat left", Task("squat", "single-leg-squat", "left")),
         ("trunk twist", Task()),
+        ("trunk twists", Task()),
+        ("5xSTS", Task("sit-to-stand", "sit-to-stand")),
+        ("Squat jump", Task("squat-jump", "squat-jump")),
+        ("Drop jumps", Task("drop-jump", "drop-jump")),
+        ("TUG", Task("timed-up-and-go", "timed-up-and-go")),
         ("", Task()),
     ],
 )

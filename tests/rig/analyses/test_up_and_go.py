@@ -6,7 +6,7 @@ import pytest
 from tests.rig import attempts
 from tests.rig.attempts import as_points, counted, hidden, up_and_go
 
-PHASES = ("rise_s", "walk_out_s", "turn_s", "walk_back_s", "turn_and_sit_s")
+PHASES = ("stand_up_s", "walk_out_s", "turn_s", "walk_back_s", "turn_and_sit_s")
 
 
 def test_the_phases_through_cameras_add_up_to_the_total(data):
