@@ -139,6 +139,7 @@ class Archive:
         reply = self._last_reply(trial) if row["status"] == "person" else self._own_reply(trial)
         return row | {
             "person": trial.amendments.person,
+            "measured": trial.measured,
             "results_stamp": str(trial.results_stamps),
             "history": trial.amendments.history,
             "people": reply.people if reply else [],

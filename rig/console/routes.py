@@ -18,6 +18,7 @@ from starlette.staticfiles import StaticFiles
 from capture import CaptureError
 from rig.console.archive import Archive, State
 from rig.console.commands import Command, obey
+from rig.console.mending.service import Mending
 from rig.console.state import describe
 from rig.console.stills import describe_videos, still_jpeg
 from rig.console.tiles import Tiles
@@ -118,20 +119,16 @@ def _app(archive: Archive, session: Session | None, *routes: Route) -> Starlette
         )
         return _file(path if ours else None)
 
-    async def command(request: Request) -> Response:
-        if int(request.headers.get("content-length", _MOST_BYTES + 1)) > _MOST_BYTES:
-            return PlainTextResponse(f"A command states its length, of at most {_MOST_BYTES} bytes.", 413)
-        reply = await run_in_threadpool(
-            obey, msgspec.json.decode(await request.body(), type=Command), archive, session
-        )
-        return _encoded(reply) if reply else Response(status_code=204)
+    def command(query: _Query, body: bytes) -> State | None:
+        return obey(msgspec.json.decode(body, type=Command), archive, session)
 
+    # A recording has first call on the processor.
+    mending = Mending(archive, may_prefetch=lambda: not (session and session.capture.recording))
     return Starlette(
         routes=[
             *routes,
-            Route(
-                "/", lambda _: FileResponse(page / "index.html", headers={"content-security-policy": _POLICY})
-            ),
+            _page("/", page / "index.html"),
+            _page("/mend", page / "mend/index.html"),
             _json("/movements", movements),
             _json("/trials", search),
             _json("/trial", details),
@@ -139,7 +136,12 @@ def _app(archive: Archive, session: Session | None, *routes: Route) -> Starlette
             _json("/visit", lambda query: describe_visit(archive, query["subject"], query["date"])),
             _json("/videos", lambda query: describe_videos(folder(query), query.get("camera", ""))),
             _jpeg("/still", lambda query: still_jpeg(folder(query), query["camera"], float(query["time_s"]))),
-            Route("/command", command, methods=["POST"]),
+            _posted("/command", command),
+            _json("/mend/trial", mending.trial),
+            _json("/mend/instant", mending.instant),
+            _json("/mend/curves", mending.curves),
+            _jpeg("/mend/picture", mending.picture),
+            _posted("/mend/change", mending.change),
             Route("/files/{path:path}", result_file),
             Route("/skeleton.js", lambda _: FileResponse(shared / "skeleton.js")),
             Mount("/page", StaticFiles(directory=page)),
@@ -158,6 +160,20 @@ def _refusal(request: Request, error: Exception) -> Response:
     if isinstance(error, OSError):
         return PlainTextResponse(Problem("system_error", path=None, cause=error.strerror).text, 409)
     return PlainTextResponse(f"That could not be understood: {for_page(error)}.", 400)
+
+
+def _page(path: str, file: Path) -> Route:
+    return Route(path, lambda _: FileResponse(file, headers={"content-security-policy": _POLICY}))
+
+
+def _posted(path: str, answer: Callable[[_Query, bytes], State | None]) -> Route:
+    async def reply(request: Request) -> Response:
+        if int(request.headers.get("content-length", _MOST_BYTES + 1)) > _MOST_BYTES:
+            return PlainTextResponse(f"A command states its length, of at most {_MOST_BYTES} bytes.", 413)
+        state = await run_in_threadpool(answer, request.query_params, await request.body())
+        return _encoded(state) if state else Response(status_code=204)
+
+    return Route(path, reply, methods=["POST"])
 
 
 def _json(path: str, answer: Callable[[_Query], object]) -> Route:

@@ -16,6 +16,7 @@ export function make(tag, properties = {}, ...children) {
 // Rebuilds a list only when what it shows has changed. The focus then goes back to the link with the same address,
 // or to the control in the same place.
 const shown = new WeakMap();
+/** @type {(element: Element, items: any[], build?: (item: any, place: number) => any) => void} */
 export function fill(element, items, build = () => []) {
   const key = JSON.stringify(items);
   if (shown.get(element) === key) return;

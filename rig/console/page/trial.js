@@ -2,7 +2,7 @@
 import { $, day, fill, labelFields, make, moment, say, setField } from "./dom.js";
 import { mayDropEvents, showEvents, showPicture } from "./events.js";
 import { trialRow, visitLink } from "./rows.js";
-import { get, send } from "./server.js";
+import { address, get, send } from "./server.js";
 import { showStill } from "./stills.js";
 
 const FIELDS = { start_s: "start, s", end_s: "end, s", events: "event", side_confirmed: "side confirmed as" };
@@ -38,6 +38,7 @@ export const trialView = {
     say($("#process"), now.status === "saved" ? "Process" : "Process again");
     $("#process").disabled = $("#ask-who").disabled = live || ["processing", "empty"].includes(now.status);
     Object.assign($("#trial-visit"), { href: visitLink(now.labels.subject, now.started.slice(0, 10)), hidden: !now.labels.subject });
+    Object.assign($("#mend"), { href: address("mend", { key }), hidden: !now.measured });
     // A field follows the disk, and keeps what is being typed in it until the disk changes.
     for (const field of fields) {
       const label = now.labels[field.name] ?? "";
@@ -51,7 +52,7 @@ export const trialView = {
     $("#changes").hidden = !now.history.length;
     fill($("#history"), [...now.history].reverse(), ({ at, field, before, after }) => make("li", {},
       make("span", { className: "soft" }, moment(at)),
-      field === "void" ? (after ? "Marked as void" : "Counted again") : `${FIELDS[field] ?? field}: ${before || "none"} → ${after || "none"}`));
+      field === "void" ? (after ? "Marked as void" : "Counted again") : field === "mends" ? (after ? `Mended: ${after}` : `Undone: ${before}`) : `${FIELDS[field] ?? field}: ${before || "none"} → ${after || "none"}`));
   },
 };
 

@@ -1,5 +1,6 @@
 """The spans of a trial that are worth a look: where a joint has no place, or one that no body would take."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,14 +8,19 @@ import numpy as np
 
 from rig.model.angles import by_column
 from rig.model.mends import Mended, PersonViews
-from rig.model.skeleton import body_size, lengths
+from rig.model.skeleton import Skeleton, body_size, lengths
 from rig.signal.sampling import rate_of, row_medians, running_median, runs
 from triangulate import Bools, Floats
+from triangulate.intersect import residuals_m
 
-Sign = Literal["gap", "stretch", "jump", "outvoted"]
+Sign = Literal["gap", "stretch", "jump", "misfit"]
 
-_LEAST_STRETCH = 0.03
-"""A limb's change of length, in body sizes. That is 5 cm, which turns a thigh by up to 7°."""
+_UNUSUAL = 6.0
+"""Times the median of a departure. For a limb's length with Gaussian noise, that is four SDs."""
+_LEAST_DEPARTURE = 0.008
+"""In body sizes: about 1 cm, below which no departure is worth a look."""
+_PLAIN_STRETCH = 0.03
+"""In body sizes: 5 cm, which is worth a look however much a limb's length usually varies."""
 _LEAST_JUMP = 0.04
 """A point's distance from its running median, in body sizes."""
 _TRACK_REACH_S = 0.06
@@ -36,8 +42,10 @@ class DoubtfulSpan:
     """The one that is likeliest to be wrong."""
 
 
-def doubtful_spans(seen: PersonViews, mended: Mended, used: Bools) -> list[DoubtfulSpan]:
-    """In order of time, for the joints that angles need. `used` is (camera, instant, joint)."""
+def doubtful_spans(
+    seen: PersonViews, mended: Mended, used: Bools, tested: Collection[str] = ()
+) -> list[DoubtfulSpan]:
+    """In order of time. `used` is (camera, instant, joint), and `tested` names the main angles."""
     skeleton, rate_hz = seen.skeleton, rate_of(seen.time_s) or 1.0
     kept_px = np.where(used[..., None], mended.pixels, np.nan)
     rig = seen.rig if len(seen.films) > 1 else None
@@ -48,16 +56,18 @@ def doubtful_spans(seen: PersonViews, mended: Mended, used: Bools) -> list[Doubt
     outvoted = np.isfinite(mended.pixels[..., 0]) & ~used
     # What the user left out is no longer in doubt.
     settled = np.asarray(mended.changed.any(axis=0) & np.isnan(mended.pixels[..., 0]).all(axis=0))
-    angles = by_column(skeleton.angles).items()
-    needed = {j for column, angle in angles for j in skeleton.needed(angle, angle.sides[column]) or ()}
     spans = []
-    for joint in (j for j in needed or range(len(skeleton.joints)) if known[:, j].mean() >= _SELDOM):
+    for joint in (j for j in _worth_a_look(skeleton, tested) if known[:, j].mean() >= _SELDOM):
         track = running_median(places[:, joint], max(round(_TRACK_REACH_S * rate_hz), 2))
+        misfit = known[:, joint] & (outvoted[..., joint].sum(axis=0) >= used[..., joint].sum(axis=0))
+        if rig:
+            apart_m = residuals_m(rig.positions_m, rig.rays(kept_px[:, :, joint]), places[:, joint])
+            misfit |= _is_unusual(np.fmax.reduce(apart_m), size)
         signs: dict[Sign, Bools] = {
             "gap": ~known[:, joint] & known.any(axis=1) & ~settled[:, joint],
             "stretch": stretched[:, joint],
             "jump": np.linalg.norm(places[:, joint] - track, axis=-1) > _LEAST_JUMP * size,
-            "outvoted": known[:, joint] & (outvoted[..., joint].sum(axis=0) >= used[..., joint].sum(axis=0)),
+            "misfit": misfit,
         }
         for first, stop in _joined(np.any(list(signs.values()), axis=0), round(_JOINED_WITHIN_S * rate_hz)):
             counts = {sign: int(shown[first:stop].sum()) for sign, shown in signs.items()}
@@ -66,10 +76,28 @@ def doubtful_spans(seen: PersonViews, mended: Mended, used: Bools) -> list[Doubt
     return sorted(spans, key=lambda span: (span.first, span.joint))
 
 
+def _worth_a_look(skeleton: Skeleton, tested: Collection[str]) -> list[int]:
+    """The limbs' joints that angles need. A face is often turned away, so it counts only if tested."""
+    joints = {
+        joint
+        for column, angle in by_column(skeleton.angles).items()
+        for joint in skeleton.needed(angle, angle.sides[column]) or ()
+        if joint in skeleton.drawn or angle.name in tested
+    }
+    return sorted(joints or range(len(skeleton.joints)))
+
+
+def _is_unusual(departures: Floats, size: float) -> Bools:
+    """(..., instant), each series against its own usual departure."""
+    limits = np.maximum(_UNUSUAL * row_medians(departures), _LEAST_DEPARTURE * size)
+    return np.asarray(departures > limits[..., None])
+
+
 def _stretched(xyz_m: Floats, segments: tuple[tuple[int, int], ...], size_m: float) -> Bools:
     """(instant, joint): the far end of each stretched segment, unless its near end stretches another too."""
     spans_m = lengths(xyz_m, segments)
-    wrong = abs(spans_m - row_medians(spans_m.T)) > _LEAST_STRETCH * size_m if segments else spans_m > 0
+    stretch_m = abs(spans_m - row_medians(spans_m.T))
+    wrong = _is_unusual(stretch_m.T, size_m).T | (stretch_m > _PLAIN_STRETCH * size_m)
     counts, blamed = np.zeros(xyz_m.shape[:2], int), np.zeros(xyz_m.shape[:2], bool)
     for ends, when in zip(segments, wrong.T, strict=True):
         counts[:, list(ends)] += when[:, None]

@@ -15,12 +15,14 @@ from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats, Rig
 from triangulate.intersect import cofactors, intersections, residuals_m
 
-_TOLERANCE = 0.025
+_LEAST_TOLERANCE = 0.025
 """How far a ray may pass from a placed point, in body sizes: 4 cm, as a hand and a network differ by 2 cm."""
+_USUAL_RESIDUALS = 3.5
+"""Or this many times the trial's median residual, which a sound ray exceeds once in some thousands."""
 _MOST_STRETCH = 0.04
 """A limb's change of length, in body sizes: 6 cm, or twice what a pose network's usually is."""
-_MOST_COFACTOR = 1 + 1 / (1 - np.cos(np.radians(LEAST_TRIANGULATION_ANGLE_DEG)))
-"""The trace of a point's cofactors where two rays meet at the least angle that is allowed."""
+_DECISIVE_ANGLE_DEG = 30.0
+"""Two placed views that meet at this angle leave the depth four times as loose as the rest."""
 
 
 def triangulate_mended(
@@ -29,8 +31,11 @@ def triangulate_mended(
     """`triangulate` is the usual way from (camera, instant, joint, 2) to smoothed points."""
     instant, joint = np.nonzero(mended.placed.any(axis=0))
     pixels, own = mended.pixels.copy(), mended.placed[:, instant, joint]
-    size_m = body_size(rig.triangulate(pixels[:, :: pixels.shape[1] // 200 + 1]))
-    agreeing = _agreeing_with(rig, pixels[:, instant, joint], own, _TOLERANCE * size_m)
+    rays = rig.rays(pixels[:, :: pixels.shape[1] // 200 + 1])
+    sample_m = intersections(rig.positions_m, rays)
+    size_m, usual_m = body_size(sample_m), known_median(residuals_m(rig.positions_m, rays, sample_m))
+    tolerance_m = float(np.fmax(_LEAST_TOLERANCE * size_m, _USUAL_RESIDUALS * usual_m))
+    agreeing = _agreeing_with(rig, pixels[:, instant, joint], own, tolerance_m)
     pixels[:, instant, joint] = _only(pixels[:, instant, joint], agreeing | own)
     # The sides are settled, and a skeleton without pairs has none to swap.
     points = replace(triangulate(pixels, replace(skeleton, pairs=())), skeleton=skeleton)
@@ -43,7 +48,7 @@ def triangulate_mended(
     xyz_m, kept_px = points.views.unsmoothed_m.copy(), points.views.pixels.copy()
     kept_px[:, instant, joint] = _only(pixels[:, instant, joint], views)
     xyz_m[instant, joint], reasons = rig.triangulate(kept_px[:, instant, joint]), points.reasons.copy()
-    weak = np.trace(cofactors(rig.rays(kept_px[:, instant, joint])), axis1=-2, axis2=-1) > _MOST_COFACTOR
+    weak = _spread(rig.rays(kept_px[:, instant, joint])) > _spread_at(LEAST_TRIANGULATION_ANGLE_DEG)
     # Any wrong keypoint on the epipolar line agrees with one placed view. Only the limbs' lengths can tell.
     by_chance = (
         (own.sum(axis=0) == 1)
@@ -67,18 +72,25 @@ def triangulate_mended(
 def _agreeing_with(rig: Rig, pixels: Floats, own: Bools, tolerance_m: float) -> Bools:
     """(camera, point): the cheapest set of views that holds all the placed ones, as in MSAC; or else none.
 
-    One placed view has none where more of the other views agree on another place.
+    Placed views that fix the point well decide alone. One has none where more of the others agree elsewhere.
     """
     origins_m, rays = rig.positions_m, rig.rays(pixels)
     best, least = np.zeros(own.shape, bool), np.full(own.shape[1], np.inf)
+
+    def apart_m(views: Bools) -> Floats:
+        return residuals_m(origins_m, rays, intersections(origins_m, _only(rays, views)))
+
     for other in range(len(rig)):
         seed = own.copy()
         seed[other] |= own.sum(axis=0) < 2
-        apart_m = residuals_m(origins_m, rays, intersections(origins_m, _only(rays, seed)))
-        near = apart_m < tolerance_m
-        cost = (np.where(near, apart_m, tolerance_m) ** 2).sum(axis=0)
-        better = (near | ~seed).all(axis=0) & (cost < least)
-        best[:, better], least[better] = near[:, better], cost[better]
+        # A pair's own noise can push a sound view out, so the fit is repeated with views that lie further off.
+        for views in (seed, *(seed | (apart_m(seed) < wider * tolerance_m) for wider in (1, 2, 3))):
+            near = (distances_m := apart_m(views)) < tolerance_m
+            cost = (np.where(near, distances_m, tolerance_m) ** 2).sum(axis=0)
+            better = (near | ~seed).all(axis=0) & (cost < least)
+            best[:, better], least[better] = near[:, better], cost[better]
+    alone = _spread(_only(rays, own)) < _spread_at(_DECISIVE_ANGLE_DEG)
+    best[:, alone] = (own & ((apart_m(own) < tolerance_m) | ~own).all(axis=0))[:, alone]
     rivals = rig.agreeing_views(_only(pixels, ~own), tolerance_m).sum(axis=0)
     return np.asarray(best & ((own.sum(axis=0) >= 2) | (best.sum(axis=0) >= rivals)))
 
@@ -89,6 +101,16 @@ def _stretched(xyz_m: Floats, skeleton: Skeleton, size_m: float) -> Bools:
     for ends, spans_m in zip(skeleton.rigid, lengths(xyz_m, skeleton.rigid).T, strict=True):
         stretched[:, list(ends)] |= (abs(spans_m - known_median(spans_m)) > _MOST_STRETCH * size_m)[:, None]
     return stretched
+
+
+def _spread(rays: Floats) -> Floats:
+    """(camera, point, 3) -> (point,): its total variance if each ray's is 1; NaN if they fix none."""
+    return np.asarray(np.trace(cofactors(rays), axis1=-2, axis2=-1))
+
+
+def _spread_at(angle_deg: float) -> float:
+    """That of two rays that meet at this angle."""
+    return float(0.5 + 2 / np.sin(np.radians(angle_deg)) ** 2)
 
 
 def _only(values: Floats, views: Bools) -> Floats:
