@@ -21,6 +21,10 @@ class Figure:
     """(frame, joint, 3) in metres, or (frame, joint, 2) in pixels."""
     up: Floats | None = None
     cameras: tuple[Camera, ...] = ()
+    forces_m: Floats | None = None
+    """(frame, plate, 2, 3): the ends of each force's arrow."""
+    plates_m: tuple[Floats, ...] = ()
+    """Each plate's (4, 3) corners."""
 
 
 def packed(values: Floats) -> dict[str, Any]:
@@ -41,7 +45,10 @@ def scene_data(scene: Figure, stride: int) -> dict[str, Any]:
     seen = xyz[np.isfinite(xyz).all(axis=-1)]
     low, high = np.percentile(seen, (0.2, 99.8), axis=0) if len(seen) else (-np.ones(3), np.ones(3))
     centre, reach = (low + high) / 2, max(0.6 * float((high - low).max()), 1e-6)
+    forces = None if scene.forces_m is None else scene.forces_m[:: stride * thinning] @ view_from_world.T
     return _drawing(scene, xyz, view_from_world, centre, reach) | {
+        "forces": None if forces is None else packed((forces - centre).clip(-10 * reach, 10 * reach)),
+        "plates": [(corners @ view_from_world.T - centre).round(4).tolist() for corners in scene.plates_m],
         "stride": thinning,
         "flat": flat,
         "turn": _three_quarter_turn(xyz, scene.skeleton),

@@ -16,6 +16,8 @@ from rig.report.ends import UNKNOWN, Part, part_text
 from rig.report.figure import Figure, packed, scene_data
 from rig.report.focus import doubts, in_focus
 from rig.report.page import filled, render
+from rig.report.signals import force_arrows_m, marked_moments, plate_corners_m, signal_plots
+from rig.report.signals_text import signals_lines
 from triangulate import Floats
 
 MAX_SAMPLES = 18_000
@@ -39,13 +41,15 @@ def trial_page(result: Result, overlay: str | None = None) -> str:
     figures, angles = summary["angles"], readings.definitions
     curves = [angle for angle in angles if any(figures[c]["measured_share"] for c in angle.columns)]
     if isinstance(source, Points):
-        scene = Figure(
-            source.skeleton, source.xyz_m, source.up, source.views.rig.cameras if source.views else ()
-        )
+        cameras = source.views.rig.cameras if source.views else ()
+        forces_m, plates_m = force_arrows_m(result), plate_corners_m(result)
+        scene = Figure(source.skeleton, source.xyz_m, source.up, cameras, forces_m, plates_m)
     else:
         scene = Figure(source.skeleton, source.pixels)
     focus, sides = in_focus(summary)
     stride = -(-len(time_s) // MAX_SAMPLES)
+    signals = signal_plots(result, stride)
+    events = [(event.time_s, event.side, event.name) for event in result.events]
     trial = {
         "time_s": time_s[::stride].round(4).tolist(),
         "reasons": [reason.name.lower().replace("_", " ") for reason in Reason],
@@ -55,7 +59,8 @@ def trial_page(result: Result, overlay: str | None = None) -> str:
             for c in a.columns
         },
         "telling_sample": _telling_frame(readings, figures, focus, sides) // stride,
-        "events": [(event.time_s, event.side, event.name) for event in result.events],
+        "events": sorted([*events, *marked_moments(result)]),
+        "signals": [plot.series for plots in signals.values() for plot in plots],
         "scene": scene_data(scene, stride),
     }
     ends = [end for f in figures.values() for end in (f["least_deg"], f["greatest_deg"]) if end is not None]
@@ -74,6 +79,8 @@ def trial_page(result: Result, overlay: str | None = None) -> str:
         scale=lambda degrees: round(100 * float(np.clip((degrees - low) / (high - low), 0, 1))),
         share=_share,
         trial=trial,
+        signals=signals,
+        signal_lines=signals_lines(summary["signals"]) if "signals" in summary else [],
         overlay=overlay,
         leading=[filled(analysis.section(result)) for analysis in analyses_in(summary) if analysis.leads],
         sections=[

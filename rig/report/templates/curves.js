@@ -1,4 +1,4 @@
-// The angle curves. Only what fits the plot's width is drawn, so a long trial stays quick.
+// The curves of angles and of signals. Only what fits the plot's width is drawn, so a long trial stays quick.
 const BUCKETS = 500, MARGIN = { l: 40, r: 8, t: 4, b: 24 };
 
 // Samples `from` to `to` as a line, a band and the share refused. A bucket keeps its highest and lowest.
@@ -88,11 +88,17 @@ function endLevels(series) {
   };
 }
 
+// A moment or a power with its 95% interval, or else any signal to three figures.
+function signalText(value, sd) {
+  if (Number.isNaN(value)) return "–";
+  return sd ? `${value.toFixed(2)} ± ${(1.96 * sd).toFixed(2)}` : `${+value.toPrecision(3)}`;
+}
+
 // Returns a function that moves every plot's cursor and read-out to a sample.
 function curvesView(trial, times, onPick) {
   const whole = [times[0], times.length > 1 ? times.at(-1) : times[0] + 1];
   let span = whole, shown = 0;
-  const panels = [...document.querySelectorAll(".curve")].map((element) => ({
+  const panels = [...document.querySelectorAll(".curve:not(.signal)")].map((element) => ({
     plot: element.querySelector(".plot"),
     cursor: element.querySelector(".cursor"),
     series: element.dataset.columns.split(" ").map((name) => {
@@ -103,10 +109,33 @@ function curvesView(trial, times, onPick) {
     }),
   }));
 
-  function plot({ plot, series }) {
+  document.querySelectorAll(".curve.signal").forEach((element, number) => panels.push({
+    plot: element.querySelector(".plot"),
+    cursor: element.querySelector(".cursor"),
+    series: [],
+    signals: trial.signals[number].map(({ label, side, values, sd }) => {
+      const readout = element.querySelector(".now").appendChild(document.createElement("span"));
+      readout.style.color = COLOURS[side];
+      return { label, side, values: unpack(values), sd: sd ? unpack(sd) : [], readout };
+    }),
+  }));
+
+  function plot({ plot, series, signals }) {
     const from = Math.max(times.findIndex((t) => t >= span[0]) - 1, 0);
     const to = Math.min(times.findLastIndex((t) => t <= span[1]) + 2, times.length);
     const area = { mode: "lines", line: { width: 0 }, fill: "toself", hoverinfo: "skip" };
+    const layout = {
+      template: TEMPLATE, margin: MARGIN, showlegend: false, hovermode: "x",
+      xaxis: { range: [...span], ticksuffix: " s", automargin: false, zeroline: false },
+    };
+    const config = { ...PLOT_CONFIG, doubleClick: "autosize" };
+    if (signals) {
+      const traces = signals.flatMap(({ values, sd, side }) => {
+        const { line, band } = thinned({ degrees: values, sd }, times, from, to), colour = COLOURS[side];
+        return [{ ...area, ...band, fillcolor: colour + "2b" }, { ...line, mode: "lines", line: { color: colour, width: 1.6 }, hoverinfo: "none" }];
+      });
+      return Plotly.react(plot, traces, { ...layout, yaxis: { fixedrange: true, automargin: false, exponentformat: "SI" } }, config);
+    }
     let low = Infinity, high = -Infinity;
     const traces = series.flatMap((one) => {
       const { line, band, refused } = thinned(one, times, from, to), colour = COLOURS[one.side];
@@ -129,19 +158,19 @@ function curvesView(trial, times, onPick) {
     // At least 20° tall, so that a joint at rest looks at rest, and with room for the ends' words.
     const pad = Math.max(0.1 * (high - low), (20 - high + low) / 2);
     return Plotly.react(plot, traces, {
-      template: TEMPLATE, margin: MARGIN, showlegend: false, hovermode: "x", ...endLevels(series),
-      xaxis: { range: [...span], ticksuffix: " s", automargin: false, zeroline: false },
+      ...layout, ...endLevels(series),
       yaxis: { range: low <= high ? [low - pad, high + pad] : [0, 20], ticksuffix: "°", fixedrange: true, automargin: false },
       yaxis2: { range: [-1, 1], overlaying: "y", visible: false, fixedrange: true },
-    }, { ...PLOT_CONFIG, doubleClick: "autosize" });
+    }, config);
   }
 
   function show(sample) {
     shown = sample;
     const along = (times[sample] - span[0]) / (span[1] - span[0]);
-    for (const { cursor, series } of panels) {
+    for (const { cursor, series, signals = [] } of panels) {
       cursor.hidden = along < 0 || along > 1;
       cursor.style.left = `calc(${MARGIN.l}px + (100% - ${MARGIN.l + MARGIN.r}px) * ${along})`;
+      for (const { label, values, sd, readout } of signals) readout.textContent = `${label} ${signalText(values[sample], sd[sample])}`.trim();
       for (const { degrees, sd, reasons, counted, side, readout } of series) {
         const reason = reasons.charCodeAt(sample);
         const spread = sd[sample] >= 0.05 ? ` ± ${(1.96 * sd[sample]).toFixed(1)}` : "";

@@ -14,6 +14,7 @@ function unpack({ base64, step }) {
 // person near its origin.
 function skeletonView(canvas, scene, among) {
   const pen = canvas.getContext("2d");
+  const forces = scene?.forces && unpack(scene.forces);
   let xyz, turn, tilt, shown = 0;
 
   function draw(sample, next = scene) {
@@ -52,12 +53,18 @@ function skeletonView(canvas, scene, among) {
       const [x, y] = place(apex);
       pen.fillText(name, Math.min(Math.max(x, 20), width - 20), y - 12);
     }
+    for (const corners of scene.plates ?? []) corners.forEach((corner, i) => line(corner, corners[(i + 1) % 4], "#7d8d95", 1.5));
     const first = Math.floor(sample / scene.stride) * scene.sides.length;
     const joint = (j) => xyz.subarray(3 * (first + j), 3 * (first + j) + 3);
     for (const [a, b] of scene.bones) {
       line(joint(a), joint(b), COLOURS[scene.sides[a] === scene.sides[b] ? scene.sides[a] : "middle"], wide ? 2 : 3);
     }
     scene.sides.forEach((side, j) => line(joint(j), joint(j).map((v) => v + 1e-4 * reach), COLOURS[side], wide ? 4 : 6));
+    // Each frame has six numbers a plate: the centre of pressure, and the tip of its force.
+    const size = forces ? (forces.length * 3 * scene.sides.length) / xyz.length : 0;
+    for (let at = (first / scene.sides.length) * size, stop = at + size; at < stop; at += 6) {
+      line(forces.subarray(at, at + 3), forces.subarray(at + 3, at + 6), "#1d7a54", 2.5);
+    }
   }
 
   canvas.onpointerdown = (event) => canvas.setPointerCapture(event.pointerId);
