@@ -21,19 +21,20 @@ def opensim(
     model: Annotated[
         Path, typer.Option(metavar="FILE.osim", help="Of Rajagopal's family, gait2392, or Pose2Sim's.")
     ],
-    mass_kg: Annotated[
-        list[str], typer.Option(metavar="N", help="The person's mass. In a study, SUBJECT=N for each.")
-    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    mass_kg: Annotated[
+        list[str] | None,
+        typer.Option(metavar="N", help="The person's mass, unless plates gave it. In a study, SUBJECT=N."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Scale an OpenSim model to the person, and run inverse kinematics on our points."""
+    """Scale an OpenSim model to the person, and run inverse kinematics, and with plates inverse dynamics."""
     from rig.pipeline.opensim import fit_models
     from rig.report.opensim import fit_text
     from rig.store.opensim import REPORT, parse_masses
 
     fits, failed = [], 0
-    for folder, outcome in fit_models(results, model, parse_masses(mass_kg), out):
+    for folder, outcome in fit_models(results, model, parse_masses(mass_kg or ()), out):
         if isinstance(outcome, RigError):
             failed += 1
             print(f"{folder.relative_to(out)} failed: {outcome}", file=sys.stderr)

@@ -13,7 +13,7 @@ from rig.anatomy.angles import HIPS, MIN_BEND_RATIO, SHOULDERS
 from rig.anatomy.pelvis import find_pelvis
 from rig.errors import InputError
 from rig.model.angles import SIDES, Angles, Pose
-from rig.model.motion import Points, given_points
+from rig.model.motion import Points, given_points, smallest_turn
 from rig.model.reasons import Reason
 from rig.signal.vectors import cross, length
 from triangulate import Bools, Floats
@@ -64,6 +64,8 @@ class Targets:
     turned_deg: int
     """About the vertical, anticlockwise from above, from the axes of `points.trc`. Quarter turns only."""
     pelvis_measured: bool
+    model_from_world: Floats
+    """(3, 3): the whole turn from the axes of the result."""
 
     @property
     def by_name(self) -> dict[str, Floats]:
@@ -117,9 +119,8 @@ def targets_of(points: Points) -> Targets:
     quarters = round(np.arctan2(facing[2, 0], facing[0, 0]) / (np.pi / 2)) % 4
     turned = np.linalg.matrix_power([[0, 0, 1], [0, 1, 0], [-1, 0, 0]], quarters)
     xyz_m = np.moveaxis(np.array(list(at.values())), -1, 0) @ turned.T
-    return Targets(
-        given_points(skeleton_of(at), points.time_s, xyz_m, _UP), 90 * quarters, pelvis is not None
-    )
+    stood = given_points(skeleton_of(at), points.time_s, xyz_m, _UP)
+    return Targets(stood, 90 * quarters, pelvis is not None, turned @ smallest_turn(points.up, _UP))
 
 
 def support(coordinate: str, targets: Targets, on_model: Collection[str], ours: Angles) -> Support:

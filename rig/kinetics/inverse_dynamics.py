@@ -33,6 +33,8 @@ _AXIS_SD_RAD = 0.12
 """Of a joint's axis. It lets that share of the moment about the other axes in."""
 _RATE_SD_RAD_S = 0.3
 """Of a joint's angular velocity."""
+_RATE_SD_SHARE = 0.25
+"""A further share of it, for smoothing flattens its peaks and a foot bends where we take it as rigid."""
 _STRAIGHT_KNEE = 0.3
 """The weight of the hips' line in the knee's axis, against the square of the sine of the knee's bend."""
 _LONGEST_SWING_S = 1.0
@@ -146,7 +148,8 @@ def _of_leg(
             yield moment, np.array([value, sd])
             if not moment.endswith("abduction"):
                 rate = _dot(spins[joint], axis)
-                yield f"{joint}_power", np.array([value * rate, np.hypot(sd * rate, value * _RATE_SD_RAD_S)])
+                rate_sd = np.hypot(_RATE_SD_RAD_S, _RATE_SD_SHARE * rate)
+                yield f"{joint}_power", np.array([value * rate, np.hypot(sd * rate, value * rate_sd)])
 
 
 def _axes(body: Body, side: Side) -> dict[str, Floats]:

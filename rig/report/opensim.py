@@ -29,6 +29,7 @@ class ModelFit(TypedDict):
     interpolated_share: dict[str, float]
     gap_share: dict[str, float]
     at_limit_share: dict[str, float]
+    inverse_dynamics: bool
 
 
 def describe_fit(
@@ -60,6 +61,7 @@ def describe_fit(
         "interpolated_share": _shares({n: s.bridged for n, s in supports.items() if s.bridged is not None}),
         "gap_share": _shares({name: ~frames for name, frames in kept.items()}),
         "at_limit_share": _shares(at_limit),
+        "inverse_dynamics": False,
     }
 
 
@@ -67,7 +69,7 @@ def remarks(fit: ModelFit) -> list[str]:
     """What anyone who reads the model's angles must know."""
     lines = [f"The hip counts from a level pelvis, whose ASIS-PSIS plane leans {LEVEL_PELVIS_DEG:g} degrees."]
     if fit["turned_deg"]:
-        lines.append(f"The points were turned by {fit['turned_deg']} degrees about Y. Turn forces likewise.")
+        lines.append(f"The points were turned by {fit['turned_deg']} degrees about Y.")
     for why in dict.fromkeys(fit["not_measured"].values()):
         names = ", ".join(name for name, doubt in fit["not_measured"].items() if doubt == why)
         lines.append(f"Not measured ({why}): {names}.")
@@ -87,6 +89,9 @@ def fit_text(fit: ModelFit, whole: bool) -> str:
     for heading, shares in headings.items():
         if notable := [f"{name} {share:.0%}" for name, share in shares.items() if share >= _NOTABLE_SHARE]:
             lines.append(f"{heading}: {', '.join(notable)}.")
+    lines += ["The plates' loads were turned with the points, and inverse dynamics was run."] * fit[
+        "inverse_dynamics"
+    ]
     return "\n".join([*lines, *remarks(fit)] if whole else lines[:1])
 
 

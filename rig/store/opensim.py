@@ -52,7 +52,8 @@ def parse_masses(texts: Sequence[str]) -> dict[str, float]:
     return masses
 
 
-def mass_of(subject: str, masses: Mapping[str, float]) -> float:
-    if mass_kg := masses.get(subject.strip().casefold(), masses.get("")):
+def mass_of(subject: str, masses: Mapping[str, float], own_kg: float | None) -> float:
+    """`own_kg` is the one that the trial's moments have."""
+    if mass_kg := masses.get(subject.strip().casefold(), masses.get("", own_kg)):
         return mass_kg
     raise InputError("mass_missing", subject=subject)

@@ -14,6 +14,7 @@ from rig.formats.point_files import read_points
 from rig.kinematics.measure import measure_points
 from rig.model.motion import given_points
 from rig.model.result import Provenance
+from rig.pipeline.angles import angles_from_file
 from rig.pipeline.compare import compare
 from rig.pipeline.opensim import fit_model, fit_models
 from rig.simulate.body import JOINTS, SKELETON, pose
@@ -152,3 +153,21 @@ def test_arms_that_start_overhead_keep_their_elbows_bend(model, data, tmp_path, 
     assert motion["elbow_flex_l"].between(15, 35).all()
     assert motion["arm_add_l"].between(-140, -115).all()
     assert motion["arm_add_r"].between(-140, -115).all()
+
+
+def test_the_plates_are_turned_with_the_points_and_opensim_finds_our_moments(model, data, tmp_path, capfd):
+    walk = data / "motion/walks-on-plates/NP1012a07.c3d"
+    result = angles_from_file(walk, tmp_path / "results", start_s=1.0, end_s=2.0)
+    fit = fit_model(tmp_path / "results", model, {}, tmp_path / "model")
+    assert fit["inverse_dynamics"] and fit["turned_deg"] and fit["mass_kg"] == 63.2
+    assert not capfd.readouterr().out
+    loads = read_mot(tmp_path / "model/external_loads.mot", to_degrees=False)
+    assert 700 < loads["ground_force_r_vy"].max() < 800
+    theirs = read_mot(tmp_path / "model/inverse_dynamics.sto", to_degrees=False)
+    for coordinate, ours, within in (
+        ("ankle_angle", "ankle_plantarflexion", 0.06),
+        ("hip_flexion", "hip_extension", 0.15),
+    ):
+        assert np.nanmean(abs(theirs[f"{coordinate}_r_moment"] / 63.2 + result.moments[f"{ours}_r"])) < within
+    # The left foot is across a plate's edge until 1.2 s.
+    assert theirs.query("time_s < 1.2")["hip_flexion_l_moment"].isna().all()
