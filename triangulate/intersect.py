@@ -61,8 +61,19 @@ def residual_vectors_m(origins: Floats, rays: Floats, points: Floats) -> Floats:
 
 def residuals_m(origins: Floats, rays: Floats, points: Floats) -> Floats:
     """(camera, ...): the lengths of `residual_vectors_m`."""
-    vectors = residual_vectors_m(origins, rays, points)
-    return np.asarray(np.sqrt(np.einsum("...k,...k", vectors, vectors)))
+    flat = np.ascontiguousarray(rays).reshape(len(rays), -1, 3), np.ascontiguousarray(points).reshape(-1, 3)
+    return _distances(origins, *flat).reshape(rays.shape[:-1])
+
+
+@compiled
+def _distances(origins: Floats, rays: Floats, points: Floats) -> Floats:
+    distances = np.empty(rays.shape[:2])
+    for c in range(len(origins)):
+        for i in range(rays.shape[1]):
+            x, y, z = points[i, 0] - origins[c, 0], points[i, 1] - origins[c, 1], points[i, 2] - origins[c, 2]
+            u, v, w = rays[c, i, 0], rays[c, i, 1], rays[c, i, 2]
+            distances[c, i] = np.sqrt((y * w - z * v) ** 2 + (z * u - x * w) ** 2 + (x * v - y * u) ** 2)
+    return distances
 
 
 def redundancy(used: Bools) -> Ints:

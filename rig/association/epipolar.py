@@ -22,12 +22,14 @@ from triangulate import Camera, Floats, Ints
 DETECTOR_ERROR = 0.02
 """In body sizes: a pose network's usual error in one view, as OpenPose and BlazePose have on `balancing`."""
 
-# Someone who fills less than this share of what the most prominent person does is in the background.
-_LEAST_PROMINENCE = 0.2
-# A recording with more frames than this, at over this rate, is searched in every other frame.
-_MANY_FRAMES, _HIGH_RATE_HZ = 3000, 45
-# A joint that two views share for fewer frames of a window than this would agree by chance.
+LEAST_PROMINENCE = 0.2
+"""Anyone with a smaller share of the first person's size and time in view is in the picture's background."""
+_MANY_FRAMES = 3000
+"""A recording with more frames than this is searched in every other frame, which halves the work..."""
+_HIGH_RATE_HZ = 45
+"""...unless its rate is under this, as at 30 Hz, where a quick step would fall between those frames."""
 _FEWEST_FRAMES = 5
+"""A joint that two views share for fewer frames of a window than this would agree by chance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,7 @@ class BodyRays:
         return float(body_size(self.rays) or np.nanstd(self.rays, axis=0).max() or 1)
 
     def travel(self, within_s: float) -> Floats:
-        """(joint,): how far it or its twin goes in that time when it is quickest, in body sizes."""
+        """(joint,): the 90th percentile of how far it or its twin goes in that time, in body sizes."""
         # The median of each third of a second is moved neither by an outlier nor by a swap of sides.
         block = int(np.clip(rate_of(self.time_s) / 3, 1, len(self.time_s) // 4))
         blocks = self.rays[: len(self.rays) // block * block].reshape(-1, block, *self.rays.shape[1:])
@@ -65,7 +67,7 @@ class BodyRays:
         return np.asarray(np.maximum(travel, travel[self.mirror]))
 
     def epipolar_error(self, other: "BodyRays") -> float:
-        """Of the joints' usual places. It is small for one body seen twice, whatever the lag."""
+        """The mean epipolar error of the joints' mean rays. It is small for one body, whatever the lag."""
         baseline_m = other.camera.position_m - self.camera.position_m
         both = self.usual_rays.any(axis=-1) & other.usual_rays.any(axis=-1)
         errors = np.abs(np.cross(self.usual_rays, other.usual_rays) @ baseline_m)[both]
@@ -79,7 +81,7 @@ def bodies_in(camera: Camera, view: Keypoints) -> list[BodyRays]:
         view = replace(view, time_s=view.time_s[::2], frame=view.frame // 2)
     joints = view.skeleton.matched
     people = (
-        people_in_picture(view, MOST_PEOPLE, _LEAST_PROMINENCE) if len(view.time_s) >= _FEWEST_FRAMES else []
+        people_in_picture(view, MOST_PEOPLE, LEAST_PROMINENCE) if len(view.time_s) >= _FEWEST_FRAMES else []
     )
     rays, mirror = [camera.rays(pixels[:, joints]) for _, pixels in people], view.skeleton.mirror(joints)
     return [BodyRays(camera, view.time_s, body, mirror) for body in rays if np.isfinite(body).any()]

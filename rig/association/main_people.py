@@ -11,9 +11,10 @@ from rig.model.motion import Keypoints
 from rig.pose.linking import Bodies, tracks_of
 from triangulate import Floats, Rig
 
+MINOR_SHARE = 0.3
+"""Someone who is there, or who moves, for less than this share of what the main person does is incidental."""
 _MOST_PEOPLE = 3
-# Someone who is seen for less than this share of the time is passed over.
-_LEAST_SHARE = 0.25
+"""More people than this add time to a fit, and little else."""
 
 
 def main_people(rig: Rig, views: Sequence[Keypoints]) -> Iterator[Floats]:
@@ -24,7 +25,7 @@ def main_people(rig: Rig, views: Sequence[Keypoints]) -> Iterator[Floats]:
     if not all(view.is_alone for view in views):
         tracks = tracks_of(Bodies(time_s, frame, rig.triangulate(pixels), skeleton.mirror()), np.inf)
     for track in sorted(tracks, key=lambda track: -(rows[track] >= 0).sum())[:_MOST_PEOPLE]:
-        if len(track) >= _LEAST_SHARE * len(time_s):
+        if len(track) >= MINOR_SHARE * len(time_s):
             person = np.full((len(rig), len(time_s), *pixels.shape[2:]), np.nan)
             person[:, frame[track]] = pixels[:, track]
             yield mend_sides(rig, person, skeleton)

@@ -1,4 +1,7 @@
-"""Who is who across cameras at one instant: two sightings are one body if their rays meet."""
+"""Who is who across cameras at one instant: two sightings are one body if their rays meet.
+
+This is greedy correlation clustering, with the median epipolar error as the affinity.
+"""
 
 from collections.abc import Sequence
 
@@ -10,11 +13,12 @@ from rig.model.skeleton import body_sizes
 from triangulate import Floats, Ints, Rig
 from triangulate.jit import compiled
 
-# The median epipolar error between two views, in body sizes, past which they show different bodies.
-_MOST_ERROR = 0.1
-# A body's size is never taken for less than this angle, in radians: a partly hidden one is not small.
-_LEAST_SPREAD = 0.15
+ONE_BODY = 0.1
+"""In body sizes: two sightings that lie further apart are of different bodies. It is five detector errors."""
+LEAST_SIZE_RAD = 0.15
+"""A body is taken to span this angle at least, as an adult does at 10 m: a partly hidden one is not small."""
 _SEEDS = 6
+"""A body is grown from each sighting and each of so many that fit it best. All pairs would be too many."""
 
 _Gains = NDArray[np.float32]
 
@@ -37,13 +41,13 @@ def match_views(rig: Rig, keypoints: Sequence[Keypoints], joints: list[int]) -> 
     row = np.concatenate([np.arange(count) for count in counts])[order]
     rays = np.concatenate([rig.cameras[i].rays(seen.pixels[:, joints]) for i, seen in enumerate(keypoints)])
     rays = rays[order]
-    spread = np.fmax(body_sizes(rays), _LEAST_SPREAD)
+    sizes = np.fmax(body_sizes(rays), LEAST_SIZE_RAD)
     mirror = np.array(keypoints[0].skeleton.mirror(joints))
     starts = np.searchsorted(frame[order], np.arange(len(keypoints[0].time_s) + 1))
     leader = np.full(len(frame), -1)
     # With the sightings last, the inner loops run over neighbouring numbers, several at a time.
     origins, rays = (np.ascontiguousarray(np.moveaxis(xyz, 0, -1)) for xyz in (rig.positions_m[camera], rays))
-    _group(origins, rays, spread, camera, mirror, starts, leader)
+    _group(origins, rays, sizes, camera, mirror, starts, leader)
     matched = leader >= 0
     leaders, body = np.unique(leader[matched], return_inverse=True)
     rows = np.full((len(leaders), len(rig)), -1)
@@ -62,12 +66,12 @@ def picked(keypoints: Sequence[Keypoints], rows: Ints, joints: list[int] | None 
 
 @compiled
 def _lower_to_epipolar_errors(
-    origins: Floats, rays: Floats, spread: Floats, first: int, a: int, i: int, j: int, errors: Floats
+    origins: Floats, rays: Floats, sizes: Floats, first: int, a: int, i: int, j: int, errors: Floats
 ) -> None:
-    """How far ray `i` of sighting `a` passes from ray `j` of each from `first`, in body sizes there."""
-    ax, ay, az, spread_a = rays[i, 0, a], rays[i, 1, a], rays[i, 2, a], spread[a]
+    """Lower `errors` to the squared gaps, in body sizes, from ray `i` of `a` to ray `j` of each before it."""
+    ax, ay, az, own_size = rays[i, 0, a], rays[i, 1, a], rays[i, 2, a], sizes[a]
     ox, oy, oz = origins[0, a], origins[1, a], origins[2, a]
-    xs, ys, zs, spreads = rays[j, 0, first:a], rays[j, 1, first:a], rays[j, 2, first:a], spread[first:a]
+    xs, ys, zs, others = rays[j, 0, first:a], rays[j, 1, first:a], rays[j, 2, first:a], sizes[first:a]
     oxs, oys, ozs = origins[0, first:a], origins[1, first:a], origins[2, first:a]
     for b in range(a - first):
         dx, dy, dz = oxs[b] - ox, oys[b] - oy, ozs[b] - oz
@@ -76,7 +80,7 @@ def _lower_to_epipolar_errors(
         # Each ray's length to where they pass, times the sine squared, which spares a division.
         sine2, far_a, far_b = 1 - cosine * cosine + 1e-12, on_a - cosine * on_b, cosine * on_a - on_b
         gap2 = abs((dx * dx + dy * dy + dz * dz) * sine2 - far_a * on_a + far_b * on_b) * sine2
-        size_a, size_b = spread_a * far_a, spreads[b] * far_b
+        size_a, size_b = own_size * far_a, others[b] * far_b
         size = size_a if size_a > size_b else size_b
         error2 = 1.0 if (far_a <= 0) | (far_b <= 0) else gap2 / (size * size)
         # The joint as labelled comes first. Where it is unseen, its twin doesn't stand in.
@@ -85,7 +89,7 @@ def _lower_to_epipolar_errors(
 
 @compiled
 def _gains(
-    origins: Floats, rays: Floats, spread: Floats, camera: Ints, mirror: Ints, first: int, count: int
+    origins: Floats, rays: Floats, sizes: Floats, camera: Ints, mirror: Ints, first: int, count: int
 ) -> _Gains:
     """(sighting, sighting) of one frame: by how much the median error is under the limit; 0 if unknown.
 
@@ -98,9 +102,9 @@ def _gains(
         known[:a] = 0
         for joint in range(joints):
             new = errors[joint]
-            _lower_to_epipolar_errors(origins, rays, spread, first, first + a, joint, joint, new)
+            _lower_to_epipolar_errors(origins, rays, sizes, first, first + a, joint, joint, new)
             if mirror[joint] != joint:
-                _lower_to_epipolar_errors(origins, rays, spread, first, first + a, joint, mirror[joint], new)
+                _lower_to_epipolar_errors(origins, rays, sizes, first, first + a, joint, mirror[joint], new)
             for b in range(a):
                 known[b] += new[b] < np.inf
                 new[b] = new[b] if new[b] < np.inf else np.inf
@@ -112,7 +116,7 @@ def _gains(
                     kept[b], new[b] = (x if x < y else y), (y if x < y else x)
         for b in range(a):
             if known[b] >= min(3, joints) and camera[first + a] != camera[first + b]:
-                gains[a, b] = gains[b, a] = _MOST_ERROR - np.sqrt(errors[known[b] // 2, b])
+                gains[a, b] = gains[b, a] = ONE_BODY - np.sqrt(errors[known[b] // 2, b])
     return gains
 
 
@@ -141,17 +145,14 @@ def _grow(gains: _Gains, camera: Ints, leader: Ints, a: int, b: int, members: In
 
 @compiled
 def _group(
-    origins: Floats, rays: Floats, spread: Floats, camera: Ints, mirror: Ints, starts: Ints, leader: Ints
+    origins: Floats, rays: Floats, sizes: Floats, camera: Ints, mirror: Ints, starts: Ints, leader: Ints
 ) -> None:
     """Take the best supported body of a frame, then the best of what is left. Its rows share a `leader`."""
     for frame in range(len(starts) - 1):
         first, count = starts[frame], starts[frame + 1] - starts[frame]
         cameras, leaders = camera[first : first + count], leader[first : first + count]
-        gains, members = (
-            _gains(origins, rays, spread, camera, mirror, first, count),
-            np.empty(count, np.int64),
-        )
-        # A body grows from a sighting and one of the few that fit it best: all pairs would be far too many.
+        gains = _gains(origins, rays, sizes, camera, mirror, first, count)
+        members = np.empty(count, np.int64)
         partners, supports = np.zeros((count, _SEEDS), np.int64), np.zeros((count, _SEEDS))
         for a in range(count):
             fitting = np.flatnonzero(gains[a, :a] > 0)

@@ -12,12 +12,12 @@ from rig.signal.interpolation import REACH, through_neighbours
 from rig.signal.sampling import evened, held_back, lost_after, rate_of
 from triangulate import Camera, Floats
 
-# In frames: beside a gap, a keypoint that was exposed this near to an instant stands for it.
 _SAME_INSTANT = 0.05
+"""In frames: beside a gap, a keypoint exposed this near to an instant stands for it. At 3 m/s it is 5 mm."""
 
 
 def without_jitter(view: Keypoints) -> Keypoints:
-    """At the steady pace at which the frames were exposed, less those whose place in it can't be told."""
+    """The keypoints with evenly spaced times. Frames whose exposure can't be timed lose their keypoints."""
     timed = ~held_back(view.time_s, only_beside_a_loss=True)
     return replace(view.rows(timed[view.frame]), time_s=evened(view.time_s))
 

@@ -1,4 +1,4 @@
-"""Mending views in which a detector took left for right."""
+"""Mending views in which a detector took left for right, by the Viterbi path through the possible swaps."""
 
 import itertools
 from collections.abc import Iterable, Sequence
@@ -11,15 +11,14 @@ from rig.signal.sampling import row_medians
 from triangulate import Bools, Floats, Ints, Rig
 from triangulate.intersect import intersections, residuals_m
 
-# A swap must shrink a view's residuals by this share, or noise would make some where the sides lie in line.
 _CLEAR_GAIN = 0.3
-# How many frames of every camera's word it takes to believe that the sides plainly changed places at once.
-_JUMP_FRAMES = 30
-# And how many a frame with the hips facing away from the shoulders outweighs.
-_TWIST_FRAMES = 5
-_CHUNK_FRAMES = 1024
-# With two views: what a frame costs for each view that is swapped, and for a body that is plainly the worse.
-_SWAPPED_COST, _MISFIT_COST = 0.15, 5.0
+"""A swap must shrink a view's residuals by this share, or noise makes some where the sides lie in line."""
+_JUMP_COST = 30
+"""A path's costs are in frames in which every camera is overruled. This is for sides that change places."""
+_MISFIT_COST = 5
+"""The cost of a frame whose body is plainly wrong: twisted right round, or with rays and lengths far off."""
+_SWAPPED_COST = 0.15
+"""With two cameras, the cost of each swapped view in a frame. All four suit `balancing`'s detectors."""
 
 
 def mend_sides(rig: Rig, pixels: Floats, skeleton: Skeleton) -> Floats:
@@ -93,18 +92,14 @@ def _at_odds(rig: Rig, sided: Floats) -> Bools:
     All views judge each one together. Pairs would not do: cameras at one height have level epipolar lines,
     and a swap moves a joint along them.
     """
-    origins_m, swapped = rig.positions_m, np.zeros(sided.shape[:2], bool)
-    for start in range(0, sided.shape[1], _CHUNK_FRAMES):
-        rays = rig.rays(sided[:, start : start + _CHUNK_FRAMES])
-        frames = start + np.arange(rays.shape[1])
-        for _ in rig:
-            gains_m = _swap_gains_m(origins_m, rays)
-            clear = gains_m.any(axis=0)
-            if not clear.any():
-                break
-            best = gains_m.argmax(axis=0) == np.arange(len(rig))[:, None]
-            swapped[:, frames[clear]] ^= best[:, clear]
-            rays, frames = _swap(rays, best)[:, clear], frames[clear]
+    swapped, rays, frames = np.zeros(sided.shape[:2], bool), rig.rays(sided), np.arange(sided.shape[1])
+    for _ in rig:
+        gains_m = _swap_gains_m(rig.positions_m, rays)
+        if not (clear := gains_m.any(axis=0)).any():
+            break
+        best = (gains_m.argmax(axis=0) == np.arange(len(rig))[:, None])[:, clear]
+        rays, frames = _swap(rays[:, clear], best), frames[clear]
+        swapped[:, frames] ^= best
     return swapped
 
 
@@ -129,7 +124,7 @@ def _wrong_way_round(parts: Sequence[Floats], overruled: Floats, cosines: Floats
     states = np.array(list(itertools.product((False, True), repeat=len(parts))))
     against = np.where(states[..., None], 1 - overruled, overruled).sum(axis=1)
     one_swapped = states[:, :1] != states[:, -1:]
-    against += _TWIST_FRAMES * np.maximum(np.where(one_swapped, cosines, -cosines), 0)
+    against += _MISFIT_COST * np.maximum(np.where(one_swapped, cosines, -cosines), 0)
     return _cheapest_swaps(states, against.T, parts)
 
 
@@ -145,4 +140,4 @@ def _staying(places: Floats) -> Floats:
     before, after = places[:-1], places[1:]
     straight, crossed = (np.linalg.norm(before - other, axis=-1) for other in (after, after[:, ::-1]))
     lead, total = (np.nansum(value, axis=(1, 2)) for value in (crossed - straight, crossed + straight))
-    return np.asarray(_JUMP_FRAMES * (lead / np.maximum(total, 1e-12)) ** 3)
+    return np.asarray(_JUMP_COST * (lead / np.maximum(total, 1e-12)) ** 3)

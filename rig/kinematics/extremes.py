@@ -9,19 +9,20 @@ from rig.signal.sampling import rate_of, running_median, runs
 from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats
 
-# A peak is seen if no reading, with its lasting random SD added, lies further than this beyond it...
-_MOST_DOUBT_DEG = 14.0
-# ...and no gap could hide more than this beyond the peak's own 95% band.
+_MOST_SD_DEG = 12.0
+"""An end with a greater random SD or flattening is only a bound. Set, like the next, on `few_cameras`."""
+_MOST_BEYOND_DEG = 15.0
+"""So is an end that some reading, with its random SD added, passes by more than this."""
 _MOST_HIDDEN_DEG = 2.0
-# In a gap a joint may turn round as sharply as it does elsewhere in the trial, or as in a brisk squat.
+"""So is an end beyond whose 95% band a gap or the smoothing could hide more than this."""
 _LEAST_ACCELERATION_DEG_S2 = 500.0
-_TURN_S = 0.1
-# A peak that is over within this time either way may be the detector's.
+"""In a gap a joint may turn round as sharply as it does elsewhere in the trial, or as in a brisk squat."""
 _BRIEF_S = 0.1
-# A bound is the best of many readings, so each is marked down further. It is then true 19 times in 20.
+"""A detector's slip lasts about this long on either side, so speeds and lasting values are read over it."""
 _BOUND_SDS = 2.5
-# Two bounds that pass each other by more than this say nothing of the range.
+"""A bound is the best of many readings, so each is marked down by this. It is then true 19 times in 20."""
 _MOST_CROSSING_DEG = 5.0
+"""Two bounds that pass each other by more than this say nothing of the range."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def extremes(
     low = replace(low, degrees=-low.degrees)
     if low.degrees <= high.degrees:
         return low, high
-    # An angle that hardly moves has ends that lie within each other's doubt. A seen one stands for both.
+    # An angle that hardly moves has ends that lie within each other's SDs. A seen one stands for both.
     seen_deg = [end.degrees for end in (low, high) if end.seen]
     if not seen_deg and low.degrees - high.degrees > _MOST_CROSSING_DEG:
         return None
@@ -73,14 +74,18 @@ def _top(degrees: Floats, sd_deg: Floats, removed_deg: Floats, time_s: Floats, i
     frame = int(np.nanargmax(held - sd_deg))
     top_deg, top_sd_deg = float(held[frame]), float(sd_deg[frame])
     flattening_deg = _flattening_deg(degrees, removed_deg, frame)
-    sure = np.nanmax(held + np.fmin(sd_deg, lasting_sd_deg)) <= top_deg + _MOST_DOUBT_DEG
-    unseen_deg = max(_hidden_deg(degrees, time_s, in_view), top_deg + flattening_deg)
-    if not (sure and unseen_deg <= top_deg + 1.96 * top_sd_deg + _MOST_HIDDEN_DEG):
-        bounds_deg = held - _BOUND_SDS * sd_deg
-        return Peak(float(np.nanmax(bounds_deg)), False, int(np.nanargmax(bounds_deg)), flattening_deg)
     # Readings within an SD of the top are a tie. Without this, a range would grow with the trial's length.
-    top_deg = min(top_deg, float(np.median(held[held >= top_deg - top_sd_deg])))
-    return Peak(top_deg, True, frame, flattening_deg + max(float(degrees[frame]) - top_deg, 0))
+    end_deg = min(top_deg, float(np.median(held[held >= top_deg - top_sd_deg])))
+    taken_deg = flattening_deg + max(float(degrees[frame]) - end_deg, 0)
+    hidden_deg = max(_hidden_deg(degrees, time_s, in_view) - top_deg, flattening_deg)
+    if (
+        max(top_sd_deg, taken_deg) <= _MOST_SD_DEG
+        and np.nanmax(held + np.fmin(sd_deg, lasting_sd_deg)) - top_deg <= _MOST_BEYOND_DEG
+        and hidden_deg <= 1.96 * top_sd_deg + _MOST_HIDDEN_DEG
+    ):
+        return Peak(end_deg, True, frame, taken_deg)
+    bounds_deg = held - _BOUND_SDS * sd_deg
+    return Peak(float(np.nanmax(bounds_deg)), False, int(np.nanargmax(bounds_deg)), flattening_deg)
 
 
 def _held(degrees: Floats) -> Floats:
@@ -109,28 +114,30 @@ def _flattening_deg(degrees: Floats, removed_deg: Floats, frame: int) -> float:
 
 
 def _hidden_deg(degrees: Floats, time_s: Floats, in_view: Bools) -> float:
-    """The most that the angle could have reached in any gap, from how it went in and came out."""
+    """The most that the angle could have reached in any gap, if its acceleration was bounded."""
     gaps = runs(np.isnan(degrees))
     if not len(gaps):
         return -np.inf
     rate_hz = rate_of(time_s)
-    lag = max(1, round(_TURN_S * rate_hz))
+    lag = max(1, round(_BRIEF_S * rate_hz))
     padded = np.pad(degrees, 2 * lag + 1, constant_values=np.nan)
     bends_deg = abs(padded[2 * lag :] - 2 * padded[lag:-lag] + padded[: -2 * lag])
     usual_deg = np.percentile([0, *bends_deg[np.isfinite(bends_deg)]], 90)
     acceleration = max(usual_deg * (rate_hz / lag) ** 2, _LEAST_ACCELERATION_DEG_S2)
     # (side, gap). A gap at either end of the trial has one side, and lasts while the person was in view.
     sides = (gaps - (1, 0)).T
-    first_s, last_s = np.clip(time_s[in_view][[0, -1]] + (-_TURN_S, _TURN_S), *time_s[[0, -1]])
+    first_s, last_s = np.clip(time_s[in_view][[0, -1]] + (-_BRIEF_S, _BRIEF_S), *time_s[[0, -1]])
     length_s = np.diff(np.array([first_s, *time_s, last_s])[sides + 1], axis=0)
     edge_deg, inner_deg = (padded[sides + 2 * lag + 1 + [[-k], [k]]] for k in (0, lag))
     share = np.linspace(0, 1, 21)[:, None, None]
     since_s = np.concatenate([share, 1 - share], axis=1) * length_s
-    speed = (edge_deg - inner_deg) * rate_hz / lag
-    # The speed is that of half a lag ago.
-    onward_deg = edge_deg + speed * since_s + acceleration * since_s * (since_s + lag / rate_hz) / 2
-    blind_deg = np.fmax(*edge_deg) + acceleration * length_s * (length_s + _TURN_S) / 2
-    between_deg = (1 - share) * edge_deg[0] + share * edge_deg[1]
-    arch_deg = between_deg + acceleration * since_s.prod(axis=1, keepdims=True) / 2
+    # From either side, the angle keeps the speed that it had half a lag before, and accelerates.
+    speed_deg_s = (edge_deg - inner_deg) * rate_hz / lag
+    onward_deg = edge_deg + speed_deg_s * since_s + acceleration * since_s * (since_s + lag / rate_hz) / 2
+    # Nor can it pass the parabola through the readings on both sides.
+    line_deg = (1 - share) * edge_deg[0] + share * edge_deg[1]
+    arch_deg = line_deg + acceleration * since_s.prod(axis=1, keepdims=True) / 2
     bound_deg = np.fmin.reduce(np.concatenate([onward_deg, arch_deg], axis=1), axis=1)
-    return float(np.where(np.isnan(bound_deg), blind_deg, bound_deg).max())
+    # With one side and no speed, it starts from rest.
+    from_rest_deg = np.fmax(*edge_deg) + acceleration * length_s * (length_s + _BRIEF_S) / 2
+    return float(np.where(np.isnan(bound_deg), from_rest_deg, bound_deg).max())

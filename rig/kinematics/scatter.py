@@ -3,29 +3,26 @@
 import numpy as np
 
 from rig.model.motion import Points, Views
+from rig.signal.robust import robust_sd
 from rig.signal.sampling import known_median, rate_of
 from rig.signal.smoothing import smooth
-from triangulate import Bools, Floats
+from triangulate import Bools, Floats, Ints
+from triangulate.intersect import redundancy, residual_vectors_m
 
-# A detector's bad spell shows for about this long on either side.
 _SPELL_S = 0.07
-# A keypoint's variance is a mean of five estimates: its joint's and the body's over the trial, and what the
-# residuals, the jitter and the segments' stretch say around that frame. The shares come from a fit to
-# OpenPose's and BlazePose's errors.
-_SHARES = (0.3, 0.1, 0.1, 0.25, 0.25)
+"""The SD of a window that is as long as a detector's bad spells. Fitted to OpenPose's and BlazePose's."""
 
 
 def jitter_variance(values: Floats) -> Floats:
     """(frame, joint, axis) -> (joint,): the variance per axis of what changes at random between frames.
 
-    A third difference leaves next to nothing of a body's movement, and 20 times the variance of white noise.
+    This serves where there are no rays to compare. A third difference leaves next to nothing of a body's
+    movement, and 20 times the variance of white noise.
     """
-    variances = np.zeros(values.shape[1])
-    for joint, series in enumerate(np.moveaxis(abs(np.diff(values, n=3, axis=0)), 1, 0)):
-        series = series[np.isfinite(series).all(axis=-1)]
-        if len(series):
-            variances[joint] = np.mean((1.4826 * np.median(series, axis=0)) ** 2) / 20
-    return variances
+    if len(values) <= 3:
+        return np.zeros(values.shape[1])
+    sds = robust_sd(np.moveaxis(np.diff(values, n=3, axis=0), 0, -1))
+    return np.asarray(np.nan_to_num(np.mean(sds**2, axis=-1) / 20))
 
 
 def smoothing_gain(present: Bools, time_s: Floats, cutoff_hz: float) -> Floats:
@@ -43,66 +40,63 @@ def smoothing_gain(present: Bools, time_s: Floats, cutoff_hz: float) -> Floats:
     return np.asarray(gains[np.clip(depth - 1, 0, reach)])
 
 
-def keypoint_variances(points: Points, views: Views, used: list[int], per_px2: Floats) -> Floats:
-    """(2, frame, joint) in px²: what smoothing leaves of the keypoints' scatter, and all of it.
+def ray_variances(points: Points, used: list[int], cofactors: Floats) -> Floats:
+    """(2, frame, joint) in m²: what smoothing leaves of the variance of each point's rays, and all of it.
 
-    `per_px2` is (frame, joint, 3, 3): each point's covariance for a pixel of noise. The views' disagreement
-    says how large the scatter is. It misses an error along an epipolar line, or one that draws two views
-    along; but a point with such an error also shakes and stretches its segments, which says where it is.
+    `cofactors` is (frame, joint, 3, 3): each point's covariance for rays of unit variance. The residuals give
+    the trial's variance. They miss an error along an epipolar line, but a point with such an error also
+    shakes and stretches its segments. So the variance is scaled by the mean of four ratios to the usual: of
+    the joint's residuals over the trial, and of its residuals, jitter and stretch around that frame.
     """
-    xyz_m = views.unsmoothed_m[:, used]
-    squares_px2, freedom, white = _residuals(views, used)
-    by_joint = squares_px2.sum(axis=0) / np.maximum(freedom.sum(axis=0), 1)
-    of_body = squares_px2.sum() / max(freedom.sum(), 1)
-    signs = (squares_px2, freedom), _jitter(xyz_m, per_px2), _stretch(points, used, xyz_m, per_px2)
-    reach = _SPELL_S * rate_of(points.time_s)
-    estimates = by_joint, of_body, *(of_body * _against_usual(*sign, reach) for sign in signs)
-    variance = np.asarray(sum(share * estimate for share, estimate in zip(_SHARES, estimates, strict=True)))
+    assert points.views
+    xyz_m = points.views.unsmoothed_m[:, used]
+    squares_m2, freedom, white = _residuals(points.views, used)
+    of_trial = squares_m2.sum() / max(freedom.sum(), 1)
+    of_joint = squares_m2.sum(axis=0) / freedom.sum(axis=0).clip(1)
+    signs = (squares_m2, freedom), _jitter(xyz_m, cofactors), _stretch(points, used, xyz_m, cofactors)
+    ratios = [_against_usual(squares, count, _SPELL_S * rate_of(points.time_s)) for squares, count in signs]
+    variance = (of_joint + of_trial * sum(ratios)) / (1 + len(ratios))
     # A real detector errs the same way for many frames on end, which no filter removes.
-    gain = smoothing_gain(np.isfinite(xyz_m[..., 0]), points.time_s, views.cutoff_hz)
+    gain = smoothing_gain(np.isfinite(xyz_m[..., 0]), points.time_s, points.views.cutoff_hz)
     return np.stack([variance * (1 - white + white * gain), variance])
 
 
-def _residuals(views: Views, used: list[int]) -> tuple[Floats, Floats, Floats]:
+def _residuals(views: Views, used: list[int]) -> tuple[Floats, Ints, Floats]:
     """(frame, joint) sums of squares and their degrees of freedom; (joint,) the share that is white noise."""
-    xyz_m = views.unsmoothed_m[:, used]
-    jitter, steps = np.zeros((2, len(used)))
-    squares, count = np.zeros((2, *xyz_m.shape[:2]))
+    xyz_m, seen = views.unsmoothed_m[:, used], np.isfinite(views.pixels[:, :, used, 0])
+    squares_m2, steps_m2 = np.zeros(xyz_m.shape[:2]), np.zeros(len(used))
     for camera, pixels in zip(views.rig, views.pixels, strict=True):
-        residual = pixels[:, used] - camera.project(xyz_m)
+        residual_m = residual_vectors_m(camera.position_m[None], camera.rays(pixels[:, used])[None], xyz_m)[0]
         # A residual that all of a view's joints share is the camera's, and moves the body without bending it.
-        joints = np.isfinite(residual).sum(axis=1, keepdims=True)
-        shared = np.nansum(residual, axis=1, keepdims=True) / joints.clip(1)
-        residual = np.where(
-            joints > 3, (residual - shared) * np.sqrt(joints / (joints - 1).clip(1)), residual
-        )
-        change = np.diff(residual, axis=0)
-        squares += np.nansum(residual**2, axis=-1)
-        jitter += np.nansum(change**2, axis=(0, 2)) / 2
-        steps += np.isfinite(change[..., 0]).sum(axis=0)
-        count += np.isfinite(residual[..., 0])
-    mean_square = squares.sum(axis=0) / count.sum(axis=0).clip(1)
-    white = np.minimum(jitter / steps.clip(1) / mean_square.clip(1e-30), 1)
-    return squares, np.maximum(2 * count - 3, 0), white
+        joints = np.isfinite(residual_m).sum(axis=1, keepdims=True)
+        own_m = residual_m - np.nansum(residual_m, axis=1, keepdims=True) / joints.clip(1)
+        residual_m = np.where(joints > 3, own_m * np.sqrt(joints / (joints - 1).clip(1)), residual_m)
+        squares_m2 += np.nansum(residual_m**2, axis=-1)
+        steps_m2 += np.nansum(np.diff(residual_m, axis=0) ** 2, axis=(0, 2))
+    # This is half of von Neumann's ratio: 1 for white noise, and 0 for an error that never changes.
+    mean_step_m2 = steps_m2 / (seen[:, 1:] & seen[:, :-1]).sum(axis=(0, 1)).clip(1)
+    mean_square_m2 = squares_m2.sum(axis=0) / seen.sum(axis=(0, 1)).clip(1)
+    return squares_m2, redundancy(seen), np.minimum(mean_step_m2 / 2 / mean_square_m2.clip(1e-30), 1)
 
 
-def _jitter(xyz_m: Floats, per_px2: Floats) -> tuple[Floats, Floats]:
+def _jitter(xyz_m: Floats, cofactors: Floats) -> tuple[Floats, Floats]:
     """(frame, joint): each point's squared Mahalanobis distance from between its neighbours, and a count."""
-    padded = np.pad(xyz_m, ((1, 1), (0, 0), (0, 0)), constant_values=np.nan)
-    bend_m = np.diff(padded, n=2, axis=0)
-    known = np.isfinite(bend_m[..., 0]) & (per_px2[..., 0, 0] > 0)
+    bend_m = np.diff(xyz_m, n=2, axis=0, prepend=np.nan, append=np.nan)
+    known = np.isfinite(bend_m[..., 0]) & (cofactors[..., 0, 0] > 0)
     squares = np.zeros(known.shape)
-    squares[known] = np.vecdot(bend_m[known], np.linalg.solve(per_px2[known], bend_m[known, :, None])[..., 0])
+    squares[known] = np.vecdot(
+        bend_m[known], np.linalg.solve(cofactors[known], bend_m[known, :, None])[..., 0]
+    )
     return squares, known.astype(float)
 
 
-def _stretch(points: Points, used: list[int], xyz_m: Floats, per_px2: Floats) -> tuple[Floats, Floats]:
-    """The same for the lengths of the segments that end at each point."""
+def _stretch(points: Points, used: list[int], xyz_m: Floats, cofactors: Floats) -> tuple[Floats, Floats]:
+    """(frame, joint): the squared changes of length of each point's segments, in cofactors, and a count."""
     squares, count = np.zeros((2, *xyz_m.shape[:2]))
     for near, far in points.skeleton.part(used).segments:
         span_m = xyz_m[:, far] - xyz_m[:, near]
         length_m = np.linalg.norm(span_m, axis=-1)
-        along = np.einsum("fa,fab,fb->f", span_m, per_px2[:, near] + per_px2[:, far], span_m)
+        along = np.einsum("fa,fab,fb->f", span_m, cofactors[:, near] + cofactors[:, far], span_m)
         known = np.flatnonzero(along > 0)[:, None]
         stretch_m = length_m[known] - known_median(length_m)
         squares[known, [near, far]] += (stretch_m * length_m[known]) ** 2 / along[known]
@@ -110,13 +104,10 @@ def _stretch(points: Points, used: list[int], xyz_m: Floats, per_px2: Floats) ->
     return squares, count
 
 
-def _against_usual(squares: Floats, count: Floats, reach: float) -> Floats:
+def _against_usual(squares: Floats, count: Floats | Ints, reach: float) -> Floats:
     """(frame, joint): the mean square around each frame, over the whole trial's. 1 where nothing tells."""
-    offsets = np.arange(-int(3 * reach), int(3 * reach) + 1)
-    window = np.exp(-0.5 * (offsets / max(reach, 1e-9)) ** 2)
-    near, counted = (
-        np.apply_along_axis(np.convolve, 0, values, window)[offsets[-1] :][: len(values)]
-        for values in (squares, count)
-    )
+    from scipy.ndimage import gaussian_filter1d
+
+    near, counted = gaussian_filter1d(np.array([squares, count], float), max(reach, 1e-9), 1, mode="constant")
     expected = counted * squares.sum() / max(count.sum(), 1)
     return np.asarray(np.divide(near, expected, out=np.ones_like(near), where=expected > 0))

@@ -1,5 +1,6 @@
 """How far each reading may be off by chance, and whether the rig can support it at all.
 
+The points' covariances are carried to the angles to first order, which is the delta method.
 None of this sees an error that every view shares, such as a detector that puts the hip 2 cm too far forward.
 """
 
@@ -9,12 +10,13 @@ from itertools import chain
 import numpy as np
 
 from rig.kinematics.formulas import pose_angles
-from rig.kinematics.scatter import jitter_variance, keypoint_variances
+from rig.kinematics.scatter import jitter_variance, ray_variances
 from rig.model.angles import SIDES, by_column
 from rig.model.motion import Points, Views
 from rig.model.skeleton import Skeleton
 from rig.signal.sampling import rate_of
-from triangulate import Bools, Floats, calibration_modes, noise_covariance
+from triangulate import Bools, Floats, calibration_modes
+from triangulate.intersect import cofactors
 from triangulate.uncertainty import timing_modes
 
 MAX_ELONGATION = 3.0
@@ -25,7 +27,9 @@ MAX_SD_DEG = 20.0
 """Of any one reading. Its 95% band would span most of what a joint can do."""
 
 _STEP_M = 1e-6
+"""Of the finite differences: far under any noise, and far over rounding."""
 _CHUNK_FRAMES = 256
+"""So many frames are differentiated at once, which bounds the memory."""
 
 
 def spread(points: Points, measured: Bools) -> tuple[Floats, Bools]:
@@ -54,21 +58,23 @@ def spread(points: Points, measured: Bools) -> tuple[Floats, Bools]:
 def _from_views(points: Points, views: Views, used: list[int], columns: int) -> tuple[Floats, Floats, Floats]:
     """(frame, column) variances after smoothing and before it, and each point's elongation (frame, joint)."""
     seen = np.isfinite(views.pixels[:, :, used, 0])
-    per_px2 = np.nan_to_num(noise_covariance(views.rig, points.xyz_m[:, used], seen, 1.0), copy=False)
-    scatter_px2 = keypoint_variances(points, views, used, per_px2)
+    unit_covariance = np.empty((len(points.time_s), len(used), 3, 3))
+    for index, joint in enumerate(used):
+        unit_covariance[:, index] = np.nan_to_num(cofactors(views.rig.rays(views.pixels[:, :, joint])))
+    scatter_m2 = ray_variances(points, used, unit_covariance)
     velocity = _velocity(points, used, max(camera.timing.latency_sd_s or 0 for camera in views.rig))
     variances = np.empty((2, len(points.time_s), columns))
     for frames, jacobian in _jacobians(points, used):
         xyz_m = points.xyz_m[frames, used]
-        by_joint = (jacobian * (per_px2[frames] @ jacobian)).sum(axis=2)
-        variances[:, frames] = np.einsum("fjc,sfj->sfc", by_joint, scatter_px2[:, frames])
+        by_joint = (jacobian * (unit_covariance[frames] @ jacobian)).sum(axis=2)
+        variances[:, frames] = np.einsum("fjc,sfj->sfc", by_joint, scatter_m2[:, frames])
         # An error of a camera or its clock moves neighbouring joints alike, so it is summed before squaring.
         modes = np.nan_to_num(calibration_modes(views.rig, xyz_m, seen[:, frames]))
         modes = np.concatenate([modes, timing_modes(views.rig, xyz_m, velocity[frames], seen[:, frames])], -1)
         flat = len(xyz_m), 3 * len(used)
         shifts = jacobian.reshape(*flat, columns).mT @ modes.reshape(*flat, modes.shape[-1])
         variances[:, frames] += (shifts**2).sum(axis=-1)
-    return variances[0], variances[1], _elongation(per_px2)
+    return variances[0], variances[1], _elongation(unit_covariance)
 
 
 def _velocity(points: Points, used: list[int], within_s: float) -> Floats:

@@ -7,16 +7,18 @@ import numpy as np
 from rig.errors import InputError, RigError
 from rig.model.motion import Points, Views
 from rig.model.notes import Note
-from rig.model.skeleton import Segment, Skeleton, lengths
+from rig.model.skeleton import Skeleton, lengths
 from rig.reconstruction.cameras import Inspection
 from rig.reconstruction.points import triangulate_body
+from rig.signal.sampling import known_median, row_medians
 from triangulate import Floats
 
-# From a newborn's to past the tallest person's. A wrong unit misses by a factor of ten at least.
 _THIGH_M = 0.08, 0.75
-# A limb's usual departure from its own length, as a share of it. Two poorly placed cameras give half this.
+"""A thigh's length, from a newborn's to past the tallest person's. A wrong unit misses it tenfold."""
 _MOST_WOBBLE = 0.08
-_MOSTLY = 0.8
+"""The limbs' median departure from their lengths, as a share. Two poorly placed cameras give half this."""
+_LEAST_SERVED = 0.8
+"""A camera that served in a smaller share of the frames is named. A passer-by hides it for less."""
 
 
 def reconstruct_body(
@@ -38,7 +40,8 @@ def reconstruct_body(
 
 def limb_scatter_mm(points: Points) -> float:
     """The mean over the rigid segments of their length's SD. A bone's would be 0."""
-    scatters_m = [np.std(limb_m) for limb_m in _lengths_m(points, points.skeleton.rigid) if len(limb_m) > 1]
+    limbs_m = lengths(points.xyz_m, points.skeleton.rigid).T
+    scatters_m = [np.nanstd(limb_m) for limb_m in limbs_m if np.isfinite(limb_m).sum() > 1]
     return 1e3 * float(np.mean(scatters_m)) if scatters_m else np.nan
 
 
@@ -46,53 +49,34 @@ def _seldom_seen(views: Views) -> list[Note]:
     """A video that is cut short or damaged, or a view that is mostly blocked, must not pass as whole."""
     used = np.asarray(np.isfinite(views.pixels).any(axis=(2, 3)))
     shares = zip(views.rig.names, used[:, used.any(axis=0)].mean(axis=1).tolist(), strict=True)
-    seldom = {name: round(share, 4) for name, share in shares if share < _MOSTLY}
-    each = ", ".join(f"{name} {share:.0%}" for name, share in seldom.items())
-    text = f"Some cameras served in only part of the measured frames: {each}."
-    return [Note("seldom_seen", text, {"shares": seldom})] if seldom else []
+    seldom = {name: round(share, 4) for name, share in shares if share < _LEAST_SERVED}
+    each = [f"{name} {share:.0%}" for name, share in seldom.items()]
+    return [Note("seldom_seen", each=each, shares=seldom)] if seldom else []
 
 
 def _not_rigid(points: Points) -> list[Note]:
     """A person's would be a fault. In a body of the user's own, the segment may really be soft."""
-    wobbles = {
-        " to ".join(points.joints[end] for end in ends): round(_wobble(segment_m), 4)
-        for ends in (() if points.skeleton.human or not points.skeleton.file else points.skeleton.rigid)
-        for segment_m in _lengths_m(points, (ends,))
-        if _wobble(segment_m) > _MOST_WOBBLE
-    }
-    each = ", ".join(f"{name} by {wobble:.0%}" for name, wobble in wobbles.items())
-    text = f"Some segments keep changing their length, so they are soft or their points are wrong: {each}."
-    return [Note("not_rigid", text, {"wobbles": wobbles})] if wobbles else []
+    wobbles = zip(points.skeleton.rigid, _wobbles(points).round(4).tolist(), strict=True)
+    soft = {f"{points.joints[a]} to {points.joints[b]}": w for (a, b), w in wobbles if w > _MOST_WOBBLE}
+    each = [f"{name} by {wobble:.0%}" for name, wobble in soft.items()]
+    own_body = points.skeleton.file and not points.skeleton.human
+    return [Note("not_rigid", each=each, wobbles=soft)] if soft and own_body else []
 
 
-def _wobble(lengths_m: Floats) -> float:
-    return float(np.median(np.abs(lengths_m / max(np.median(lengths_m), 1e-12) - 1)))
-
-
-def _lengths_m(points: Points, segments: tuple[Segment, ...]) -> list[Floats]:
-    """Each segment's, wherever it has one. A segment that never has is left out."""
-    measured = (series[np.isfinite(series)] for series in lengths(points.xyz_m, segments).T)
-    return [series for series in measured if len(series)]
+def _wobbles(points: Points) -> Floats:
+    """(rigid segment,): the median departure from its median length, as a share of it. NaN if never seen."""
+    lengths_m = lengths(points.xyz_m, points.skeleton.rigid).T
+    return row_medians(abs(lengths_m / row_medians(lengths_m).clip(1e-12)[:, None] - 1))
 
 
 def _check_body(points: Points) -> None:
     if not np.isfinite(points.xyz_m).any():
-        raise RigError(
-            "No point could be placed: the cameras disagree, or look from too nearly one direction. Check "
-            "the calibration with `rig check`, and the layout with `rig plan`."
-        )
+        raise RigError("no_point_placed")
     if not points.skeleton.human:
         return
-    limbs_m = _lengths_m(points, points.skeleton.rigid)
-    wobble = np.mean([_wobble(limb_m) for limb_m in limbs_m] or [0])
-    if wobble > _MOST_WOBBLE:
-        raise RigError(
-            f"This person's limbs keep changing their length, by {wobble:.0%}, so the points are wrong. "
-            "Check that the calibration is this trial's, the pairing (--map) and the offsets (--offset)."
-        )
-    thighs_m = np.concatenate([[], *_lengths_m(points, points.skeleton.thighs)])
-    if len(thighs_m) and not _THIGH_M[0] <= np.median(thighs_m) <= _THIGH_M[1]:
-        raise InputError(
-            f"This person's thigh comes out {np.median(thighs_m):.3g} m long, so the calibration's unit or "
-            "square size is wrong. Give --unit m, cm or mm. (For an animal, give your own --skeleton file.)"
-        )
+    wobbles = _wobbles(points)
+    if np.isfinite(wobbles).any() and (wobble := np.nanmean(wobbles)) > _MOST_WOBBLE:
+        raise RigError("limbs_not_rigid", wobble=wobble)
+    thigh_m = known_median(lengths(points.xyz_m, points.skeleton.thighs))
+    if thigh_m < _THIGH_M[0] or thigh_m > _THIGH_M[1]:
+        raise InputError("thigh_impossible", thigh_m=thigh_m)

@@ -5,53 +5,55 @@ from dataclasses import dataclass
 import numpy as np
 
 from rig.model.skeleton import Skeleton, lengths
+from rig.signal.robust import robust_sd
 from rig.signal.sampling import rate_of, row_medians, running_median
 from triangulate import Floats, Ints
 
-# A limb can't go far and come back in half of this.
 _WINDOW_S = 0.25
-# A point's leeway from its track: this many times its usual departure, ...
-_JITTERS = 4.0
-# ...this share of the way that it goes in a window, and what this does between two frames.
-_TRAVEL_SHARE = 0.25
-_ACCELERATION_M_S2 = 30.0
-# A segment's leeway: this many times its usual departure from its length, or this share of that length.
-_WOBBLES = 3.0
-_RIGID_SHARE, _SUPPLE_SHARE = 0.12, 0.2
+"""The span of the running medians that make a track. A limb can't go far and come back in half of it."""
+_OWN_SHARE = 0.6
+"""The share of the rays' SD that a point doesn't share with its neighbours in time and along the body. Set on
+half of `few_cameras`."""
+_TRAVEL_SHARE = 0.1
+"""A track's own SD, as a share of the way that it goes in a window. Set on simulated kicks and on walks."""
+_ACCELERATION_M_S2 = 9.81
+"""The SD of a joint's acceleration, which bends its path between two frames. Gravity's is its usual size."""
 
 
 @dataclass(frozen=True, eq=False)
 class Expectation:
-    skeleton: Skeleton
+    noise_m: float
+    """The SD of the trial's rays."""
+    segments: Ints
+    """(segment, 2): the joints at their ends."""
     xyz_m: Floats
     """(frame, joint, 3): the points that it was learnt from."""
     track_m: Floats
     """The same, without their jumps."""
-    track_leeway_m: Floats
-    """(frame, joint)"""
+    track_sd_m: Floats
+    """(frame, joint): how far a sound point lies from its track, along each axis."""
     length_m: Floats
     """(segment,)"""
-    length_leeway_m: Floats
+    length_sd_m: Floats
 
-    def misfit(self, xyz_m: Floats, frame: Ints, joint: Ints, jumps: bool) -> Floats:
-        """Of (point, 3) places for these joints: each departure over its leeway, squared and summed."""
+    def jump_chi2(self, xyz_m: Floats, frame: Ints, joint: Ints) -> Floats:
+        """(point,): the squared distances of these (point, 3) places from their tracks, in SDs."""
         jump_m = np.linalg.norm(xyz_m - self.track_m[frame, joint], axis=-1)
-        total = jumps * np.nan_to_num(jump_m / self.track_leeway_m[frame, joint]) ** 2
-        for ends, length_m, leeway_m in zip(
-            self.skeleton.segments, self.length_m, self.length_leeway_m, strict=True
-        ):
-            for near, far in (ends, ends[::-1]):
-                here = np.flatnonzero(joint == near)
-                # By the far end's track, so that one point's jump isn't blamed on its neighbours.
-                span_m = np.linalg.norm(xyz_m[here] - self.track_m[frame[here], far], axis=-1)
-                direct_m = np.linalg.norm(xyz_m[here] - self.xyz_m[frame[here], far], axis=-1)
-                stretch_m = np.minimum(abs(span_m - length_m), abs(direct_m - length_m))
-                total[here] += np.nan_to_num(stretch_m / leeway_m) ** 2
-        return np.asarray(total)
+        return np.asarray(np.nan_to_num(jump_m / self.track_sd_m[frame, joint]) ** 2)
+
+    def stretch_chi2(self, xyz_m: Floats, frame: Ints, joint: Ints) -> Floats:
+        """(point,): the sum of the squared changes of length, in SDs, of the segments that end at each."""
+        point, segment, end = np.nonzero(joint[:, None, None] == self.segments)
+        far = frame[point], self.segments[segment, 1 - end]
+        # The far end counts as seen or as tracked, so that one point's jump isn't blamed on its neighbours.
+        spans_m = np.linalg.norm(xyz_m[point] - [self.xyz_m[far], self.track_m[far]], axis=-1)
+        stretch_m = abs(spans_m - self.length_m[segment]).min(axis=0)
+        squares = np.nan_to_num(stretch_m / self.length_sd_m[segment]) ** 2
+        return np.asarray(np.bincount(point, squares, len(joint)), float)
 
 
-def expect(xyz_m: Floats, time_s: Floats, skeleton: Skeleton, least_leeway_m: float) -> Expectation:
-    """From (frame, joint, 3) at evenly spaced instants, most of them right."""
+def expect(xyz_m: Floats, time_s: Floats, skeleton: Skeleton, noise_m: float) -> Expectation:
+    """From (frame, joint, 3) at evenly spaced instants, most of them right, and the SD of their rays."""
     from scipy.ndimage import maximum_filter1d
 
     rate_hz = rate_of(time_s) or 1.0
@@ -59,19 +61,16 @@ def expect(xyz_m: Floats, time_s: Floats, skeleton: Skeleton, least_leeway_m: fl
     track_m, travel_m = np.empty_like(xyz_m), np.empty(xyz_m.shape[:2])
     for joint in range(xyz_m.shape[1]):
         # A plain running median would lag beside a gap, and cut the top off a quick movement.
-        steps_m = np.diff(xyz_m[:, joint], axis=0, prepend=np.nan)
-        steps_m = np.nan_to_num(running_median(steps_m, reach))
+        steps_m = np.nan_to_num(running_median(np.diff(xyz_m[:, joint], axis=0, prepend=np.nan), reach))
         path_m = steps_m.cumsum(axis=0)
         track_m[:, joint] = path_m + running_median(xyz_m[:, joint] - path_m, reach)
         travel_m[:, joint] = np.linalg.norm(steps_m, axis=-1) * 2 * reach
     # The track also strays just before and after a sudden movement, where the point itself is at rest.
     travel_m = maximum_filter1d(travel_m, 2 * reach + 1, axis=0)
-    jitter_m = np.fmax(_JITTERS * row_medians(np.linalg.norm(xyz_m - track_m, axis=-1).T), least_leeway_m)
-    track_leeway_m = np.hypot(jitter_m, _TRAVEL_SHARE * travel_m + _ACCELERATION_M_S2 / rate_hz**2)
+    track_sd_m = np.hypot(_OWN_SHARE * noise_m, _TRAVEL_SHARE * travel_m + _ACCELERATION_M_S2 / rate_hz**2)
     spans_m = lengths(xyz_m, skeleton.segments).T
     length_m = row_medians(spans_m)
-    shares = [_RIGID_SHARE if ends in skeleton.rigid else _SUPPLE_SHARE for ends in skeleton.segments]
-    wobble_m = np.fmax(_WOBBLES * row_medians(abs(spans_m - length_m[:, None])), least_leeway_m)
-    return Expectation(
-        skeleton, xyz_m, track_m, track_leeway_m, length_m, np.fmax(wobble_m, shares * length_m)
-    )
+    # A soft segment, such as the side of the trunk, has its own spread.
+    length_sd_m = np.fmax(_OWN_SHARE * noise_m, robust_sd(spans_m - length_m[:, None]))
+    segments = np.reshape(skeleton.segments, (-1, 2)).astype(int)
+    return Expectation(noise_m, segments, xyz_m, track_m, track_sd_m, length_m, length_sd_m)

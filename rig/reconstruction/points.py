@@ -15,11 +15,10 @@ from triangulate.intersect import cofactors, redundancy, residual_vectors_m
 
 LEAST_TRIANGULATION_ANGLE_DEG = 10.0
 """Between two rays this near parallel, a point's error along them is eight times its error across."""
-
-# A limb this far from its usual length has an end that is something else: a bystander's joint, or a shadow.
 _MOST_STRETCH = 0.35
-# A golfer's shoulders turn about 60° from the hips. Past this, one of the two has its sides wrong.
+"""A limb that is off its usual length by this share has a wrong end, such as a bystander's joint."""
 _MOST_TWIST_DEG = 100
+"""A golfer's shoulders turn about 60° from the hips. Past this, one of the two has its sides wrong."""
 
 
 def triangulate_body(
@@ -36,26 +35,34 @@ def triangulate_body(
     used, implausible = choose_views(rig, pixels, time_s, skeleton)
     pixels[~used] = np.nan
     xyz_m = rig.triangulate(pixels)
-    weak = _small_triangulation_angle(rig, xyz_m, used)
+    dilution = _dilution(rig, pixels)
+    # This is the dilution along two rays that meet at the least angle.
+    weak = dilution > (1 - np.cos(np.radians(LEAST_TRIANGULATION_ANGLE_DEG))) ** -0.5
     placed = np.isfinite(xyz_m[..., 0]) & ~weak
-    implausible |= placed & misshapen(np.where(placed[..., None], xyz_m, np.nan), skeleton)
+    implausible |= placed & _twisted(np.where(placed[..., None], xyz_m, np.nan), skeleton)
     reasons = np.select(
         [unseen, implausible, weak, ~placed],
         [Reason.MISSING_KEYPOINT, Reason.IMPLAUSIBLE, Reason.WEAK_GEOMETRY, Reason.TOO_FEW_VIEWS],
         Reason.MEASURED,
     ).astype(np.uint8)
-    xyz_m[weak | implausible] = pixels[:, weak | implausible] = np.nan
+    xyz_m[weak | implausible] = pixels[:, weak | implausible] = dilution[weak | implausible] = np.nan
     if cutoff_hz is None:
-        cutoff_hz = choose_cutoff(xyz_m, rate_of(time_s), skeleton, _errors_m(rig, pixels, xyz_m), filmed_hz)
+        errors_m = _errors_m(rig, pixels, xyz_m, dilution)
+        cutoff_hz = choose_cutoff(xyz_m, rate_of(time_s), skeleton, errors_m, filmed_hz)
     smoothed_m = smooth(xyz_m, rate_of(time_s), cutoff_hz)
     views = Views(rig, pixels, xyz_m, cutoff_hz)
     return Points(skeleton, time_s, smoothed_m, reasons, rig.up, views)
 
 
-def misshapen(xyz_m: Floats, skeleton: Skeleton) -> Bools:
-    """The joints of each impossible limb or trunk. Two views can agree on a wrong place."""
+def _twisted(xyz_m: Floats, skeleton: Skeleton) -> Bools:
+    """(frame, joint): the hips and shoulders, where they are turned further apart than a trunk can turn."""
     twisted = trunk_cosines(xyz_m, skeleton) < np.cos(np.radians(_MOST_TWIST_DEG))
-    wrong = np.outer(twisted, np.isin(range(len(skeleton.joints)), skeleton.girdles))
+    return np.outer(twisted, np.isin(range(len(skeleton.joints)), skeleton.girdles))
+
+
+def misshapen(xyz_m: Floats, skeleton: Skeleton) -> Bools:
+    """(frame, joint): the ends of each impossible limb or trunk, in points that have no rays to judge by."""
+    wrong = _twisted(xyz_m, skeleton)
     for ends, lengths_m in zip(skeleton.rigid, lengths(xyz_m, skeleton.rigid).T, strict=True):
         if np.isfinite(lengths_m).any():
             usual_m = np.nanmedian(lengths_m)
@@ -63,21 +70,17 @@ def misshapen(xyz_m: Floats, skeleton: Skeleton) -> Bools:
     return wrong
 
 
-def _errors_m(rig: Rig, pixels: Floats, xyz_m: Floats) -> Floats:
+def _dilution(rig: Rig, pixels: Floats) -> Floats:
+    """(frame, joint): the geometric dilution of precision, or a point's RMS error in SDs of its rays."""
+    by_joint = [np.einsum("fkk->f", cofactors(rig.rays(of_joint))) for of_joint in np.moveaxis(pixels, 2, 0)]
+    return np.asarray(np.sqrt(np.transpose(by_joint)))
+
+
+def _errors_m(rig: Rig, pixels: Floats, xyz_m: Floats, dilution: Floats) -> Floats:
     """(frame, joint, 3 * camera): the rays' residuals, scaled to have the power of their points' errors."""
-    rays = rig.rays(pixels)
-    gain = np.trace(cofactors(rays), axis1=-2, axis2=-1) / redundancy(np.isfinite(rays[..., 0])).clip(1)
-    residuals_m = np.nan_to_num(residual_vectors_m(rig.positions_m, rays, xyz_m))
-    return np.asarray(np.concatenate(list(residuals_m), axis=-1) * np.sqrt(gain)[..., None])
-
-
-def _small_triangulation_angle(rig: Rig, xyz_m: Floats, used: Bools) -> Bools:
-    """Where every used ray lies within the least angle of the first one's line, facing it or not."""
-    first_m = xyz_m - rig.positions_m[used.argmax(axis=0)]
-    first_m /= np.linalg.norm(first_m, axis=-1, keepdims=True)
-    parallel = np.isfinite(xyz_m[..., 0])
-    for position_m, in_use in zip(rig.positions_m, used, strict=True):
-        ray_m = xyz_m - position_m
-        cosine = np.abs(np.einsum("...k,...k", ray_m, first_m)) / np.linalg.norm(ray_m, axis=-1)
-        parallel &= ~in_use | (cosine > np.cos(np.radians(LEAST_TRIANGULATION_ANGLE_DEG)))
-    return np.asarray(parallel)
+    errors_m = np.empty((*xyz_m.shape[:2], len(rig), 3))
+    gain = dilution / np.sqrt(redundancy(np.isfinite(pixels[..., 0])).clip(1))
+    for joint in range(xyz_m.shape[1]):
+        residuals_m = residual_vectors_m(rig.positions_m, rig.rays(pixels[:, :, joint]), xyz_m[:, joint])
+        errors_m[:, joint] = np.nan_to_num(residuals_m).swapaxes(0, 1) * gain[:, joint, None, None]
+    return errors_m.reshape(*gain.shape, -1)

@@ -1,81 +1,116 @@
-"""Which views each point is made from. Two that agree can both be wrong, so the body has a say too."""
+"""Which views each point is made from, by one χ² test on its rays, its track and its segments' lengths.
+
+A set of views costs its χ², and the critical value for each view that it leaves out. The cheapest set is
+taken, as in MSAC (Torr and Zisserman 2000). That may be the empty set: two views can agree and be wrong.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from rig.association.matching import LEAST_SIZE_RAD
 from rig.model.skeleton import Skeleton, body_size
-from rig.reconstruction.expectation import expect
+from rig.reconstruction.expectation import Expectation, expect
 from triangulate import Bools, Floats, Rig
-from triangulate.intersect import residuals_m
+from triangulate.intersect import agreeing_views, intersections, redundancy, residuals_m
 
-# A view is an outlier when its ray misses by this many times the trial's median residual...
-_TOLERANCE = 2.5
-# ...but never for less than this share of the body's size, and always for more than this.
-_LEAST_TOLERANCE = 0.015
-_MOST_TOLERANCE = 0.08
-_SAMPLE_FRAMES = 500
-# A point with a greater misfit has its views chosen again.
-_DOUBTFUL_MISFIT = 0.4
-# A view that is used earns 1, and its residual costs that at this many tolerances. So does a misfit of 1.
-_WORTHLESS_TOLERANCES = 2.0
-# A point that costs more than this is left out.
-_GAP_COST = 1.0
-# So many views seldom agree by chance. Up to so many are each tried as the wrong one.
+_CRITICAL_CHI2 = 5.0
+"""A sound ray's squared residual, in SDs, passes this at most 8% of the time. Set on `balancing`."""
+_LEAST_NOISE = 0.0065
+"""In body sizes, or 1 cm on an adult. With it, marker recordings that are seen well lose no points."""
+_MOST_NOISE = 0.035
+"""In body sizes: nearly twice a detector's error on `balancing`. More than this is a fault of the rig."""
 _FEW_VIEWS = 3
+"""So many views seldom agree by chance, and so many of a point's worst are each tried as the wrong one."""
 
 
 def choose_views(rig: Rig, pixels: Floats, time_s: Floats, skeleton: Skeleton) -> tuple[Bools, Bools]:
     """The views to use, (camera, frame, joint); and where views agreed only on what no body does."""
-    tolerance_m = _tolerance_m(rig, pixels[:, :: max(1, len(time_s) // _SAMPLE_FRAMES)])
-    agreeing = rig.agreeing_views(pixels, tolerance_m)
-    # Dropping a view of several costs little; dropping a whole point takes a clearer disagreement.
-    disputed = ~agreeing.any(axis=0) & np.isfinite(pixels).any(axis=(0, -1))
-    agreeing[:, disputed] = rig.agreeing_views(pixels[:, disputed], 2 * tolerance_m)
-    used, xyz_m = agreeing.copy(), _placed(rig, pixels, agreeing)
-    # A fault that lasts draws the track after it, so lengths go first, and alone; they refuse nothing yet.
-    for strict in (False, True, True):
-        expected = expect(xyz_m, time_s, skeleton, tolerance_m)
-        frame, joint = np.nonzero(np.isfinite(xyz_m[..., 0]))
-        doubtful = expected.misfit(xyz_m[frame, joint], frame, joint, jumps=strict) > _DOUBTFUL_MISFIT
-        at = frame[doubtful], joint[doubtful]
-        doubtful_px = pixels[:, *at]
-        rays, count = rig.rays(doubtful_px), agreeing[:, *at].sum(axis=0)
-        # A jump alone doesn't overrule several views: a throw is over in a tenth of a second.
-        sound = (count >= _FEW_VIEWS) & (expected.misfit(xyz_m[at], *at, jumps=False) < count)
-        chosen = agreeing[:, *at] & sound
-        least = np.full(doubtful.sum(), _GAP_COST if strict else np.inf)
-        for views in _candidates(rig, doubtful_px, agreeing[:, *at], 2 * tolerance_m):
-            place_m = _placed(rig, doubtful_px, views)
-            residuals = residuals_m(rig.positions_m, rays, place_m) / (_WORTHLESS_TOLERANCES * tolerance_m)
-            cost = np.where(views, residuals**2 - 1, 0).sum(axis=0)
-            cost += expected.misfit(place_m, *at, jumps=strict)
-            better = (cost < least) & np.isfinite(place_m[:, 0])
-            least[better], chosen[:, better] = cost[better], views[:, better]
-        used[:, *at], xyz_m[at] = chosen, _placed(rig, doubtful_px, chosen)
-    return used, np.asarray(agreeing.any(axis=0) & ~used.any(axis=0))
+    origins_m, rays = rig.positions_m, rig.rays(pixels)
+    noise_m = _noise_m(origins_m, rays)
+    agreeing = _agreeing(origins_m, rays, noise_m)
+    used, placed = agreeing.copy(), np.asarray(agreeing.any(axis=0))
+    # A fault that lasts draws the track after it. So the lengths judge first, and refuse nothing yet.
+    for final in (False, True):
+        expected = expect(intersections(origins_m, _only(rays, used)), time_s, skeleton, noise_m)
+        used[:, placed] = _cheapest(origins_m, rays[:, placed], agreeing[:, placed], placed, expected, final)
+    return used, np.asarray(placed & ~used.any(axis=0))
 
 
-def _candidates(rig: Rig, pixels: Floats, agreeing: Bools, tolerance_m: float) -> Iterator[Bools]:
-    """The views that agree closely; those that agree loosely; and the same, without each of the first."""
-    yield agreeing
-    yield rig.agreeing_views(pixels, tolerance_m)
-    for rank in range(1, _FEW_VIEWS + 1) if len(rig) > 2 else ():
-        left_out = agreeing & (agreeing.cumsum(axis=0) == rank)
-        yield rig.agreeing_views(np.where(left_out[..., None], np.nan, pixels), tolerance_m)
+def _noise_m(origins_m: Floats, rays: Floats) -> float:
+    """The SD of a ray's sideways error at the person, along each axis. A median passes over wrong views."""
+    from scipy.special import chdtri
+
+    xyz_m = intersections(origins_m, rays)
+    if not (placed := np.isfinite(xyz_m[..., 0])).any():
+        return np.nan
+    squares_m2 = np.nansum(residuals_m(origins_m, rays, xyz_m) ** 2, axis=0)
+    median_chi2 = chdtri(np.arange(2 * len(rays)), 0.5)[redundancy(np.isfinite(rays[..., 0]))]
+    noise_m = np.sqrt(np.median((squares_m2 / median_chi2)[placed]))
+    distance_m = np.median(np.linalg.norm(np.median(xyz_m[placed], axis=0) - origins_m, axis=-1))
+    size_m = max(body_size(xyz_m), LEAST_SIZE_RAD * distance_m)
+    return float(np.clip(noise_m, _LEAST_NOISE * size_m, _MOST_NOISE * size_m))
 
 
-def _placed(rig: Rig, pixels: Floats, used: Bools) -> Floats:
-    return rig.triangulate(np.where(used[..., None], pixels, np.nan))
+def _cheapest(
+    origins_m: Floats, rays: Floats, agreeing: Bools, placed: Bools, expected: Expectation, final: bool
+) -> Bools:
+    """(camera, point): the best views of the points that are `placed`, which is (frame, joint)."""
+
+    def costs(views: Bools, points: Bools | slice) -> tuple[Floats, Floats]:
+        """Without the point's jump from its track, and with it."""
+        chosen = _only(rays[:, points], views)
+        xyz_m = intersections(origins_m, chosen)
+        cost = np.nansum((residuals_m(origins_m, chosen, xyz_m) / expected.noise_m) ** 2, axis=0)
+        cost += expected.stretch_chi2(xyz_m, *at[:, points]) + worth[seen[points]] - worth[views.sum(axis=0)]
+        cost[np.isnan(xyz_m[:, 0])] = np.inf
+        return cost, cost + final * expected.jump_chi2(xyz_m, *at[:, points])
+
+    at, seen = np.array(np.nonzero(placed)), np.isfinite(rays[..., 0]).sum(axis=0)
+    worth = _worth(len(rays))
+    without_jump, least = costs(agreeing, slice(None))
+    # Any other set leaves a view out, so it can't save much unless this one costs more than a view does.
+    doubtful, best = least - redundancy(agreeing) > worth[seen] - worth[seen - 1], agreeing.copy()
+    chosen, least = agreeing[:, doubtful], least[doubtful]
+    for views in _alternatives(origins_m, rays[:, doubtful], chosen.copy(), expected.noise_m):
+        cost = costs(views, doubtful)[1]
+        chosen, least = np.where(cost < least, views, chosen), np.minimum(cost, least)
+    best[:, doubtful] = chosen
+    # A jump alone doesn't overrule several views: a throw is over in a tenth of a second.
+    several = (agreeing.sum(axis=0) >= _FEW_VIEWS) & (without_jump < worth[seen])
+    refused = np.flatnonzero(doubtful)[final & (least > worth[seen[doubtful]])]
+    best[:, refused] = (agreeing & several)[:, refused]
+    return best
 
 
-def _tolerance_m(rig: Rig, pixels: Floats) -> float:
-    """How far a ray may miss, from the scatter of this trial's own keypoints and the size of its subject."""
-    xyz_m = rig.triangulate(pixels)
-    if not (placed := np.isfinite(xyz_m).any(axis=(1, 2))).any():
-        return 0.0
-    xyz_m, rays = xyz_m[placed], rig.rays(pixels[:, placed]).reshape(len(rig), -1, 3)
-    residual_m = np.nanmedian(residuals_m(rig.positions_m, rays, xyz_m.reshape(-1, 3)))
-    distance_m = np.nanmedian(np.linalg.norm(xyz_m - rig.positions_m[:, None, None], axis=-1))
-    size_m = max(body_size(xyz_m), 0.15 * distance_m)
-    return float(np.clip(_TOLERANCE * residual_m, _LEAST_TOLERANCE * size_m, _MOST_TOLERANCE * size_m))
+def _worth(cameras: int) -> Floats:
+    """(cameras + 1,): the χ² that is worth as much as so many views.
+
+    Of n rays' 2n degrees of freedom, the point takes up 3. So a residual shows only that share of its ray's
+    error, and leaving out a ray whose residual is critical lowers χ² by so much more. A pair goes together.
+    """
+    count = np.arange(2, cameras + 1)
+    each = _CRITICAL_CHI2 * 2 * count / (2 * count - 3)
+    return np.asarray(np.cumsum([0, 0, 2 * each[0], *each[1:]]))
+
+
+def _alternatives(origins_m: Floats, rays: Floats, views: Bools, noise_m: float) -> Iterator[Bools]:
+    """All views; and those that agree without each of the worst in turn, as in Baarda's data snooping."""
+    yield np.isfinite(rays[..., 0])
+    misses_m = residuals_m(origins_m, rays, intersections(origins_m, _only(rays, views)))
+    for worst in np.argsort(np.where(views, -misses_m, np.inf), axis=0)[:_FEW_VIEWS] if len(rays) > 2 else ():
+        yield _agreeing(origins_m, _only(rays, np.arange(len(rays))[:, None] != worst), noise_m)
+
+
+def _agreeing(origins_m: Floats, rays: Floats, noise_m: float) -> Bools:
+    """(camera, ...): the most rays that pass one place, none with a residual over the critical value."""
+    flat = np.ascontiguousarray(rays).reshape(len(rays), rays[0].size // 3, 3)
+    agreeing = agreeing_views(origins_m, flat, float(np.sqrt(_CRITICAL_CHI2) * noise_m))
+    # Where no two do, a pair may still be worth its residuals.
+    none, tolerance_m = ~agreeing.any(axis=0), float(np.sqrt(_worth(2)[2] / 2) * noise_m)
+    agreeing[:, none] = agreeing_views(origins_m, np.ascontiguousarray(flat[:, none]), tolerance_m)
+    return agreeing.reshape(rays.shape[:-1])
+
+
+def _only(rays: Floats, views: Bools) -> Floats:
+    return np.where(views[..., None], rays, np.nan)

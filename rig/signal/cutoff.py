@@ -48,6 +48,10 @@ def choose_cutoff(
     highest_hz = _HIGHEST_SHARE * rate_hz
     if highest_hz <= DEFAULT_CUTOFF_HZ or not (size := body_size(values)):
         return DEFAULT_CUTOFF_HZ
+    # High-speed footage may be too short to hold one cycle at 6 Hz.
+    cutoff_hz, negligible = max(DEFAULT_CUTOFF_HZ, rate_hz / len(values)), (_NEGLIGIBLE * size) ** 2
+    if _band_power(values, rate_hz, cutoff_hz).mean(axis=1).max() <= negligible:
+        return DEFAULT_CUTOFF_HZ
     tracks = np.stack([_without_spikes(positions, rate_hz) for positions in values.swapaxes(0, 1)], axis=1)
     # Spikes are only part of a detector's noise, so their power counts twice.
     errors = np.sqrt(2) * (values - tracks) if errors is None else errors[::step, joints]
@@ -57,12 +61,10 @@ def choose_cutoff(
         *totals, noise = (_band_power(series, rate_hz, cutoff_hz) for series in (values, tracks, errors))
         return np.minimum(*totals), noise
 
-    # High-speed footage may be too short to hold one cycle at 6 Hz.
-    cutoff_hz = max(DEFAULT_CUTOFF_HZ, rate_hz / len(values))
     total, noise = powers(cutoff_hz)
     # One window's noise is a rough estimate, so it never counts for less than the whole trial's.
     noise = np.maximum(noise, noise.mean(axis=0))
-    movement, negligible = total - noise, (_NEGLIGIBLE * size) ** 2
+    movement = total - noise
     # The whole body decides whether there is a burst, since one joint may be fooled by a detector's slip.
     of_body = movement.mean(axis=1, keepdims=True)
     quick = (of_body > np.maximum(noise.mean(axis=1, keepdims=True), negligible)) & (movement >= of_body)

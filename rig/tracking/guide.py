@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rig.association.matching import match_views
+from rig.association.matching import match_views, picked
 from rig.model.motion import Keypoints
 from rig.model.skeleton import Skeleton, body_sizes
 from rig.pose.crops import BLOCK_S, MatchedBodies
@@ -13,8 +13,9 @@ from rig.signal.sampling import row_medians
 from triangulate import Floats, Rig
 
 _INSTANTS = 50
-# Anyone is hidden now and then, or half out of the picture.
+"""So many instants of a trial are looked at, which tells a share of a tenth to within 0.04."""
 _MOST_MISSED = 0.1
+"""The share of the time for which anyone may be hidden from a camera, or half out of its picture."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ def cameras_missing_someone(rig: Rig, keypoints: Mapping[str, Keypoints]) -> lis
 
 
 def has_more_people(view: Keypoints, than: Keypoints) -> bool:
-    """Of one video, in enough frames that it is no passing double."""
+    """Whether one run on a video found more people than another, in more frames than a false double lasts."""
     now, before = (np.bincount(each.frame, minlength=len(view.time_s)) for each in (view, than))
     return bool((now > before).mean() > _MOST_MISSED / 2)
 
@@ -63,9 +64,7 @@ def _agreement(rig: Rig, skeleton: Skeleton, sightings: Sequence[Sequence[Floats
     joints, shape = skeleton.matched, (-1, len(skeleton.joints), 2)
     views = [Keypoints(skeleton, np.zeros(1), np.zeros(len(s), int), np.reshape(s, shape)) for s in sightings]
     (_, places), mirror = match_views(rig, views, joints), skeleton.mirror(joints)
-    pixels = np.full((len(rig), len(places), len(joints), 2), np.nan)
-    for picked, view, rows in zip(pixels, views, places.T, strict=True):
-        picked[rows >= 0] = view.pixels[rows[rows >= 0]][:, joints]
+    pixels = picked(views, places, joints)
     expected_px = rig.project(rig.triangulate(pixels))
     # Midway between left and right, since a network may swap the sides in one camera for seconds.
     middles_px = (pixels + pixels[:, :, mirror]) / 2

@@ -7,60 +7,54 @@ import numpy as np
 from rig.model.motion import Keypoints
 from rig.model.skeleton import lengths
 from rig.pose.clothing import OTHER_CLOTHES, colour_distance, usual_colours
-from rig.signal.sampling import rate_of
+from rig.signal.sampling import row_medians
 from triangulate import Floats, Ints
 
-# Differences in size, as logs of ratios. One person's measures about 2% differently in another place and
-# pose. In the same clothes, a larger difference is needed to raise a doubt.
-_DOUBTFUL_BUILD = 0.036
-_DOUBTFUL_IF_DRESSED_ALIKE = 0.045
+_DOUBTFUL_BUILD = 0.04
+"""The log of a ratio of sizes. It is twice the SD with which one person of `vicon-range-of-motion` measures
+again in another place and pose."""
 _OTHER_BUILD = 0.1
-# A segment that departs from the others by more than this was badly seen.
-_MOST_DEPARTURE = 0.05
-# A briefer look, or one at fewer segments, is too poor to raise a doubt.
-_LEAST_S = 0.4
-_FEWEST_SEGMENTS = 6
-_MOST_ROWS = 300
+"""The log of a ratio of sizes, or five of those SDs: no one person measures so differently."""
+SAMPLE_FRAMES = 500
+"""So many frames are enough for a median or a quantile, however long the trial."""
 
 
 class Looks:
-    """Of matched bodies: `rows` is (body, camera) into the keypoints, `places_m` (body, matched joint, 3)."""
+    """Of matched bodies: `rows` is (body, camera) into the keypoints, `places_m` (body, matched joint, 3).
 
-    def __init__(self, keypoints: Sequence[Keypoints], rows: Ints, places_m: Floats) -> None:
-        skeleton, joints = keypoints[0].skeleton, keypoints[0].skeleton.matched
-        segments = [(joints.index(a), joints.index(b)) for a, b in skeleton.segments if {a, b} <= {*joints}]
-        self._lengths_m = lengths(places_m, segments)
+    Fewer frames than `fewest` are too brief a look to tell a build from.
+    """
+
+    def __init__(self, keypoints: Sequence[Keypoints], rows: Ints, places_m: Floats, fewest: float) -> None:
+        skeleton = keypoints[0].skeleton
+        self._lengths_m, self._fewest = lengths(places_m, skeleton.part(skeleton.matched).segments), fewest
         self._colours = [
             (v.colours, r) for v, r in zip(keypoints, rows.T, strict=True) if v.colours is not None
         ]
-        self._fewest_frames = _LEAST_S * rate_of(keypoints[0].time_s)
 
     def perhaps_the_same(self, earlier: list[Ints], later: Ints) -> bool:
-        both = _thinned(np.concatenate(earlier)), _thinned(later)
+        both = sample(np.concatenate(earlier)), sample(later)
         return not (self._size_difference(*both) > _OTHER_BUILD or self._clothes_apart(*both) > OTHER_CLOTHES)
 
     def surely_the_same(self, earlier: list[Ints], later: Ints) -> bool:
-        """Or seen too poorly to doubt it."""
-        if min(sum(map(len, earlier)), len(later)) < self._fewest_frames:
-            return True
-        both = _thinned(np.concatenate(earlier)), _thinned(later)
-        limit = _DOUBTFUL_IF_DRESSED_ALIKE if self._clothes_apart(*both) < OTHER_CLOTHES else _DOUBTFUL_BUILD
-        return not self._size_difference(*both, _FEWEST_SEGMENTS) > limit
+        """Also true if the look was brief, or at under half of the segments."""
+        both, half = (sample(np.concatenate(earlier)), sample(later)), self._lengths_m.shape[1] / 2
+        brief = min(sum(map(len, earlier)), len(later)) < self._fewest
+        return brief or not self._size_difference(*both, half) > _DOUBTFUL_BUILD
 
-    def _size_difference(self, a: Ints, b: Ints, fewest_segments: int = 1) -> float:
-        """NaN if too few segments were seen in both."""
-        first_m, second_m = self._lengths_m[a], self._lengths_m[b]
-        shared = (first_m > 0).any(axis=0) & (second_m > 0).any(axis=0)
-        if shared.sum() < fewest_segments:
+    def _size_difference(self, a: Ints, b: Ints, fewest_segments: float = 1) -> float:
+        """The winsorised mean of the logs of the segments' ratios. NaN if too few were seen in both."""
+        first_m, second_m = (row_medians(self._lengths_m[rows].T) for rows in (a, b))
+        shared = first_m * second_m > 0
+        if shared.sum() < max(fewest_segments, 1):
             return np.nan
-        first_m, second_m = (np.nanmedian(each_m[:, shared], axis=0) for each_m in (first_m, second_m))
-        logs = np.log(first_m / second_m)
-        logs = np.median(logs) + np.clip(logs - np.median(logs), -_MOST_DEPARTURE, _MOST_DEPARTURE)
+        logs = np.log(first_m[shared] / second_m[shared])
+        logs = np.median(logs) + np.clip(logs - np.median(logs), -_DOUBTFUL_BUILD, _DOUBTFUL_BUILD)
         # A detector errs by as many millimetres on a long segment as on a short one.
-        return float(abs(np.average(logs, weights=first_m * second_m)))
+        return float(abs(np.average(logs, weights=(first_m * second_m)[shared])))
 
     def _clothes_apart(self, a: Ints, b: Ints) -> float:
-        """NaN without pictures."""
+        """The distance between their clothes' colours in CIELAB. NaN without pictures."""
         if not self._colours:
             return np.nan
         first, second = (
@@ -70,5 +64,5 @@ class Looks:
         return colour_distance(first, second)
 
 
-def _thinned(track: Ints) -> Ints:
-    return track[:: max(1, len(track) // _MOST_ROWS)]
+def sample(track: Ints) -> Ints:
+    return track[:: max(1, len(track) // SAMPLE_FRAMES)]

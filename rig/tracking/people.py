@@ -5,22 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rig.association.matching import match_views, picked
+from rig.association.main_people import MINOR_SHARE
+from rig.association.matching import ONE_BODY, match_views, picked
 from rig.model.motion import Keypoints
 from rig.pose.linking import Alike, Bodies, joined, rows_in, tracks_of
 from rig.signal.sampling import rate_of
-from rig.tracking.likeness import Looks
+from rig.tracking.likeness import Looks, sample
 from triangulate import Bools, Floats, Ints, Rig
 
-_LONGEST_GAP_S = 0.5
-# A skip in a video makes a person jump by as much as they move in this time, and is no second person.
-_GRACE_S = 0.25
-# Anyone seen for less than this, and for less than this share of the best-seen person's time, is a ghost.
+LONGEST_GAP_S = 0.5
+"""A track is carried across a gap or a video's skip this long. After more, two could have changed places."""
 _LEAST_S = 1.0
-_LEAST_SHARE = 0.3
-# Of the cameras' distance from the spot that they aim at.
+"""Anyone seen for less than this, and for a minor share of the longest track, is a false detection."""
 _INSIDE = 0.7
-_MOVEMENT_FRAMES = 200
+"""The rig's inside, as a share of the cameras' distance from the spot that they aim at."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +67,12 @@ def find_people(rig: Rig, keypoints: Sequence[Keypoints]) -> list[Person]:
     out = np.linalg.norm(centres_m - middle_m, axis=-1)
     out /= np.median(np.linalg.norm(rig.positions_m - middle_m, axis=-1))
     inside = _inside(rig, centres_m, out)
-    tracks = tracks_of(bodies, max(_LONGEST_GAP_S, 2 / (rate_hz or 1)))
-    looks = Looks(keypoints, rows, places_m)
-    least = min(_LEAST_S * rate_hz, _LEAST_SHARE * max(map(len, tracks)))
+    tracks = tracks_of(bodies, max(LONGEST_GAP_S, 2 / (rate_hz or 1)))
+    least = min(_LEAST_S * rate_hz, MINOR_SHARE * max(map(len, tracks)))
+    looks = Looks(keypoints, rows, places_m, least)
 
     def lasting(pieces: list[Ints], alike: Alike) -> list[Ints]:
-        whole = _without_doubles(bodies, joined(bodies, pieces, np.inf, alike, _GRACE_S))
+        whole = _without_doubles(bodies, joined(bodies, pieces, np.inf, alike, LONGEST_GAP_S))
         return [track for track in whole if len(track) >= least]
 
     def person(track: Ints, is_inside: bool) -> Person:
@@ -89,16 +87,16 @@ def find_people(rig: Rig, keypoints: Sequence[Keypoints]) -> list[Person]:
         for track in lasting(pieces, looks.perhaps_the_same):
             visits = [piece for piece in pieces if piece[-1] in track]
             turns = sorted(lasting(visits, looks.surely_the_same), key=lambda turn: turn[0])
-            doubted = tuple(person(turn, wanted) for turn in turns if len(turns) > 1)
-            found.append(replace(person(track, wanted), turns=doubted))
+            apart = tuple(person(turn, wanted) for turn in turns if len(turns) > 1)
+            found.append(replace(person(track, wanted), turns=apart))
         people += sorted(found, key=lambda someone: float(np.linalg.norm(someone.place_m - middle_m)))
     return people
 
 
 def with_every_view(
     rig: Rig, keypoints: Sequence[Keypoints], person: Person, everyone: Sequence[Person], cameras: list[int]
-) -> Person:
-    """The person, also in the views that matching turned down, as it does those of a camera that has moved.
+) -> Ints:
+    """The person's `rows`, with the views that matching turned down, as it does a moved camera's.
 
     Where one of `cameras` mostly has no view of them, the nearest sighting that nobody claims stands in.
     """
@@ -109,18 +107,18 @@ def with_every_view(
         places, offered = rows_in(seen.frame, person.frames[lacking])
         free = ~np.isin(offered, np.concatenate([other.rows[:, index] for other in everyone]))
         places, offered = lacking[places[free]], offered[free]
-        # Now and then, it is more likely a bystander while the person is hidden.
+        # A sighting that is free only now and then is more likely a bystander, while the person is hidden.
         if len(np.unique(places)) > len(rows) / 2:
             towards = person.centres_m[places] - camera.position_m
             towards /= np.linalg.norm(towards, axis=-1, keepdims=True)
             cosines = np.sum(towards * camera.rays(np.nanmean(seen.pixels[offered], axis=1)), axis=-1)
             nearest_last = np.argsort(np.nan_to_num(cosines, nan=-1), kind="stable")
             rows[places[nearest_last], index] = offered[nearest_last]
-    return replace(person, rows=rows)
+    return rows
 
 
 def _inside(rig: Rig, centres_m: Floats, out: Floats) -> Bools:
-    """Near the spot that the cameras aim at, or in every picture. The cameras are 1 `out` from it."""
+    """(body,): near the spot that the cameras aim at, or in every picture. `out` is 1 at the cameras."""
     in_pictures = [np.isfinite(camera.lens.crop(camera.project(centres_m))[:, 0]) for camera in rig]
     # Cameras on one side all see the far wall. It is outside, unless the spot that they aim at stays empty.
     within = out < 1 if (out < _INSIDE).any() else True
@@ -128,8 +126,8 @@ def _inside(rig: Rig, centres_m: Floats, out: Floats) -> Bools:
 
 
 def _movement(bodies: Bodies, centres_m: Floats, track: Ints) -> float:
-    """Of the joint that moves most but one, less its farthest tenth: outliers don't count."""
-    some = track[:: max(1, len(track) // _MOVEMENT_FRAMES)]
+    """In body sizes: the second largest of the joints' 5 to 95% ranges about the body's middle."""
+    some = sample(track)
     about_m = np.sort(bodies.places[some] - centres_m[some, None], axis=0)
     counts = np.isfinite(about_m).sum(axis=0, keepdims=True)
     low_m, high_m = (
@@ -145,7 +143,7 @@ def _without_doubles(bodies: Bodies, tracks: list[Ints]) -> list[Ints]:
     for track in sorted(tracks, key=len, reverse=True):
         for i, other in enumerate(kept):
             _, here, there = np.intersect1d(bodies.frame[track], bodies.frame[other], return_indices=True)
-            if len(here) and np.median(bodies.apart(track[here], other[there])) < 0.1:
+            if len(here) and np.median(bodies.apart(track[here], other[there])) < ONE_BODY:
                 kept[i] = np.union1d(other, np.delete(track, here))
                 break
         else:

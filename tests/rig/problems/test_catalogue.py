@@ -34,7 +34,6 @@ NOT_YET_CONVERTED = (
     "rig/calibration/check.py",
     "rig/calibration/moved_by_board.py",
     "rig/reconstruction/*",
-    "rig/tracking/subjects.py",
 )
 
 

@@ -82,7 +82,7 @@ def test_a_patient_at_the_edge_is_not_passed_over_for_a_therapist_in_the_middle(
         chosen(all_filmed(RIG, TIME_S, still_m, wandering(TIME_S) + edge_m, noise_px=2))
     (patient,), (note,) = chosen(all_filmed(RIG, TIME_S, wandering(TIME_S), still_m + edge_m, noise_px=2))
     assert np.linalg.norm(patient.place_m[:2]) < 0.5
-    assert (note.code, note.fields) == ("others_present", {"people": [2]})
+    assert (note.code, note.fields["people"]) == ("others_present", [2])
 
 
 def test_a_real_person_who_is_lost_for_a_while_stays_one_and_the_bystander_is_named(data, tmp_path):
