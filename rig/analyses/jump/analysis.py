@@ -112,7 +112,8 @@ class Jumps(OutcomeAnalysis):
             flights = [replace(f, take_off=None) if step else f for f, step in steps if step <= 0]
         if not any(flight.take_off for flight in flights):
             raise NotShownError("no_take_off") if flights else NotShownError("no_flight")
-        return tuple(Event(touch.time_s, "both", kind) for kind, touch in _touches(flights))
+        feet = 2 if _ONE_LEG.isdisjoint(task.kind.split("-")) else 1
+        return tuple(_event(result, kind, touch.time_s, feet) for kind, touch in _touches(flights))
 
     def measure(self, result: Result, task: Task, events: Events) -> Measured:
         jumper = Jumper(result, level_body(result))
@@ -132,6 +133,12 @@ class Jumps(OutcomeAnalysis):
         if all(attempt.left_out == "no_drop" for attempt in attempts) and attempts:
             raise NotShownError("no_drop")
         return Measured(attempts, curves=_curves(jumper, flights), notes=(note,) if note else ())
+
+
+def _event(result: Result, kind: str, time_s: float, feet: int) -> Event:
+    """Force plates that bore the feet time it better than the cameras do."""
+    plates_s = result.kinetics.flight_end_s(kind == "landing", time_s, feet) if result.kinetics else None
+    return Event(time_s, "both", kind) if plates_s is None else Event(plates_s, "both", kind, "file")
 
 
 def _touches(flights: list[Flight]) -> Iterator[tuple[str, Touch]]:
@@ -157,7 +164,7 @@ def _flights_of(jumper: Jumper, events: Events) -> list[Flight]:
         stance = body.between(event.time_s, event.time_s + (0.2 if event.kind == "landing" else -0.2))
         sd_s = _PLATE_SD_S if event.source == "file" else 0.5 / body.rate_hz
         placed = Touch(event.time_s, sd_s, known_median(jumper.soles.resting_m[stance]))
-        touch = replace(next(same, placed), time_s=event.time_s)
+        touch = replace(next(same, placed), time_s=event.time_s) if event.source == "detected" else placed
         if event.kind == "take_off":
             flights.append(Flight(touch, None))
         elif flights and not flights[-1].landing:

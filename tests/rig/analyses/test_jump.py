@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import rig
 from rig.formats.point_files import read_points
 from rig.kinematics.measure import measure_points
 from rig.model.result import Provenance
@@ -45,6 +46,15 @@ def test_one_side_on_camera_takes_its_scale_from_gravity(data):
     (row,) = counted(attempts.through_one_camera(known))
     assert_is_the_jump(row, known, 0.03)
     assert row["depth_m"] == pytest.approx(0.29, abs=0.04)
+
+
+def test_force_plates_outrank_the_cameras(data):
+    folder, known = data / "motion/jumps-and-rises", drop_jump(data)
+    result = rig.angles_from_file(
+        folder / "DJ1.trc", labels={"movement": "drop-jump"}, signals=[folder / "DJ1_grf.mot"]
+    )
+    assert {event.source for event in result.events} == {"file"}
+    assert_is_the_jump(*counted(result), known, 0.007)
 
 
 def test_fewer_frames_widen_the_sd(data):
