@@ -56,7 +56,8 @@ class Desk:
         film = self.draft.seen.films[view]
         if film.pictures is None or film.pictures[instant] < 0:
             return None
-        upcoming = [doubt.first for doubt in self.doubts if doubt.first > instant][:1]
+        firsts = [doubt.first for doubt in self.doubts]
+        upcoming = [at for at in firsts if at > instant][:1] + [at for at in firsts if at < instant][-1:]
         return self.pictures(film.video).jpeg(int(film.pictures[instant]), film.pictures[upcoming].tolist())
 
     def pictures(self, video: str) -> PictureCache:

@@ -83,7 +83,7 @@ def _agreeing_with(rig: Rig, pixels: Floats, own: Bools, tolerance_m: float) -> 
     for other in range(len(rig)):
         seed = own.copy()
         seed[other] |= own.sum(axis=0) < 2
-        # A pair's own noise can push a sound view out, so the fit is repeated with views that lie further off.
+        # A pair's own noise can push a sound view out, so the fit is repeated with views further off.
         for views in (seed, *(seed | (apart_m(seed) < wider * tolerance_m) for wider in (1, 2, 3))):
             near = (distances_m := apart_m(views)) < tolerance_m
             cost = (np.where(near, distances_m, tolerance_m) ** 2).sum(axis=0)
