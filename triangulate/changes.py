@@ -34,12 +34,6 @@ class Hypothesis(NamedTuple):
         return [int(camera) for camera in np.flatnonzero(self.basis.any(axis=(1, 2)))]
 
 
-def basis_of(units: Floats, cameras: Sequence[int], unknowns: slice) -> Floats:
-    """A degree of freedom for each of these cameras' `unknowns`, in the (camera, unknown) `units`."""
-    rows = np.arange(units.size).reshape(units.shape)[list(cameras), unknowns].ravel()
-    return np.asarray((np.arange(units.size)[:, None] == rows).reshape(*units.shape, -1) * units[..., None])
-
-
 @dataclass(frozen=True, eq=False)
 class Change:
     """What the evidence says of one hypothesis."""
@@ -52,7 +46,7 @@ class Change:
     @property
     def score(self) -> Floats:
         """The log likelihood's gradient along the basis, with all other unknowns refitted."""
-        return np.linalg.solve(self.covariance, self.estimate)
+        return np.asarray(np.linalg.solve(self.covariance, self.estimate), np.float64)
 
     @property
     def statistic(self) -> float:
@@ -87,11 +81,17 @@ class Evidence:
     """(cluster, row): their right-hand sides."""
     precision: Floats
     """(row, row): the inverse covariance of a sound calibration's errors. It is 0 for what is free."""
+    cameras: int
 
     @staticmethod
     def of(information: Floats, scores: Floats, tolerance: Floats) -> "Evidence":
         """`tolerance` is (camera, unknown): the SD by which each is off in a sound rig; infinite if free."""
-        return Evidence(information, scores, np.diag(1 / tolerance.ravel() ** 2))
+        return Evidence(information, scores, np.diag(1 / tolerance.ravel() ** 2), len(tolerance))
+
+    def basis(self, cameras: Sequence[int], unknowns: slice) -> Floats:
+        """For a `Hypothesis`: a degree of freedom for each of these unknowns of each of these cameras."""
+        rows = np.arange(len(self.precision)).reshape(self.cameras, -1)
+        return np.asarray(rows[..., None] == rows[list(cameras), unknowns].ravel(), np.float64)
 
     def allowing(self, hypothesis: Hypothesis) -> "Evidence":
         """With a change of all clusters taken as found, so that tests ask for what it leaves unexplained."""

@@ -14,6 +14,7 @@ POSE = slice(0, 6)
 TURN, SHIFT = slice(0, 3), slice(3, 6)
 LENS = slice(6, 15)
 """fx, fy - fx, cx and cy in pixels, then the distortion terms; a fisheye's fifth is unused."""
+FOCAL, FIRST_RADIAL = slice(6, 7), slice(10, 11)
 COUNT = 15
 LAG = COUNT
 """In a solve, a camera's parameters are followed by its clock's lag, then by the scene's other unknowns."""

@@ -6,10 +6,9 @@ import numpy as np
 
 from calib_boards import Detection
 from rig.calibration import room
-from rig.calibration.camera_motion import moved_meanwhile
 from rig.calibration.held_out import rms
+from rig.calibration.moved_by_board import changed_meanwhile
 from rig.calibration.solve import Solution
-from rig.calibration.zoom import zoomed_meanwhile
 from triangulate import Floats, Rig, parameters
 from triangulate.board_shape import STRETCH, unflatness_m
 
@@ -72,8 +71,7 @@ def checks_of(solution: Solution) -> Checks:
         gap, *between = room.azimuth_gap(rig, np.median(scene.world_from_board[:, :3, 3], axis=0))
         if rig.covariance is not None:
             expected, at_board = (1e3 * rms(part.expected_error_m(rig)) for part in (space, board))
-    turned = {} if len(rig) == 1 or rig.covariance is None else moved_meanwhile(scene, views)
-    zoomed = {} if rig.covariance is None else zoomed_meanwhile(scene, views)
+    turned, zoomed = ({}, {}) if rig.covariance is None else changed_meanwhile(scene, views)
     return Checks(
         solution.held_out.frames,
         solution.held_out.shape_mm,

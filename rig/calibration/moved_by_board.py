@@ -1,40 +1,75 @@
-"""Which cameras have moved since they were calibrated, from a recording of a board."""
+"""Which cameras have moved or zoomed, by the score test on a board's corners.
+
+It is asked of the whole recording against the calibration, and of each later part against the frames before
+it, which is Andrews's test for a change at an unknown time. Each block of frames is a cluster.
+"""
 
 from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from rig.calibration.faces import check_faces
-from rig.calibration.held_out import ray_residuals_m
 from rig.calibration.synchronisation import synchronise
 from rig.calibration.tracks import Footage
 from rig.errors import RigError
 from rig.reconstruction.camera_motion import Findings
 from rig.signal.sampling import known_median
-from triangulate import BoardViews, Bools, Rig
-from triangulate.board_shape import STRETCH, plainly_imperfect
+from triangulate import BoardViews, Bools, Floats, Ints, Rig
+from triangulate.board_shape import plainly_imperfect
 from triangulate.bundle import adjust, fit_poses
-from triangulate.parameters import LENS, POSE, TURN
+from triangulate.changes import Change, Evidence, Hypothesis
+from triangulate.parameters import FOCAL, LENS, POSE, SHIFT, TURN, stepped_rig, steps_between
 from triangulate.planar import poses_in_cameras, with_boards
-from triangulate.rigid import camera_from_world, rotation_deg, transform_points
-from triangulate.scene import SHAPE, UNKNOWNS, Scene, everything_free, robust_weights
+from triangulate.scene import SHAPE, TIMING, UNKNOWNS, Scene, everything_free
 
-_MOST_FRAMES = 200
-_LEAST_TURN_DEG = 0.1
-_LEAST_SLIDE_DEG = 0.3
-_PLAINLY_WRONG_DEG = 1.0
-_MOST_BY_DELAY_DEG = 4.0
-_LEAST_CHI_SQUARED = 50
-_MIMICRY = 3.0
-_OUTLIER_PX = 5.0
+# The frames in a block. A change in mid-recording must have two blocks on either side of it.
+_BLOCK_FRAMES = 5
+# A longer recording is sampled down to about so many blocks, which bounds the time.
+_MOST_BLOCKS = 40
+# The least turn that matters, which is 5 mm at 3 m. As a share, it is also the least zoom: 0.17%.
+_LEAST_TURN_RAD = np.radians(0.1)
+# The least that a slide must shift the picture. The real webcams' lens errors pass for 0.2°.
+_LEAST_SLIDE_RAD = np.radians(0.3)
+# A change must explain so many times the errors that it leaves. Real lenses' errors reach 2.7 times.
+_MARGIN = 3.0
+# A shift of the picture that counts whatever it leaves, as when several cameras have moved.
+_PLAIN_SHIFT_RAD = np.radians(1.0)
 
 
-@dataclass(frozen=True)
-class _Suspect:
+class _Found(NamedTuple):
     camera: int
-    turn_deg: float
-    proven: bool
-    least_turn_deg: float = _LEAST_TURN_DEG
+    size: float
+    """A turn or a slide in radians, or the share by which the picture grew."""
+    zoomed: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """A sample of a recording, with the cameras placed to fit it and the normal equations of each block."""
+
+    scene: Scene
+    views: BoardViews
+    blocks: Ints
+    information: Floats
+    scores: Floats
+    units: Floats
+    """(camera, unknown): a slide is counted in the board's range, and a zoom in the focal length."""
+
+    @property
+    def prior_sd(self) -> Floats:
+        """(camera, unknown): how free the adjuster leaves each. A pose may be off by a whole unit."""
+        return np.minimum(self.scene.prior(self.views)[1][:, : TIMING.stop] / self.units, 1)
+
+    def shift_rad(self, change: Change, during: Bools) -> float:
+        """The RMS angle by which the change shifts the corners of these views, which are of its camera."""
+        (camera,) = change.hypothesis.cameras
+        step = self.units[camera] * (change.hypothesis.basis[camera] @ change.estimate)
+        normal = self.scene.normal_equations(self.views, 1.0 * self.views.seen * during[:, None])
+        squares_px2 = step @ normal.camera[camera, : len(step), : len(step)] @ step
+        corners = self.views.seen[during].sum()
+        return float(np.sqrt(squares_px2 / corners) / self.scene.rig.cameras[camera].lens.focal_px)
 
 
 def board_scene(rig: Rig, footage: Footage) -> tuple[Scene, BoardViews]:
@@ -47,149 +82,167 @@ def board_scene(rig: Rig, footage: Footage) -> tuple[Scene, BoardViews]:
         footage = footage.later(-camera.latency_s for camera in rig)
     views = synchronise(footage, lenses)[0].views()
     if not len(views):
-        raise RigError("The board was never read well enough to place it. Bring it closer, and film again.")
+        raise RigError("board_never_placed")
     camera_from_board = poses_in_cameras(lenses, views)
     check_faces(rig.names, views, camera_from_board, said_double=True)
     return with_boards(Scene.of(rig, footage.thickness_m or 0.0), views, camera_from_board), views
 
 
-def moved_by_board(scene: Scene, views: BoardViews) -> Findings:
-    """Take out the camera whose movement explains the most, and look again, until none is proven to have."""
-    names, moved = scene.rig.names, {}
-    frames = np.unique(views.frame[views.company >= 2])
-    # In runs, since a corner's speed comes from the frames around it.
-    runs = np.arange(len(frames)) // 10 % max(1, len(frames) // _MOST_FRAMES) == 0
-    kept = np.isin(views.frame, frames[runs])
-    checked = np.unique(views.camera[kept])
-    least_deg = _LEAST_TURN_DEG
-    while kept.any():
-        part = views.only(kept)
-        suspect = _likeliest(with_boards(scene, part), part)
-        least_deg = suspect.least_turn_deg
-        if not suspect.proven:
-            break
-        left = np.unique(part.camera)
-        # Two cameras can show that they disagree, but not which of them moved.
-        for camera in left if len(left) == 2 else [suspect.camera]:
-            moved[names[camera]] = suspect.turn_deg
-        kept &= views.camera != suspect.camera
-        kept &= np.bincount(views.pose, kept)[views.pose] >= 2
-    unchecked = tuple(name for index, name in enumerate(names) if index not in checked)
-    return Findings({name: moved[name] for name in names if name in moved}, unchecked, least_deg)
-
-
-def board_scale(scene: Scene, views: BoardViews) -> float:
-    """The board's triangulated size over its stated size; NaN if no two cameras see one face together."""
-    pixels = np.full((len(scene.rig), views.pose.max() + 1, len(views.corners_m), 2), np.nan)
-    pixels[views.camera[~views.back], views.pose[~views.back]] = views.pixels[~views.back]
-    points = scene.rig.triangulate(pixels)
-    # Across only, as the square size is: a print may be stretched the other way.
-    rows = np.unique(views.corners_m[:, 1]).size
-    stated, found = (
-        np.linalg.norm(corners - corners[..., ::-1, :], axis=-1)
-        for corners in (views.corners_m.reshape(rows, -1, 3), points.reshape(len(points), rows, -1, 3))
-    )
-    ratios = found[:, stated > 0] / stated[stated > 0]
-    return known_median(ratios)
-
-
-def with_delays(scene: Scene, views: BoardViews) -> Scene:
-    """Free-running cameras start each recording with other delays, and a board may have warped."""
-    free = _delays_free(scene, views)
-    free[:, SHAPE][:, STRETCH:] = True
-    fitted = adjust(scene, views, free, iterations=20).scene
-    fitted = replace(fitted, shape=fitted.shape * plainly_imperfect(views.corners_m, fitted.shape))
-    return adjust(fitted, views, _delays_free(fitted, views), iterations=10).scene
-
-
-def _delays_free(scene: Scene, views: BoardViews) -> Bools:
+def with_delays(scene: Scene, views: BoardViews, poses_free: bool = False) -> Scene:
+    """Fit the cameras' delays, which differ in each recording, and the board's shape, since it may warp."""
     free = everything_free(scene.rig, views)
-    free[:, POSE] = free[:, LENS] = False
-    free[:, SHAPE] &= plainly_imperfect(views.corners_m, scene.shape)
-    return free
+    free[:, POSE], free[:, LENS] = poses_free, False
+    scene = adjust(scene, views, free, iterations=20).scene
+    free[:, SHAPE] &= (plain := plainly_imperfect(views.corners_m, scene.shape))
+    return adjust(replace(scene, shape=scene.shape * plain), views, free, iterations=10).scene
 
 
-def _likeliest(scene: Scene, views: BoardViews) -> _Suspect:
-    free = _delays_free(scene, views)
-    if _worst_residual_deg(scene, views) <= _MOST_BY_DELAY_DEG:
-        scene = with_delays(scene, views)
-    if (worst_deg := _worst_residual_deg(scene, views)) > _PLAINLY_WRONG_DEG:
-        return _Suspect(_worst_outlier(scene, views), worst_deg, True)
-    camera = _most_to_gain(scene, views)
-    free[camera, TURN] = True
-    turned = _tried(scene, views, free, camera)
-    free[camera, POSE] = True
-    return turned if turned.proven else _tried(scene, views, free, camera)
+def moved_by_board(scene: Scene, views: BoardViews) -> Findings:
+    """The cameras that have moved since the calibration in `scene`, before the recording or during it.
 
-
-def _worst_residual_deg(scene: Scene, views: BoardViews) -> float:
-    """Of each camera's median residual from the board, once its views are synchronised."""
-    distances = np.linalg.norm(scene.corners_m(views) - scene.rig.positions_m[views.camera, None], axis=-1)
-    residuals_m = ray_residuals_m(scene, replace(views, pixels=scene.synchronised_pixels(views)))
-    residuals_deg = np.degrees(np.nan_to_num(residuals_m / distances, nan=np.pi))
-    each = (views.seen & (views.camera == camera)[:, None] for camera in np.unique(views.camera))
-    return max(float(np.median(residuals_deg[of_camera])) for of_camera in each)
-
-
-def _most_to_gain(scene: Scene, views: BoardViews) -> int:
-    """A score test: which one camera, if it were free to move, would improve the fit the most?"""
-    squares = scene.squared_residuals(views)
-    # Views are weighed alike here: robust weights would excuse the very camera that is sought.
-    normal = scene.normal_equations(views, views.seen / np.sqrt(1 + squares / _OUTLIER_PX**2))
-    matrix, right = normal.eliminate(normal.landmark_inverses())
-
-    def gain(camera: int, unknowns: slice) -> float:
-        rows = camera * UNKNOWNS + np.arange(unknowns.stop)
-        return float(right[rows] @ np.linalg.lstsq(matrix[np.ix_(rows, rows)], right[rows])[0])
-
-    gains = {int(camera): gain(camera, POSE) for camera in np.unique(views.camera)}
-    # Of two cameras, either can make up for the other by moving; but only the one that turned, by turning.
-    rivals = [camera for camera in gains if gains[camera] >= 0.9 * max(gains.values())]
-    return max(rivals or gains, key=lambda camera: gain(camera, TURN))
-
-
-def _tried(scene: Scene, views: BoardViews, free: Bools, camera: int) -> _Suspect:
-    """Let the camera move, and judge how far it went and how much that explains."""
-    after, of_camera = adjust(scene, views, free, iterations=8).scene, views.camera == camera
-    then, now = (camera_from_world(one.rig.cameras[camera]) for one in (scene, after))
-    a, b = (transform_points(pose, after.corners_m(views)[of_camera]) for pose in (then, now))
-    shift_deg = float(np.degrees(np.median(np.linalg.norm(np.cross(a, b), axis=-1) / (a * a).sum(axis=-1))))
-    turn_deg = rotation_deg(now[:3, :3] @ then[:3, :3].T)
-    # A turn and a slide can cancel, so with both free only their effect on the picture is known.
-    off_deg, least_deg = (
-        (shift_deg, _LEAST_SLIDE_DEG) if free[camera, POSE].all() else (turn_deg, _LEAST_TURN_DEG)
-    )
-    squares = after.squared_residuals(views)
-    gain = (robust_weights(squares, views.seen) * (scene.squared_residuals(views) - squares)).sum()
-    mimic_deg = _MIMICRY * _leftover_deg(after, views, of_camera)
-    proven = off_deg > least_deg and shift_deg > mimic_deg and gain > _LEAST_CHI_SQUARED
-    return _Suspect(camera, off_deg, bool(proven), max(_LEAST_TURN_DEG, mimic_deg))
-
-
-def _leftover_deg(scene: Scene, views: BoardViews, of_camera: Bools) -> float:
-    """The typical disagreement beyond the corners' noise: in all views, or in one camera's if more.
-
-    Imperfect lenses and timing leave errors that don't average out, and that can pass for a small turn.
+    The camera whose movement explains the most is left out, and the rest are tested again.
     """
-    alone = views.each_alone()
-    apart = fit_poses(
-        replace(scene, world_from_board=scene.world_from_board[views.pose]), alone, iterations=3
-    )
-    corners = views.seen.sum(axis=1)
-    together = scene.squared_residuals(views).sum(axis=1) / (corners - 3 / views.company)
-    excess_px2 = together - apart.squared_residuals(alone).sum(axis=1) / (corners - 3)
-    focals = np.array([camera.lens.focal_px for camera in scene.rig])[views.camera]
-    excess = excess_px2 / focals**2
-    return float(np.degrees(np.sqrt(max(np.median(excess), np.median(excess[of_camera]), 0))))
+    names, views, least_rad = scene.rig.names, _sampled(views), _LEAST_TURN_RAD
+    unchecked = tuple(name for index, name in enumerate(names) if index not in views.camera)
+    moved_deg: dict[str, float] = {}
+    while len(views):
+        fit = _fitted(scene, views)
+        if not (found := _since_calibration(fit, scene.rig)):
+            least_rad = max(least_rad, _MARGIN * _systematic_error_rad(fit.scene, views))
+            moved_deg = moved_deg or _degrees(_meanwhile(fit), fit)
+            break
+        moved_deg |= _degrees(found, fit)
+        views = _shared(views.only(views.camera != found.camera))
+    in_order = {name: moved_deg[name] for name in names if name in moved_deg}
+    return Findings(in_order, unchecked, float(np.degrees(least_rad)))
 
 
-def _worst_outlier(scene: Scene, views: BoardViews) -> int:
-    """The camera without which the others agree best. A large error spreads to the innocent."""
-    misfits = {}
+def changed_meanwhile(scene: Scene, views: BoardViews) -> tuple[dict[str, float], dict[str, float]]:
+    """By name, the degrees that a camera turned during the recording, or the share by which one zoomed.
+
+    Only one change is sought. It has bent the other cameras' lenses, so they would seem to change too.
+    """
+    if not len(views := _sampled(views)):
+        return {}, {}
+    found = _meanwhile(fit := _fitted(scene, views))
+    if found and found.zoomed:
+        return {}, {scene.rig.names[found.camera]: found.size}
+    return _degrees(found, fit), {}
+
+
+def _degrees(found: _Found | None, fit: _Fit) -> dict[str, float]:
+    """Two cameras can show that they disagree, but not which of them moved, so both are named."""
+    if not found:
+        return {}
+    cameras = np.unique(fit.views.camera)
+    named = cameras if len(cameras) == 2 else [found.camera]
+    return {fit.scene.rig.names[camera]: float(np.degrees(abs(found.size))) for camera in named}
+
+
+def _shared(views: BoardViews) -> BoardViews:
+    return views.only(views.company >= 2)
+
+
+def _sampled(views: BoardViews) -> BoardViews:
+    """Each camera's last views, and whole runs of others, since a speed needs neighbouring frames."""
+    views, run = _shared(views), 2 * _BLOCK_FRAMES
+    kept = views.pose // run % (views.pose.max(initial=0) // (_MOST_BLOCKS * _BLOCK_FRAMES) + 1) == 0
     for camera in np.unique(views.camera):
-        others = views.camera != camera
-        others &= np.bincount(views.pose, others)[views.pose] >= 2
-        if others.any():
-            part = views.only(others)
-            misfits[int(camera)] = np.sqrt(with_boards(scene, part).squared_residuals(part))[part.seen].mean()
-    return min(misfits, key=lambda camera: misfits[camera], default=int(views.camera[0]))
+        kept |= np.isin(views.pose, views.pose[views.camera == camera][-run:])
+    return views.only(kept)
+
+
+def _fitted(scene: Scene, views: BoardViews) -> _Fit:
+    """Linearise where the cameras fit best, since robust weights would hide a camera that is left far off."""
+    scene = with_delays(with_boards(scene, views), views, poses_free=True)
+    ranges_m = scene.world_from_board[views.pose, :3, 3] - scene.rig.positions_m[views.camera]
+    units = np.ones((len(scene.rig), TIMING.stop))
+    units[:, SHIFT] = np.median(np.linalg.norm(ranges_m, axis=1))
+    units[:, FOCAL] = [[camera.lens.focal_px] for camera in scene.rig]
+    rows = (UNKNOWNS * np.arange(len(units))[:, None] + np.arange(TIMING.stop)).ravel()
+    weights, blocks = scene.weights(views, scene.squared_residuals(views)), views.pose // _BLOCK_FRAMES
+    scores = np.empty((blocks.max() + 1, len(rows)))
+    information = np.empty((*scores.shape, len(rows)))
+    for block in range(len(scores)):
+        # The blocks on either side have no weight, and only give the corners their speeds.
+        near = abs(blocks - block) <= 1
+        part, its_views = scene.only(views, near)
+        normal = part.normal_equations(its_views, weights[near] * (blocks[near, None] == block))
+        matrix, right = normal.eliminate(normal.landmark_inverses())
+        information[block] = matrix[np.ix_(rows, rows)] * np.outer(units, units)
+        scores[block] = right[rows] * units.ravel()
+    return _Fit(scene, views, blocks, information, scores, units)
+
+
+def _since_calibration(fit: _Fit, calibration: Rig) -> _Found | None:
+    """The camera that turned or slid before the recording, with the others as they were calibrated."""
+    steps = np.zeros_like(fit.units)
+    steps[:, POSE] = steps_between(calibration, fit.scene.rig)[:, POSE] / fit.units[:, POSE]
+    scores = fit.scores + fit.information @ steps.ravel()
+    # Only the clocks' delays are refitted. A tolerance near 0 holds the lenses and the other poses.
+    tolerance = fit.prior_sd
+    tolerance[:, : TIMING.start] = np.finfo(float).eps
+    evidence, cameras = Evidence.of(fit.information, scores, tolerance), np.unique(fit.views.camera)
+    moves = (Hypothesis(evidence.basis([c], unknowns)) for c, unknowns in product(cameras, (TURN, POSE)))
+    (camera,) = evidence.likeliest(moves).hypothesis.cameras
+    for unknowns, least in (TURN, _LEAST_TURN_RAD), (POSE, _LEAST_SLIDE_RAD):
+        change = evidence.robust_test(Hypothesis(evidence.basis([camera], unknowns), rivals=len(cameras)))
+        shift_rad = fit.shift_rad(change, fit.views.camera == camera)
+        # A turn and a slide can cancel, so with both free only their effect on the picture is known.
+        size = float(np.linalg.norm(change.estimate)) if unknowns is TURN else shift_rad
+        if change.excess() > 0 and size > least:
+            step = fit.units * (change.hypothesis.basis @ change.estimate)
+            before, after = (
+                _systematic_error_rad(fit_poses(replace(fit.scene, rig=rig), fit.views), fit.views, camera)
+                for rig in (calibration, stepped_rig(calibration, step))
+            )
+            if before > _MARGIN * after or shift_rad > _PLAIN_SHIFT_RAD:
+                return _Found(camera, size)
+    return None
+
+
+def _meanwhile(fit: _Fit) -> _Found | None:
+    """The camera that turned or zoomed from some block onwards. Where each stood before is left free."""
+    evidence = Evidence.of(fit.information, fit.scores, fit.prior_sd)
+    tried = list(product(np.unique(fit.views.camera), (TURN, FOCAL), range(2, len(fit.scores) - 1)))
+    if not tried:
+        return None
+    change = evidence.likeliest(
+        Hypothesis(evidence.basis([camera], unknowns), slice(first, None), len(tried))
+        for camera, unknowns, first in tried
+    )
+    (camera,), first = change.hypothesis.cameras, change.hypothesis.clusters.start
+    own, zoomed = fit.views.camera == camera, len(change.estimate) == 1
+    later = fit.blocks >= first
+    shorter = later if later[own].mean() < 0.5 else ~later
+    if change.excess() <= 0 or not (own & shorter).any():
+        return None
+    # The change came within the block before or the block after that time, so it is measured without them.
+    clear = np.delete(np.arange(len(fit.scores)), [first - 1, first])
+    evidence = Evidence.of(fit.information[clear], fit.scores[clear], fit.prior_sd)
+    change = evidence.test(change.hypothesis._replace(clusters=slice(first - 1, None)))
+    shift_rad = fit.shift_rad(change, own & shorter)
+    if (abs(change.estimate[0]) if zoomed else shift_rad) <= _LEAST_TURN_RAD:
+        return None
+    # The fit to the whole is a compromise, so the errors that are left are those of the longer part alone.
+    free = np.zeros((len(fit.scene.rig), UNKNOWNS), bool)
+    free[:, POSE], free[camera, LENS] = True, zoomed
+    scene, views = fit.scene.only(fit.views, ~shorter)
+    left_rad = _systematic_error_rad(adjust(scene, views, free).scene, views, camera)
+    # A short run is off by chance more easily than a long one, so it must be further off.
+    if shift_rad * np.sqrt(shorter[own].mean()) <= _MARGIN * left_rad:
+        return None
+    return _Found(camera, float(change.estimate[0]) if zoomed else shift_rad, zoomed)
+
+
+def _systematic_error_rad(scene: Scene, views: BoardViews, camera: int | None = None) -> float:
+    """The cameras' usual disagreement beyond the corners' noise: in all views, or in this camera's if more.
+
+    The noise is what remains when each view is given a pose of the board to itself.
+    """
+    alone, corners = views.each_alone(), views.seen.sum(axis=1)
+    apart = fit_poses(replace(scene, world_from_board=scene.world_from_board[views.pose]), alone)
+    total_px2 = scene.squared_residuals(views).sum(axis=1) / (corners - 3 / views.company)
+    noise_px2 = apart.squared_residuals(alone).sum(axis=1) / (corners - 3)
+    excess = (total_px2 - noise_px2) / np.array([c.lens.focal_px for c in scene.rig])[views.camera] ** 2
+    return float(np.sqrt(max(0, np.median(excess), known_median(excess[views.camera == camera]))))

@@ -5,22 +5,21 @@ from itertools import combinations
 
 import numpy as np
 
+from rig.problems import Problem
 from triangulate import Camera, Rig, parameters
 from triangulate.rigid import camera_from_world, placed, rotation_deg
 
+# The share by which unmoved cameras may come out larger or smaller. A mistyped square is off by more.
 _OTHER_SCALE = 0.015
-_UNMOVED_DEG = 3.0
-_UNMOVED_SHARE = 0.1
-"""Of the rig's size. Loose, since a calibration from people is, and asking once too often costs little."""
+# Two cameras count as unmoved while their turn and their bearing to each other change by less. Calibrations
+# from people differ by a few degrees.
+_UNMOVED_DEG = 5.0
 
 
-def movement_text(before: Camera, after: Camera) -> str:
+def movement_text(before: Camera, after: Camera) -> Problem:
     turn_deg = rotation_deg(after.rotation @ before.rotation.T)
     slide_mm = 1e3 * np.linalg.norm(after.position_m - before.position_m)
-    return (
-        f"{after.name} is now turned by {turn_deg:.1f}° and {slide_mm:.0f} mm from where it was. The other "
-        "cameras, the axes and the scale are unchanged."
-    )
+    return Problem("camera_placed_again", camera=after.name, turn_deg=turn_deg, slide_mm=slide_mm)
 
 
 def with_refitted(whole: Rig, fitted: Rig, name: str) -> Rig:
@@ -44,14 +43,11 @@ def changed_scale(before: Rig, after: Rig) -> float | None:
         then, now = (
             camera_from_world(rig[a]) @ np.linalg.inv(camera_from_world(rig[b])) for rig in (before, after)
         )
-        (then_m, now_m) = np.linalg.norm([then[:3, 3], now[:3, 3]], axis=1)
-        alike = rotation_deg(then[:3, :3] @ now[:3, :3].T) < _UNMOVED_DEG
-        if (
-            alike
-            and np.linalg.norm(then[:3, 3] * now_m - now[:3, 3] * then_m) < _UNMOVED_SHARE * then_m * now_m
-        ):
+        then_m, now_m = np.linalg.norm([then[:3, 3], now[:3, 3]], axis=1)
+        same_bearing = then[:3, 3] @ now[:3, 3] > np.cos(np.radians(_UNMOVED_DEG)) * then_m * now_m
+        if same_bearing and rotation_deg(then[:3, :3] @ now[:3, :3].T) < _UNMOVED_DEG:
             ratios.append(now_m / then_m)
-    # One moved camera of three spoils two pairs of the three.
+    # A third of the pairs will do, since one moved camera of three spoils two pairs.
     if not ratios or len(ratios) < len(names) * (len(names) - 1) / 6:
         return None
     ratio = float(np.median(ratios))

@@ -5,13 +5,13 @@ import pytest
 
 from rig.simulate.rigs import surround
 from triangulate.bundle import adjust
-from triangulate.changes import Evidence, Hypothesis, basis_of
-from triangulate.parameters import LAG, LENS, TURN, stepped_rig, steps_between
+from triangulate.changes import Evidence, Hypothesis
+from triangulate.parameters import FOCAL, LAG, TURN, stepped_rig, steps_between
 from triangulate.point_scene import UNKNOWNS, PointScene, PointViews
 
 RIG = surround(4)
 UNITS = np.ones((len(RIG), UNKNOWNS))
-FOCAL, CLOCK = slice(LENS.start, LENS.start + 1), slice(LAG, LAG + 1)
+CLOCK = slice(LAG, LAG + 1)
 
 
 class LeastSquares(PointScene):
@@ -44,14 +44,15 @@ def filmed(step):
     ("unknowns", "change"), [(TURN, [0.001, -0.002, 0.003]), (FOCAL, [6.0]), (CLOCK, [0.004])], ids=str
 )
 def test_a_turn_a_zoom_and_a_delay_come_out_as_a_full_refit_gives_them(unknowns, change):
-    step = basis_of(UNITS, [2], unknowns) @ change
+    step = np.zeros_like(UNITS)
+    step[2, unknowns] = change
     scene, views = filmed(step)
     weights = scene.weights(views, None)
     reduced = scene.normal_equations(views, weights).landmark_inverses().reduced
     evidence = Evidence.of(reduced[..., :-1], reduced[..., -1], 1e-9 * UNITS)
     kinds = TURN, FOCAL, CLOCK
-    found = evidence.likeliest(Hypothesis(basis_of(UNITS, [c], kind)) for c in range(4) for kind in kinds)
-    assert np.array_equal(found.hypothesis.basis, basis_of(UNITS, [2], unknowns))
+    found = evidence.likeliest(Hypothesis(evidence.basis([c], kind)) for c in range(4) for kind in kinds)
+    assert np.array_equal(found.hypothesis.basis, evidence.basis([2], unknowns))
 
     refit, exact = adjust(scene, views, step != 0, least_gain=1e-6), evidence.test(found.hypothesis)
     moved = np.hstack([steps_between(RIG, refit.scene.rig), refit.scene.clocks])[2, unknowns]
@@ -74,7 +75,7 @@ def regression(random, shared_sd=0.0, change=0.0, since=0):
     return Evidence.of(design.mT @ design, np.einsum("crk,cr->ck", design, residuals), tolerance)
 
 
-FIRST_CAMERA = Hypothesis(basis_of(np.ones((2, 2)), [0], slice(None)))
+FIRST_CAMERA = Hypothesis(np.eye(4, 2).reshape(2, 2, 2))
 
 
 def alarm_rates(shared_sd, hypothesis):
@@ -102,7 +103,7 @@ def test_the_time_of_a_change_is_found():
 
 def test_a_change_that_is_allowed_for_leaves_nothing_to_blame_on_another_camera():
     evidence = regression(np.random.default_rng(3), change=5.0)
-    other = Hypothesis(basis_of(np.ones((2, 2)), [1], slice(1)))
+    other = Hypothesis(evidence.basis([1], slice(1)))
     assert evidence.test(other).excess() > 0 > evidence.allowing(FIRST_CAMERA).test(other).excess()
 
 

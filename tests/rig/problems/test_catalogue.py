@@ -30,9 +30,6 @@ BUILD_COMMAND_LINES = (
 )
 """Outside the shell, only these may spell a flag or a command. The last writes the comments of `rig.toml`."""
 NOT_YET_CONVERTED = (
-    "rig/calibration/appearance.py",
-    "rig/calibration/check.py",
-    "rig/calibration/moved_by_board.py",
     "rig/reconstruction/*",
 )
 

@@ -59,7 +59,7 @@ def test_no_subset_of_a_sound_recordings_cameras_raises_an_alarm(balancing, data
 def test_two_real_cameras_alone_show_that_they_are_exchanged(balancing, pair):
     two = balancing.select(pair)
     cause, (a, b) = unexplained(replace(two, pixels=two.pixels[::-1]), ["x", "y"]), two.rig.names
-    assert f"--map x={b},y={a}" in cause.advice
+    assert f"--map x={b},y={a}" in str(cause)
 
 
 @pytest.mark.parametrize("cameras", [*PAIRS, (2, 0, 1, 3)])
@@ -94,10 +94,12 @@ def test_what_was_done_to_the_pictures_is_named(balancing, change, words):
 @pytest.mark.long
 def test_either_25_point_skeleton_is_told_from_the_other(balancing, cameras):
     few, other = balancing.select(cameras), skeleton_of(built_in_skeletons()["body-25"].joints)
-    assert unexplained(replace(few, skeleton=other)).advice == "Give --skeleton body-25b."
+    assert str(unexplained(replace(few, skeleton=other))).endswith("Give --skeleton body-25b.")
     names = {"mid_hip": "head"}
     order = [few.skeleton.joints.index(names.get(joint, joint)) for joint in other.joints]
-    assert unexplained(replace(few, pixels=few.pixels[..., order, :])).advice == "Give --skeleton body-25."
+    assert str(unexplained(replace(few, pixels=few.pixels[..., order, :]))).endswith(
+        "Give --skeleton body-25."
+    )
 
 
 def test_two_of_64_cameras_that_are_exchanged_are_named():
