@@ -5,10 +5,9 @@ import numpy as np
 from rig.model.motion import Keypoints
 from triangulate import Ints
 
-# A joint alone has been swapped if its twin's next place is this many times nearer than its own.
-_ALONE = 3.0
-# For joints that a detector swaps together, this is enough over their sum.
-_TOGETHER = 1.5
+_NEARER = 2.0
+"""Joints were swapped if their twins' next places are this many times nearer than their own. From 1.5 to 3,
+the error of interpolating BlazePose's keypoints is the same."""
 
 
 def next_joints(view: Keypoints, following: Ints) -> Ints:
@@ -20,8 +19,8 @@ def next_joints(view: Keypoints, following: Ints) -> Ints:
     straight_px, crossed_px = (
         np.hypot(*np.moveaxis(other - view.pixels, -1, 0)) for other in (after, after[:, mirror])
     )
-    swapped = _ALONE * crossed_px < straight_px
+    swapped = _NEARER * crossed_px < straight_px
     for joints in map(np.ravel, view.skeleton.pairs):
-        gains_px = straight_px[:, joints] - _TOGETHER * crossed_px[:, joints]
+        gains_px = straight_px[:, joints] - _NEARER * crossed_px[:, joints]
         swapped[:, joints] |= (np.nansum(gains_px, axis=1) > 0)[:, None]
     return np.where(swapped & swapped[:, mirror], mirror, np.arange(len(mirror)))

@@ -11,14 +11,11 @@ from rig.signal.sampling import row_medians
 from triangulate import Bools, Floats, Ints, Rig
 from triangulate.intersect import intersections, residuals_m
 
-_CLEAR_GAIN = 0.3
-"""A swap must shrink a view's residuals by this share, or noise makes some where the sides lie in line."""
 _JUMP_COST = 30
 """A path's costs are in frames in which every camera is overruled. This is for sides that change places."""
 _MISFIT_COST = 5
-"""The cost of a frame whose body is plainly wrong: twisted right round, or with rays and lengths far off."""
-_SWAPPED_COST = 0.15
-"""With two cameras, the cost of each swapped view in a frame. All four suit `balancing`'s detectors."""
+"""The cost of a frame whose body is plainly wrong: twisted right round, or with rays and lengths far off.
+Both were set on `balancing`."""
 
 
 def mend_sides(rig: Rig, pixels: Floats, skeleton: Skeleton) -> Floats:
@@ -78,7 +75,7 @@ def _of_two(rig: Rig, pixels: Floats, both: Ints, skeleton: Skeleton) -> Bools:
     lead, total = (np.nansum(value, axis=1) for value in (crossed_m - as_is_m, crossed_m + as_is_m))
     states = np.array(list(itertools.product((False, True), repeat=2)))
     worse = np.outer(lead / np.maximum(total, 1e-12), states[:, 0] != states[:, 1])
-    costs = _SWAPPED_COST * states.sum(axis=1) + _MISFIT_COST * worse
+    costs = states.mean(axis=1) + _MISFIT_COST * worse
     return _cheapest_swaps(states, costs, pixels[:, :, both])
 
 
@@ -104,16 +101,14 @@ def _at_odds(rig: Rig, sided: Floats) -> Bools:
 
 
 def _swap_gains_m(origins_m: Floats, rays: Floats) -> Floats:
-    """(camera, frame): how much a swap of that view alone shrinks its residuals; 0 unless it clearly does."""
+    """(camera, frame): how much a swap of that view alone shrinks its residuals, or 0."""
     straight_m = residuals_m(origins_m, rays, intersections(origins_m, rays))
     crossed_m, tried = np.empty_like(straight_m), rays.copy()
     for view in range(len(rays)):
         tried[view] = rays[view, :, ::-1]
         crossed_m[view] = residuals_m(origins_m[[view]], tried[[view]], intersections(origins_m, tried))[0]
         tried[view] = rays[view]
-    gains_m = np.nansum(straight_m - crossed_m, axis=(2, 3))
-    stakes_m = np.nansum(np.maximum(straight_m, crossed_m), axis=(2, 3))
-    return np.where(gains_m > _CLEAR_GAIN * stakes_m, gains_m, 0)
+    return np.asarray(np.nansum(straight_m - crossed_m, axis=(2, 3)).clip(0))
 
 
 def _wrong_way_round(parts: Sequence[Floats], overruled: Floats, cosines: Floats) -> Bools:

@@ -10,7 +10,7 @@ from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats
 
 _MOST_SD_DEG = 12.0
-"""An end with a greater random SD or flattening is only a bound. Set, like the next, on `few_cameras`."""
+"""An end with a greater random SD is only a bound. Set, like the next, on half of `few_cameras`."""
 _MOST_BEYOND_DEG = 15.0
 """So is an end that some reading, with its random SD added, passes by more than this."""
 _MOST_HIDDEN_DEG = 2.0
@@ -79,7 +79,7 @@ def _top(degrees: Floats, sd_deg: Floats, removed_deg: Floats, time_s: Floats, i
     taken_deg = flattening_deg + max(float(degrees[frame]) - end_deg, 0)
     hidden_deg = max(_hidden_deg(degrees, time_s, in_view) - top_deg, flattening_deg)
     if (
-        max(top_sd_deg, taken_deg) <= _MOST_SD_DEG
+        top_sd_deg <= _MOST_SD_DEG
         and np.nanmax(held + np.fmin(sd_deg, lasting_sd_deg)) - top_deg <= _MOST_BEYOND_DEG
         and hidden_deg <= 1.96 * top_sd_deg + _MOST_HIDDEN_DEG
     ):
