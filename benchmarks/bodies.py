@@ -19,6 +19,7 @@ import rig
 from benchmarks import realistic
 from capture.toml_files import toml_text
 from rig.formats.reference import read_angles
+from rig.kinematics.measure import measure_points
 from rig.model.motion import given_points
 from rig.reconstruction.points import triangulate_body
 from rig.signal.sampling import resample
@@ -111,16 +112,18 @@ def movement_kept(points, cutoff_hz=None):
 
 
 def cutoffs(data):
-    """The thresholds were set on every third walk and on the exercises, so these are the other walks."""
+    """Every third walk is left out, since the method was worked out on those."""
     fly = rig.replay(data / "motion/fly", fps=300).source
     lost = [1 - movement_kept(fly, hz).min() for hz in (6, None)]
     print(f"fly: {fly.views.cutoff_hz} Hz; a point loses up to {lost[1]:.1%}, and at 6 Hz {lost[0]:.1%}")
     walks = list(realistic.motions(data, ("walks-on-plates",), 150).values())
     walks = [(walk.time_s, walk.xyz_m) for number, walk in enumerate(walks) if number % 3]
     time_s, joints = np.arange(0, 3, 1 / 600), [body.JOINTS.index(j) for j in realistic.SKELETON.joints]
+    jumps = realistic.motions(data, ("jumps-and-rises",), 100)
     motions = {
         "walk": walks,
         "walk, 2.5 times as fast": [(time_s / 2.5, xyz_m) for time_s, xyz_m in walks],
+        "drop jump": [(p.time_s, p.xyz_m) for name, p in jumps.items() if "DJ" in name],
         "throw": [(time_s, throw(time_s)[:, joints])] * 3,
     }
     cameras, faults, rows = surround(4), realistic.detector_faults(data, "openpose"), []
@@ -138,10 +141,32 @@ def cutoffs(data):
     print(pd.DataFrame(rows, columns=columns).groupby(columns[:3], sort=False).mean().round(2).to_string())
 
 
+def brief_peaks(data):
+    """A stiff drop jump's peak knee flexion, which is 75°, at four phases of the frames."""
+    cameras, faults, rows = surround(4), realistic.detector_faults(data, "openpose"), []
+    joints = [body.JOINTS.index(joint) for joint in realistic.SKELETON.joints]
+    for rate_hz, noise, seed in product((30, 60, 120), ("2 px", "OpenPose"), range(4)):
+        time_s = np.arange(3 * rate_hz) / rate_hz
+        xyz_m = stiff_drop_jump(time_s - 1.5 + seed / 4 / rate_hz)[:, joints]
+        pixels = np.random.default_rng(seed).normal(cameras.project(xyz_m), 2)
+        if noise == "OpenPose":
+            pixels = realistic.film(
+                given_points(realistic.SKELETON, time_s, xyz_m, UP), cameras, faults, seed
+            )
+        summary = measure_points(triangulate_body(cameras, pixels, time_s, realistic.SKELETON)).summary
+        for knee in (summary["angles"][f"knee_flexion_{side}"] for side in "lr"):
+            rows.append(
+                (noise, rate_hz, summary["cutoff_hz"], knee["greatest_deg"], knee["greatest_random_sd_deg"])
+            )
+    table = pd.DataFrame(rows, columns=["noise", "rate_hz", "cutoff_hz", "peak_deg", "random_sd_deg"])
+    print(table.groupby(["noise", "rate_hz"]).mean().round(1))
+
+
 if __name__ == "__main__":
     data = Path(sys.argv[1] if sys.argv[1:] else os.environ["RIG_TEST_DATA"])
     against_vicon(data)
     cutoffs(data)
+    brief_peaks(data)
     if not find_spec("anipose"):
         print("Not compared with Anipose. For that: pip install --no-deps anipose")
         sys.exit()

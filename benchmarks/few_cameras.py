@@ -2,12 +2,14 @@
 
 import itertools
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.realistic import DETECTORS, SKELETON, detector_faults, film, motions, subject_pixels
+from rig.association.sides import mend_sides
 from rig.kinematics.measure import measure_points
 from rig.reconstruction.points import triangulate_body
 from rig.simulate.rigs import surround
@@ -67,20 +69,31 @@ def real_subsets(rig, pixels):
         yield from tallies(measured(rig.select(rig.names[i] for i in kept), pixels[kept], time_s), whole)
 
 
-def simulated(movements, faults):
-    """Two cameras 60 to 150° apart, three on an arc or all round, and four all round, against the truth."""
+def scenes(movements, faults):
+    """Two cameras 60 to 150° apart, three on an arc or all round, and four all round: pixels and truth."""
     for seed, points in movements:
-        random, ring, truth = (
-            np.random.default_rng(seed),
-            surround(12, 3.5, seed=seed),
-            measure_points(points),
-        )
+        random, ring = np.random.default_rng(seed), surround(12, 3.5, seed=seed)
         pair = (random.integers(12) + np.array([0, random.integers(2, 6)])) % 12
-        three = surround(3, 3.5, random.choice([120, 180, 360]), seed=seed)
+        three, truth = surround(3, 3.5, random.choice([120, 180, 360]), seed=seed), measure_points(points)
         for rig in (ring.select(ring.names[i] for i in pair), three, surround(4, 3.5, seed=seed)):
-            yield from tallies(
-                measured(rig, film(points, rig, random.choice(faults), seed), points.time_s), truth
-            )
+            yield rig, film(points, rig, random.choice(faults), seed), truth
+
+
+def simulated(movements, faults):
+    for rig, pixels, truth in scenes(movements, faults):
+        yield from tallies(measured(rig, pixels, truth.time_s), truth)
+
+
+def ceiling(movements, faults):
+    """The share of the main readings whose points two cameras both see, rightly or not."""
+    possible = whole = 0
+    for rig, pixels, truth in scenes(movements, faults):
+        if len(rig) == 2:
+            both = np.isfinite(mend_sides(rig, pixels, SKELETON)).all(axis=0)
+            points = replace(truth.source, xyz_m=np.where(both[..., :1], truth.source.xyz_m, np.nan))
+            possible += measure_points(points).angles[COLUMNS].count().sum()
+            whole += truth.angles[COLUMNS].count().sum()
+    return possible / whole
 
 
 def main():
@@ -96,6 +109,7 @@ def main():
         "Simulated, the other half": simulated(movements[1::2], faults),
     }.items():
         print(f"\n{title}\n{shares(rows).round(3)}")
+    print(f"\nIn the other half, two cameras both see {ceiling(movements[1::2], faults):.1%} of the readings")
 
 
 if __name__ == "__main__":
