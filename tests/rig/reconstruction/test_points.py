@@ -6,6 +6,7 @@ from rig.reconstruction.points import triangulate_body
 from rig.simulate.body import JOINTS, SKELETON
 from rig.simulate.rigs import surround
 from tests.rig.scenes import distances_mm, wandering
+from triangulate.intersect import cofactors, intersections, redundancy, residuals_m
 
 TIME_S = np.arange(90) / 30
 TRUTH_M = wandering(TIME_S)
@@ -88,3 +89,13 @@ def test_rays_too_near_parallel_give_weak_geometry(arc_deg, weak):
     second.translation_m[:] = -second.rotation @ level_m
     reasons = triangulate_body(rig, rig.project(TRUTH_M), TIME_S, SKELETON).reasons
     assert (reasons == (Reason.WEAK_GEOMETRY if weak else Reason.MEASURED)).all()
+
+
+def test_cofactors_and_residuals_match_rays_that_err_at_random():
+    origins_m, random = surround(3, arc_deg=70).positions_m, np.random.default_rng(0)
+    towards_m = np.array([0.2, 0.1, 1.0]) - origins_m[:, None] + random.normal(0, 0.01, (3, 5000, 3))
+    rays = towards_m / np.linalg.norm(towards_m, axis=-1, keepdims=True)
+    xyz_m = intersections(origins_m, rays)
+    np.testing.assert_allclose(np.cov(xyz_m.T) / 0.01**2, cofactors(rays).mean(axis=0), rtol=0.1, atol=0.04)
+    squares = (residuals_m(origins_m, rays, xyz_m) ** 2).sum(axis=0) / 0.01**2
+    assert squares.mean() == pytest.approx(redundancy(np.ones(3, bool)), rel=0.05)

@@ -83,7 +83,7 @@ def test_two_or_three_real_views_seldom_give_a_false_end_and_still_measure(data)
     found = found.loc["main"]
     assert (found["false"] <= [0.03, 0.011]).all()
     assert (found["seen"] >= [0.5, 0.8]).all()
-    assert (found["given"] >= [0.65, 0.9]).all()
+    assert (found["given"] >= [0.85, 0.98]).all()
 
 
 def test_the_random_part_of_the_bands_holds_a_real_detectors_faults(data):
