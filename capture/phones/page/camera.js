@@ -3,6 +3,8 @@ import { Locks } from "./locks.js";
 import { pause } from "./waiting.js";
 
 const RETRY_MS = 1000;
+// Browsers choose this rate unasked.
+const USUAL_HZ = 30;
 
 /** It has a "change" event whenever `trouble` may have changed. */
 export class Camera extends EventTarget {
@@ -120,9 +122,11 @@ export async function lenses() {
  * @param {Choices} choices
  */
 async function openLens({ lens, size: [width, height], rateHz }) {
+  // Asked for a rate, Chrome discards frames that follow each other too closely. So the usual one is not asked.
+  const rate = rateHz === USUAL_HZ ? {} : { frameRate: rateHz };
   const open = (/** @type {MediaTrackConstraints} */ which) =>
     navigator.mediaDevices.getUserMedia({
-      video: { width, height, frameRate: rateHz, resizeMode: "none", ...which },
+      video: { width, height, ...rate, resizeMode: "none", ...which },
     });
   const stream = await open({ facingMode: "environment" });
   const [track] = stream.getVideoTracks();
