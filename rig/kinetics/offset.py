@@ -199,7 +199,7 @@ def _aligned(body: Body, loads: Loads, total: TotalLoad, near_s: float, footfall
     offsets_s, sds_s = np.reshape([each for each in estimates if np.isfinite(each[1])], (-1, 2)).T
     if not len(offsets_s):
         return Alignment(near_s, np.inf, loads, found, newton)
-    if len(offsets_s) > 1 and np.ptp(offsets_s) > 3 * np.hypot(*sds_s) and sds_s[0] < _LOOSEST_SD_S / 2:
+    if len(offsets_s) > 1 and np.ptp(offsets_s) > 2 * np.hypot(*sds_s) and sds_s[0] < _LOOSEST_SD_S / 2:
         # The footfalls' rules were fitted to usual walks, and the law holds for any movement.
         offsets_s, sds_s = offsets_s[:1], sds_s[:1]
     weights = sds_s**-2

@@ -91,7 +91,7 @@ function endLevels(series) {
 // A moment or a power with its 95% interval, or else any signal to three figures.
 function signalText(value, sd) {
   if (Number.isNaN(value)) return "–";
-  return sd ? `${value.toFixed(2)} ± ${(1.96 * sd).toFixed(2)}` : `${+value.toPrecision(3)}`;
+  return sd ? `${value.toFixed(2).replace("-0.00", "0.00")} ± ${(1.96 * sd).toFixed(2)}` : `${+value.toPrecision(3)}`;
 }
 
 // Returns a function that moves every plot's cursor and read-out to a sample.
