@@ -63,7 +63,7 @@ def _groups(channels: tuple[Channel, ...]) -> list[tuple[str, _Parts]]:
 
 def _component(label: str) -> tuple[str, str] | None:
     """Which component a label names, and of which plate."""
-    text = key(label)
+    text = re.sub(r"(?<![a-z])c_?o_p(?![a-z])", "cop", key(label))
     if found := _NUMBERED_COMPONENT.fullmatch(text):
         return found[1] + "xyz"[int(found[3]) - 1], found[2]
     if matches := list(_COMPONENT.finditer(text)):

@@ -51,7 +51,10 @@ def read_table_signals(path: Path) -> SignalFile:
     start = list(islice(rows, _LONGEST_PREAMBLE))
     if (header := _header(start)) is None:
         raise InputError("signals_without_header", path=path)
-    roles = [_role(channel) for channel in header.channels]
+    roles = [
+        "remarks" if role == "channel" and _holds_words(start[header.first_row :], column) else role
+        for column, role in enumerate(map(_role, header.channels))
+    ]
     lines, values, texts = _samples(chain(start[header.first_row :], rows), header.channels, roles, path)
     streams = _streams(path, header, roles, lines, values)
     time_s = _times_s(path, header, roles, values, 0)
@@ -77,6 +80,7 @@ def _filled(rows: Iterable[_Row]) -> Iterator[_Row]:
 def _header(rows: list[_Row]) -> _Header | None:
     """It is the last row of names before the first samples. Rows of units or rates may lie between."""
     table = [[cell.strip() for cell in cells] for _, cells in rows]
+    doubtful = None
     for place, names in enumerate(table):
         if not _is_names(names):
             continue
@@ -84,11 +88,15 @@ def _header(rows: list[_Row]) -> _Header | None:
         while first < len(table) and _is_units(table[first]):
             first += 1
         marked = [column for column, name in enumerate(names) if key(name) in _MARKS]
+        units = table[place + 1] if first > place + 1 else []
+        devices = table[place - 1] if place and "sub_frame" in map(key, names) else []
+        header = _Header(_channels(names, units, devices), list(table[:place]), first)
         if first < len(table) and all(_is_sample(row, marked) for row in table[first : first + 2]):
-            units = table[place + 1] if first > place + 1 else []
-            devices = table[place - 1] if place and "sub_frame" in map(key, names) else []
-            return _Header(_channels(names, units, devices), list(table[:place]), first)
-    return None
+            return header
+        # If nothing better comes, reading under this row names the cell that is no number.
+        if not doubtful and first < len(table) and {"time", "channel"} <= set(map(_role, header.channels)):
+            doubtful = header
+    return doubtful
 
 
 def _is_names(row: Sequence[str]) -> bool:
@@ -100,7 +108,7 @@ def _is_names(row: Sequence[str]) -> bool:
 
 def _is_units(row: Sequence[str]) -> bool:
     """Also a row of Delsys's rates, such as `1259.26 Hz`."""
-    words = [unit_key(re.sub(r"^[\d.,]+\s", "", cell)) for cell in row if cell]
+    words = [unit_key(re.sub(r"^[\d.,]+\s", "", cell)) for cell in row if cell not in ("", "-")]
     return 2 * sum(word in KNOWN_UNITS or word in ("hz", "unit", "units") for word in words) > len(words)
 
 
@@ -118,7 +126,7 @@ def _channels(names: Sequence[str], units: Sequence[str], devices: Sequence[str]
         found = re.fullmatch(r"(.*?)\s*(?:[(\[]([^()\[\]]+)[)\]]|,\s*(\S+))", name)
         if found and unit_key(stated := found[2] or found[3]) in KNOWN_UNITS:
             label, unit = found[1], stated
-        unit = "" if unit[:1].isdigit() else unit.strip("()[]")
+        unit = "" if unit[:1].isdigit() or unit == "-" else unit.strip("()[]")
         channels.append(Channel(f"{device} {label}".strip() if label else "", unit))
     return tuple(channels)
 
@@ -133,6 +141,12 @@ def _role(channel: Channel) -> str:
     ):
         return "time"
     return "count" if name in _COUNTS else "mark" if name in _MARKS else "channel"
+
+
+def _holds_words(rows: Iterable[_Row], column: int) -> bool:
+    """Whether a column has words alone, such as a subject's name or remarks."""
+    cells = [cell for _, row in rows for cell in map(str.strip, row[column : column + 1]) if cell]
+    return bool(cells) and all(cell[0].isalpha() and not is_number(cell) for cell in cells)
 
 
 def _seconds(channel: Channel) -> float:
@@ -154,7 +168,7 @@ def _samples(
             if role == "mark":
                 texts = enumerate(cells[column], start=len(lines))
                 marks += [(row, text) for row, text in texts if text not in ("", "0")]
-            if role == "mark" or not channels[column].label:
+            if role in ("mark", "remarks") or not channels[column].label:
                 cells[column] = ""
         blocks.append(numbers(cells.set_axis([channel.label for channel in channels], axis="columns"), path))
         lines += list(cells.index)

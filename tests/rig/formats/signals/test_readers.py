@@ -205,3 +205,12 @@ def test_an_xdf_that_is_cut_anywhere_reads_up_to_the_cut(tmp_path):
         assert len(read_signals(tmp_path / "b.xdf").streams[0].time_s) in (56, 58)
     with pytest.raises(InputError, match="damaged"):
         read(tmp_path, "not this", "c.xdf")
+
+
+def test_a_column_of_words_is_passed_over_and_a_spoilt_number_is_named(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("Subject,time,Fz,Remarks\nP1,0,500,checked\nP1,0.001,501,\n")
+    assert read_signals(path).streams[0].values.tolist() == [[500], [501]]
+    path.write_text("time,Fz\n0,500 N\n0.001,501 N\n")
+    with pytest.raises(InputError, match="line 2: '500 N'"):
+        read_signals(path)
