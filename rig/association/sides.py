@@ -11,11 +11,13 @@ from rig.signal.sampling import row_medians
 from triangulate import Bools, Floats, Ints, Rig
 from triangulate.intersect import intersections, residuals_m
 
+_CLEAR_GAIN = 0.3
+"""A swap must shrink a view's residuals by this share. With 0, swaps help a wrong calibration to fit."""
 _JUMP_COST = 30
 """A path's costs are in frames in which every camera is overruled. This is for sides that change places."""
 _MISFIT_COST = 5
 """The cost of a frame whose body is plainly wrong: twisted right round, or with rays and lengths far off.
-Both were set on `balancing`."""
+All three were set on `balancing`."""
 
 
 def mend_sides(rig: Rig, pixels: Floats, skeleton: Skeleton) -> Floats:
@@ -101,14 +103,17 @@ def _at_odds(rig: Rig, sided: Floats) -> Bools:
 
 
 def _swap_gains_m(origins_m: Floats, rays: Floats) -> Floats:
-    """(camera, frame): how much a swap of that view alone shrinks its residuals, or 0."""
+    """(camera, frame): how much a swap of that view alone shrinks its residuals; 0 unless it clearly does."""
     straight_m = residuals_m(origins_m, rays, intersections(origins_m, rays))
     crossed_m, tried = np.empty_like(straight_m), rays.copy()
     for view in range(len(rays)):
         tried[view] = rays[view, :, ::-1]
         crossed_m[view] = residuals_m(origins_m[[view]], tried[[view]], intersections(origins_m, tried))[0]
         tried[view] = rays[view]
-    return np.asarray(np.nansum(straight_m - crossed_m, axis=(2, 3)).clip(0))
+    gains_m = np.nansum(straight_m - crossed_m, axis=(2, 3))
+    return np.where(
+        gains_m > _CLEAR_GAIN * np.nansum(np.maximum(straight_m, crossed_m), axis=(2, 3)), gains_m, 0
+    )
 
 
 def _wrong_way_round(parts: Sequence[Floats], overruled: Floats, cosines: Floats) -> Bools:
