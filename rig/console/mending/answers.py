@@ -137,9 +137,9 @@ def _epipolar_lines(rig: Rig, pixels: Floats, view: int, shift_px: Floats) -> li
             path_px = rig.cameras[view].project(
                 camera.position_m + np.outer(depths_m, camera.rays(pixels[other]))
             )
-            lines.append(
-                {"from": other, "path": _plain(path_px[(abs(path_px) < 1e5).all(axis=1)] + shift_px)}
-            )
+            # A browser is slow to dash a line that runs far beyond the picture.
+            near = (abs(rig.cameras[view].lens.from_middle(path_px)) < 1).all(axis=1)
+            lines.append({"from": other, "path": _plain(path_px[near] + shift_px)})
     return lines
 
 

@@ -51,23 +51,24 @@ def doubtful_spans(
     rig = seen.rig if len(seen.films) > 1 else None
     places = rig.triangulate(kept_px) if rig else kept_px[0]
     size, known = body_size(places[:: len(places) // 200 + 1]), np.isfinite(places[..., 0])
+    joints = [joint for joint in _worth_a_look(skeleton, tested) if known[:, joint].mean() >= _SELDOM]
+    misfits = known & ((np.isfinite(mended.pixels[..., 0]) & ~used).sum(axis=0) >= used.sum(axis=0))
+    if rig:
+        for joint in joints:
+            apart_m = residuals_m(rig.positions_m, rig.rays(kept_px[:, :, joint]), places[:, joint])
+            misfits[:, joint] |= _is_unusual(np.fmax.reduce(apart_m), size)
     # One picture foreshortens a limb, so its length says nothing there.
-    stretched = _stretched(places, skeleton.rigid if rig else (), size)
-    outvoted = np.isfinite(mended.pixels[..., 0]) & ~used
+    stretched = _stretched(places, skeleton.rigid if rig else (), size, misfits)
     # What the user left out is no longer in doubt.
     settled = np.asarray(mended.changed.any(axis=0) & np.isnan(mended.pixels[..., 0]).all(axis=0))
     spans = []
-    for joint in (j for j in _worth_a_look(skeleton, tested) if known[:, j].mean() >= _SELDOM):
+    for joint in joints:
         track = running_median(places[:, joint], max(round(_TRACK_REACH_S * rate_hz), 2))
-        misfit = known[:, joint] & (outvoted[..., joint].sum(axis=0) >= used[..., joint].sum(axis=0))
-        if rig:
-            apart_m = residuals_m(rig.positions_m, rig.rays(kept_px[:, :, joint]), places[:, joint])
-            misfit |= _is_unusual(np.fmax.reduce(apart_m), size)
         signs: dict[Sign, Bools] = {
             "gap": ~known[:, joint] & known.any(axis=1) & ~settled[:, joint],
             "stretch": stretched[:, joint],
             "jump": np.linalg.norm(places[:, joint] - track, axis=-1) > _LEAST_JUMP * size,
-            "misfit": misfit,
+            "misfit": misfits[:, joint],
         }
         for first, stop in _joined(np.any(list(signs.values()), axis=0), round(_JOINED_WITHIN_S * rate_hz)):
             counts = {sign: int(shown[first:stop].sum()) for sign, shown in signs.items()}
@@ -93,12 +94,12 @@ def _is_unusual(departures: Floats, size: float) -> Bools:
     return np.asarray(departures > limits[..., None])
 
 
-def _stretched(xyz_m: Floats, segments: tuple[tuple[int, int], ...], size_m: float) -> Bools:
-    """(instant, joint): the far end of each stretched segment, unless its near end stretches another too."""
+def _stretched(xyz_m: Floats, segments: tuple[tuple[int, int], ...], size_m: float, misfits: Bools) -> Bools:
+    """(instant, joint): the far end of each stretched segment, unless more speaks against its near end."""
     spans_m = lengths(xyz_m, segments)
     stretch_m = abs(spans_m - row_medians(spans_m.T))
     wrong = _is_unusual(stretch_m.T, size_m).T | (stretch_m > _PLAIN_STRETCH * size_m)
-    counts, blamed = np.zeros(xyz_m.shape[:2], int), np.zeros(xyz_m.shape[:2], bool)
+    counts, blamed = misfits.astype(int), np.zeros(xyz_m.shape[:2], bool)
     for ends, when in zip(segments, wrong.T, strict=True):
         counts[:, list(ends)] += when[:, None]
     for (near, far), when in zip(segments, wrong.T, strict=True):

@@ -1,8 +1,11 @@
 """Mending a planted wrong keypoint in the browser."""
 
 import json
+import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -163,3 +166,35 @@ def test_the_preview_is_what_the_results_become_and_a_lagging_page_saves_nothing
     with pytest.raises(InputError, match="nothing was saved"):
         mending.change(query, json.dumps(change).encode())
     assert len(read_amendments(trial).mends) == 3
+
+
+@pytest.mark.parametrize("flags", [{}, {"camera": "cam1"}], ids=["two cameras", "one"])
+def test_leaving_everything_out_can_be_seen_and_undone(trial, flags):
+    replayed(trial, **flags)
+    mending, query = Mending(console_on(trial.parent)), {"key": "squat", "first": 0, "instant": 9, "joint": 0}
+    shown, before = mending.trial(query), mending.curves(query)
+    change = {"type": "leave_out", "basis": shown["basis"], "instant": 0, "span": [0, 44], "joint": 0}
+    change |= {"views": list(range(len(shown["views"]))), "whole_view": True}
+    (mend,) = mending.change(query, json.dumps(change).encode())["mends"]
+    assert np.isnan(mending.curves(query)["degrees"]).all()
+    assert np.isnan(mending.instant(query)["views"][0]["points"]).all()
+    assert not mending.change(query, json.dumps({"type": "undo", "ids": [mend["id"]]}).encode())["ahead"]
+    np.testing.assert_array_equal(mending.curves(query)["degrees"], before["degrees"])
+
+
+def test_a_trial_of_videos_shows_each_keypoint_on_its_own_picture(tmp_path):
+    """The simulator paints each joint in a colour of its own, on a grey room."""
+    trial = shutil.copytree(Path(__file__).parents[2] / "released/0.2.0/trial", tmp_path / "filmed")
+    mending, query = Mending(console_on(tmp_path)), {"key": "filmed", "instant": 3, "joint": 0}
+    with pytest.raises(InputError, match="Process it again"):
+        mending.trial(query)
+    process(trial, asked=True)
+    points = np.array([view["points"] for view in mending.instant(query)["views"]])
+    joint, colours = np.flatnonzero(np.isfinite(points).all(axis=(0, 2)))[0], []
+    for view in range(4):
+        picture = cv2.imdecode(
+            np.frombuffer(mending.picture(query | {"view": view}), np.uint8), cv2.IMREAD_COLOR
+        )
+        x, y = np.rint(points[view, joint]).astype(int)
+        colours.append(picture[y, x].astype(int))
+    assert np.ptp(colours, axis=0).max() < 40 < np.ptp(colours, axis=1).min()

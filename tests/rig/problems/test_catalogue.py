@@ -29,9 +29,7 @@ BUILD_COMMAND_LINES = (
     "rig/recording/setup.py",
 )
 """Outside the shell, only these may spell a flag or a command. The last writes the comments of `rig.toml`."""
-NOT_YET_CONVERTED = (
-    "rig/reconstruction/*",
-)
+NOT_YET_CONVERTED = ("rig/reconstruction/*",)
 
 
 @cache

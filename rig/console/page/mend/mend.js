@@ -2,9 +2,10 @@
 import { make, pause, say } from "../dom.js";
 import { find, secondsAt, spoken } from "./elements.js";
 import { listenToKeys } from "./keys.js";
+import { Pictures } from "./pictures.js";
 import { Plot } from "./plot.js";
 import { showMarks, showRecord } from "./record.js";
-import { askCurves, askInstant, askPicture, askTrial, key, latestOnly, sendChange } from "./requests.js";
+import { askCurves, askInstant, askTrial, key, latestOnly, sendChange } from "./requests.js";
 import { arrange, Tile } from "./tile.js";
 
 const SIGNS = {
@@ -29,8 +30,10 @@ const choice = { instant: 0, view: 0, joint: 0, span: null, zoomed: false, moved
 let tiles = [];
 /** @type {MendCurves | null} */
 let curves = null;
-/** The pictures on the screen, and their instant. A joint is only ever placed in a picture that is shown. */
-let shown = { instant: -1, pictures: /** @type {(ImageBitmap | null)[]} */ ([]) };
+/** @type {Pictures} */
+let pictures;
+/** The instant on the screen. A joint is only ever placed in a picture that is shown. */
+let shown = -1;
 /** @type {DoubtfulSpan | null} */
 let doubt = null;
 /** Changes are sent one after another. An answer to a poll that one of them overtook is passed over. */
@@ -43,18 +46,13 @@ const refuse = (error) => say(element("refusal"), error instanceof Error ? error
 const showInstant = latestOnly(async () => {
   const { instant, joint } = choice;
   const asked = tiles;
-  // A video that has been moved away leaves its view blank, and the others in use.
-  const pictureOf = (/** @type {MendView} */ { filmed }, /** @type {number} */ view) =>
-    filmed ? askPicture(view, instant).catch((error) => refuse(error) ?? null) : null;
-  const [now, ...pictures] = await Promise.all([
-    askInstant(instant, joint),
-    ...(instant === shown.instant ? shown.pictures : trial.views.map(pictureOf)),
-  ]);
+  const [now, ...bitmaps] = await Promise.all([askInstant(instant, joint), ...pictures.at(instant)]);
   if (asked !== tiles) return;
-  shown = { instant, pictures };
-  for (const [view, tile] of tiles.entries()) tile.take(now.views[view], pictures[view]);
+  shown = instant;
+  for (const [view, tile] of tiles.entries()) tile.take(now.views[view], bitmaps[view]);
   element("views").dataset.instant = String(instant);
   draw();
+  if (choice.instant === instant) requestAnimationFrame(() => setTimeout(() => pictures.prefetch()));
 }, refuse);
 
 const showCurves = latestOnly(async () => {
@@ -73,7 +71,6 @@ function draw() {
   const seconds = (/** @type {number} */ at) => secondsAt(trial, at).toFixed(trial.rate_hz > 100 ? 3 : 2);
   for (const tile of tiles) tile.draw(choice);
   for (const plot of plots) if (curves) plot.draw(trial, curves, choice);
-  showMarks(trial, span);
   cursor.valueAsNumber = instant;
   cursor.ariaValueText = `${seconds(instant)} s`;
   jointList.selectedIndex = choice.joint;
@@ -105,6 +102,7 @@ function choose(chosen) {
   const elsewhere = choice.instant !== before.instant || choice.joint !== before.joint;
   if (elsewhere || choice.view !== before.view) choice.moved = null;
   if (elsewhere) showInstant();
+  if (choice.span !== before.span) showMarks(trial, choice.span);
   const angle = trial.angle_of[choice.joint];
   if (choice.joint !== before.joint && angle && angle !== plots[0].angle.value) plots[1].angle.value = angle;
   if (curves && (choice.instant < curves.first || choice.instant >= curves.first + trial.page_instants))
@@ -116,11 +114,12 @@ function choose(chosen) {
 function take(now) {
   const before = trial;
   const state = (/** @type {MendTrial} */ of) =>
-    JSON.stringify([of.basis, of.mends, of.ahead, of.row.status]);
+    JSON.stringify([of.basis, of.mends, of.doubts, of.ahead, of.row.status]);
   trial = now;
   if (now.basis !== before?.basis) build();
   showRecord(now, showMend, undo);
   if (before && state(before) === state(now)) return;
+  showMarks(now, choice.span);
   showInstant();
   showCurves();
 }
@@ -134,7 +133,7 @@ function build() {
   );
   const joint = Math.max(trial.joints.indexOf("left_knee"), 0);
   Object.assign(choice, { instant: 0, view: 0, joint, span: null, moved: null });
-  [curves, doubt, shown] = [null, null, { instant: -1, pictures: [] }];
+  [curves, doubt, shown, pictures] = [null, null, -1, new Pictures(trial, refuse)];
   tiles = trial.views.map(
     (_, view) =>
       new Tile(trial, view, {
@@ -183,7 +182,7 @@ function settle(keep) {
   const pixel = choice.moved;
   if (!pixel) return false;
   if (keep) {
-    mend("place", { pixel, instant: shown.instant });
+    mend("place", { pixel, instant: shown });
     tiles[choice.view].hold(choice.joint, pixel);
   }
   choose({ moved: null });
@@ -242,7 +241,7 @@ listenToKeys({
   chooseView: (view) => view < tiles.length && choose({ view }),
   nudge(dx, dy) {
     const [x, y] = choice.moved ?? tiles[choice.view].placeOf(choice.joint);
-    if (shown.instant === choice.instant) choose({ moved: [x + dx, y + dy] });
+    if (shown === choice.instant) choose({ moved: [x + dx, y + dy] });
   },
 });
 new ResizeObserver(() => {

@@ -8,6 +8,9 @@ const BELOW = 16;
 export class Plot {
   #first = 0;
   #count = 1;
+  #cursor = shape("path", { class: "now" });
+  /** @type {unknown[]} What the curves were last drawn from. A step only moves the cursor. */
+  #drawn = [];
 
   /**
    * @param {Element} element
@@ -24,7 +27,25 @@ export class Plot {
   }
 
   /** @type {(trial: MendTrial, curves: MendCurves, choice: Choice) => void} */
-  draw(trial, { first, degrees }, { instant, span }) {
+  draw(trial, curves, { instant, span }) {
+    const columns = trial.angles[this.angle.selectedIndex]?.columns ?? [];
+    const { width, height } = this.drawing.getBoundingClientRect();
+    const drawn = [curves, this.angle.selectedIndex, String(span), width, height];
+    if (drawn.some((part, place) => part !== this.#drawn[place])) this.#drawCurves(trial, curves, span);
+    this.#drawn = drawn;
+    const x = LEFT + ((instant - this.#first) / (this.#count - 1)) * (width - LEFT);
+    this.#cursor.setAttribute("d", `M${x},0 V${height - BELOW}`);
+    this.reading.replaceChildren(
+      ...columns.map(({ index, side }) => {
+        const value = curves.degrees[index][instant - curves.first];
+        const textContent = `${side} ${typeof value === "number" ? `${value.toFixed(1)}°` : "–"}`;
+        return Object.assign(document.createElement("span"), { className: side, textContent });
+      }),
+    );
+  }
+
+  /** @type {(trial: MendTrial, curves: MendCurves, span: Span | null) => void} */
+  #drawCurves(trial, { first, degrees }, span) {
     const columns = trial.angles[this.angle.selectedIndex]?.columns ?? [];
     const { width, height } = this.drawing.getBoundingClientRect();
     const values = columns.flatMap(({ index }) => degrees[index]).filter((value) => value !== null);
@@ -52,17 +73,7 @@ export class Plot {
       });
       parts.push(shape("path", { class: `curve ${side}`, d: steps.join("") }));
     }
-    this.drawing.replaceChildren(
-      ...parts,
-      shape("path", { class: "now", d: `M${x(instant)},0 V${height - BELOW}` }),
-    );
-    this.reading.replaceChildren(
-      ...columns.map(({ index, side }) => {
-        const value = degrees[index][instant - first];
-        const textContent = `${side} ${typeof value === "number" ? `${value.toFixed(1)}°` : "–"}`;
-        return Object.assign(document.createElement("span"), { className: side, textContent });
-      }),
-    );
+    this.drawing.replaceChildren(...parts, this.#cursor);
   }
 }
 

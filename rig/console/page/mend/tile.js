@@ -28,6 +28,8 @@ export class Tile {
   /** The middle of what is shown, and the picture's pixels to one of the screen's. */
   #window = { x: 0, y: 0, scale: 1, fitted: "" };
   #held = false;
+  /** What was last drawn. A step must not paint the old picture again while it waits for the new. */
+  #drawn = "";
 
   /**
    * @param {MendTrial} trial
@@ -57,6 +59,7 @@ export class Tile {
   take(shown, picture) {
     if (picture !== this.#picture) this.#picture?.close();
     this.#shown = shown;
+    this.#drawn = "";
     this.#picture = picture;
   }
 
@@ -80,8 +83,18 @@ export class Tile {
 
   /** @param {Choice} choice */
   draw(choice) {
-    if (!this.#shown) return;
     const chosen = choice.view === this.view;
+    const { clientWidth, clientHeight } = this.element;
+    const drawn = String([
+      chosen,
+      chosen && choice.moved,
+      choice.joint,
+      choice.zoomed,
+      clientWidth,
+      clientHeight,
+    ]);
+    if (!this.#shown || drawn === this.#drawn) return;
+    this.#drawn = drawn;
     const { name, filmed } = this.trial.views[this.view];
     const points = [...this.#shown.points];
     if (chosen && choice.moved) points[choice.joint] = choice.moved;
@@ -90,7 +103,7 @@ export class Tile {
     this.element.classList.toggle("chosen", chosen);
     if (!this.#held) this.#follow(points, choice);
     const { x, y, scale } = this.#window;
-    const [width, height] = [this.element.clientWidth * scale, this.element.clientHeight * scale];
+    const [width, height] = [clientWidth * scale, clientHeight * scale];
     this.#drawing.setAttribute("viewBox", `${x - width / 2} ${y - height / 2} ${width} ${height}`);
     this.#paint(x - width / 2, y - height / 2);
     this.#drawing.replaceChildren(...this.#guides(this.#shown), ...this.#body(points, this.#shown, choice));
