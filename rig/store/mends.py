@@ -1,7 +1,7 @@
 """Mends on a trial's record: adding one, undoing some, and the hash by which results know them."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -38,8 +38,8 @@ def undo_mends(trial: Path, ids: Collection[str]) -> None:
     amend_mends(trial, without, mend_words)
 
 
-def mend_words(mend: Mend) -> str:
-    """For the history and the console, as in `left knee placed in cam1, frame 12`."""
+def mend_words(mend: Mend, cameras: Mapping[str, str] | None = None) -> str:
+    """As in `left knee placed in cam1, frame 12`. `cameras` is by recording."""
     joint, (recording, (first, last)) = mend.joint.replace("_", " "), next(iter(mend.frames.items()))
     if mend.action == "place":
         what, first = f"{joint} placed", mend.places[recording][mend.joint][0][0]
@@ -49,7 +49,8 @@ def mend_words(mend: Mend) -> str:
     else:
         what = f"{joint} exchanged with its twin" if joint else "left and right exchanged"
     frames = f"frame {first:.0f}" if first == last else f"frames {first:.0f} to {last:.0f}"
-    return f"{what} in {', '.join(mend.frames)}, {frames}"
+    views = ((cameras or {}).get(name, name) for name in mend.frames)
+    return f"{what} in {', '.join(views)}, {frames}"
 
 
 def _digest(mends: Sequence[Mend]) -> str:

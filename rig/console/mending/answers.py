@@ -21,8 +21,10 @@ from rig.signal.sampling import rate_of
 from rig.store.mends import mend_id, mend_words
 from triangulate import Floats, Rig
 
-_DEPTHS = np.geomspace(0.15, 4, 60)
-"""Along a ray, as shares of its camera's distance from the rig's middle. A lens bends the line."""
+_DEPTHS = np.geomspace(0.15, 4, 1500)
+"""Along a ray, as shares of its camera's distance from the rig's middle. A long lens sees few."""
+_LINE_POINTS = 40
+"""About this many of those draw an epipolar line, which the lens's distortion bends."""
 
 
 def describe_trial(draft: Draft, doubts: Sequence[DoubtfulSpan]) -> State:
@@ -103,7 +105,8 @@ def _angle_of(joint: int, skeleton: Skeleton, angles: Sequence[Angle]) -> str | 
 
 
 def _listed(seen: PersonViews, mend: Mend, outcome: str) -> State:
-    state: State = {"id": mend_id(mend), "words": mend_words(mend), "outcome": outcome, "place": None}
+    words = mend_words(mend, {film.recording: film.camera for film in seen.films})
+    state: State = {"id": mend_id(mend), "words": words, "outcome": outcome, "place": None}
     for view, film in enumerate(seen.films):
         if outcome == "used" and (span := mend.frames.get(film.recording)):
             first, last = film.nearest_instants(np.array(span)).tolist()
@@ -139,7 +142,9 @@ def _epipolar_lines(rig: Rig, pixels: Floats, view: int, shift_px: Floats) -> li
             )
             # A browser is slow to dash a line that runs far beyond the picture.
             near = (abs(rig.cameras[view].lens.from_middle(path_px)) < 1).all(axis=1)
-            lines.append({"from": other, "path": _plain(path_px[near] + shift_px)})
+            lines.append(
+                {"from": other, "path": _plain(path_px[near][:: near.sum() // _LINE_POINTS + 1] + shift_px)}
+            )
     return lines
 
 

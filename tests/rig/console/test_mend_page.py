@@ -198,3 +198,11 @@ def test_a_trial_of_videos_shows_each_keypoint_on_its_own_picture(tmp_path):
         x, y = np.rint(points[view, joint]).astype(int)
         colours.append(picture[y, x].astype(int))
     assert np.ptp(colours, axis=0).max() < 40 < np.ptp(colours, axis=1).min()
+
+
+def test_an_epipolar_line_passes_through_the_true_joint(trial):
+    mending, query = Mending(console_on(trial.parent)), {"key": "squat", "instant": 20}
+    query["joint"] = mending.trial(query)["joints"].index("left_knee")
+    (line,) = mending.instant(query)["views"][0]["lines"]
+    (x, y), (path_x, path_y) = CAMERAS["cam1"].project(TRUTH_M[20, KNEE]), np.transpose(sorted(line["path"]))
+    assert abs(np.interp(x, path_x, path_y) - y) < 1

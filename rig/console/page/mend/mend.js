@@ -150,6 +150,7 @@ function build() {
     plot.angle.replaceChildren(...options(titles));
     plot.angle.value = first[place] ?? first[0] ?? "";
     plot.angle.onchange = draw;
+    plot.angle.closest(".plot")?.toggleAttribute("hidden", !titles.length);
   }
   cursor.max = String(trial.instants - 1);
   document.body.classList.remove("loading");
