@@ -105,7 +105,7 @@ class Scene:
         return np.where(views.seen, squares, 0)
 
     def weights(self, views: BoardViews, squares: Floats) -> Floats:
-        return robust_weights(squares, views.seen) * views.novelty[:, None]
+        return robust_weights(squares, views.seen) * views.repeat_weights[:, None]
 
     def prior(self, views: BoardViews) -> tuple[Floats, Floats]:
         away, sd = np.zeros((len(self.rig), UNKNOWNS)), np.full((len(self.rig), UNKNOWNS), np.inf)

@@ -57,7 +57,7 @@ class BoardViews:
     @property
     def redundancy(self) -> float:
         """How many independent residuals are left once the board's poses are fitted."""
-        return float(self.novelty @ (2 * self.seen.sum(axis=1) - 6 / self.company))
+        return float(self.repeat_weights @ (2 * self.seen.sum(axis=1) - 6 / self.company))
 
     def sum_by_pose(self, values: Floats) -> Floats:
         """(view, ...) -> (pose, ...)."""
@@ -107,16 +107,16 @@ class BoardViews:
         return movement
 
     @cached_property
-    def novelty(self) -> Floats:
+    def repeat_weights(self) -> Floats:
         """(view,): 1, or less for views that repeat the one before. A board at rest repeats its errors."""
-        novelty = np.ones(len(self))
+        weights = np.ones(len(self))
         for camera in np.unique(self.camera):
             of_camera = np.flatnonzero(self.camera == camera)
             steps_px = np.nan_to_num(np.abs(np.diff(self.pixels[of_camera], axis=0)).max(axis=-1), nan=-1)
             still = (steps_px.max(axis=1) >= 0) & (steps_px.max(axis=1) < _STILL_PX)
             spell = np.cumsum([True, *~still])
-            novelty[of_camera] = 1 / np.bincount(spell)[spell]
-        return novelty
+            weights[of_camera] = 1 / np.bincount(spell)[spell]
+        return weights
 
 
 def _either_side(steps: Floats) -> Floats:

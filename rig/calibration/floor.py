@@ -42,7 +42,7 @@ def lies_still(views: BoardViews) -> bool:
     """Whether the recording is of a board at rest, not of one being waved."""
     spells = still_spells(views)
     few = views.pose.max() < FEWEST_VIEWS
-    return bool(few or (spells and np.any(spells, axis=0).mean() > 0.6) or views.novelty.mean() < 0.5)
+    return bool(few or (spells and np.any(spells, axis=0).mean() > 0.6) or views.repeat_weights.mean() < 0.5)
 
 
 def world_from_floor(scene: Scene, views: BoardViews, after_s: float | None = None) -> Floats:

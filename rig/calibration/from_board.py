@@ -15,7 +15,6 @@ from rig.calibration.solve import Solution, solve
 from rig.calibration.tracks import Footage
 from rig.calibration.verdict import Verdict, judge
 from rig.errors import RigError
-from rig.problems import Problem
 from rig.progress import Progress
 from triangulate import BoardViews, Floats, Lens, Rig
 from triangulate.planar import poses_in_cameras
@@ -73,7 +72,7 @@ def refit_from_board(rig: Rig, name: str, footage: Footage, progress: Progress) 
     others = [other for other in rig.names if other != name]
     solution, checks = solve_and_check(footage, False, "rig", lenses, progress, rig.select(others))
     verdict = judge(checks, solution.rig, footage.square_m)
-    notes = (Problem.of(movement_text(rig[name], solution.rig[name])), *verdict.notes[1:])
+    notes = (movement_text(rig[name], solution.rig[name]), *verdict.notes[1:])
     return Calibration(solution, checks, replace(verdict, notes=notes), {}, "rig")
 
 

@@ -25,7 +25,8 @@ class HeldOut:
 def telling_views(views: BoardViews) -> Bools:
     """(view,): whether it can test a calibration. It must be shared, and not of a long rest of the board."""
     shared = views.company >= min(2, views.company.max())
-    moving = shared & (views.sum_by_pose(views.novelty)[views.pose] / views.company > 1 / _LONGEST_BLOCK)
+    weights = views.sum_by_pose(views.repeat_weights)[views.pose] / views.company
+    moving = shared & (weights > 1 / _LONGEST_BLOCK)
     return np.asarray(moving if len(np.unique(views.frame[moving])) >= 4 else shared)
 
 

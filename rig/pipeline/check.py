@@ -40,9 +40,7 @@ def check(
     inspection, _ = inspect_room(rig, list(seen.keypoints.values()), origins)
     moved = inspection.findings.moved
     # The report of a failed check can't ask about offsets, so a refusal does.
-    if (inspection.cause and not moved) or (
-        moved and seen.other_cause(moved) not in (None, str(seen.question))
-    ):
+    if (inspection.cause and not moved) or (moved and seen.other_cause(moved) != seen.question):
         inspection.sound_cameras(seen.other_cause(moved))
     if not inspection.cause:
         seen.check_in_step()

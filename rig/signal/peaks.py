@@ -5,17 +5,32 @@ import numpy as np
 from triangulate import Floats, Ints
 
 
-def prominent_peaks(values: Floats, height: float, prominence: float) -> Ints:
-    """The places of those at least this high and prominent. Of a flat one, its middle; never an end."""
+def prominent_peaks(values: Floats, height: float = -np.inf, prominence: float = 0.0) -> Ints:
+    """The places of the peaks that are at least this high and prominent. A flat peak's is its middle."""
     starts = np.flatnonzero(np.diff(values, prepend=np.nan))
     levels = values[starts]
     inner = levels[1:-1]
     tops = 1 + np.flatnonzero((inner > levels[:-2]) & (inner > levels[2:]) & (inner >= height))
-    bases = [max(_base(levels[top:]), _base(levels[top::-1])) for top in tops]
-    tops = tops[levels[tops] - bases >= prominence]
+    tops = tops[prominences(levels, tops) >= prominence]
     return (starts[tops] + starts[tops + 1] - 1) // 2
 
 
-def _base(side: Floats) -> float:
-    """The lowest point between a peak, which comes first, and higher ground."""
-    return float(side[: np.argmin(side <= side[0]) or None].min())
+def prominences(values: Floats, peaks: Ints) -> Floats:
+    """How far one must descend from each peak to reach higher ground or an end, on the easier side."""
+
+    def base(side: Floats) -> float:
+        return float(side[: np.argmin(side <= side[0]) or None].min())
+
+    return np.array([values[peak] - max(base(values[peak:]), base(values[peak::-1])) for peak in peaks])
+
+
+def peak_edges(values: Floats, peaks: Ints, levels: Floats) -> Floats:
+    """(2, peak): where each peak has fallen to its level on the left and on the right, between samples."""
+
+    def reach(side: Floats, level: float) -> float:
+        below = int(np.argmax(side <= level))
+        return below - (level - side[below]) / (side[below - 1] - side[below]) if below else len(side) - 1
+
+    each = zip(peaks, levels, strict=True)
+    edges = [(at - reach(values[at::-1], level), at + reach(values[at:], level)) for at, level in each]
+    return np.reshape(edges, (-1, 2)).T

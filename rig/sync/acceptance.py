@@ -13,9 +13,9 @@ from triangulate import Rig
 
 GIVEN_SD_S = 0.015
 """The error of an offset that was typed or heard: half a frame at 30 Hz, or sound's way across a room."""
-# In seconds: the greatest SD of an offset that is applied, about a frame at 30 Hz. In simulated movements of
-# one limb, less certain offsets erred by many SDs.
-_MOST_SD_S = 0.035
+# In seconds: the greatest SD of an offset that is applied, a little over a frame at 30 Hz. In simulated
+# movements of one limb, less certain offsets erred by many SDs.
+_MOST_SD_S = 0.04
 # In body sizes: how far a joint may travel within two SDs of the offset. It was set on the same simulations.
 _MOST_TRAVEL = 0.1
 # The share of their movement that two views of one take have in common. Two takes reach about a sixth.

@@ -25,17 +25,20 @@ from triangulate.bundle import adjust
 from triangulate.parameters import LAG
 from triangulate.point_scene import PointScene
 
-OFFSET, ACROSS, DOWN, DRIFT, JUMPS = range(5)
-"""The indices of a clock's unknowns, of which the jumps come last. Each is a correction to a rough clock."""
-READOUT_SD_S = 0.015
-"""The prior of a readout that was never measured. Rolling shutters take 10 to 33 ms, and others none."""
+OFFSET, SWEEP, DRIFT, JUMPS = 0, [1, 2], 3, 4
+"""The indices of the corrections to a rough clock. The readout's sweep has two, and each jump has one."""
+# The prior of a readout's correction, about a usual readout. At 15 ms it shrank the long ones.
+_SWEEP_SD_S = 0.02
 # The prior of an offset's or a jump's correction. It only keeps the solve bounded.
 _OFFSET_SD_S = LONGEST_LATENCY_S / SIGNIFICANT_SDS
 # A window has at most this many instants. At 30 Hz that holds a slow movement there and back.
 _MOST_INSTANTS = 240
-# At most this many windows are read. A detector errs alike whenever a pose recurs, so more would add nothing.
-_MOST_WINDOWS = 8
-# The views are read again at most this many times. Three rounds left slow movements unsettled.
+# The adjuster reads at most this many windows, summed over up to six cameras. It bounds a long trial's time.
+_MOST_WINDOWS = 48
+# A detector errs alike whenever a pose recurs, so no trial counts as more independent windows than this.
+# Without that limit, five simulated minutes were given false drifts.
+_MOST_INDEPENDENT_WINDOWS = 4
+# The views are read again at most this many times, which bounds the work where corrections don't settle.
 _MOST_ROUNDS = 5
 # In a shorter trial a real drift is slight, and a calibration's error along one walk would pass for one.
 _SHORTEST_DRIFTING_S = 10.0
@@ -65,7 +68,7 @@ def liveliest_windows_s(
     windows_s = instants_s[: len(instants_s) // count * count].reshape(count, -1)
     rays = body.rays.take(np.searchsorted(rough[first](body.time_s), windows_s[:, ::8]), axis=0, mode="clip")
     movement = np.nansum(np.abs(np.diff(rays, axis=1)), axis=(1, 2, 3))
-    parts = np.array_split(np.arange(count), min(count, _MOST_WINDOWS))
+    parts = np.array_split(np.arange(count), min(count, _MOST_WINDOWS // min(len(rough), 6)))
     return np.asarray(windows_s[[part[movement[part].argmax()] for part in parts]])
 
 
@@ -87,7 +90,7 @@ def adjust_clocks(
     long = not shared_clock and len(at_s) > 0 and np.ptp(at_s) > _SHORTEST_DRIFTING_S
     free[:, DRIFT] = [long or clock.drift != 0 for clock in clocks]
     free[rig.names.index(first), [OFFSET, DRIFT]] = False
-    priors = np.array([_OFFSET_SD_S, READOUT_SD_S, READOUT_SD_S, MOST_DRIFT, _OFFSET_SD_S])
+    priors = np.array([_OFFSET_SD_S, _SWEEP_SD_S, _SWEEP_SD_S, MOST_DRIFT, _OFFSET_SD_S])
     sd = np.tile(priors.take(unknowns, mode="clip"), (len(rig), 1))
     found = Gaussian(np.zeros(free.shape), np.diag((sd * free).ravel() ** 2))
     if windows_s.shape[1] < 8:
@@ -99,7 +102,7 @@ def adjust_clocks(
     ]
     terms = np.array([delay_terms(clock, clock.own_time_s(at_s), len(unknowns)) for clock in clocks])
     for _ in range(_MOST_ROUNDS):
-        sweeps_s = [clock.shutter.sweep_s for clock in clocks] + found.mean[:, [ACROSS, DOWN]]
+        sweeps_s = [clock.shutter.sweep_s for clock in clocks] + found.mean[:, SWEEP]
         cameras = rig.with_timings(Timing(sweep_s=(across_s, down_s)) for across_s, down_s in sweeps_s)
         instants_s = at_s - np.einsum("cit,ct->ci", terms, found.mean)
         seen = [at_instants(*each) for each in zip(views, instants_s, cameras, strict=True)]
@@ -137,10 +140,11 @@ def _adjusted(
     if not people:
         return None
     pixels, terms = np.concatenate(people, axis=2), np.concatenate(their_terms, axis=2)
-    terms[..., [ACROSS, DOWN]] = [c.lens.from_middle(own) for c, own in zip(rig, pixels, strict=True)]
+    terms[..., SWEEP] = [c.lens.from_middle(own) for c, own in zip(rig, pixels, strict=True)]
     if not (observed := observations(rig, pixels, float(windows_s[0, 1] - windows_s[0, 0]), terms, so_far)):
         return None
     views, bias, variance_factor = observed
+    variance_factor *= max(len(windows_s) / _MOST_INDEPENDENT_WINDOWS, 1)
     scene = replace(PointScene.of(rig, views), clocks=so_far, clock_sd=sd, bias=bias, first_unknown=LAG)
     with_cameras = np.pad(free, [(0, 0), (LAG, 0)])
     done = adjust(scene, views, with_cameras, variance_factor, iterations=8, least_gain=0.3)

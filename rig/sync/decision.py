@@ -12,11 +12,13 @@ import numpy as np
 from rig.model.clock import Clock
 from rig.signal.gaussian import SIGNIFICANT_SDS, Gaussian
 from rig.signal.sampling import rate_of
-from rig.sync.adjustment import ACROSS, DOWN, DRIFT, JUMPS, OFFSET, READOUT_SD_S, delay_terms
+from rig.sync.adjustment import DRIFT, JUMPS, OFFSET, SWEEP, delay_terms
 from triangulate import Floats, Timing
 
 # In SDs: a hypothesis that has no claim to be true beforehand is kept only if the estimate lies this near.
 _NEAR_SDS = 1.0
+# The error of a readout that was never measured. Rolling shutters take 10 to 33 ms, and others none.
+_UNKNOWN_READOUT_SD_S = 0.015
 
 
 def decide(
@@ -44,9 +46,9 @@ def decide(
 
 
 def _with_readouts(found: Gaussian, rough: Sequence[Clock], frames_s: Sequence[float]) -> Gaussian:
-    """A readout that outlasts its frame is impossible, and shows that a calibration's error caused all."""
-    unchanged = [(found.axis(camera, term), 0.0) for camera in range(len(rough)) for term in (ACROSS, DOWN)]
-    readouts_s = np.hypot(*(found.mean[:, [ACROSS, DOWN]] + [clock.shutter.sweep_s for clock in rough]).T)
+    """No readout is changed if any would outlast its frame, since an error of the calibration does that."""
+    unchanged = [(found.axis(camera, term), 0.0) for camera in range(len(rough)) for term in SWEEP]
+    readouts_s = np.hypot(*(found.mean[:, SWEEP] + [clock.shutter.sweep_s for clock in rough]).T)
     sds_s = np.reshape([found.sd(axis) for axis, _ in unchanged], (-1, 2)).max(axis=1)
     possible = (readouts_s - _NEAR_SDS * sds_s < frames_s).all()
     return found.unless_ruled_out(unchanged, SIGNIFICANT_SDS if possible else np.inf)
@@ -107,9 +109,9 @@ def _whole_jumps(found: Gaussian, camera: int, clock: Clock, frame_s: float) -> 
 
 
 def _shutter(before: Timing, camera: int, found: Gaussian, chosen: Gaussian) -> Timing:
-    axes = [found.axis(camera, term) for term in (ACROSS, DOWN)]
+    axes = [found.axis(camera, term) for term in SWEEP]
     changes_s = [round(chosen.value(axis), 9) for axis in axes]
-    prior_sd_s = READOUT_SD_S if before.readout_sd_s is None else before.readout_sd_s
+    prior_sd_s = _UNKNOWN_READOUT_SD_S if before.readout_sd_s is None else before.readout_sd_s
     sd_s = max(found.error(a, chosen.value(a), np.inf if any(changes_s) else prior_sd_s) for a in axes)
     across_s, down_s = np.add(before.sweep_s, changes_s).tolist()
     return replace(before, sweep_s=(across_s, down_s), readout_sd_s=sd_s)

@@ -26,7 +26,8 @@ def offset_notes(clocks: Mapping[str, Clock], zero_s: float, shared_clock: bool)
         first, clock = next(iter(clocks.items()))
         own_s = round(float(clock.own_time_s(np.array(zero_s))), 3)
         zero = Problem("time_zero", camera=first, seconds=abs(own_s), before=own_s < 0)
-        yield Note("offsets", each=each, zero=None if shared_clock else zero)
+        sources = {name: clock.source for name, clock in clocks.items()}
+        yield Note("offsets", each=each, zero=None if shared_clock else zero, sources=sources)
     elif assumed := [name for name, clock in clocks.items() if clock.source == "assumed"]:
         yield Note("offsets_assumed", cameras=assumed)
 

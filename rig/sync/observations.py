@@ -4,11 +4,11 @@ import numpy as np
 
 from rig.signal.correlation import bartlett_factor
 from rig.signal.despiking import despiked
-from rig.signal.gaussian import SIGNIFICANT_SDS
 from rig.signal.interpolation import REACH
 from rig.signal.sampling import known_median, row_medians, running_median
 from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats, Rig
+from triangulate.changes import SIGNIFICANCE
 from triangulate.point_scene import PointViews
 from triangulate.uncertainty import delay_shifts
 
@@ -16,6 +16,8 @@ LEAST_NOISE_PX = 0.3
 """No detector is taken for steadier than this, which is the error of rounding to whole pixels."""
 # The cut-offs that a track may be smoothed at, in cycles a frame: from a sprint's to a slow exercise's.
 _CUTOFFS = (0.24, 0.12, 0.06, 0.03)
+# In SDs of the noise: the length that a normal error in two dimensions exceeds at the level of all tests.
+_OUTLIER_SDS = np.sqrt(-2 * np.log(SIGNIFICANCE))
 # In SDs of the noise: the prior of a bias, which leaves it all but free.
 _BIAS_SDS = 10.0
 
@@ -38,7 +40,7 @@ def observations(
     trend_px = _trend_px(xyz_m, residuals_px, _noise_px(rig, xyz_m, residuals_px))
     pixels, residuals_px = pixels - trend_px, residuals_px - trend_px
     noise_px = _noise_px(rig, xyz_m, residuals_px)
-    xyz_m[(np.linalg.norm(residuals_px, axis=-1) > SIGNIFICANT_SDS * noise_px).any(axis=0)] = np.nan
+    xyz_m[(np.linalg.norm(residuals_px, axis=-1) > _OUTLIER_SDS * noise_px).any(axis=0)] = np.nan
     velocity, moving = _velocities(rig, xyz_m, residuals_px, noise_px)
     if not moving.any():
         return None
@@ -53,7 +55,7 @@ def observations(
     pixels = pixels + np.einsum("cikt,ct->cik", terms, so_far)[..., None] * velocity
     views = PointViews.of(pixels, velocity, noise_px, _BIAS_SDS * noise_px, np.ones(len(xyz_m)), terms)
     bias = np.nan_to_num(np.moveaxis(bias_px[:, moving], -1, 0) / (_BIAS_SDS * noise_px[:, 0]))
-    return views, bias, bartlett_factor(errors.clip(-SIGNIFICANT_SDS, SIGNIFICANT_SDS), changes)
+    return views, bias, bartlett_factor(errors.clip(-_OUTLIER_SDS, _OUTLIER_SDS), changes)
 
 
 def _trend_px(xyz_m: Floats, residuals_px: Floats, noise_px: Floats) -> Floats:
@@ -70,25 +72,17 @@ def _trend_px(xyz_m: Floats, residuals_px: Floats, noise_px: Floats) -> Floats:
     return np.asarray(np.nansum(gains[..., None] * residuals_px, axis=1, keepdims=True) * along_m[..., None])
 
 
-def joint_noise(misses: Floats) -> Floats:
-    """(joint,): the noise's SD, from the (camera, body, joint) lengths of residuals after triangulation.
-
-    It is estimated by the median, and no joint is taken for steadier than the median joint.
-    """
-    # The median of χ² with two degrees of freedom is log 4. The point takes up three of its views' residuals,
-    # and the exponent was fitted to simulations, where that shrinks the median more than the mean.
-    views = np.isfinite(misses).sum(axis=0).clip(2)
-    sizes = misses / np.sqrt(np.log(4) * (1 - 1.5 / views) ** 1.75)
-    noise = row_medians(sizes.reshape(-1, misses.shape[-1]).T)
-    return np.asarray(np.fmax(noise, known_median(noise)))
-
-
 def _noise_px(rig: Rig, xyz_m: Floats, residuals_px: Floats) -> Floats:
-    """(camera, 1, kind): each joint's noise, which is pooled over the cameras in metres."""
+    """(camera, 1, kind): each joint's SD, pooled over cameras in metres, and at least the median's."""
     distances_m = np.linalg.norm(row_medians(np.moveaxis(xyz_m, 0, -1)) - rig.positions_m[:, None], axis=-1)
     px_per_m = np.array([camera.lens.focal_px for camera in rig])[:, None, None] / distances_m[:, None]
-    noise_m = joint_noise(np.linalg.norm(residuals_px, axis=-1) / px_per_m)
-    return np.asarray(np.fmax(noise_m * px_per_m, LEAST_NOISE_PX))
+    # The median of χ² with two degrees of freedom is log 4. The point takes up three of its views' residuals,
+    # and the exponent is an approximation of how much that shrinks their median.
+    views = np.isfinite(residuals_px[..., 0]).sum(axis=0).clip(2)
+    median_sds = np.sqrt(np.log(4) * (1 - 1.5 / views) ** 1.75)
+    sizes_m = np.linalg.norm(residuals_px, axis=-1) / px_per_m / median_sds
+    noise_m = row_medians(sizes_m.reshape(-1, xyz_m.shape[1]).T)
+    return np.asarray(np.fmax(np.fmax(noise_m, known_median(noise_m)) * px_per_m, LEAST_NOISE_PX))
 
 
 def _velocities(rig: Rig, xyz_m: Floats, residuals_px: Floats, noise_px: Floats) -> tuple[Floats, Bools]:
@@ -108,7 +102,7 @@ def _velocities(rig: Rig, xyz_m: Floats, residuals_px: Floats, noise_px: Floats)
         smooth_m = smooth(xyz_m, 1.0, cutoff)
         misfits = np.nan_to_num(np.linalg.norm(rig.project(smooth_m) - unsmoothed_px, axis=-1) / noise_px)
         # The mean length of a standard normal error in two dimensions is the root of π / 2.
-        allowed = misfits.clip(max=SIGNIFICANT_SDS).mean(axis=(0, 1))[:, None] < np.sqrt(np.pi / 2)
+        allowed = misfits.clip(max=_OUTLIER_SDS).mean(axis=(0, 1))[:, None] < np.sqrt(np.pi / 2)
         track_m = np.where(allowed, smooth_m, track_m)
         wander_px = np.where(allowed, smooth(apart_px, 1.0, cutoff), wander_px)
     track_px, seen = rig.project(track_m), np.isfinite(residuals_px[..., 0])
@@ -121,5 +115,5 @@ def _velocities(rig: Rig, xyz_m: Floats, residuals_px: Floats, noise_px: Floats)
         for steps_px in (left_px, np.gradient(wander_px, axis=0).swapaxes(0, 1))
     )
     reach = np.linalg.norm(track_px - np.median(track_px, axis=1, keepdims=True), axis=-1) / noise_px
-    moving = (signal > noise) & (np.percentile(np.fmax.reduce(reach), 95, axis=0) > SIGNIFICANT_SDS)
+    moving = (signal > noise) & (np.percentile(np.fmax.reduce(reach), 95, axis=0) > _OUTLIER_SDS)
     return np.nan_to_num(np.gradient(track_px, axis=1)), moving

@@ -105,9 +105,10 @@ class CameraPairs:
         shares = [0.0]
         for other, (pair, *_) in self.partners(name, clocks).items():
             own_s, theirs_s = (np.maximum.accumulate(clocks[c](self.times_s[c])) for c in (name, other))
-            during = (theirs_s[0] <= own_s) & (own_s <= theirs_s[-1])
+            start, stop = np.searchsorted(own_s, theirs_s[[0, -1]])
+            during = slice(start, stop, len(own_s) // _WHOLE_TICKS + 1)
             a, b = resample(pair.angles[other], theirs_s, own_s[during]), pair.angles[name][during]
-            if during.any():
+            if start < stop:
                 evidence, seen = agreement(a, b, np.zeros(1, int), len(b), np.zeros(1, int))
                 shares.append(evidence.item() / max(seen.item() * min(map(best_agreement, (a, b))), 1e-9))
         return max(shares)

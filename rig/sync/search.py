@@ -59,13 +59,13 @@ def search(
     offsets_s, middles_s = compare.zero_s + lags / rate_hz, time_s[starts + length // 2]
     evidence, shares = compare(starts, length, lags)
     # Only windows that both cameras saw may speak for a jump: the others would match some other repetition.
-    telling = (shares[:, evidence.sum(axis=0).argmax()] > 0.5) & evidence.any(axis=1)
+    shared = (shares[:, evidence.sum(axis=0).argmax()] > 0.5) & evidence.any(axis=1)
     course = Clock(0.0, "motion")
-    if telling.sum() > 1 and not shared_clock:
-        course = _course(compare, (evidence / shares.clip(0.5))[telling], middles_s[telling], offsets_s)
+    if shared.sum() > 1 and not shared_clock:
+        course = _course(compare, (evidence / shares.clip(0.5))[shared], middles_s[shared], offsets_s)
     along, shares = (sheared(x, offsets_s, course(middles_s) - middles_s, 0) for x in (evidence, shares))
     # By chance each window has some offset that it likes, but not the same as the others.
-    if 3 * along.sum(axis=0).max() < evidence[telling].max(axis=1).sum():
+    if 3 * along.sum(axis=0).max() < evidence[shared].max(axis=1).sum():
         return Clock(0.0, "motion"), []
     return course, _peaks(along, shares, offsets_s)
 

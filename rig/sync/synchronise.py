@@ -43,14 +43,14 @@ class Synchronised:
         if self.question:
             raise InputError(self.question)
 
-    def other_cause(self, misfits: Collection[str]) -> str | None:
+    def other_cause(self, misfits: Collection[str]) -> Problem | None:
         """Why these cameras may disagree with the rest although they have not moved."""
         likelier = (
             Problem("likelier_offset", camera=name, likelier_s=clock.likelier_s, offset_s=clock.offset_s)
             for name, clock in self.clocks.items()
             if clock.likelier_s is not None and (name in misfits or len(misfits) != 1)
         )
-        return str(next(likelier, self.question) or "") or None
+        return next(likelier, self.question)
 
     @property
     def time_s(self) -> Floats:

@@ -31,8 +31,6 @@ _TOLERANCE = SIGNIFICANT_SDS * DETECTOR_ERROR
 _LEAST_ERROR = 0.003
 # Only this many tracks of each camera are correlated, since the work grows with the square.
 _TRACKS = 6
-# Another offset needs this many times the support of the expected one, since a slow movement fits many.
-_CLEARLY_BETTER = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,12 +80,12 @@ class Correspondence:
 def correspond(
     known: Sightings, new: Sightings, expected: int, search: bool, hints: Iterable[int] = ()
 ) -> Correspondence | None:
-    """At the `expected` offset, unless a `search`, with its `hints`, finds a clearly better one."""
+    """At the `expected` offset, unless a `search`, with its `hints`, finds one with more support."""
     if not (len(known.bodies.frame) and len(new.bodies.frame)):
         return None
     offsets = [expected, *hints, *_likely_offsets(known, new)] if search else [expected]
     found = [paired for offset in dict.fromkeys(offsets) if (paired := _paired(known, new, offset))]
-    return max(found, key=lambda c: c.support * _CLEARLY_BETTER ** (c.offset == expected), default=None)
+    return max(found, key=lambda paired: paired.support, default=None)
 
 
 def repeat_weights(places: Floats, within: Floats | float) -> Floats:
@@ -182,10 +180,8 @@ def _paired(known: Sightings, new: Sightings, offset: int) -> Correspondence | N
         matrices = _fitted(*(np.tensordot(gain, form, 1) for form in (residuals, divisors)))
     gain, support = gains(matrices)
     pair, swapped = np.divmod(np.flatnonzero(gain[support.argmax()]), 2)
-    there, here = (
-        known.bodies.places[source[pair, None], orders[swapped]],
-        new.bodies.places[targets[target[pair]]],
-    )
+    there = known.bodies.places[source[pair, None], orders[swapped]]
+    here = new.bodies.places[targets[target[pair]]]
     both = np.isfinite(there[..., 0] + here[..., 0])
     # A short overlap fits well by luck, and a long one gathers support however poorly it fits.
     score = float(support.max() / len(ticks) * np.sqrt(len(shared)))

@@ -14,7 +14,7 @@ from rig.model.motion import Keypoints
 from rig.model.skeleton import Skeleton, body_size
 from rig.signal.sampling import rate_of, row_medians
 from rig.sync.instants import SAMPLE_SIZE, search_rate_hz
-from rig.sync.observations import LEAST_NOISE_PX, joint_noise
+from rig.sync.observations import LEAST_NOISE_PX
 from triangulate import Bools, Floats, Ints, Rig, Timing
 from triangulate.bundle import adjust
 from triangulate.point_scene import PointScene, PointViews
@@ -31,6 +31,8 @@ _MOST_JOINTS = 30
 _BIAS_SD = 0.008
 # It takes this many different bodies to tell that bias from the noise. It was set on the same recording.
 _BODIES_FOR_A_BIAS = 40
+# No joint's noise counts as less than this share of the usual one. At 1, simulated refits were worse.
+_LEAST_NOISE_SHARE = 0.7
 # The joints of one body share their errors. With this factor on the variances, stated errors cover real ones.
 _VARIANCE_FACTOR = 10.0
 # In body sizes: the greatest median residual of a camera that explains the people. Real ones reach 0.022.
@@ -145,8 +147,11 @@ def people_support(rig: Rig, keypoints: Sequence[Keypoints]) -> float:
 def adjusted(rig: Rig, crowd: Crowd, free: Bools, earlier_m: Floats | None = None) -> PointScene:
     """The cameras fitted to these bodies, with a noise for each joint and a bias for each camera's joint."""
     errors, sizes_px = residuals(rig, crowd)
-    sd_px = np.fmax(medians(sizes_px)[:, None, None] * joint_noise(errors), LEAST_NOISE_PX)
     used, weights = np.isfinite(errors), crowd.weights(rig)
+    # The point takes up three of its views' residuals, and log 4 is the median of a two-dimensional χ².
+    errors = errors / np.sqrt(np.log(4) * (1 - 1.5 / used.sum(axis=0).clip(2)))
+    noise = np.fmax(medians(errors.T), _LEAST_NOISE_SHARE * np.nanmedian(errors))
+    sd_px = np.fmax(medians(sizes_px)[:, None, None] * noise, LEAST_NOISE_PX)
     if used.shape[2] > _MOST_JOINTS and crowd.skeleton.drawn:
         used &= np.isin(np.arange(used.shape[2]), crowd.skeleton.drawn)
     pixels = np.where(used[..., None], crowd.pixels, np.nan)

@@ -108,8 +108,8 @@ def place_cameras(source: PeopleFootage) -> Placed:
     names, best, most = list(source.keypoints), None, -1.0
     for attempt, pair in zip(range(4), _pairs(source), strict=False):
         # An excerpt may miss a camera that seldom sees anyone, so the later attempts read everything.
-        placed = _grown(pair, source, excerpt=attempt < 2)
-        found, agreed = support(placed.rig, placed.crowd(source, excerpt=True))
+        placed = _grown(pair, source, excerpt := attempt < 2)
+        found, agreed = support(placed.rig, placed.crowd(source, excerpt))
         if found > most:
             best, most, sound = placed, found, len(placed.rig) == len(names) and agreed
         if attempt and sound:

@@ -96,7 +96,7 @@ def refit_from_people(rig: Rig, name: str, source: PeopleFootage) -> PeopleCalib
     placed, everyone = _settled(placed, source, free, rig.positions_m)
     crowd = everyone.thinned(placed.rig, MOST_BODIES)
     fitted, figures = _judged(placed, source, crowd, everyone, free, rig.positions_m)
-    verdict = judge_people(figures, [("good", Problem.of(movement_text(rig[name], fitted[name])))])
+    verdict = judge_people(figures, [("good", movement_text(rig[name], fitted[name]))])
     return PeopleCalibration(replace(fitted, up=rig.up), figures, verdict, crowd, "the other cameras")
 
 
@@ -110,7 +110,7 @@ def _check_people(source: PeopleFootage) -> None:
 def _settled(
     placed: Placed, source: PeopleFootage, free: Bools, earlier_m: Floats | None = None
 ) -> tuple[Placed, Crowd]:
-    """Who is who depends on the cameras and their clocks, so people are matched again after each fit."""
+    """Who is who depends on the cameras and their clocks, so people are matched again after a fit."""
 
     def matched(placed: Placed) -> Crowd:
         crowd = placed.crowd(source)
