@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -18,9 +18,12 @@ from capture.errors import BadInputError, CaptureError
 from capture.grouping import measure_offsets_s
 from capture.launch import DaemonJob
 from capture.limits import check_count
+from capture.manifest import Mark
 from capture.phones import Phones
 from capture.pictures import Colour
 from capture.preview import Recent, View, Viewer
+from capture.signals.recorder import Publish, Signals
+from capture.signals.source import OpenSignal
 from capture.take import Take, claim_folder
 from capture.wire import now_ns
 
@@ -37,7 +40,8 @@ class Capture:
 
     `daemon_module` is run for each local daemon: see `capture.launch.main`. Files and other played sources
     begin with the first trial, in real time if `paced`. `on_finished` is called, from another thread, with
-    each trial once it is whole on the disk.
+    each trial once it is whole on the disk. `signals` open the streams that are recorded beside the cameras,
+    and `publish` is told each trial's start, marks and stop.
     """
 
     def __init__(
@@ -47,6 +51,8 @@ class Capture:
         remote: int = 0,
         listen: str | None = None,
         phones: Phones | None = None,
+        signals: Sequence[OpenSignal] = (),
+        publish: Publish | None = None,
         paced: bool = True,
         daemon_module: str = "capture.launch",
         on_finished: Callable[[Take], None] | None = None,
@@ -66,8 +72,13 @@ class Capture:
         self._viewer, self._viewer_lock = Viewer(), threading.Lock()
         self._failure: CaptureError | None = None
         self._closing = threading.Event()
-        self._coordinator = Coordinator(names, remote, listen, self.phones)
-        self._phone_server = self._serve_phones(phones, names) if phones else None
+        self._played_from_ns: int | None = None
+        with ExitStack() as undo:
+            self.signals = Signals(signals, self._played_span_ns, publish)
+            undo.callback(self.signals.close)
+            self._coordinator = Coordinator(names, remote, listen, self.phones)
+            self._phone_server = self._serve_phones(phones, names) if phones else None
+            undo.pop_all()
         ticket = self._coordinator.listeners.local.ticket
         self._children = [Child(DaemonJob(camera, ticket, paced), daemon_module) for camera in cameras]
         self._minder = threading.Thread(target=self._mind_children, name="daemons", daemon=True)
@@ -118,7 +129,17 @@ class Capture:
     def play(self) -> None:
         """Let played sources begin without a trial, to look at them."""
         with self._coordinator.lock:
-            self._coordinator.play(now_ns())
+            self._play(now_ns())
+
+    def _play(self, zero_ns: int) -> None:
+        self._coordinator.play(zero_ns)
+        self._played_from_ns = self._played_from_ns or zero_ns
+
+    def _played_span_ns(self) -> tuple[int, int] | None:
+        if self._played_from_ns is None:
+            return None
+        with self._coordinator.lock:
+            return self._played_from_ns, self._coordinator.trial_now_ns()
 
     def start_trial(
         self,
@@ -145,10 +166,17 @@ class Capture:
             span = Span(start_ns, start_ns + length_ns if length_ns else NEVER_NS)
             due_ns = now_ns() + length_ns if length_ns else NEVER_NS
             take = Take(
-                Path(folder), labels or {}, channels, span, due_ns, coordinator.lock, self._on_finished
+                Path(folder),
+                labels or {},
+                channels,
+                span,
+                due_ns,
+                coordinator.lock,
+                self._on_finished,
+                self.signals,
             )
             coordinator.takes.append(take)
-            coordinator.play(start_ns)
+            self._play(start_ns)
             self.takes.append(take)
             return take
 
@@ -170,6 +198,12 @@ class Capture:
             if take := self.recording:
                 take.stop(self._coordinator.trial_now_ns(), now_ns())
             return take
+
+    def mark(self) -> Mark | None:
+        """Mark the present moment of the trial, if one is being recorded."""
+        with self._coordinator.lock:
+            take = self.recording
+            return take.signals.mark(self._coordinator.trial_now_ns()) if take else None
 
     def give_up_waiting(self) -> None:
         """Close every trial now, counting the frames that have not arrived as lost."""
@@ -228,6 +262,7 @@ class Capture:
                 child.stop()
             for take in self.takes:
                 take.wait()
+            self.signals.close()
 
     def _channels(self) -> list[Channel]:
         return sorted(

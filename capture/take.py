@@ -18,6 +18,7 @@ from capture.channel import Channel
 from capture.errors import BadInputError, CaptureError
 from capture.grouping import measure_skew
 from capture.manifest import FILE_NAME, Manifest, write_manifest
+from capture.signals.recorder import Signals
 from capture.stamps import read_times_ns
 from capture.trial import find_recordings
 from capture.wire import now_ns
@@ -67,6 +68,7 @@ class Take:
         due_ns: int,
         lock: threading.RLock,
         on_finished: Callable[["Take"], None] | None,
+        signals: Signals,
     ) -> None:
         self.folder, self.span = folder, span
         self.failure = ""
@@ -90,6 +92,7 @@ class Take:
         self._ended = "complete"
         self._closed, self._finished = threading.Event(), threading.Event()
         try:
+            self.signals = signals.begin(folder, span, self.manifest.started)
             self._save()
         except OSError as error:
             raise CaptureError(f"Can't write to {folder}: {error.strerror}. Use another disk.") from error
@@ -172,6 +175,7 @@ class Take:
                 self._attempt(self._sync)
                 self._attempt(self._save)
             self._attempt(self._sync)
+            self.signals.finish()
             self._attempt(self._conclude)
         finally:
             for files in self._files.values():
@@ -196,11 +200,13 @@ class Take:
         for files in self._files.values():
             if files.writer:
                 files.writer.sync()
+        self.signals.sync()
 
     def _save(self, **changes: object) -> None:
         with self._lock:
             cameras = [channel.record(files) for channel, files in self._files.items()]
             stopped_ns = None if self.span.stop_ns == NEVER_NS else self.span.stop_ns
+        changes |= {"signals": self.signals.records(), "marks": self.signals.marks}
         with self._saving:
             self.manifest = replace(self.manifest, cameras=cameras, stopped_ns=stopped_ns, **changes)
             write_manifest(self.folder, self.manifest)

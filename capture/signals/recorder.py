@@ -191,6 +191,8 @@ class TakeSignals:
         self._span, self._started, self._publish = span, started, publish
         self._files: dict[Feed, StreamFile] = {}
         self.marks: list[Mark] = []
+        self.marked = 0
+        """How many moments the user has marked."""
         names: set[str] = set()
         for feed in feeds:
             name = name_from(feed.source.layout.name)
@@ -205,7 +207,8 @@ class TakeSignals:
 
     def mark(self, at_ns: int) -> Mark:
         """Of a moment that the user chose."""
-        return self._mark(f"mark {1 + sum(mark.text.startswith('mark') for mark in self.marks)}", at_ns)
+        self.marked += 1
+        return self._mark(f"mark {self.marked}", at_ns)
 
     def records(self) -> list[SignalRecord]:
         return [file.record() for file in self._files.values()]

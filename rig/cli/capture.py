@@ -48,8 +48,15 @@ def capture(
     phones: PhoneCount = None,
     certificate: Certificate = None,
     key: Key = None,
+    lsl: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Record this Lab Streaming Layer stream too; repeat for each."),
+    ] = None,
+    lsl_marks: Annotated[
+        bool, Option("--lsl-marks", help="Publish the trials' starts, marks and stops, as --lsl does too.")
+    ] = False,
 ) -> None:
-    """Record trials from all cameras. Space stops one and starts the next; Ctrl-C ends."""
+    """Record trials from all cameras. Space stops one and starts the next; M marks; Ctrl-C ends."""
     from rig.cli.capture_keys import has_keyboard
     from rig.cli.capture_loop import run_session
     from rig.recording.session import Choices
@@ -59,7 +66,19 @@ def capture(
         raise InputError("wait_without_screen")
     labels = labels_of(subject, movement, side, effort)
     choices = Choices(
-        sources or (), cams, listen, out, seconds, labels, calibration, model, live, process, phones
+        sources or (),
+        cams,
+        listen,
+        out,
+        seconds,
+        labels,
+        calibration,
+        model,
+        live,
+        process,
+        phones,
+        lsl or (),
+        lsl_marks,
     )
     run_session(choices, with_certificate(load_settings(), certificate, key), console, wait=wait)
 

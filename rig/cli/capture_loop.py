@@ -122,6 +122,8 @@ def _steer(session: Session, read_key: ReadKey, watched: Callable[[], bool]) -> 
                 if time.monotonic() - pressed_s > _REPEAT_S:
                     _toggle(session)
                 pressed_s = time.monotonic()
+            elif key.casefold() == "m":
+                session.capture.mark()
             run, quitting = session.calibration_run, session.ending.is_set()
             if run and run.question:
                 if key.casefold() == "y":
@@ -194,7 +196,11 @@ def _toggle(session: Session) -> None:
 def _help(quitting: bool) -> str:
     if quitting:
         return "Ctrl-C again gives up on the frames that have not arrived."
-    return "Space stops a trial or starts the next. Q or Ctrl-C ends." if has_keyboard() else "Ctrl-C ends."
+    return (
+        "Space stops a trial or starts the next. M marks a moment. Q or Ctrl-C ends."
+        if has_keyboard()
+        else "Ctrl-C ends."
+    )
 
 
 def _report(take: Take, going_on: bool) -> None:

@@ -9,7 +9,9 @@ from rich.text import Text
 
 from capture import Capture
 from capture.channel import CameraStatus
+from capture.manifest import SignalRecord
 from capture.phones.troubles import advice
+from capture.signals.recorder import SignalStatus
 from capture.take import Take
 from rig.problems import Problem
 
@@ -45,6 +47,9 @@ def screen(
     parts: list[RenderableType] = [_headline(capture), _labels(capture, next_labels)]
     parts.append(_camera_table(cameras, capture.offsets_ms()))
     parts += [Text(f"{camera.name}: {problem}", "red") for camera in cameras if (problem := _problem(camera))]
+    parts += [
+        Text(_stream_text(s), "" if s.state == "streaming" else _ALARM) for s in capture.signals.status()
+    ]
     parts.append(Text("" if disk_left_s is None else _disk(cameras, disk_left_s)))
     if angles is not None:
         parts.append(_angle_table(angles) if angles else Text("Live angles: loading the model…", "dim"))
@@ -56,6 +61,7 @@ def status_line(capture: Capture, angles: Mapping[str, float | str] | None) -> s
     cameras = "; ".join(
         f"{c.name} {_state(c)[0]}, {c.rate_hz:.0f} fps, {c.lost} lost" for c in capture.status()
     )
+    cameras += "".join(f"; {_stream_text(stream)}" for stream in capture.signals.status())
     shown = {f"{angle}_{side}" for angle in _ANGLES for side in "lr"}
     measured = ", ".join(
         f"{name} {_reading(value)}" for name, value in (angles or {}).items() if name in shown
@@ -75,7 +81,24 @@ def summary(take: Take) -> list[str]:
             for c in cameras
             for gap in c.gaps[:5]
         ),
+        *(line for stream in take.manifest.signals for line in _stream_summary(stream)),
     ]
+
+
+def _stream_summary(stream: SignalRecord) -> list[str]:
+    return [
+        f"  {stream.name}: {stream.samples_stored:,} samples",
+        *(
+            f"  {stream.name} has none from {gap.from_s:.1f} to {gap.to_s:.1f} s: {gap.reason}"
+            for gap in stream.gaps[:5]
+        ),
+    ]
+
+
+def _stream_text(stream: SignalStatus) -> str:
+    state = "ok" if stream.state == "streaming" else stream.state.replace("_", " ").upper()
+    rate = f" at {stream.rate_hz:g} Hz" if stream.rate_hz else ""
+    return f"{stream.name} {state}, {stream.channels} channel{'s' * (stream.channels != 1)}{rate}"
 
 
 def _problem(camera: CameraStatus) -> str:
@@ -91,7 +114,8 @@ def _state(camera: CameraStatus) -> tuple[str, str]:
 def _headline(capture: Capture) -> Text:
     if take := capture.recording:
         minutes, seconds = divmod(int(capture.elapsed_s(take)), 60)
-        return Text.assemble((" RECORDING ", _ALARM), f" {minutes}:{seconds:02}  {take.folder}")
+        marks = f"  mark {take.signals.marked}" if take.signals.marked else ""
+        return Text.assemble((" RECORDING ", _ALARM), f" {minutes}:{seconds:02}  {take.folder}{marks}")
     if awaited := {name for take in capture.takes if not take.closed for name in take.awaited()}:
         return Text.assemble(
             (" STOPPED ", "reverse"), f" waiting for the last frames of {', '.join(sorted(awaited))}"

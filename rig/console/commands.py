@@ -34,6 +34,9 @@ class _Stop(msgspec.Struct, tag="stop"):
     """The one that the screen showed. A late request must not cut the next short."""
 
 
+class _Mark(msgspec.Struct, tag="mark"): ...
+
+
 class _Calibrate(msgspec.Struct, tag="calibrate"):
     square_mm: float
     fisheye: bool = False
@@ -101,6 +104,7 @@ _ForCameras = (
     _SetLabel
     | _Start
     | _Stop
+    | _Mark
     | _Calibrate
     | _Walk
     | _Agree
@@ -163,6 +167,8 @@ def _steer(session: Session, command: _ForCameras) -> None:
             session.start_trial({str(name): text for name, text in command.labels.items()})
         case _Stop():
             session.stop_trial(command.trial)
+        case _Mark():
+            session.capture.mark()
         case _Calibrate():
             _calibrate(session, command)
         case _Walk():

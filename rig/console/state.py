@@ -61,7 +61,8 @@ def describe(session: Session) -> State:
 
 def _recording(session: Session, take: Take) -> State:
     seconds = session.capture.elapsed_s(take)
-    return {"folder": take.folder.name, "labels": take.manifest.labels, "seconds": seconds}
+    labels, marked = take.manifest.labels, take.signals.marked
+    return {"folder": take.folder.name, "labels": labels, "seconds": seconds, "marked": marked}
 
 
 def _camera(camera: CameraStatus, skew_ms: float | None) -> State:

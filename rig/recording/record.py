@@ -15,6 +15,7 @@ from rig.problems import Problem
 from rig.progress import Progress, silent
 from rig.recording.daemon import MODULE
 from rig.recording.phones import changed_phones, code_as_text, invitation
+from rig.recording.signals import mark_outlet, signal_openers
 from rig.recording.sources import choose_cameras
 from rig.store.folders import unused_folder
 from rig.store.settings import Settings
@@ -32,11 +33,14 @@ def open_capture(
     *,
     listen: str | None = None,
     phones: int | None = None,
+    lsl: Sequence[str] = (),
+    lsl_marks: bool = False,
     paced: bool = True,
     on_finished: Callable[[Take], None] | None = None,
 ) -> Capture:
     """Start the daemons and the coordinator. The arguments are `rig capture`'s, and override the settings."""
     settings = settings or Settings()
+    sources, signals = signal_openers(sources, lsl)
     listen = listen or settings.capture.listen
     # The settings' count belongs to the settings' cameras, unless the rest are to come from elsewhere.
     cams = cams or (settings.capture.cams if (listen or not sources) and not phones else None)
@@ -51,6 +55,8 @@ def open_capture(
         remote=remote,
         listen=listen,
         phones=invited,
+        signals=signals,
+        publish=mark_outlet() if lsl or lsl_marks else None,
         paced=paced,
         daemon_module=MODULE,
         on_finished=on_finished,
@@ -83,16 +89,18 @@ def record(
     settings: Settings | None = None,
     phones: int | None = None,
     listen: str | None = None,
+    lsl: Sequence[str] = (),
     invite: Callable[[str], object] = _print_code,
     paced: bool = True,
     progress: Progress = silent,
 ) -> Trial:
     """Record one trial, for `seconds` or until the sources end. Unless `paced`, played ones run flat out.
 
-    With `phones`, `invite` is given the address that they open, which is at `listen`.
+    With `phones`, `invite` is given the address that they open, which is at `listen`. `lsl` names the
+    Lab Streaming Layer streams to record with it.
     """
     check_unused(Path(folder))
-    with open_capture(sources, cams, settings, listen=listen, phones=phones, paced=paced) as capture:
+    with open_capture(sources, cams, settings, listen=listen, phones=phones, lsl=lsl, paced=paced) as capture:
         if capture.phone_address:
             invite(capture.phone_address)
         capture.wait_ready()

@@ -23,6 +23,7 @@ from rig.recording.daemon import SIMULATED
 from rig.recording.phones import changed_phones, falling_behind
 from rig.recording.record import cameras_down
 from rig.recording.replay_queue import ReplayQueue
+from rig.recording.signals import signal_problems
 from rig.recording.steps import first_untried, in_order, labels_after, labels_for
 from rig.recording.watch import Watch, watching
 from rig.store.folders import unused_folder
@@ -55,6 +56,8 @@ class Choices:
     live: bool = False
     process: bool = True
     phones: int | None = None
+    lsl: Sequence[str] = ()
+    lsl_marks: bool = False
 
 
 class Session:
@@ -92,6 +95,8 @@ class Session:
             settings,
             listen=choices.listen,
             phones=choices.phones,
+            lsl=choices.lsl,
+            lsl_marks=choices.lsl_marks,
             on_finished=self._finished,
         )
         self.joining = bool(self.capture.phones)
@@ -128,7 +133,8 @@ class Session:
     @property
     def notices(self) -> list[Problem]:
         of_the_rig = [fault] if (fault := self._calibration_fault) else self.watch.notices
-        return self._changed_phones + of_the_rig + falling_behind(self.capture.status())
+        of_the_sources = falling_behind(self.capture.status()) + signal_problems(self.capture)
+        return self._changed_phones + of_the_rig + of_the_sources
 
     @property
     def _changed_phones(self) -> list[Problem]:

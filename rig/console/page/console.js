@@ -54,7 +54,7 @@ function showRig(before) {
   if (obstacle && !state.obstacles.includes(obstacle)) say($("#refusal"), "");
   showLabels(state);
   announce(recording ? "recording" : calibrating ? "calibrating" : "", recording ? "Recording" : calibrating ? "Calibrating" : "Not recording",
-    recording ? whom(recording.labels) : calibrating ? "" : `Next: ${whom(shownLabels())}`);
+    recording ? whom(recording.labels) + (recording.marked ? ` · mark ${recording.marked}` : "") : calibrating ? "" : `Next: ${whom(shownLabels())}`);
   if (dead.length) document.title = `⚠ ${document.title}`;
   say($("#clock"), recording ? clock(recording.seconds) : "");
   showToggle(state, calibrating);

@@ -76,6 +76,10 @@ addEventListener("keydown", (event) => {
   spaceTaken = true;
   if (!event.repeat) toggle();
 });
+addEventListener("keydown", (event) => {
+  const plain = !(event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input:enabled, select"));
+  if (recording && plain && event.key.toLowerCase() === "m") send({ type: "mark" });
+});
 // Firefox presses a button when the key comes up, whatever became of it going down.
 addEventListener("keyup", (event) => {
   if (event.key !== " ") return;
