@@ -33,7 +33,7 @@ def ground_reaction(scene: str, side: str, time_s: Floats) -> Floats:
     """(sample, 6): the force on one foot in N, and its moment about `ORIGIN_M` in N·m, at the scene's times.
 
     The two feet together give the figure's centre its acceleration. How they share that, and where under a
-    foot the force acts, is only made up, so the moments are plausible and no truth to test against.
+    foot the force acts, is only made up, so the moments are no real walk's, and no truth to test.
     """
     movement = walk if scene == "walk" else exercise
     before, now, after = (movement(np.maximum(time_s + step * _STEP_S, 0)) for step in (-1, 0, 1))
