@@ -27,7 +27,7 @@ wheel-newest wheel-lowest: .venv/dev
 # Every figure of docs/accuracy.md. Each script that takes times runs alone, and the others two at a time.
 # One that fails doesn't stop the rest.
 ERRORS := $(if $(KIMORE),scoring) calibration_people timing real_cameras causes calibration_simulated gait running outcomes few_cameras people \
-	bodies filled_points zoom hip calibration_boards angles angle_errors opensim_models
+	bodies filled_points zoom hip calibration_boards angles angle_errors opensim_models kinetics
 TIMES := calibration calibration_live capture_limits capture_throughput capture_clocks phones startup replay triangulation \
 	study results mending
 
