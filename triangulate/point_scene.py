@@ -44,7 +44,7 @@ class PointViews:
     """
     sd_px: Floats
     bias_sd_px: Floats
-    novelty: Floats
+    independent_share: Floats
     """Each view's share of one independent observation."""
 
     @staticmethod
@@ -53,7 +53,7 @@ class PointViews:
         velocity: Floats,
         sd_px: Floats,
         bias_sd_px: Floats,
-        novelty: Floats,
+        independent_share: Floats,
         clock_terms: Floats | None = None,
     ) -> "PointViews":
         """From (camera, body, kind, 2) twice, with NaN = unseen; (camera, body, kind) twice; and (body,).
@@ -74,13 +74,13 @@ class PointViews:
             laid_out(np.ones(1) if clock_terms is None else clock_terms),
             laid_out(sd_px[..., None], unseen=1.0)[0],
             laid_out(bias_sd_px[..., None])[0],
-            laid_out(novelty[:, None, None])[0],
+            laid_out(independent_share[:, None, None])[0],
         )
 
     @property
     def redundancy(self) -> float:
         """How many independent residuals are left once the points are fitted."""
-        return float((self.novelty * (2 - 3 / np.maximum(self.seen.sum(axis=0), 1))).sum())
+        return float((self.independent_share * (2 - 3 / np.maximum(self.seen.sum(axis=0), 1))).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +126,7 @@ class PointScene:
     def weights(self, views: PointViews, squares: Floats) -> Floats:
         """Cauchy's loss: a detector's outliers are many, and far out."""
         return np.append(
-            views.novelty.ravel() / (views.sd_px.ravel() ** 2 + squares[:-1] / _CAUCHY_SDS**2), 1
+            views.independent_share.ravel() / (views.sd_px.ravel() ** 2 + squares[:-1] / _CAUCHY_SDS**2), 1
         )
 
     def normal_equations(self, views: PointViews, weights: Floats) -> BiasedEquations:

@@ -67,7 +67,7 @@ class FolderContent:
 
 
 @dataclass(frozen=True)
-class Span:
+class AttemptSpan:
     """A stride or an attempt, as the console shows it among the events."""
 
     name: str
@@ -137,7 +137,9 @@ class Analysis(ABC):
         """Why another attempt is needed, as a sentence. Empty if this one counts."""
         return ""
 
-    def timeline(self, summary: Summary, figures: Mapping[str, Any]) -> tuple[list[StoredEvent], list[Span]]:
+    def timeline(
+        self, summary: Summary, figures: Mapping[str, Any]
+    ) -> tuple[list[StoredEvent], list[AttemptSpan]]:
         """What the console shows of stored results, to correct. `figures` is what its folder's JSON holds."""
         return [], []
 

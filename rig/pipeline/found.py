@@ -20,6 +20,7 @@ from rig.store.corrections import with_unread_edits
 from rig.store.event_tables import recordings_in
 from rig.store.fingerprint import as_amended, changes_since
 from rig.store.results import read_measured, read_summary
+from rig.store.sheets import unnamed
 from rig.store.trial_names import with_plain_names
 from rig.store.trials import TrialFiles, only_trial
 from rig.store.visits import Found
@@ -44,6 +45,12 @@ def summary_of(trial: Found, options: ReplayOptions) -> Summary:
 
 def result_of(trial: Found, options: ReplayOptions) -> Result:
     """From its results, with whatever they are out of date in redone. Without any, it is measured now."""
+    result = _result_of(trial, options)
+    findings = [unnamed(finding, trial.path) for finding in result.summary["findings"]]
+    return replace(result, summary=result.summary | {"findings": findings})
+
+
+def _result_of(trial: Found, options: ReplayOptions) -> Result:
     if trial.fault:
         raise InputError(trial.fault)
     if trial.results:

@@ -19,7 +19,7 @@ def prominences(values: Floats, peaks: Ints) -> Floats:
     """How far one must descend from each peak to reach higher ground or an end, on the easier side."""
 
     def base(side: Floats) -> float:
-        return float(side[: np.argmin(side <= side[0]) or None].min())
+        return float(side[: _first(side, np.greater, side[0]) or None].min())
 
     return np.array([values[peak] - max(base(values[peak:]), base(values[peak::-1])) for peak in peaks])
 
@@ -28,9 +28,17 @@ def peak_edges(values: Floats, peaks: Ints, levels: Floats) -> Floats:
     """(2, peak): where each peak has fallen to its level on the left and on the right, between samples."""
 
     def reach(side: Floats, level: float) -> float:
-        below = int(np.argmax(side <= level))
+        below = _first(side, np.less_equal, level)
         return below - (level - side[below]) / (side[below - 1] - side[below]) if below else len(side) - 1
 
     each = zip(peaks, levels, strict=True)
     edges = [(at - reach(values[at::-1], level), at + reach(values[at:], level)) for at, level in each]
     return np.reshape(edges, (-1, 2)).T
+
+
+def _first(values: Floats, compare: np.ufunc, level: float) -> int:
+    """The first place that compares so with a level, or 0. A galloping search reads little beyond it."""
+    reach = 64
+    while not (found := compare(values[:reach], level)).any() and reach < len(values):
+        reach *= 4
+    return int(found.argmax())

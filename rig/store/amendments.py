@@ -26,7 +26,7 @@ _Seconds = Annotated[float, msgspec.Meta(ge=0, lt=1e9)]
 _writing = threading.Lock()
 
 
-class Change(msgspec.Struct, frozen=True):
+class Amendment(msgspec.Struct, frozen=True):
     """Of one label or setting. An empty text means that it was not set."""
 
     at: str
@@ -49,7 +49,7 @@ class Amendments(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Corrections to the gait events of everyone in the recording. Version 1 had none."""
     mends: list[Mend] = []
     """Changes to the keypoints of everyone in the recording. Version 1 had none."""
-    history: list[Change] = []
+    history: list[Amendment] = []
 
     def __post_init__(self) -> None:
         if self.end_s is not None and self.end_s <= (self.start_s or 0):
@@ -111,7 +111,7 @@ def amend(
         relabelled = {name: text for name, text in (labels or {}).items() if text != labelled.get(name, "")}
         changes = [(name, labelled.get(name, ""), text) for name, text in relabelled.items()]
         changes += [(name, _text(getattr(before, name)), _text(value)) for name, value in values.items()]
-        history = [Change(_now(), *change) for change in changes if change[1] != change[2]]
+        history = [Amendment(_now(), *change) for change in changes if change[1] != change[2]]
         after = replace(before, labels=before.labels | relabelled, history=before.history + history)
         try:
             return msgspec.convert(msgspec.to_builtins(after) | values, Amendments)
@@ -131,7 +131,7 @@ def amend_events(
     def changed(before: Amendments) -> Amendments:
         if (events := correct(before.events)) == before.events:
             return before
-        history = [Change(_now(), "events", *change) for change in changes]
+        history = [Amendment(_now(), "events", *change) for change in changes]
         return replace(before, events=events, history=before.history + history)
 
     _rewrite(trial, changed)
@@ -144,8 +144,8 @@ def amend_mends(
 
     def changed(before: Amendments) -> Amendments:
         mends = change(before.mends)
-        history = [Change(_now(), "mends", words(mend), "") for mend in before.mends if mend not in mends]
-        history += [Change(_now(), "mends", "", words(mend)) for mend in mends[len(before.mends) :]]
+        history = [Amendment(_now(), "mends", words(mend), "") for mend in before.mends if mend not in mends]
+        history += [Amendment(_now(), "mends", "", words(mend)) for mend in mends[len(before.mends) :]]
         return replace(before, mends=mends, history=before.history + history)
 
     _rewrite(trial, changed)

@@ -55,12 +55,12 @@ def trial_entry(trial: Found, summary: Summary, results: Path | None) -> VisitTr
             *(finding["text"] for finding in summary["findings"]),
             *filter(None, [version_doubt(summary["versions"])]),
         ],
-        findings=[_unnamed(finding, trial.path) for finding in summary["findings"]],
+        findings=[unnamed(finding, trial.path) for finding in summary["findings"]],
         report=_relative(page, Path()) if page and page.is_file() else None,
     )
 
 
-def _unnamed(finding: StoredProblem, trial: Path) -> StoredProblem:
+def unnamed(finding: StoredProblem, trial: Path) -> StoredProblem:
     """A field may hold the trial's path, and that a subject who has since been replaced."""
     note = Problem(finding["code"], **finding["fields"]).with_texts(
         lambda text: text and shown_path(trial, text)

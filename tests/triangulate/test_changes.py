@@ -18,7 +18,7 @@ class LeastSquares(PointScene):
     """With no robust loss and no prior, the score test has an exact twin in the likelihood-ratio test."""
 
     def weights(self, views, squares):
-        return np.append(views.novelty / views.sd_px**2, 1)
+        return np.append(views.independent_share / views.sd_px**2, 1)
 
     def prior(self, views):
         return np.zeros_like(UNITS), np.full_like(UNITS, np.inf)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
-from rig.analyses.analysis import LEG, Analysis, FolderContent, Html, Movement, Span, Task
+from rig.analyses.analysis import LEG, Analysis, AttemptSpan, FolderContent, Html, Movement, Task
 from rig.analyses.gait import page
 from rig.analyses.gait.comparison import against_earlier
 from rig.analyses.gait.cycles import measure_gait
@@ -57,10 +57,14 @@ class GaitAnalysis(Analysis):
     def shortfall(self, summary: Summary) -> str:
         return "" if all(summary["gait"]["strides"].values()) else page.counts_text(summary["gait"])
 
-    def timeline(self, summary: Summary, figures: Mapping[str, Any]) -> tuple[list[StoredEvent], list[Span]]:
+    def timeline(
+        self, summary: Summary, figures: Mapping[str, Any]
+    ) -> tuple[list[StoredEvent], list[AttemptSpan]]:
         (trial,) = figures["trials"]
         return trial["events"], [
-            Span(f"{s['side']} stride", s["side"], s["start_s"], s["end_s"], LEFT_OUT.get(s["left_out"]))
+            AttemptSpan(
+                f"{s['side']} stride", s["side"], s["start_s"], s["end_s"], LEFT_OUT.get(s["left_out"])
+            )
             for s in trial["strides"]
         ]
 

@@ -13,6 +13,7 @@ from rig.analyses.gait.rebounds import LONGEST_STEP_S
 from rig.analyses.gait.running import find_running_stances, running_events
 from rig.analyses.gait.walk import FOOT, FOREFOOT, REARFOOT, Walk, along, level_unit, mean_of_seen
 from rig.model.events import OTHER_SIDE, Event, EventKind, Events, Side
+from rig.signal.peaks import peak_edges, prominences, prominent_peaks
 from triangulate import Floats
 
 LAGS_S = {
@@ -144,15 +145,12 @@ def _whole_and_cut(walk: Walk, velocity: Floats, speed: Floats) -> tuple[list[_B
 
 
 def _bursts(speed: Floats, least: float) -> Iterator[_Burst]:
-    from scipy.signal import find_peaks, peak_widths
-
     padded = np.pad(np.nan_to_num(speed), 1)
     # The nudge tells equal peaks apart, which would otherwise each be as prominent as the whole burst.
     padded += 1e-9 * least * np.linspace(0, 1, len(padded))
-    peaks, found = find_peaks(padded, height=least, prominence=0)
-    peaks = peaks[found["prominences"] > (1 - _REST_SHARE) * padded[peaks]]
-    bases = (padded[peaks], np.zeros_like(peaks), np.full_like(peaks, len(padded) - 1))
-    *_, lefts, rights = peak_widths(padded, peaks, 1 - _REST_SHARE, bases)
+    peaks = prominent_peaks(padded, height=least)
+    peaks = peaks[prominences(padded, peaks) > (1 - _REST_SHARE) * padded[peaks]]
+    lefts, rights = peak_edges(padded, peaks, _REST_SHARE * padded[peaks])
     yield from zip(lefts.astype(int).tolist(), (peaks - 1).tolist(), rights.astype(int).tolist(), strict=True)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from math import isfinite
 from typing import Any, Literal
 
-from rig.analyses.analysis import Analysis, Html, Span, Task
+from rig.analyses.analysis import Analysis, AttemptSpan, Html, Task
 from rig.analyses.corrections import corrected_events
 from rig.analyses.outcomes import page
 from rig.analyses.outcomes.pooling import pooled_over_trials
@@ -130,10 +130,14 @@ class OutcomeAnalysis(Analysis):
             return ""
         return " ".join([f"No {self.attempt} counts.", *outcomes["reasons"].values()])
 
-    def timeline(self, summary: Summary, figures: Mapping[str, Any]) -> tuple[list[StoredEvent], list[Span]]:
+    def timeline(
+        self, summary: Summary, figures: Mapping[str, Any]
+    ) -> tuple[list[StoredEvent], list[AttemptSpan]]:
         outcomes = summary["outcomes"]
         return outcomes["events"], [
-            Span(self.attempt, "both", a["start_s"], a["end_s"], outcomes["reasons"].get(a["left_out"]))
+            AttemptSpan(
+                self.attempt, "both", a["start_s"], a["end_s"], outcomes["reasons"].get(a["left_out"])
+            )
             for a in outcomes["attempts"]
         ]
 

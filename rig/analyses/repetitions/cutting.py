@@ -13,6 +13,7 @@ from rig.analyses.repetitions.performance import (
     on_body_axes,
 )
 from rig.model.repetitions import Repetition, Repetitions
+from rig.signal.peaks import peak_edges, prominences, prominent_peaks
 from rig.signal.sampling import resample, runs
 from rig.signal.smoothing import smooth
 from triangulate import Floats
@@ -112,15 +113,14 @@ def _runs(values: Floats) -> list[tuple[int, int]]:
 
 def _peaks(signal: Floats, least_travel: float) -> list[Repetition]:
     """Each rise and fall, less those too low or too brief beside the others."""
-    from scipy.signal import find_peaks
-
     unbroken = _runs(signal)
     candidates = []
     for run, (start, stop) in enumerate(unbroken):
-        at, found = find_peaks(signal[start:stop], prominence=least_travel, width=0)
-        candidates += [
-            (run, *peak) for peak in zip(start + at, found["prominences"], found["widths"], strict=True)
-        ]
+        part = signal[start:stop]
+        at = prominent_peaks(part, prominence=least_travel)
+        heights = prominences(part, at)
+        lefts, rights = peak_edges(part, at, part[at] - heights / 2)
+        candidates += [(run, *peak) for peak in zip(start + at, heights, rights - lefts, strict=True)]
     if not candidates:
         return []
     run_of, peaks, heights, widths = np.array(candidates).T

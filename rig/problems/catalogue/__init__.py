@@ -17,7 +17,7 @@ _IN_A_TERMINAL = "This takes a terminal: run `{}` there, and it says what to giv
 
 
 @dataclass(frozen=True)
-class Entry:
+class Wording:
     """One problem's templates, which `rig.problems.template` fills."""
 
     fact: str = ""
@@ -49,10 +49,10 @@ class Entry:
 
 
 @cache
-def entries() -> Mapping[str, Entry]:
+def entries() -> Mapping[str, Wording]:
     """Every entry by its code. The files are read when the first problem is worded."""
     return {
-        code: Entry(**keys)
+        code: Wording(**keys)
         for file in sorted(FILES.glob("*.toml"))
         for code, keys in tomllib.loads(file.read_text(encoding="utf-8")).items()
     }

@@ -1,18 +1,22 @@
 """A problem reaches the console with a next step that can be taken there."""
 
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 import toml
+from scipy.spatial.transform import Rotation
 
 import rig
 from rig.calibration.board_facts import BoardFacts
 from rig.console.archive import Archive
 from rig.console.state import _active_calibration, _run
 from rig.errors import RigError
+from rig.pipeline.options import ReplayOptions
+from rig.pipeline.study.jobs import Job, run_job
 from rig.problems import Problem
 from rig.recording.live_calibration import LiveCalibration
 from rig.recording.replay_queue import ReplayQueue
@@ -20,6 +24,7 @@ from rig.simulate.rigs import surround
 from rig.store.calibrations import stored_findings
 from rig.store.failures import FILE_NAME
 from rig.store.settings import Settings
+from rig.store.trials import only_trial
 from tests.rig.scenes import write_trial
 
 CAMERAS = surround(4)
@@ -35,6 +40,16 @@ def faults_shown(archive):
     return archive.row(archive.find("t"))["faults"]
 
 
+def fault_after_a_study(trial):
+    """What the console says of a trial that failed in a study's job."""
+    files = only_trial(trial)
+    outcome = run_job(Job("t", files, ReplayOptions(fps=30, skeleton="halpe-26"), files.results))
+    assert outcome.status == "failed" and "--" in outcome.message
+    (fault,) = faults_shown(archive_of(trial.parent))
+    assert "--" not in fault
+    return fault
+
+
 def test_a_board_that_is_too_small_keeps_its_remedy():
     pattern = cv2.aruco.CharucoBoard((7, 5), 1, 0.7, cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50))
     picture = np.full((240, 320), 255, np.uint8)
@@ -48,6 +63,27 @@ def test_a_board_that_is_too_small_keeps_its_remedy():
     shown = _run(SimpleNamespace(running=True, question=None, solving=None, guiding=guiding))["advice"]
     assert "too small to read" in shown and "Bring it closer" in shown and "--" not in shown
     assert "--distance" in str(guiding.advice)
+
+
+def test_a_moved_camera_keeps_its_remedy(tmp_path):
+    def turned(camera):
+        turn = Rotation.from_euler("x", 5, degrees=True).as_matrix()
+        return replace(camera, rotation=turn @ camera.rotation, translation_m=turn @ camera.translation_m)
+
+    trial = write_trial(tmp_path / "t", rig=CAMERAS)
+    stale = replace(CAMERAS, cameras=(*map(turned, CAMERAS.cameras[:2]), *CAMERAS.cameras[2:]))
+    (trial / "calibration.toml").unlink()
+    rig.write_calibration(trial / "calibration.toml", stale)
+    assert "calibrate again" in fault_after_a_study(trial).lower()
+
+
+def test_a_wrong_unit_keeps_its_remedy(tmp_path):
+    trial = write_trial(tmp_path / "t", rig=CAMERAS)
+    tenfold = tuple(replace(camera, translation_m=10 * camera.translation_m) for camera in CAMERAS)
+    (trial / "calibration.toml").unlink()
+    rig.write_calibration(trial / "calibration.toml", replace(CAMERAS, cameras=tenfold))
+    fault = fault_after_a_study(trial).lower()
+    assert "square size" in fault and "calibrate again" in fault
 
 
 @pytest.mark.long

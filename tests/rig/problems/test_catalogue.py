@@ -4,7 +4,6 @@ import ast
 import re
 import tomllib
 from collections import Counter
-from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
 
@@ -29,7 +28,6 @@ BUILD_COMMAND_LINES = (
     "rig/recording/setup.py",
 )
 """Outside the shell, only these may spell a flag or a command. The last writes the comments of `rig.toml`."""
-NOT_YET_CONVERTED = ("rig/reconstruction/*",)
 
 
 @cache
@@ -130,10 +128,6 @@ def test_no_entry_is_unused():
     assert set(entries()) - {code for _, _, code, _ in uses()} == set()
 
 
-def converted(file):
-    return not any(fnmatch(file, pattern) for pattern in NOT_YET_CONVERTED)
-
-
 def is_free_text(node):
     """Whether an argument spells a sentence, or turns a problem into one."""
     if isinstance(node, ast.IfExp | ast.BoolOp):
@@ -148,7 +142,7 @@ def test_no_error_note_or_warning_is_free_text():
     assert [
         f"{file}:{call.lineno}"
         for file, call in nodes(ast.Call, "rig")
-        if name_of(call.func) in made and converted(file) and file != "rig/errors.py"
+        if name_of(call.func) in made and file != "rig/errors.py"
         # `log.warning("%s", text)` only hands on what a library has worded.
         if call.args and ast.unparse(call.args[0]) != "'%s'"
         if len(call.args) > 1 or is_free_text(call.args[0])
@@ -164,7 +158,7 @@ def test_only_the_shell_and_the_catalogue_name_a_flag_or_a_command():
         f"{file}:{node.lineno}"
         for file, node in nodes(ast.Constant, *packages)
         if isinstance(node.value, str) and node not in docstrings and named.search(node.value)
-        if converted(file) and not file.startswith(("rig/cli/", *BUILD_COMMAND_LINES))
+        if not file.startswith(("rig/cli/", *BUILD_COMMAND_LINES))
     ] == []
 
 

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ from rig.pipeline.scoring.score import score_recordings, train_model
 from rig.pipeline.scoring.takes import read_take
 from rig.scoring import learners
 from rig.simulate import body
-from rig.store.exercises import find_exercise
+from rig.store.exercises import labelled_exercise
 from rig.store.results import write_results
 
 
@@ -35,9 +36,7 @@ def squats(depths_deg, **labels):
     )
     xyz_m -= xyz_m[:, [body.JOINTS.index("left_ankle")]]
     points = Points(body.SKELETON, time_s, xyz_m, np.zeros(xyz_m.shape[:2], np.uint8), np.eye(3)[2])
-    return analyse(
-        measure_points(points, Provenance(labels=labels)), find_exercise(labels.get("movement", ""))
-    )
+    return analyse(measure_points(points, Provenance(labels=labels)), labelled_exercise(labels, [Path()])[0])
 
 
 @pytest.fixture(scope="module")
