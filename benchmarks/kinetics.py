@@ -22,7 +22,7 @@ from capture.signals.source import Layout, Samples
 from rig.errors import InputError
 from rig.formats.mot import read_mot
 from rig.kinematics.measure import measure_points
-from rig.kinetics.clocks import Source
+from rig.kinetics.clocks import SourceFile
 from rig.kinetics.measure import SignalInputs, with_signals
 from rig.model.result import Provenance
 from rig.pipeline.opensim import fit_model
@@ -144,7 +144,9 @@ def opensim():
     errors = defaultdict(list)
     for name in WALKS[::2]:
         points, signals, _ = seen(name)
-        result = with_signals(measure_points(points, Provenance()), SignalInputs([Source(signals, "given")]))
+        result = with_signals(
+            measure_points(points, Provenance()), SignalInputs([SourceFile(signals, "given")])
+        )
         time_s, vicon = plates.vicon(DATA, name)
         with tempfile.TemporaryDirectory() as folder:
             results, out = Path(folder, "results"), Path(folder, "model")

@@ -18,7 +18,7 @@ from capture.errors import BadInputError, CaptureError
 from capture.grouping import measure_offsets_s
 from capture.launch import DaemonJob
 from capture.limits import check_count
-from capture.manifest import Mark
+from capture.manifest import MarkRecord
 from capture.phones import Phones
 from capture.pictures import Colour
 from capture.preview import Recent, View, Viewer
@@ -199,7 +199,7 @@ class Capture:
                 take.stop(self._coordinator.trial_now_ns(), now_ns())
             return take
 
-    def mark(self) -> Mark | None:
+    def mark(self) -> MarkRecord | None:
         """Mark the present moment of the trial, if one is being recorded."""
         with self._coordinator.lock:
             take = self.recording

@@ -69,7 +69,7 @@ class SignalRecord(msgspec.Struct, frozen=True):
     gaps: list[Gap] = []
 
 
-class Mark(msgspec.Struct, frozen=True):
+class MarkRecord(msgspec.Struct, frozen=True):
     """A moment, in seconds from the trial's start."""
 
     time_s: float
@@ -89,7 +89,7 @@ class Manifest(msgspec.Struct, frozen=True):
     skew: Skew | None = None
     cameras: list[CameraRecord] = []
     signals: list[SignalRecord] = []
-    marks: list[Mark] = []
+    marks: list[MarkRecord] = []
 
 
 def read_manifest(folder: Path) -> Manifest | None:

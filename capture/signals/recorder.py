@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from capture.camera import name_from
 from capture.camera_files import NEVER_NS, Span
-from capture.manifest import Gap, Mark, SignalRecord
+from capture.manifest import Gap, MarkRecord, SignalRecord
 from capture.signals import FOLDER
 from capture.signals.source import Layout, OpenSignal, PlayedClock, Samples, SignalSource, StreamLostError
 from capture.signals.xdf import XdfWriter
@@ -130,7 +130,7 @@ class StreamFile:
             self._gaps.append(gap)
 
 
-class Feed:
+class SignalFeed:
     """A source, with the thread that empties it into whichever trials are open."""
 
     def __init__(self, source: SignalSource) -> None:
@@ -186,11 +186,11 @@ class TakeSignals:
     """One trial's streams and marks. A mark's text holds the trial's date, to tell it from another's."""
 
     def __init__(
-        self, folder: Path, span: Span, started: str, feeds: Sequence[Feed], publish: Publish | None
+        self, folder: Path, span: Span, started: str, feeds: Sequence[SignalFeed], publish: Publish | None
     ) -> None:
         self._span, self._started, self._publish = span, started, publish
-        self._files: dict[Feed, StreamFile] = {}
-        self.marks: list[Mark] = []
+        self._files: dict[SignalFeed, StreamFile] = {}
+        self.marks: list[MarkRecord] = []
         self.marked = 0
         """How many moments the user has marked."""
         names: set[str] = set()
@@ -205,7 +205,7 @@ class TakeSignals:
         if publish:
             self._mark("start", span.start_ns)
 
-    def mark(self, at_ns: int) -> Mark:
+    def mark(self, at_ns: int) -> MarkRecord:
         """Of a moment that the user chose."""
         self.marked += 1
         return self._mark(f"mark {self.marked}", at_ns)
@@ -227,8 +227,8 @@ class TakeSignals:
             file.done.wait(deadline_s - time.monotonic() if due else _AFTER_NS / 1e9)
             file.finish()
 
-    def _mark(self, word: str, at_ns: int) -> Mark:
-        mark = Mark(round((at_ns - self._span.start_ns) / 1e9, 6), f"{word} of {self._started}")
+    def _mark(self, word: str, at_ns: int) -> MarkRecord:
+        mark = MarkRecord(round((at_ns - self._span.start_ns) / 1e9, 6), f"{word} of {self._started}")
         self.marks = [*self.marks, mark]
         if self._publish:
             self._publish(mark.text, at_ns)
@@ -243,7 +243,7 @@ class Signals:
         with ExitStack() as opened:
             self._feeds = []
             for open_signal in openers:
-                self._feeds.append(Feed(open_signal(played)))
+                self._feeds.append(SignalFeed(open_signal(played)))
                 opened.callback(self._feeds[-1].close)
             self.close = opened.pop_all().close
 

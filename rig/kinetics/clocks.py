@@ -28,7 +28,7 @@ _SAME_SPAN_S = 0.011
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class SourceFile:
     file: SignalFile
     origin: Literal["given", "found", "recorded", "own"]
     """Named by the user, lying with the trial, recorded with its cameras, or the file of its points."""
@@ -48,9 +48,9 @@ class Timed:
     notes: tuple[Note, ...] = ()
 
 
-def by_clock(sources: Sequence[Source], all_on_one: bool) -> list[list[Source]]:
+def by_clock(sources: Sequence[SourceFile], all_on_one: bool) -> list[list[SourceFile]]:
     """The files, grouped by clock. Those with plates come first, as their marks may time others."""
-    groups: list[list[Source]] = []
+    groups: list[list[SourceFile]] = []
     for source in sources:
         if group := next((each for each in groups if _share_clock(each[0], source, all_on_one)), None):
             group.append(source)
@@ -59,7 +59,7 @@ def by_clock(sources: Sequence[Source], all_on_one: bool) -> list[list[Source]]:
     return sorted(groups, key=lambda group: (group[0].offset_s is None, not plates_of(group)))
 
 
-def plates_of(group: Sequence[Source]) -> list[Plate]:
+def plates_of(group: Sequence[SourceFile]) -> list[Plate]:
     """They are numbered in the order of their files, if each file calls its own plate the same."""
     plates = [plate for source in group for plate in source.file.plates]
     if len({plate.name for plate in plates}) == len(plates):
@@ -92,7 +92,9 @@ class Timekeeper:
     stamped_marks: Sequence[Mark]
     """The trial's own. They are timed as the frames' stamps are, which is late by the cameras' latency."""
 
-    def timed(self, group: Sequence[Source], earlier: Sequence[tuple[Sequence[Source], Timed]]) -> Timed:
+    def timed(
+        self, group: Sequence[SourceFile], earlier: Sequence[tuple[Sequence[SourceFile], Timed]]
+    ) -> Timed:
         """Raises `InputError` if nothing ties these files to the result."""
         first, body = group[0], self.body
         name, marks = first.file.name, [mark for source in group for mark in source.file.marks]
@@ -150,7 +152,7 @@ class Timekeeper:
         places: list[Loads],
         stamped_s: float,
         source: OffsetSource,
-        earlier: Sequence[tuple[Sequence[Source], Timed]],
+        earlier: Sequence[tuple[Sequence[SourceFile], Timed]],
     ) -> Timed:
         """The stamps are late by the latency that all the cameras share, which only the movement shows."""
         between_s = stamped_s + _LATENCIES_S[0], stamped_s + _LATENCIES_S[1]
@@ -167,7 +169,7 @@ class Timekeeper:
         return replace(timed, notes=(*timed.notes, Note("latency_unknown", file=name)))
 
 
-def _share_clock(first: Source, second: Source, all_on_one: bool) -> bool:
+def _share_clock(first: SourceFile, second: SourceFile, all_on_one: bool) -> bool:
     if first.offset_s is not None or second.offset_s is not None:
         return (first.origin, first.offset_s) == (second.origin, second.offset_s)
     if all_on_one or not (first.file.streams and second.file.streams):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rig.model.signals import Channel, Stream
+from rig.model.signals import SignalChannel, SignalStream
 from rig.signal.sampling import lost_after, rate_of, resample
 from rig.signal.smoothing import smooth
 from triangulate import Floats
@@ -21,7 +21,7 @@ _OTHER_SENSORS = re.compile(r"sync|switch|trigger|\bacc|gyro|\bmag|imp(edance)?\
 _SMALL_VOLTAGE = re.compile(r"[uµμm]v|m(icro|illi)volts?")
 
 
-def is_emg(channel: Channel) -> bool:
+def is_emg(channel: SignalChannel) -> bool:
     """By its label, its device or its type; or else by its unit, since labs name a channel for its muscle."""
     words = f"{channel.label} {channel.description}".casefold()
     named = "emg" in words or _SMALL_VOLTAGE.fullmatch(channel.unit.casefold())
@@ -29,9 +29,9 @@ def is_emg(channel: Channel) -> bool:
     return bool(named) and not _OTHER_SENSORS.search(words.replace("_", " "))
 
 
-def envelopes(streams: Sequence[Stream], at_s: Floats) -> Stream | None:
+def envelopes(streams: Sequence[SignalStream], at_s: Floats) -> SignalStream | None:
     """Of every EMG channel that varies, at these instants. NaN in a stream's gaps."""
-    channels: list[Channel] = []
+    channels: list[SignalChannel] = []
     series = []
     for stream in streams:
         rate_hz = rate_of(stream.time_s)
@@ -44,7 +44,7 @@ def envelopes(streams: Sequence[Stream], at_s: Floats) -> Stream | None:
                 channels.append(
                     replace(channel, label=f"{channel.label} ({len(channels) + 1})") if taken else channel
                 )
-    return Stream("emg_envelopes", at_s, tuple(channels), np.column_stack(series)) if series else None
+    return SignalStream("emg_envelopes", at_s, tuple(channels), np.column_stack(series)) if series else None
 
 
 def _envelope(values: Floats, rate_hz: float) -> Floats:

@@ -10,7 +10,7 @@ from rig.analyses.gait.footfalls import detect_events
 from rig.analyses.gait.walk import NotWalkingError, walk_in_space
 from rig.errors import InputError
 from rig.kinetics.body import UP, Body, level_body
-from rig.kinetics.clocks import Source, Timed, Timekeeper, by_clock
+from rig.kinetics.clocks import SourceFile, Timed, Timekeeper, by_clock
 from rig.kinetics.contacts import Footing
 from rig.kinetics.emg import envelopes
 from rig.kinetics.inverse_dynamics import Doubts, joint_kinetics
@@ -21,7 +21,7 @@ from rig.model.kinetics import Contact, Curves, Kinetics, SignalClock, SignalFig
 from rig.model.motion import Points
 from rig.model.notes import Note
 from rig.model.result import Result
-from rig.model.signals import Mark, Plate, Stream
+from rig.model.signals import Mark, Plate, SignalStream
 from rig.signal.sampling import known_median, resample
 from triangulate import Floats
 
@@ -38,12 +38,12 @@ _WEIGHED_MASS_SD = 0.03
 _MOST_NAMED = 6
 """A note gives the times of this many contacts."""
 
-_Clocks = Sequence[tuple[Sequence[Source], Timed]]
+_Clocks = Sequence[tuple[Sequence[SourceFile], Timed]]
 
 
 @dataclass(frozen=True, eq=False)
 class SignalInputs:
-    sources: Sequence[Source] = ()
+    sources: Sequence[SourceFile] = ()
     offset_s: float | None = None
     """As the user gave it, for the files that have no clock in common with the cameras or the points."""
     mass_kg: float | None = None
@@ -65,7 +65,7 @@ def with_signals(result: Result, inputs: SignalInputs) -> Result:
     # The offset overrules the stamps' or the frames' only where there is no other file that it could be for.
     for_all = all(source.offset_s is not None for source in sources)
     footfalls = _footfalls(points) if points and body else ()
-    clocks: list[tuple[Sequence[Source], Timed]] = []
+    clocks: list[tuple[Sequence[SourceFile], Timed]] = []
     notes = [note for source in sources for note in source.file.notes]
     for group in by_clock(sources, all_on_one=inputs.offset_s is not None):
         given_s = inputs.offset_s if for_all or group[0].offset_s is None else None
@@ -109,7 +109,7 @@ def with_signals(result: Result, inputs: SignalInputs) -> Result:
     return replace(result, summary=summary, kinetics=kinetics).noting(*notes)
 
 
-def _without_copies(sources: Sequence[Source]) -> list[Source]:
+def _without_copies(sources: Sequence[SourceFile]) -> list[SourceFile]:
     """The plates of another file take the place of those that came with the points."""
     others = any(source.file.plates for source in sources if source.origin == "given")
     own = any(source.file.plates for source in sources if source.origin == "own")
@@ -135,7 +135,7 @@ def _footfalls(points: Points) -> Events:
         return ()
 
 
-def _check_overlap(group: Sequence[Source], timed: Timed, time_s: Floats) -> None:
+def _check_overlap(group: Sequence[SourceFile], timed: Timed, time_s: Floats) -> None:
     offset_s, streams = timed.clock["offset_s"], [stream for x in group for stream in x.file.streams]
     spans_s = np.reshape([stream.time_s[[0, -1]] for stream in streams], (-1, 2)) + offset_s
     if streams and not ((spans_s[:, 0] <= time_s[-1]) & (spans_s[:, 1] >= time_s[0])).any():
@@ -156,7 +156,7 @@ def _on_clock(
     latencies_s = (timed.clock.get("camera_latency_s") for _, timed in clocks)
     latency_s = next(filter(None, latencies_s), 0.0)
     marks = {mark.text: Mark(mark.time_s + latency_s, mark.text) for mark in stamped_marks}
-    streams: list[Stream] = []
+    streams: list[SignalStream] = []
     plates: list[Plate] = []
     others: list[Mark] = []
     for group, timed in clocks:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NotRequired, TypedDict
 
 from rig.model.events import Event, Events, Side
-from rig.model.signals import Mark, Plate, Stream
+from rig.model.signals import Mark, Plate, SignalStream
 from triangulate import Floats
 
 MOMENTS = (
@@ -70,7 +70,7 @@ class Curves:
 class Kinetics:
     """All times are on the result's clock."""
 
-    streams: tuple[Stream, ...] = ()
+    streams: tuple[SignalStream, ...] = ()
     marks: tuple[Mark, ...] = ()
     plates: tuple[Plate, ...] = ()
     """Their zeroed loads on the person, in the axes of the points. One that is unplaced has no moment, and
@@ -80,7 +80,7 @@ class Kinetics:
     """In N·m/kg."""
     powers: Curves | None = None
     """In W/kg."""
-    envelopes: Stream | None = None
+    envelopes: SignalStream | None = None
     """Of the EMG channels, at the result's frames and in the channels' own units."""
 
     def footfalls(self, running: bool = False) -> Events:

@@ -9,7 +9,7 @@ from triangulate import Floats
 
 
 @dataclass(frozen=True)
-class Channel:
+class SignalChannel:
     label: str
     unit: str = ""
     description: str = ""
@@ -17,13 +17,13 @@ class Channel:
 
 
 @dataclass(frozen=True, eq=False)
-class Stream:
+class SignalStream:
     """Channels that were sampled together."""
 
     name: str
     time_s: Floats
     """(sample,), rising."""
-    channels: tuple[Channel, ...]
+    channels: tuple[SignalChannel, ...]
     values: Floats
     """(sample, channel), NaN in gaps."""
 
@@ -93,7 +93,7 @@ class SignalFile:
     """All that one file holds, on its own clock."""
 
     name: str
-    streams: tuple[Stream, ...] = ()
+    streams: tuple[SignalStream, ...] = ()
     plates: tuple[Plate, ...] = ()
     marks: tuple[Mark, ...] = ()
     mass_kg: float | None = None

@@ -14,7 +14,7 @@ from capture.signals import FOLDER
 from rig.errors import InputError
 from rig.formats.c3d import c3d_signal_notes
 from rig.formats.signals import read_signals
-from rig.kinetics.clocks import Source
+from rig.kinetics.clocks import SourceFile
 from rig.kinetics.measure import SignalInputs, with_signals
 from rig.model.motion import Points
 from rig.model.notes import Note
@@ -127,12 +127,12 @@ class TrialSignals:
         """
         (files, notes), named = self.read(), {path.resolve() for path in named_files(self.given)}
         own = result.source.signals if isinstance(result.source, Points) and not self.refused else None
-        sources = [Source(own, "own", -float(stream.time_s[0])) for stream in own.streams] if own else []
+        sources = [SourceFile(own, "own", -float(stream.time_s[0])) for stream in own.streams] if own else []
         for path, file in files.items():
             if self._is_recorded(path) and stamp_zero_s is not None:
-                sources.append(Source(file, "recorded", stamp_zero_s))
+                sources.append(SourceFile(file, "recorded", stamp_zero_s))
             else:
-                sources.append(Source(file, "given" if alone and path.resolve() in named else "found"))
+                sources.append(SourceFile(file, "given" if alone and path.resolve() in named else "found"))
         if self.offset_s is not None and not sources:
             raise InputError("offset_without_signals")
         stamped = () if stamp_zero_s is None or self.refused else self.manifest.marks

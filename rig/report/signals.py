@@ -11,7 +11,7 @@ from rig.kinetics.plates import CONTACT_N
 from rig.model.kinetics import MOMENTS, POWERS, Curves, Kinetics
 from rig.model.motion import Points
 from rig.model.result import Result
-from rig.model.signals import Plate, Stream
+from rig.model.signals import Plate, SignalStream
 from rig.report.figure import packed
 from rig.signal.sampling import resample
 from triangulate import Floats
@@ -111,7 +111,7 @@ def _of_joints(
     return plots
 
 
-def _muscles(envelopes: Stream, stride: int) -> list[Plot]:
+def _muscles(envelopes: SignalStream, stride: int) -> list[Plot]:
     plots: dict[tuple[str, str], Plot] = {}
     muscles = muscles_of([channel.label for channel in envelopes.channels])
     for (name, side), channel, values in zip(muscles, envelopes.channels, envelopes.values.T, strict=True):

@@ -16,7 +16,7 @@ from rig.formats.series_csv import write_series
 from rig.formats.tables import as_text
 from rig.model.kinetics import Contact, Curves, Kinetics, SignalFigures
 from rig.model.result import Result
-from rig.model.signals import Channel, Mark, Plate, Stream
+from rig.model.signals import Mark, Plate, SignalChannel, SignalStream
 from rig.store.measured import archive_bytes
 
 ARCHIVE = "signals.npz"
@@ -57,8 +57,8 @@ def read_kinetics(folder: Path, figures: SignalFigures) -> Kinetics:
             raise ValueError(f"{ARCHIVE} is of a newer version")
         names = json.loads(str(file["names"]))
         streams = {
-            key: Stream(
-                name, file[f"{key}_time_s"], tuple(Channel(*c) for c in channels), file[f"{key}_values"]
+            key: SignalStream(
+                name, file[f"{key}_time_s"], tuple(SignalChannel(*c) for c in channels), file[f"{key}_values"]
             )
             for key, (name, channels) in names["streams"].items()
         }
@@ -107,7 +107,7 @@ def _arrays(kinetics: Kinetics) -> Mapping[str, Any]:
     return {name: array for name, array in arrays.items() if array is not None}
 
 
-def _write_stream(path: Path, stream: Stream) -> None:
+def _write_stream(path: Path, stream: SignalStream) -> None:
     """Under the file's own labels, each with its unit in brackets."""
     labels = (f"{c.label} ({c.unit})" if c.unit else c.label for c in stream.channels)
     header = pd.DataFrame(columns=["time_s", *map(as_text, labels)]).to_csv(index=False, lineterminator="\n")

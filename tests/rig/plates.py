@@ -10,11 +10,11 @@ from rig.anatomy import skeleton_of
 from rig.formats.c3d import read_c3d
 from rig.formats.point_files import read_points
 from rig.formats.signals import read_signals
-from rig.kinetics.clocks import Source
+from rig.kinetics.clocks import SourceFile
 from rig.kinetics.measure import SignalInputs, with_signals
 from rig.model.motion import Points, given_points
 from rig.model.result import Result
-from rig.model.signals import Channel, Plate, SignalFile, Stream
+from rig.model.signals import Plate, SignalChannel, SignalFile, SignalStream
 from rig.pipeline.arrays import reconstruct
 from rig.simulate import plates
 from rig.simulate.body import SKELETON, exercise
@@ -86,8 +86,8 @@ def simulated(scene="walk", seconds=3.0, offset_s=0.0):
         for side, load in loads.items()
     )
     labels = (f"{side} {kind}{axis}" for side in loads for kind in "FM" for axis in "xyz")
-    stream = Stream(
-        "plates", plate_s - offset_s, tuple(map(Channel, labels)), np.hstack(list(loads.values()))
+    stream = SignalStream(
+        "plates", plate_s - offset_s, tuple(map(SignalChannel, labels)), np.hstack(list(loads.values()))
     )
     return PlateTrial(
         given_points(SKELETON, time_s, xyz_m, UP), SignalFile("plates", (stream,), made), offset_s
@@ -108,7 +108,7 @@ def without_corners(signals):
 
 def measured(points, *files, origin="given", **inputs):
     """A result that has only its points and its signals, which is all that this stage reads."""
-    sources = [file if isinstance(file, Source) else Source(file, origin) for file in files]
+    sources = [file if isinstance(file, SourceFile) else SourceFile(file, origin) for file in files]
     bare = Result(points.time_s, None, {"notes": [], "findings": []}, points)
     return with_signals(bare, SignalInputs(sources, **inputs))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rig.formats.signals.units import NEWTON_METRES, metres_per_unit_of, unit_key
 from rig.model.notes import Note
-from rig.model.signals import Channel, Mark, Plate, SignalFile, Stream
+from rig.model.signals import Mark, Plate, SignalChannel, SignalFile, SignalStream
 from triangulate import Floats
 
 _Group = Mapping[str, Any]
@@ -30,10 +30,10 @@ def signals_of(name: str, groups: Mapping[str, _Group], analogs: Floats, time_s:
         _texts(groups.get("ANALOG", {}), key, len(analogs)) for key in ("LABELS", "UNITS", "DESCRIPTIONS")
     )
     channels = tuple(
-        Channel(label or f"channel {number}", unit, description)
+        SignalChannel(label or f"channel {number}", unit, description)
         for number, (label, unit, description) in enumerate(zip(*texts, strict=True), start=1)
     )
-    stream = Stream(name, time_s, channels, np.where(np.isfinite(analogs), analogs, np.nan).T)
+    stream = SignalStream(name, time_s, channels, np.where(np.isfinite(analogs), analogs, np.nan).T)
     group, plates, notes = groups.get("FORCE_PLATFORM", {}), [], []
     if wrapped := _unwrap(stream.values, groups.get("ANALOG", {}), group):
         notes.append(Note("channels_unwrapped", file=name, channels=[channels[c].label for c in wrapped]))
@@ -66,7 +66,7 @@ def _unwrap(values: Floats, analog: _Group, plates: _Group) -> list[int]:
     return mended
 
 
-def _plate(group: _Group, index: int, kind: int, stream: Stream) -> Plate:
+def _plate(group: _Group, index: int, kind: int, stream: SignalStream) -> Plate:
     corners = np.reshape(group["CORNERS"], (3, 4, -1))[..., index].T.astype(float)
     sides = np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=1)
     numbers = np.reshape(group["CHANNEL"], (len(group["CHANNEL"]), -1))[: _CHANNELS_BY_TYPE[kind], index]

@@ -6,7 +6,7 @@ import numpy as np
 
 from rig.formats.signals.c3d import DRAWN_ROUND
 from rig.model.kinetics import Kinetics
-from rig.model.signals import Channel, Plate, plate_axes
+from rig.model.signals import Plate, SignalChannel, plate_axes
 from rig.signal.sampling import rate_of, resample
 from triangulate import Floats
 
@@ -39,7 +39,7 @@ def add_signals(
     plates = [plate.moved(turn, np.zeros(3)) for plate in _placed(kinetics)][: MOST_CHANNELS // 6]
     corners_m = [_outline_m(plate) if plate.corners_m is None else plate.corners_m for plate in plates]
     channels = [
-        Channel(f"FP{number}.{label}", unit, DRAWN_ROUND if plate.corners_m is None else "")
+        SignalChannel(f"FP{number}.{label}", unit, DRAWN_ROUND if plate.corners_m is None else "")
         for number, plate in enumerate(plates, start=1)
         for label, unit in _PLATE_CHANNELS
     ]

@@ -8,7 +8,7 @@ import numpy as np
 from rig.formats.signals.units import KNOWN_UNITS, LENGTHS_M, NEWTON_METRES, NEWTONS, VOLTS, unit_key
 from rig.formats.tables import key
 from rig.model.notes import Note
-from rig.model.signals import Channel, Plate, Stream
+from rig.model.signals import Plate, SignalChannel, SignalStream
 from triangulate import Floats
 
 _Parts = dict[str, int]
@@ -30,7 +30,9 @@ _FARTHEST_M = 15.0
 """No centre of pressure lies further from a lab's origin, so a larger figure is in millimetres."""
 
 
-def plates_in(stream: Stream, corners_m: Floats | None = None) -> tuple[tuple[Plate, ...], tuple[Note, ...]]:
+def plates_in(
+    stream: SignalStream, corners_m: Floats | None = None
+) -> tuple[tuple[Plate, ...], tuple[Note, ...]]:
     """The plates, with a note on any that is not in newtons. `corners_m` serve for an only plate."""
     plates, notes = [], []
     groups = [(name, parts) for name, parts in _groups(stream.channels) if {"fy", "fz"} & set(parts)]
@@ -48,7 +50,7 @@ def names_a_force(label: str) -> bool:
     return (component := _component(label)) is not None and component[0][0] == "f"
 
 
-def _groups(channels: tuple[Channel, ...]) -> list[tuple[str, _Parts]]:
+def _groups(channels: tuple[SignalChannel, ...]) -> list[tuple[str, _Parts]]:
     """A component that comes again under the same name begins another plate, as in Kistler's files."""
     groups: list[tuple[str, _Parts]] = []
     for column, channel in enumerate(channels):
@@ -83,13 +85,13 @@ def _component(label: str) -> tuple[str, str] | None:
     return part, " ".join(word for word in words if word not in _NO_PART_OF_A_NAME)
 
 
-def _unit_of(channel: Channel) -> str:
+def _unit_of(channel: SignalChannel) -> str:
     """The unit that the file gives, or else the one that ends the label, as in `fz_n`."""
     last = key(channel.label).rpartition("_")[2]
     return unit_key(channel.unit) or (last if last in KNOWN_UNITS else "")
 
 
-def _plate(name: str, stream: Stream, parts: _Parts, corners_m: Floats | None) -> Plate:
+def _plate(name: str, stream: SignalStream, parts: _Parts, corners_m: Floats | None) -> Plate:
     def vector(quantity: str, scales: Mapping[str, float]) -> tuple[Floats, bool]:
         """(sample, 3) with 0 for an axis that is not given, and whether the file states its unit."""
         values, stated = np.zeros((len(stream.time_s), 3)), False

@@ -18,7 +18,7 @@ from rig.formats.markers import checked_times
 from rig.formats.signals.labelled_plates import plates_in
 from rig.formats.signals.units import KNOWN_UNITS, SECONDS, metres_per_unit_of, unit_key
 from rig.formats.tables import cells_of, is_number, key, numbers, rows_in
-from rig.model.signals import Channel, Mark, Plate, SignalFile, Stream
+from rig.model.signals import Mark, Plate, SignalChannel, SignalFile, SignalStream
 from triangulate import Floats
 
 _Row = tuple[int, Sequence[str]]
@@ -40,7 +40,7 @@ _QUALISYS_CORNERS = ("posx_posy", "negx_posy", "negx_negy", "posx_negy")
 
 @dataclass(frozen=True)
 class _Header:
-    channels: tuple[Channel, ...]
+    channels: tuple[SignalChannel, ...]
     preamble: list[Sequence[str]]
     first_row: int
     """The place of the first sample among the rows that hold anything."""
@@ -65,7 +65,7 @@ def read_table_signals(path: Path) -> SignalFile:
     return SignalFile(path.stem, streams, plates, marks, notes=tuple(chain(*(notes for _, notes in found))))
 
 
-def header_of(path: Path) -> tuple[Channel, ...]:
+def header_of(path: Path) -> tuple[SignalChannel, ...]:
     """The channels that a table names, with none for a file that is no such table."""
     with suppress(InputError, OSError):
         if header := _header(list(islice(_filled(rows_in(path)), _LONGEST_PREAMBLE))):
@@ -117,7 +117,9 @@ def _is_sample(row: Sequence[str], marked: Sequence[int]) -> bool:
     return bool(cells) and is_number(cells[0]) and 2 * sum(map(is_number, cells)) > len(cells)
 
 
-def _channels(names: Sequence[str], units: Sequence[str], devices: Sequence[str]) -> tuple[Channel, ...]:
+def _channels(
+    names: Sequence[str], units: Sequence[str], devices: Sequence[str]
+) -> tuple[SignalChannel, ...]:
     """Vicon names a device above the first of its columns."""
     channels, device = [], ""
     for column, name in enumerate(names):
@@ -127,11 +129,11 @@ def _channels(names: Sequence[str], units: Sequence[str], devices: Sequence[str]
         if found and unit_key(stated := found[2] or found[3]) in KNOWN_UNITS:
             label, unit = found[1], stated
         unit = "" if unit[:1].isdigit() or unit == "-" else unit.strip("()[]")
-        channels.append(Channel(f"{device} {label}".strip() if label else "", unit))
+        channels.append(SignalChannel(f"{device} {label}".strip() if label else "", unit))
     return tuple(channels)
 
 
-def _role(channel: Channel) -> str:
+def _role(channel: SignalChannel) -> str:
     name = key(channel.label)
     stem, _, last = name.rpartition("_")
     if (
@@ -149,12 +151,12 @@ def _holds_words(rows: Iterable[_Row], column: int) -> bool:
     return bool(cells) and all(cell[0].isalpha() and not is_number(cell) for cell in cells)
 
 
-def _seconds(channel: Channel) -> float:
+def _seconds(channel: SignalChannel) -> float:
     return SECONDS.get(unit_key(channel.unit) or key(channel.label).rpartition("_")[2], 1.0)
 
 
 def _samples(
-    rows: Iterator[_Row], channels: Sequence[Channel], roles: Sequence[str], path: Path
+    rows: Iterator[_Row], channels: Sequence[SignalChannel], roles: Sequence[str], path: Path
 ) -> tuple[list[int], Floats, list[tuple[int, str]]]:
     """Each row's line, the (row, column) values, and the row and the text of each mark."""
     lines: list[int] = []
@@ -185,7 +187,7 @@ def _to_next_section(rows: Iterator[_Row]) -> Iterator[_Row]:
 
 def _streams(
     path: Path, header: _Header, roles: Sequence[str], lines: list[int], values: Floats
-) -> tuple[Stream, ...]:
+) -> tuple[SignalStream, ...]:
     columns_by_times: dict[bytes, tuple[Floats, list[int]]] = {}
     for column in (column for column, role in enumerate(roles) if role == "channel"):
         time_s = _times_s(path, header, roles, values, column)
@@ -198,7 +200,9 @@ def _streams(
             time_s = _sound_times(time_s[:count], lines, path)
             name = path.stem if number == 1 else f"{path.stem}-{number}"
             streams.append(
-                Stream(name, time_s, tuple(header.channels[c] for c in columns), values[:count, columns])
+                SignalStream(
+                    name, time_s, tuple(header.channels[c] for c in columns), values[:count, columns]
+                )
             )
     return tuple(streams)
 

@@ -13,7 +13,7 @@ from capture.signals.xdf import CORNERS, is_ours
 from rig.errors import InputError
 from rig.formats.signals.labelled_plates import plates_in
 from rig.model.notes import Note
-from rig.model.signals import Channel, Mark, Plate, SignalFile, Stream
+from rig.model.signals import Mark, Plate, SignalChannel, SignalFile, SignalStream
 from triangulate import Floats
 
 _JITTER_S = 0.25
@@ -35,7 +35,7 @@ def read_xdf(path: Path) -> SignalFile:
     except Exception as error:
         # pyxdf fails in many ways on damage, and with a plain Exception.
         raise InputError("xdf_damaged", path=path) from error
-    streams: list[Stream] = []
+    streams: list[SignalStream] = []
     plates: list[Plate] = []
     marks: list[Mark] = []
     notes: list[Note] = []
@@ -49,7 +49,7 @@ def read_xdf(path: Path) -> SignalFile:
             rising = time_s > np.append(-np.inf, np.maximum.accumulate(time_s)[:-1])
             values = np.where(np.isfinite(values), values, np.nan)[rising]
             name = _text(info, "name") or path.stem
-            streams.append(Stream(name, time_s[rising], _channels(info, values.shape[1]), values))
+            streams.append(SignalStream(name, time_s[rising], _channels(info, values.shape[1]), values))
             found, doubts = plates_in(streams[-1], _corners_m(info))
             plates += found
             notes += doubts
@@ -98,11 +98,11 @@ def _without_jitter(time_s: Floats, nominal_hz: float) -> Floats:
     return np.concatenate(evened)
 
 
-def _channels(info: Mapping[str, Any], count: int) -> tuple[Channel, ...]:
+def _channels(info: Mapping[str, Any], count: int) -> tuple[SignalChannel, ...]:
     described = _child(_child(info, "desc"), "channels").get("channel", [])
     each = (entry or {} for entry in (described if len(described) == count else [{}] * count))
     return tuple(
-        Channel(
+        SignalChannel(
             _text(entry, "label") or f"channel {number}",
             _text(entry, "unit"),
             _text(entry, "type") or _text(info, "type"),

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from rig.anatomy.segments import GRAVITY_M_S2, SEGMENTS
 from rig.errors import InputError
 from rig.kinetics.emg import envelopes, is_emg
-from rig.model.signals import Channel, Stream
+from rig.model.signals import SignalChannel, SignalStream
 from tests.rig.plates import (
     VICON_COLUMNS,
     changed,
@@ -196,7 +196,7 @@ def test_an_envelope_follows_a_burst_and_not_the_electrodes_drift():
     time_s = np.arange(0, 3, 1 / 2000)
     size = np.where(abs(time_s - 1.5) < 0.3, 1.0, 0.05)
     values = size * np.random.default_rng(0).normal(size=len(time_s)) + 5 + 3 * np.sin(2 * np.pi * time_s)
-    stream = Stream("emg", time_s, (Channel("soleus", "µV"),), values[:, None])
+    stream = SignalStream("emg", time_s, (SignalChannel("soleus", "µV"),), values[:, None])
     found = envelopes([stream], np.array([0.7, 1.5, 2.3, 9.0])).values[:, 0]
     assert found[:3] == pytest.approx(np.sqrt(2 / np.pi) * np.array([0.05, 1, 0.05]), rel=0.25) and np.isnan(
         found[3]
@@ -205,13 +205,13 @@ def test_an_envelope_follows_a_burst_and_not_the_electrodes_drift():
 
 def test_emg_is_told_from_an_amplifier_s_other_channels():
     emg = [
-        Channel("EMG1.v", "V"),
-        Channel("Voltage.RTA", "V", "Analog EMG::Voltage"),
-        Channel("RT SOLEUS", "uV"),
+        SignalChannel("EMG1.v", "V"),
+        SignalChannel("Voltage.RTA", "V", "Analog EMG::Voltage"),
+        SignalChannel("RT SOLEUS", "uV"),
     ]
     others = [
-        Channel("Digital.Sync", "V", "Noraxon EMG"),
-        Channel("Fz", "N"),
-        Channel("Cz", "microvolts", "EEG"),
+        SignalChannel("Digital.Sync", "V", "Noraxon EMG"),
+        SignalChannel("Fz", "N"),
+        SignalChannel("Cz", "microvolts", "EEG"),
     ]
     assert all(map(is_emg, emg)) and not any(map(is_emg, others))

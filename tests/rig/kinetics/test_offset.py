@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from rig.errors import InputError
-from rig.kinetics.clocks import Source
-from rig.model.signals import Channel, Mark, SignalFile, Stream
+from rig.kinetics.clocks import SourceFile
+from rig.model.signals import Mark, SignalChannel, SignalFile, SignalStream
 from tests.rig.plates import (
     changed,
     clock_of,
@@ -40,7 +40,7 @@ def refusal(*arguments, **inputs):
 def emg(name="emg", marks=()):
     time_s = np.arange(0, 5, 0.001)
     values = np.random.default_rng(0).normal(size=(len(time_s), 1))
-    return SignalFile(name, (Stream(name, time_s, (Channel("EMG 1"),), values),), marks=marks)
+    return SignalFile(name, (SignalStream(name, time_s, (SignalChannel("EMG 1"),), values),), marks=marks)
 
 
 def test_a_walk_through_cameras_gives_its_offset_and_its_mass(data):
@@ -133,7 +133,7 @@ def test_a_kept_place_serves_for_a_plate_in_its_own_axes_and_for_a_whole_file_in
 @pytest.mark.parametrize("scene", ["walk", "person"])
 def test_the_latency_that_the_cameras_share_is_found_and_applied_to_the_other_streams(scene):
     trial = simulated(scene, 4.0, offset_s=0.06)
-    sources = Source(trial.signals, "recorded", 0.0), Source(emg(), "recorded", 0.0)
+    sources = SourceFile(trial.signals, "recorded", 0.0), SourceFile(emg(), "recorded", 0.0)
     result = measured(trial.points, *sources, stamped_marks=[Mark(1.0, "mark 1")])
     assert clock_of(result, "emg")["camera_latency_s"] == pytest.approx(0.06, abs=0.01)
     assert result.kinetics.marks[0].time_s == pytest.approx(1.06, abs=0.01)

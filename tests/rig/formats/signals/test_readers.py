@@ -10,7 +10,7 @@ from capture.signals.xdf import XdfWriter
 from rig.errors import InputError
 from rig.formats.signals import read_signals
 from rig.formats.signals.labelled_plates import plates_in
-from rig.model.signals import Channel, Stream, plate_axes
+from rig.model.signals import SignalChannel, SignalStream, plate_axes
 
 Z = np.eye(3)[2]
 
@@ -132,7 +132,7 @@ def test_each_of_delsys_s_sensors_keeps_its_own_times_and_a_column_of_marks_is_r
     text = "Label: R SOLEUS\nX[s],R SOLEUS: EMG 1 (V),X[s],R SOLEUS: ACC.X 1 (g),Marker\n"
     signals = read(tmp_path, text + "0,1,0,5,\n0.001,2,0.01,6,go\n0.002,3,,,\n")
     assert [stream.time_s.tolist() for stream in signals.streams] == [[0, 0.001, 0.002], [0, 0.01]]
-    assert signals.streams[0].channels == (Channel("R SOLEUS: EMG 1", "V"),)
+    assert signals.streams[0].channels == (SignalChannel("R SOLEUS: EMG 1", "V"),)
     assert [(mark.time_s, mark.text) for mark in signals.marks] == [(0.001, "go")]
 
 
@@ -170,7 +170,9 @@ def test_a_plate_in_volts_is_named(tmp_path):
 def test_two_plates_are_told_apart_however_their_channels_are_named_and_ordered(pattern, order):
     labels = [pattern.format(n=n, a=axis, A=axis.upper()) for n in (1, 2) for axis in "xyz"]
     values = np.tile(np.array([1.0, 2, 300, 4, 5, 600])[order], (2, 1))
-    plates, _ = plates_in(Stream("s", np.arange(2.0), tuple(Channel(labels[i]) for i in order), values))
+    plates, _ = plates_in(
+        SignalStream("s", np.arange(2.0), tuple(SignalChannel(labels[i]) for i in order), values)
+    )
     assert {plate.name: plate.force_n[0].tolist() for plate in plates} == {"1": [1, 2, 300], "2": [4, 5, 600]}
 
 
@@ -195,7 +197,7 @@ def test_our_own_xdf_loses_its_jitter_and_keeps_a_short_gap(tmp_path):
     late_s = np.repeat(np.random.default_rng(0).uniform(-0.002, 0.002, 298), 20)
     (stream,) = read_signals(recorded(tmp_path / "a.xdf", true_s + late_s)).streams
     assert stream.time_s == pytest.approx(true_s, abs=0.0007)
-    assert (stream.name, stream.channels) == ("a <b>", (Channel("x & y", "uV", "EMG"),))
+    assert (stream.name, stream.channels) == ("a <b>", (SignalChannel("x & y", "uV", "EMG"),))
 
 
 def test_an_xdf_that_is_cut_anywhere_reads_up_to_the_cut(tmp_path):
