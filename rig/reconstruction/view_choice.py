@@ -71,6 +71,8 @@ def _cheapest(
     without_jump, least = costs(agreeing, slice(None))
     # Any other set leaves a view out, so it can't save much unless this one costs more than a view does.
     doubtful, best = least - redundancy(agreeing) > worth[seen] - worth[seen - 1], agreeing.copy()
+    # One view fewer hardly moves a point that has many left, so that is only tried where a gap is at stake.
+    doubtful &= (agreeing.sum(axis=0) - 1 <= _FEW_VIEWS) | (least > worth[seen])
     chosen, least = agreeing[:, doubtful], least[doubtful]
     for views in _alternatives(origins_m, rays[:, doubtful], chosen.copy(), expected.noise_m):
         cost = costs(views, doubtful)[1]
