@@ -10,14 +10,14 @@ from capture import Recording
 from rig.analyses.corrections import frames_at
 from rig.kinematics.measure import measure_picture
 from rig.kinematics.series import joint_angles
+from rig.mending.applying import apply_mends, with_sides_found
+from rig.mending.placed import triangulate_mended
 from rig.model.angles import Angles, by_column
 from rig.model.mends import Film, Mend, Mended, PersonViews
 from rig.model.motion import Points
 from rig.model.notes import Note
 from rig.model.result import Result
 from rig.model.skeleton import Skeleton
-from rig.reconstruction.mending.applying import apply_mends, with_sides_found
-from rig.reconstruction.mending.placed import triangulate_mended
 from rig.reconstruction.points import triangulate_body
 from rig.signal.sampling import rate_of
 from rig.sync.synchronise import Synchronised

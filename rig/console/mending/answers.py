@@ -10,12 +10,12 @@ import numpy as np
 
 from rig.console.archive import State
 from rig.console.mending.draft import PAGE_INSTANTS, Draft
+from rig.mending.applying import row_delay_frames, speed_px
+from rig.mending.doubts import DoubtfulSpan
 from rig.model.angles import Angle, by_column
 from rig.model.mends import Mend, PersonViews
 from rig.model.skeleton import Skeleton
 from rig.model.summary import angles_of
-from rig.reconstruction.mending.applying import row_delay_frames, speed_px
-from rig.reconstruction.mending.doubts import DoubtfulSpan
 from rig.report.focus import in_focus
 from rig.signal.sampling import rate_of
 from rig.store.mends import mend_id, mend_words

@@ -9,8 +9,8 @@ from capture.limits import MAX_SIDE_PX
 from rig.console.mending.desk import Desk
 from rig.console.mending.draft import Draft
 from rig.errors import InputError
+from rig.mending.making import exchanging, leaving_out, placing
 from rig.model.mends import Mend
-from rig.reconstruction.mending.making import exchanging, leaving_out, placing
 from rig.store.mends import add_mend, undo_mends
 
 _Index = Annotated[int, msgspec.Meta(ge=0)]

@@ -7,8 +7,8 @@ from pathlib import Path
 from rig.console.mending.draft import Draft
 from rig.console.mending.pictures import PictureCache
 from rig.errors import InputError
-from rig.reconstruction.mending.applying import with_sides_found
-from rig.reconstruction.mending.doubts import DoubtfulSpan
+from rig.mending.applying import with_sides_found
+from rig.mending.doubts import DoubtfulSpan
 from rig.store.amendments import read_amendments
 from rig.store.sightings import SIGHTINGS, read_sightings
 from rig.store.trials import only_trial

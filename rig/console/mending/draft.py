@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from rig.mending.applying import apply_mends
+from rig.mending.doubts import DoubtfulSpan, doubtful_spans
 from rig.model.angles import by_column
 from rig.model.mends import Mend, PersonViews
 from rig.model.summary import angles_of
 from rig.pipeline.mends import preview
-from rig.reconstruction.mending.applying import apply_mends
-from rig.reconstruction.mending.doubts import DoubtfulSpan, doubtful_spans
 from rig.report.focus import in_focus
 from rig.signal.sampling import rate_of
 from rig.store.sightings import StoredViews

@@ -20,7 +20,7 @@ from rig.store.amendments import read_amendments
 from rig.store.settings import Settings
 from tests.rig.amending import console_on, process
 from tests.rig.console.browsing import FITS, expect, opened
-from tests.rig.mending import (
+from tests.rig.planted import (
     KNEE,
     WRONG,
     knee_error_deg,

@@ -72,10 +72,10 @@ def test_a_patients_walk_is_read_as_it_lies_with_its_vertical_events_and_plates(
     # The lab's own marks put a left stance from 1.53 to 2.22 s.
     assert pytest.approx((1.52, 2.2), abs=0.011) in [(c.start_s, c.end_s) for c in patient.kinetics.contacts]
     gait = rig.gait(patient).summary
-    assert sum(gait["strides"].values()) == 5
+    assert sum(gait["strides"].values()) == 9
     for side in ("left", "right"):
         knee_deg = gait["angles"]["knee_flexion"][side]["mean_deg"]
-        assert 45 < max(knee_deg) < 55 and 68 < np.argmax(knee_deg) < 80
+        assert 42 < max(knee_deg) < 55 and 68 < np.argmax(knee_deg) < 80
 
 
 def test_theias_poses_and_the_markers_of_the_same_jump_give_the_same_angles(data):

@@ -8,7 +8,7 @@ import pytest
 
 import rig
 from rig.errors import InputError
-from rig.reconstruction.mending.making import exchanging, leaving_out, placing
+from rig.mending.making import exchanging, leaving_out, placing
 from rig.simulate import body
 from rig.simulate.rigs import surround
 from rig.store.amendments import read_amendments
@@ -16,7 +16,7 @@ from rig.store.fingerprint import changes_since
 from rig.store.mends import MENDS, add_mend, mend_id, undo_mends
 from rig.store.studies import Outcome, write_study
 from tests.rig.amending import process
-from tests.rig.mending import (
+from tests.rig.planted import (
     FLAGS,
     KNEE,
     WRONG,

@@ -27,7 +27,7 @@ def result():
     pixels = rig.project(exercise(time_s)) + np.random.default_rng(0).normal(0, 1, (4, 60, len(JOINTS), 2))
     return measure_points(
         triangulate_body(rig, pixels, time_s, SKELETON),
-        Provenance(NAME, {"subject": NAME}, notes=(Note("any", NAME),)),
+        Provenance(NAME, {"subject": NAME}, notes=(Note("text", text=NAME),)),
     )
 
 

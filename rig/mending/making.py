@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from rig.errors import InputError
+from rig.mending.anchors import anchors_of
+from rig.mending.applying import apply_mends
 from rig.model.mends import Mend, PersonViews, Spot
 from rig.model.skeleton import Segment
-from rig.reconstruction.mending.anchors import anchors_of
-from rig.reconstruction.mending.applying import apply_mends
 from triangulate import Floats, Ints
 
 _MOST_SAMPLES = 60

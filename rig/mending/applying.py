@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from rig.association.sides import mend_sides
+from rig.mending.anchors import is_theirs, nearest
 from rig.model.mends import Film, Mend, Mended, Outcome, PersonViews, Spot
 from rig.model.skeleton import Segment, body_sizes
-from rig.reconstruction.mending.anchors import is_theirs, nearest
 from rig.signal.sampling import row_medians
 from triangulate import Floats, Ints
 

@@ -7,8 +7,8 @@ import numpy as np
 import rig
 from rig.formats.calibration import write_calibration
 from rig.kinematics.formulas import pose_angles
+from rig.mending.applying import with_sides_found
 from rig.model.angles import by_column
-from rig.reconstruction.mending.applying import with_sides_found
 from rig.simulate import body
 from rig.simulate.rigs import surround
 from rig.store.sightings import read_sightings

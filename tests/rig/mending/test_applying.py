@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from rig.anatomy import skeleton_of
+from rig.mending.applying import apply_mends
+from rig.mending.doubts import doubtful_spans
+from rig.mending.making import exchanging, leaving_out, placing
 from rig.model.mends import Film, PersonViews
-from rig.reconstruction.mending.applying import apply_mends
-from rig.reconstruction.mending.doubts import doubtful_spans
-from rig.reconstruction.mending.making import exchanging, leaving_out, placing
 from rig.simulate import body
 from rig.simulate.rigs import surround
 from rig.simulate.walk import walk
-from tests.rig.mending import KNEE, RATE_HZ, TIME_S, WRONG, squatting
+from tests.rig.planted import KNEE, RATE_HZ, TIME_S, WRONG, squatting
 
 CAMERAS = surround(3, 4.5)
 
