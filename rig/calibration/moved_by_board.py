@@ -217,10 +217,6 @@ def _meanwhile(fit: _Fit) -> _Found | None:
     shorter = later if later[own].mean() < 0.5 else ~later
     if change.excess() <= 0 or not (own & shorter).any():
         return None
-    # The change came within the block before or the block after that time, so it is measured without them.
-    clear = np.delete(np.arange(len(fit.scores)), [first - 1, first])
-    evidence = Evidence.of(fit.information[clear], fit.scores[clear], fit.prior_sd)
-    change = evidence.test(change.hypothesis._replace(clusters=slice(first - 1, None)))
     shift_rad = fit.shift_rad(change, own & shorter)
     if (abs(change.estimate[0]) if zoomed else shift_rad) <= _LEAST_TURN_RAD:
         return None
@@ -232,7 +228,13 @@ def _meanwhile(fit: _Fit) -> _Found | None:
     # A short run is off by chance more easily than a long one, so it must be further off.
     if shift_rad * np.sqrt(shorter[own].mean()) <= _MARGIN * left_rad:
         return None
-    return _Found(camera, float(change.estimate[0]) if zoomed else shift_rad, zoomed)
+    # The change came within the block before or the block after that time, so it is measured without them.
+    # One that only those blocks showed was a few bad views.
+    clear = np.delete(np.arange(len(fit.scores)), [first - 1, first])
+    evidence = Evidence.of(fit.information[clear], fit.scores[clear], fit.prior_sd)
+    change = evidence.test(change.hypothesis._replace(clusters=slice(first - 1, None)))
+    size = float(change.estimate[0]) if zoomed else fit.shift_rad(change, own & shorter)
+    return _Found(camera, size, zoomed) if abs(size) > _LEAST_TURN_RAD else None
 
 
 def _systematic_error_rad(scene: Scene, views: BoardViews, camera: int | None = None) -> float:

@@ -48,6 +48,13 @@ def test_the_recording_that_was_calibrated_passes_its_check(solution, kept):
     assert check.board_error_mm < 2
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(("cameras", "seed"), [(4, 0), (6, 3)])
+def test_a_few_mistimed_views_are_no_knock_or_zoom(cameras, seed):
+    footage = board_footage(*real_rig(cameras, seed), seed)
+    assert check_footage(untimed(solve(footage).rig), footage).holds
+
+
 def test_videos_started_by_hand_have_readouts_and_no_latency(solution):
     found = solve(replace(solution.footage, shared_clock=False)).rig
     assert {camera.timing.latency_sd_s for camera in found} == {None}
