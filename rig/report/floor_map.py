@@ -13,8 +13,8 @@ from triangulate import Floats, Ints, Rig
 _COUNT_TITLE = f"Cameras that see a whole person, {PERSON_HEIGHT_M:g} m tall"
 _ERROR_TITLE = "A knee's error in one frame, in degrees"
 _NONE, _POOR, _FAIR, _GOOD = "#eceff1", "#f0a868", "#f6dfa4", "#b9dbb0"
-# The colours change at these errors. The second is a common limit for a clinical reading.
-_FAIR_FROM_DEG, _POOR_FROM_DEG = 2.5, 5.0
+# The colours change at these errors. The first is a common limit for a clinical reading.
+_FAIR_FROM_DEG, _POOR_FROM_DEG = 5.0, 10.0
 # The room's longer side is drawn this many units long.
 _DRAWING_PX = 480
 # Cameras that are all nearer than this to their middle, in metres, film something smaller than a person.
