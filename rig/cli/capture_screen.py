@@ -9,13 +9,15 @@ from rich.text import Text
 
 from capture import Capture
 from capture.channel import CameraStatus
-from capture.manifest import SignalRecord
+from capture.manifest import Gap, SignalRecord
 from capture.phones.troubles import advice
 from capture.signals.recorder import SignalStatus
 from capture.take import Take
 from rig.problems import Problem
 
 _ALARM = "bold white on red"
+# A trial's summary names this many of each camera's gaps.
+_MOST_GAPS = 5
 _STATES = {
     "joining": ("joining", "yellow"),
     "ready": ("ready", "green"),
@@ -76,13 +78,21 @@ def summary(take: Take) -> list[str]:
     return [
         f"{take.folder}: {stored:,} frames from {len(cameras)} camera{'s' * (len(cameras) > 1)}, "
         f"{lost:,} lost{apart}",
-        *(
-            f"  {c.name} lost {gap.frames:,} from {gap.from_s:.1f} to {gap.to_s:.1f} s: {gap.reason}"
-            for c in cameras
-            for gap in c.gaps[:5]
-        ),
+        *(line for camera in cameras for line in _gap_lines(camera.name, camera.gaps)),
         *(line for stream in take.manifest.signals for line in _stream_summary(stream)),
     ]
+
+
+def _gap_lines(camera: str, gaps: Sequence[Gap]) -> list[str]:
+    """The largest gaps in the order of their times, and then the sum of the rest."""
+    by_size = sorted(gaps, key=lambda gap: -gap.frames)
+    lines = [
+        f"  {camera} lost {gap.frames:,} from {gap.from_s:.1f} to {gap.to_s:.1f} s: {gap.reason}"
+        for gap in sorted(by_size[:_MOST_GAPS], key=lambda gap: gap.from_s)
+    ]
+    if rest := sum(gap.frames for gap in by_size[_MOST_GAPS:]):
+        lines.append(f"  {camera} lost {rest:,} more, which trial.toml lists")
+    return lines
 
 
 def _stream_summary(stream: SignalRecord) -> list[str]:

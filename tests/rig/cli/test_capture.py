@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 
 from capture import open_trial
+from capture.manifest import Gap
 from rig.cli.capture_keys import keys
 from rig.cli.capture_loop import _steer
+from rig.cli.capture_screen import _gap_lines
 from rig.errors import InputError
 from rig.formats.calibration.writing import write_calibration
 from rig.recording.session import Choices, Session
@@ -160,3 +162,11 @@ def test_half_of_easymocaps_calibration_is_refused_before_any_trial_gets_it(tmp_
     (tmp_path / "intri.yml").touch()
     with pytest.raises(InputError, match="rig convert"):
         Session(Choices(["sim"], calibration=tmp_path / "intri.yml"), Settings())
+
+
+def test_many_small_gaps_do_not_hide_a_large_one_from_the_summary():
+    gaps = [Gap(at_s, at_s + 0.1, 2, "encoder_behind") for at_s in range(7)] + [Gap(9, 12, 90, "page_hidden")]
+    assert _gap_lines("phone1", gaps)[4:] == [
+        "  phone1 lost 90 from 9.0 to 12.0 s: page_hidden",
+        "  phone1 lost 6 more, which trial.toml lists",
+    ]
