@@ -184,7 +184,8 @@ class Coordinator:
     def _drop(self, peer: Peer, reason: str) -> None:
         peer.send(wire.Refuse(reason))
         channel = self._forget(peer)
-        log.warning("Dropped %s: %s.", channel.hello.name if channel else "a daemon", reason)
+        stranger = "a phone" if peer.listener.kind == "phone" else "a daemon"
+        log.warning("Dropped %s: %s.", channel.hello.name if channel else stranger, reason)
         self._dropped[peer] = None
         if len(self._dropped) > 1000:
             del self._dropped[next(iter(self._dropped))]

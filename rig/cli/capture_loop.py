@@ -19,6 +19,7 @@ from rig.cli.capture_screen import screen, status_line, summary
 from rig.cli.terminal import progress_bars
 from rig.errors import RigError
 from rig.problems import Problem
+from rig.recording.phones import awaited_phones
 from rig.recording.replay_queue import ReplayQueue
 from rig.recording.session import Choices, Session
 from rig.store.settings import Settings
@@ -34,24 +35,38 @@ _REPEAT_S = 0.6
 _LOG_EVERY_S = 5.0
 
 
-def wait_for_cameras(capture: Capture, read_key: ReadKey, ending: Callable[[], bool]) -> None:
+def _show_ticket(capture: Capture) -> None:
     if capture.ticket:
         print(f"rig daemon --join {capture.ticket} --source SOURCE --name NAME", flush=True)
         log.info("Run that line on each machine, once per camera. Whoever holds the ticket can join.")
+
+
+def _waiter(read_key: ReadKey, ending: Callable[[], bool]) -> Callable[[Capture], None]:
+    """Gives a function that waits for the cameras. It says who joins, and which phone holds the rest up."""
     joined: set[str] = set()
-    while True:
-        ready = capture.wait_ready(0.1)
-        for camera in capture.status():
-            if (capture.ticket or capture.phones) and camera.name not in joined:
-                joined.add(camera.name)
-                log.info(
-                    "%s joined from %s (%d of %d).", camera.name, camera.host, len(joined), capture.count
-                )
-        if ready:
-            return
-        if read_key(0) in QUIT or ending():
-            names = ", ".join(camera.name for camera in capture.status()) or "none"
-            raise RigError("stopped_before_all_joined", count=capture.count, names=names)
+    told: list[Problem] = []
+
+    def wait(capture: Capture) -> None:
+        while True:
+            ready, cameras = capture.wait_ready(0.1), capture.status()
+            for camera in cameras:
+                if (capture.ticket or capture.phones) and camera.name not in joined:
+                    joined.add(camera.name)
+                    log.info(
+                        "%s joined from %s (%d of %d).", camera.name, camera.host, len(joined), capture.count
+                    )
+            if ready:
+                return
+            awaited = awaited_phones(cameras)
+            for problem in awaited:
+                if problem not in told:
+                    log.warning(problem)
+            told[:] = awaited
+            if read_key(0) in QUIT or ending():
+                names = ", ".join(camera.name for camera in cameras) or "none"
+                raise RigError("stopped_before_all_joined", count=capture.count, names=names)
+
+    return wait
 
 
 def run_session(
@@ -83,8 +98,10 @@ def run_session(
                 show_code(session.capture.phone_address)
                 # The console shows the code too, and each phone's picture while it is being aimed.
                 gate = open_console()
-            wait_for_cameras(session.capture, read_key, session.ending.is_set)
-            session.get_ready(watch=calibrate is None)
+            _show_ticket(session.capture)
+            wait_for_cameras = _waiter(read_key, session.ending.is_set)
+            wait_for_cameras(session.capture)
+            session.get_ready(watch=calibrate is None, wait=wait_for_cameras)
             if wait or calibrate:
                 session.take_up_list()
             if calibrate:

@@ -56,6 +56,12 @@ def falling_behind(cameras: Sequence[CameraStatus]) -> list[Problem]:
     return [Problem("phone_losing_frames", camera=c.name, advice=advice(c)) for c in ailing if advice(c)]
 
 
+def awaited_phones(cameras: Sequence[CameraStatus]) -> list[Problem]:
+    """Of phones that have joined, and have since stopped sending pictures."""
+    stopped = (c for c in cameras if c.phone and c.state in ("stalled", "camera_lost", "daemon_lost"))
+    return [Problem("phone_awaited", camera=camera.name, advice=advice(camera)) for camera in stopped]
+
+
 def changed_phones(calibration: Path | None, cameras: Sequence[CameraStatus]) -> list[Problem]:
     """Of phones whose lens, size, zoom or orientation is not the one that was calibrated."""
     phones = [camera for camera in cameras if camera.phone]

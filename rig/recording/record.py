@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from capture import Capture, Trial, open_trial
+from capture.channel import CameraStatus
 from capture.listeners import parse_address
 from capture.preflight import Finding, check_cameras, check_disk
 from capture.take import Take, check_unused
@@ -118,12 +119,27 @@ def record(
     return open_trial(folder)
 
 
-def preflight(capture: Capture, folder: Path, seconds: float | None = None) -> list[Finding]:
-    """Watch the cameras for a moment, and try the disk at their rate."""
+def preflight(
+    capture: Capture,
+    folder: Path,
+    seconds: float | None = None,
+    wait: Callable[[Capture], object] = Capture.wait_ready,
+) -> list[Finding]:
+    """Watch the cameras for a moment, and try the disk at their rate.
+
+    A phone that is being stood in its place may stop filming for a while. `wait` returns once it films again.
+    """
+    cameras = _watched(capture)
+    while any(camera.phone and camera.state != "streaming" for camera in cameras):
+        wait(capture)
+        cameras = _watched(capture)
+    return check_cameras(cameras) + check_disk(folder, sum(c.bytes_per_s for c in cameras), seconds)
+
+
+def _watched(capture: Capture) -> list[CameraStatus]:
     if not all(camera.stream.played for camera in capture.status()):
         time.sleep(_WATCH_S)
-    cameras = capture.status()
-    return check_cameras(cameras) + check_disk(folder, sum(c.bytes_per_s for c in cameras), seconds)
+    return capture.status()
 
 
 def cameras_down(capture: Capture) -> dict[str, str]:

@@ -5,7 +5,7 @@ The terminal and the console both steer this one object, from their own threads.
 
 import logging
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
+from capture import Capture
 from capture.preflight import seconds_left
 from capture.take import Take, check_unused
 from rig.errors import InputError, RigError
@@ -160,9 +161,9 @@ class Session:
     def simulated(self) -> bool:
         return not self.capture.phones and all(SIMULATED.fullmatch(c.source) for c in self.capture.status())
 
-    def get_ready(self, watch: bool = True) -> None:
+    def get_ready(self, watch: bool = True, wait: Callable[[Capture], object] = Capture.wait_ready) -> None:
         """Once all cameras have joined: refuse to go on with a faulty one, and look for a moved one."""
-        recording.raise_faults(recording.preflight(self.capture, self.disk, self.choices.seconds))
+        recording.raise_faults(recording.preflight(self.capture, self.disk, self.choices.seconds, wait))
         if watch:
             self._use(self._calibration)
         self.joining = False

@@ -11,11 +11,13 @@ from rig.cli import capture_phones
 from rig.console.state import describe
 from rig.errors import InputError
 from rig.recording import record
-from rig.recording.phones import code_as_text
+from rig.recording.phones import awaited_phones, code_as_text
+from rig.recording.record import preflight
 from rig.recording.session import Choices, NotReadyError, Session
 from rig.simulate.rigs import surround
 from rig.store.settings import Settings
 from tests.capture.phones.client import OPTICS, Phone
+from tests.capture.tools import until
 
 
 @pytest.fixture(autouse=True)
@@ -93,6 +95,31 @@ def test_a_phone_that_is_not_as_calibrated_keeps_a_trial_from_starting(change, w
         assert not session.notices
         session.start_trial()
         session.capture.give_up_waiting()
+
+
+def test_a_phone_that_stops_filming_during_the_checks_is_named_and_waited_for(tmp_path, monkeypatch):
+    monkeypatch.setattr(record, "_WATCH_S", 0)
+    told = []
+
+    def report(gap, state):
+        phone.gap = gap
+        phone.film(1)
+        phone.send()
+        phone.echo()
+        until(lambda: capture.status()[0].state == state)
+
+    def unlock(_):
+        told.extend(map(str, awaited_phones(capture.status())))
+        report("", "streaming")
+
+    with (
+        record.open_capture(listen="127.0.0.1", phones=1) as capture,
+        closing(Phone(capture.phone_address).join()) as phone,
+    ):
+        report("page_hidden", "camera_lost")
+        findings = preflight(capture, tmp_path, None, unlock)
+    assert "fault" not in {finding.level for finding in findings}
+    assert len(told) == 1 and "phone1" in told[0] and "Unlock it" in told[0]
 
 
 def test_the_api_records_a_phone_and_tells_it_of_the_end(monkeypatch):
