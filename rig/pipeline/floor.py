@@ -70,8 +70,8 @@ def set_floor(
     rig = floor.on_floor(rig, floor_in(*footage_for(rig, trial, board, method.camera_map, progress)))
     if method.tape:
         method.tape.check_against(list(rig.names))
-        finding, agrees = method.tape.compare(rig, board.square_mm / 1e3)
-        if not agrees:
+        outcome, finding = method.tape.compare(rig, board.square_mm / 1e3)
+        if outcome == "failed":
             raise RigError("floor_against_tape", finding=finding, source=source)
         log.info("%s", finding)
     return rig
