@@ -22,8 +22,10 @@ from triangulate.parameters import POSE, TURN
 _LEAST_TURN_DEG = 2.0
 # The least roll that matters. A body spans few degrees, so the same bias looks like a larger roll.
 _LEAST_ROLL_DEG = 4.0
-# In body sizes: rays that miss by more are beyond a linear test. Sound rigs stay under 0.06.
+# In body sizes: rays that miss by more are beyond a linear test.
 _GROSS_MISS = 0.15
+# In body sizes: rays that miss by more are a fault, though the test names none. Sound rigs stay under 0.06.
+_UNSOUND_MISS = 0.1
 # The share of a trial, at its end, that is also tested alone. The frames before a late knock outvote it.
 _LAST_SHARE = 0.25
 
@@ -61,7 +63,7 @@ def changes_by_person(
             continue
         calibration, start = rig.select(names), zoomed_in(rig.select(names), rough_zooms)
         bodies = sampled_bodies(start, own, skeleton)
-        if not (turned := _grossly_off(start, bodies)):
+        if not (turned := _far_off(start, bodies, _GROSS_MISS)):
             whole = keypoint_evidence(calibration, start, bodies, skeleton.human)
             if zoom := likeliest_zoom(whole, names):
                 # The fit's prior holds a large zoom back, so it is repeated from the zoom that was found.
@@ -72,6 +74,9 @@ def changes_by_person(
             if not (turned := _turned(whole, zoom)) and len(names) > 2:
                 last = bodies[:, round((1 - _LAST_SHARE) * bodies.shape[1]) :]
                 turned = _turned(keypoint_evidence(calibration, start, last, skeleton.human), zoom)
+            # A camera that stands somewhere else inflates the variance that it is tested against.
+            if not (turned or zoom):
+                turned = _far_off(start, bodies, _UNSOUND_MISS)
         if not turned:
             return Findings(moved, unchecked, least_zoom=least_common_zoom(whole)), zoom
         camera, degrees = turned
@@ -98,7 +103,7 @@ def _turned(evidence: Evidence, zoom: Zoom | None) -> tuple[int, float] | None:
     return camera, float(np.degrees(np.linalg.norm(turn.measured * least_rad)))
 
 
-def _grossly_off(rig: Rig, bodies: Floats) -> tuple[int, float] | None:
+def _far_off(rig: Rig, bodies: Floats, most_miss: float) -> tuple[int, float] | None:
     """If the rays are far from meeting: the camera without which they meet best, and its miss in degrees."""
     rays, origins_m = rig.rays(bodies), rig.positions_m
 
@@ -113,7 +118,7 @@ def _grossly_off(rig: Rig, bodies: Floats) -> tuple[int, float] | None:
         size_m = body_size(points_m)
         return float(np.nanmax(misses_m[np.arange(len(rig)) != camera]) / size_m) if size_m else np.nan
 
-    if not miss_without(None) > _GROSS_MISS:
+    if not miss_without(None) > most_miss:
         return None
     worst = int(np.nan_to_num([miss_without(camera) for camera in range(len(rig))], nan=np.inf).argmin())
     towards = points_without(worst if len(rig) > 2 else None) - origins_m[worst]
