@@ -19,6 +19,8 @@ from triangulate import Floats, Timing
 _NEAR_SDS = 1.0
 # The error of a readout that was never measured. Rolling shutters take 10 to 33 ms, and others none.
 _UNKNOWN_READOUT_SD_S = 0.015
+# In frames: the least change of a readout that matters. At 30 Hz it shifts no row by over 2 ms.
+_LEAST_READOUT_FRAMES = 0.1
 
 
 def decide(
@@ -51,7 +53,8 @@ def _with_readouts(found: Gaussian, rough: Sequence[Clock], frames_s: Sequence[f
     readouts_s = np.hypot(*(found.mean[:, SWEEP] + [clock.shutter.sweep_s for clock in rough]).T)
     sds_s = np.reshape([found.sd(axis) for axis, _ in unchanged], (-1, 2)).max(axis=1)
     possible = (readouts_s - _NEAR_SDS * sds_s < frames_s).all()
-    return found.unless_ruled_out(unchanged, SIGNIFICANT_SDS if possible else np.inf)
+    matters = (np.hypot(*found.mean[:, SWEEP].T) > _LEAST_READOUT_FRAMES * np.array(frames_s)).any()
+    return found.unless_ruled_out(unchanged, SIGNIFICANT_SDS if possible and matters else np.inf)
 
 
 def _with_drift_and_jumps(found: Gaussian, camera: int, clock: Clock, frame_s: float) -> Gaussian:
