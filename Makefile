@@ -21,8 +21,11 @@ lint: .venv/dev .venv/js/installed
 # The installed wheel, at both ends of the Pythons and libraries that it allows.
 wheels: wheel-newest wheel-lowest
 
+# These folders hold most of the tests' time, and the demo and the replay in .ci/wheel go through their code.
+SLOWEST := calibration kinematics pipeline pose reconstruction sync
+
 wheel-newest wheel-lowest: .venv/dev
-	PYTEST_ADDOPTS='-m "not long" -n 2 --dist worksteal' .ci/wheel $(@:wheel-%=%)
+	PYTEST_ADDOPTS='-m "not long" $(SLOWEST:%=--ignore tests/rig/%)' .ci/wheel $(@:wheel-%=%)
 
 # Every figure of docs/accuracy.md. Each script that takes times runs alone, and the others two at a time.
 # One that fails doesn't stop the rest.

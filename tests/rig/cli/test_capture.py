@@ -134,7 +134,8 @@ def test_a_warning_about_the_cameras_is_kept_with_the_trial(run_rig, tmp_path):
     sources = ["--source=front=sim", "--source=back=sim"]
     done = run_rig("capture", *sources, "--seconds", 0.2, "--out", "T", "--no-process", cwd=tmp_path)
     (warning,) = open_trial(tmp_path / "T").manifest.warnings
-    assert "can't use calibration.toml" in warning and warning in done.stderr
+    assert all("can't use calibration.toml" in text for text in (warning, done.stderr))
+    assert "--map" in done.stderr and "--map" not in warning
 
 
 def test_a_key_pressed_while_the_cameras_open_does_not_stop_the_first_trial(tmp_path):
