@@ -17,6 +17,8 @@ from triangulate import Bools, Floats
 
 USUAL_LEG_M = 0.82
 """An adult's thigh and shank together. One camera's picture is scaled to it."""
+LEGS_M = (0.5, 1.05)
+"""From a five-year-old's to a very tall person's. One camera has no other scale to check gravity by."""
 
 _FEWEST_FRAMES = 8
 _MOST_OBLIQUITY_DEG = 45.0

@@ -6,6 +6,7 @@ from rig.analyses.corrections import corrected_events
 from rig.analyses.event_lists import merged
 from rig.analyses.gait.fit import fitting_events
 from rig.analyses.gait.footfalls import detect_events
+from rig.analyses.gait.free_fall import check_free_fall
 from rig.analyses.gait.recorded import from_table
 from rig.analyses.gait.sequence_effect import step_trend
 from rig.analyses.gait.strides import find_strides, foot_progression_deg, footprints, is_running
@@ -56,6 +57,8 @@ def measure_gait(
     mode = mode or ("run" if is_running(events) and (table or walk.rebounds) else "walk")
     strides = find_strides(walk, events, mode)
     _check_shown(len(detected), strides, mode)
+    if mode == "run":
+        check_free_fall(walk, strides)
     if (trend := step_trend(strides)) and trend["shrinking"]:
         first_cm, last_cm = 100 * trend["first_m"], 100 * max(trend["last_m"], 0)
         notes += (Note("steps_shrink", steps=trend["steps"], first_cm=first_cm, last_cm=last_cm),)

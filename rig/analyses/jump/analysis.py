@@ -9,7 +9,7 @@ from rig.analyses.analysis import Movement, Task
 from rig.analyses.jump import figures
 from rig.analyses.jump.figures import Jumper
 from rig.analyses.jump.flights import Flight, find_flights
-from rig.analyses.jump.gravity import Arc, falls_freely, fit_arc, wrong_gravity
+from rig.analyses.jump.gravity import Arc, doubtful_gravity, falls_freely, fit_arc, wrong_gravity
 from rig.analyses.jump.soles import Touch
 from rig.analyses.level_body import level_body
 from rig.analyses.outcomes.attempts import Attempt, Measured, NotShownError, OutcomeAnalysis, quantity
@@ -90,7 +90,7 @@ class Jumps(OutcomeAnalysis):
         }.items()
     )
     event_kinds = ("take_off", "landing")
-    note_codes = ("gravity_wrong", "gravity_wrong_rate")
+    note_codes = ("gravity_wrong", "gravity_wrong_rate", "gravity_doubtful")
     reasons: Mapping[str, str] = {
         "unseen": "Its take-off or its landing was not seen.",
         "gravity": "The body did not fall at 9.81 m/s², so the scale or the frame rate is wrong.",
@@ -124,9 +124,11 @@ class Jumps(OutcomeAnalysis):
             else None
             for f in flights
         ]
-        note = wrong_gravity([arc for arc in arcs if arc], jumper.body)
+        fitted = [arc for arc in arcs if arc]
+        wrong = wrong_gravity(fitted, jumper.body)
+        note = wrong or doubtful_gravity(fitted, jumper.body)
         attempts = [
-            _attempt(jumper, task, flights, number, arcs[number], bool(note))
+            _attempt(jumper, task, flights, number, arcs[number], bool(wrong))
             for number, flight in enumerate(flights)
             if flight.take_off or task.movement != _DROP_JUMP
         ]

@@ -1,12 +1,12 @@
 """The parabola of a body in flight. It must bend at 9.81 m/s², which checks the scale and the frame rate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from rig.analyses.level_body import USUAL_LEG_M, LevelBody
+from rig.analyses.level_body import LEGS_M, USUAL_LEG_M, LevelBody
 from rig.anatomy.segments import GRAVITY_M_S2
 from rig.model.notes import Note
 from triangulate import Floats
@@ -16,15 +16,19 @@ _MODEL_SD_SHARE = 0.035
 """Of gravity. Marker recordings give 9.2 to 9.7 m/s², as the shoulders and the flesh move about the bones."""
 _MODEL_SD_M = 0.005
 """Of the arc's height, which matters more in a brief flight."""
-_HIPS_SD_LEGS = 0.03
-"""The same where the hips stand in for the centre of mass."""
+_HIPS_SD_LEGS = 0.015
+"""The same where the trunk is unseen, and is taken to ride upright on the hips."""
+_TRUNK_LEGS = 0.6
+"""From the hips to the shoulders."""
+_LEG_PARTS = ("hip", "knee", "ankle", "heel", "toe")
 _ERROR_LASTS_S = 0.05
 """A detector's errors in frames closer together than this are not independent."""
 _WRONG_SDS = 3.0
+_DOUBTFUL_SDS = 2.0
+_USUAL_FALL_M_S2 = 9.55
+"""Of the modelled centre of mass in those recordings."""
 _SURE_SD_SHARE = 0.1
 """A flight that gives gravity within this share of it can vouch for the whole trial."""
-_LEGS_M = (0.5, 1.05)
-"""From a five-year-old's to a very tall person's. One camera has no other scale to check gravity by."""
 
 
 class Centre(NamedTuple):
@@ -52,8 +56,18 @@ class Arc:
 
 def centre_of(body: LevelBody) -> Centre:
     (centre_m, sd_m), hips_m = body.centre_m, body.middle("hip")[:, 2]
+    if not np.isfinite(centre_m).any():
+        centre_m = _with_upright_trunk(body).centre_m[0]
     above_hips_m = np.nan_to_num(body.bridged(centre_m[:, 2] - hips_m))
     return Centre(hips_m + above_hips_m, np.nan_to_num(sd_m / 2, nan=_HIPS_SD_LEGS * body.leg_m))
+
+
+def _with_upright_trunk(body: LevelBody) -> LevelBody:
+    """The legs under a trunk that rides on the hips, so that knees which are drawn up still count."""
+    legs = [index for index, joint in enumerate(body.joints) if joint.endswith(_LEG_PARTS)]
+    shoulders_m = body.both("hip").swapaxes(0, 1) + np.array([0, 0, _TRUNK_LEGS * body.leg_m])
+    joints = (*(body.joints[index] for index in legs), "left_shoulder", "right_shoulder")
+    return replace(body, joints=joints, xyz_m=np.concatenate([body.xyz_m[:, legs], shoulders_m], axis=1))
 
 
 def fit_arc(body: LevelBody, centre: Centre, start_s: float, end_s: float) -> Arc | None:
@@ -81,7 +95,7 @@ def fit_arc(body: LevelBody, centre: Centre, start_s: float, end_s: float) -> Ar
 
 def falls_freely(arc: Arc, body: LevelBody) -> bool:
     """Whether its acceleration is gravity's, within its error and what is unknown of the scale."""
-    scales = (1.0, 1.0) if body.in_3d else (USUAL_LEG_M / _LEGS_M[1], USUAL_LEG_M / _LEGS_M[0])
+    scales = (1.0, 1.0) if body.in_3d else (USUAL_LEG_M / LEGS_M[1], USUAL_LEG_M / LEGS_M[0])
     nearest = min(max(arc.gravity_m_s2, GRAVITY_M_S2 * scales[0]), GRAVITY_M_S2 * scales[1])
     return bool(abs(arc.gravity_m_s2 - nearest) <= _WRONG_SDS * arc.sd_m_s2)
 
@@ -107,3 +121,14 @@ def wrong_gravity(arcs: Sequence[Arc], body: LevelBody) -> Note | None:
         rate_hz=rates["rate_hz"],
         true_rate_hz=rates["true_rate_hz"],
     )
+
+
+def doubtful_gravity(arcs: Sequence[Arc], body: LevelBody) -> Note | None:
+    """Names an error that is likely, but too small to be sure of. One camera has no scale to doubt."""
+    free = [arc for arc in arcs if falls_freely(arc, body)]
+    if not (free and body.in_3d):
+        return None
+    gravity, sd = np.median([(arc.gravity_m_s2, arc.sd_m_s2) for arc in free], axis=0).tolist()
+    if abs(gravity - _USUAL_FALL_M_S2) < _DOUBTFUL_SDS * sd:
+        return None
+    return Note("gravity_doubtful", gravity_m_s2=round(gravity, 2), times=round(gravity / GRAVITY_M_S2, 3))

@@ -150,6 +150,23 @@ def test_gravity_names_a_wrong_scale_or_rate_and_no_height_is_given(data, scale,
     assert fields["times"] == pytest.approx(scale * pace**2, rel=0.07)
 
 
+@pytest.mark.parametrize("pace", [5 / 6, 1.2])
+def test_legs_alone_tell_50_frames_a_second_from_60(data, pace):
+    result = as_points(attempts.paced(drop_jump(data), pace), 60, hidden("shoulder", "elbow", "wrist"))
+    assert "gravity_wrong" in codes(result) and not counted(result)
+
+
+@pytest.mark.parametrize(("scale", "notes"), [(1, []), (1.12, ["gravity_doubtful"])])
+def test_a_scale_that_is_a_little_wrong_is_named_and_the_jump_counts(data, scale, notes):
+    result = as_points(drop_jump(data), 60, lambda points: replace(points, xyz_m=points.xyz_m * scale))
+    assert codes(result) == notes and len(counted(result)) == 1
+
+
+def test_legs_alone_give_the_height_of_a_tuck_jump(data):
+    known = attempts.tucked(drop_jump(data))
+    assert_is_the_jump(*counted(as_points(known, 60, hidden("shoulder", "elbow", "wrist"))), known)
+
+
 def test_one_camera_at_half_its_rate_gives_no_height(data):
     result = attempts.through_one_camera(attempts.paced(standing_jump(data), 0.5), 30)
     assert "gravity_wrong_rate" in codes(result)

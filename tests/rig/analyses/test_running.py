@@ -79,6 +79,13 @@ def test_neither_a_belt_nor_an_unknown_vertical_changes_a_run(run, seed):
         assert turned[name] == pytest.approx(usual[name], rel=0.04)
 
 
+@pytest.mark.parametrize("pace", [0.25, 0.5, 2])
+def test_gravity_names_a_wrong_frame_rate_and_no_stride_is_given(run, pace):
+    points = replace(run.points, time_s=run.time_s / pace)
+    with pytest.raises(InputError, match=r"roughly 1[3-7]\d frames a second"):
+        rig.gait(rig.measure(points), movement="run")
+
+
 def test_a_lower_frame_rate_widens_the_error(run):
     at_rate = (replace(run, time_s=run.time_s[::n], xyz_m=run.xyz_m[::n]) for n in (1, 5))
     fast, slow = (rig.gait(rig.measure(each.points)).strides["stride_time_s_sd"].mean() for each in at_rate)
