@@ -9,7 +9,8 @@ from rig.analyses.analysis import LEG, Movement, Task
 from rig.analyses.level_body import level_body
 from rig.analyses.outcomes.attempts import Attempt, Figures, Measured, OutcomeAnalysis, quantity
 from rig.analyses.outcomes.page import Trace
-from rig.analyses.sit_to_stand.rises import Rise, Sitter, find_rises, weight_behind_ankles
+from rig.analyses.sit_to_stand.rises import Rise, Sitter, find_rises
+from rig.analyses.sit_to_stand.seat import weight_goes_back
 from rig.model.events import Event, Events
 from rig.model.notes import Note
 from rig.model.outcomes import Quantity
@@ -66,7 +67,7 @@ class ChairRises(OutcomeAnalysis):
         ),
     )
     event_kinds = _KINDS
-    note_codes = ("rises_hidden", "seat_unsure")
+    note_codes = ("rises_hidden", "seat_unsure", "lean_unseen")
     reasons: Mapping[str, str] = {
         "partial": "The person did not come fully upright.",
         "not_seated": "It was not seen to begin on the seat.",
@@ -88,9 +89,18 @@ class ChairRises(OutcomeAnalysis):
         attempts = [_attempt(sitter, rise) for rise in rises]
         full = [rise for rise, attempt in zip(rises, attempts, strict=True) if not attempt.left_out]
         overall, notes = _overall(sitter, full)
-        if weight_behind_ankles(sitter, [sitter.body.frame(rise.seat_off_s) for rise in full]) < 0:
+        seat_offs = [sitter.body.frame(rise.seat_off_s) for rise in full]
+        if full and not weight_goes_back(
+            sitter.body, sitter.height_m, {f: sitter.forward(f) for f in seat_offs}
+        ):
             notes += (Note("seat_unsure"),)
+        notes += unseen_lean(sitter, [_start_s(rise) for rise in full[:1]])
         return Measured(attempts, overall, [hip_curve(result, sitter)], notes)
+
+
+def unseen_lean(sitter: Sitter, starts_s: Sequence[float]) -> tuple[Note, ...]:
+    """Says so if a timed test's start had to be estimated."""
+    return () if all(map(sitter.lean_seen, starts_s)) else (Note("lean_unseen"),)
 
 
 def hip_curve(result: Result, sitter: Sitter) -> Trace:
@@ -121,10 +131,11 @@ def _attempt(sitter: Sitter, rise: Rise) -> Attempt:
     if np.isnan(rise.upright_s):
         return Attempt(start_s, float(np.nan_to_num(rise.seated_s, nan=body.time_s[-1])), {}, "partial")
     figures = {
-        "lean_s": sitter.span(rise.lean_s, rise.seat_off_s, onset=True),
         "rise_s": sitter.span(rise.seat_off_s, rise.upright_s),
         "sit_down_s": sitter.span(sitter.descent_s(rise.upright_s, rise.seated_s), rise.seated_s),
     }
+    if sitter.lean_seen(start_s):
+        figures["lean_s"] = sitter.span(rise.lean_s, rise.seat_off_s, onset=True)
     frames = slice(body.frame(start_s), body.frame(rise.upright_s) + 1)
     if body.longest_gap_s(np.isfinite(sitter.raw_m), rise.seat_off_s, rise.upright_s) < 0.15:
         if body.in_3d:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rig.analyses.level_body import LevelBody
 from rig.analyses.outcomes.attempts import NotShownError
+from rig.analyses.sit_to_stand.seat import is_a_seat
 from rig.signal.sampling import known_median, running_median
 from rig.signal.swings import passing_s, turning_points
 from triangulate import Floats
@@ -37,19 +38,20 @@ _LEAN_BEFORE_S = 1.5
 """The trunk moves forwards fastest within this time before seat-off."""
 _LEAN_ONSET = 0.15
 """Of that greatest speed."""
-_OVER_THE_FEET_LEGS = 0.055
-"""A centre of mass that stays this far ahead of the ankles was never on a seat. Of seven people's squats,
-five had it 0.08 to 0.11 ahead and two 0.04 or less, as did one who only touched a chair."""
-_LOWEST_SEAT_LEGS = 0.35
-"""Hips that go lower are in a deep squat."""
-_WIDEST_STANCE_LEGS = 0.8
-"""Ankles that are further apart are in a lunge."""
 _THRESHOLD_SD = 0.025
 """Of the way from the seat to standing: how well a height marks an event."""
 _ONSET_SD_S = 0.04
 """Of the first lean, which is gradual."""
 _UNSEEN_ONSET_SD_S = 0.15
 """The same, where the trunk is on its way already in the first frame."""
+_ESTIMATED_LEAN_SD_SHARE = 0.5
+"""Of the time spent leaning, where the trunk is unseen and that is taken to be as long as the rise."""
+_LEAST_SEEN_SHARE = 0.4
+"""Of the second about seat-off. A trunk that is in view for less does not show when the lean began."""
+_WELL_SEEN_SHARE = 0.7
+"""Of that second. With less, a lean that was read from the trunk is as unsure as an estimated one."""
+_SEAT_TO_STANDING_LEGS = 0.45
+"""How far the hips go up from an ordinary chair."""
 
 
 @dataclass(frozen=True)
@@ -92,14 +94,31 @@ class Sitter:
         forward = np.array([known_median(axis) for axis in thighs_m.T])
         return np.asarray(forward / max(np.linalg.norm(forward), 1e-9))
 
+    def trunk_seen_share(self, time_s: float) -> float:
+        """Of the second about this instant."""
+        seen = np.isfinite(self.body.middle("shoulder")[self.body.between(time_s - 0.5, time_s + 0.5), 0])
+        return float(seen.sum() / max(len(seen), 1))
+
+    def leaning_s(self, lean_s: float) -> float:
+        """The time from this instant until the hips leave the seat."""
+        height_m = self.height_m[self.body.frame(lean_s) :]
+        risen = height_m > height_m[0] + _LEFT * _SEAT_TO_STANDING_LEGS * self.body.leg_m
+        return float(risen.argmax() / self.body.rate_hz)
+
+    def lean_seen(self, lean_s: float) -> bool:
+        """Whether the trunk showed well the lean that is said to begin at this instant."""
+        return self.trunk_seen_share(lean_s + self.leaning_s(lean_s)) >= _WELL_SEEN_SHARE
+
     def sd_s(self, time_s: float, onset: bool = False) -> float:
         """Of an instant: the noise and the threshold over the hips' speed, the frames, and any gap there."""
         body = self.body
         speed_m_s = max(abs(self.speed_m_s[body.frame(time_s)]), 0.05)
-        reading_s = np.hypot(self.noise_m, _THRESHOLD_SD * 0.45 * body.leg_m) / speed_m_s
+        reading_s = np.hypot(self.noise_m, _THRESHOLD_SD * _SEAT_TO_STANDING_LEGS * body.leg_m) / speed_m_s
         between_s = 1 / body.rate_hz + body.longest_gap_s(np.isfinite(self.raw_m), time_s, time_s)
         if onset:
             reading_s = _ONSET_SD_S if body.frame(time_s) else _UNSEEN_ONSET_SD_S
+        if onset and not self.lean_seen(time_s):
+            reading_s = max(_UNSEEN_ONSET_SD_S, _ESTIMATED_LEAN_SD_SHARE * self.leaning_s(time_s))
         return float(np.hypot(reading_s, between_s / np.sqrt(12)))
 
     def span(self, start_s: float, end_s: float, onset: bool = False) -> tuple[float, float]:
@@ -143,9 +162,7 @@ def find_rises(sitter: Sitter, fully: bool = True) -> list[Rise]:
         raise NotShownError("no_rise")
     lowest = [turn for turn in low if height_m[turn] < height_m[low].min() + _SEAT_SPREAD_LEGS * body.leg_m]
     seat_m = float(np.median(height_m[lowest]))
-    apart_m = known_median(np.linalg.norm(np.subtract(*body.both("ankle")[:, lowest]), axis=1))
-    squats = seat_m < _LOWEST_SEAT_LEGS * body.leg_m or apart_m > _WIDEST_STANCE_LEGS * body.leg_m
-    if squats or weight_behind_ankles(sitter, lowest) < -_OVER_THE_FEET_LEGS:
+    if not is_a_seat(body, height_m, {turn: sitter.forward(turn) for turn in lowest}):
         raise NotShownError("no_seat")
     standing_m = max(height_m[turns].max(), _LOWEST_STANDING_LEGS * body.leg_m)
     way = (height_m - seat_m) / (standing_m - seat_m)
@@ -181,7 +198,11 @@ def _rise(sitter: Sitter, way: Floats, seat: int, top: int, stood: bool, seated_
     body = sitter.body
     seat_off_s = passing_s(way, body.time_s, _seat_level(way, top, seat) + _LEFT, top, seat)
     upright_s = sitter.upright_s(seat, top) if stood else np.nan
-    return Rise(_lean_s(sitter, seat_off_s, seated_s), seat_off_s, upright_s)
+    if sitter.trunk_seen_share(seat_off_s) >= _LEAST_SEEN_SHARE:
+        return Rise(_lean_s(sitter, seat_off_s, seated_s), seat_off_s, upright_s)
+    # People lean for about as long as they then take to rise.
+    lean_s = np.nanmax([seat_off_s - np.nan_to_num(upright_s - seat_off_s), seated_s + 1e-3, body.time_s[0]])
+    return Rise(float(np.minimum(lean_s, seat_off_s)), seat_off_s, upright_s)
 
 
 def _seat_level(way: Floats, top: int, seat: int) -> float:
@@ -191,7 +212,7 @@ def _seat_level(way: Floats, top: int, seat: int) -> float:
 
 
 def _lean_s(sitter: Sitter, seat_off_s: float, seated_s: float) -> float:
-    """When the shoulders began to go forwards; seat-off itself if the trunk was unseen, or leant already."""
+    """When the shoulders began to go forwards; seat-off itself if the trunk leant already."""
     body = sitter.body
     off, shoulders_m = body.frame(seat_off_s), body.middle("shoulder")
     first = 0 if np.isnan(seated_s) else min(body.frame(seated_s), off)
@@ -207,18 +228,3 @@ def _lean_s(sitter: Sitter, seat_off_s: float, seated_s: float) -> float:
         return seat_off_s
     onset_s = passing_s(speed_m_s, part.time_s, _LEAN_ONSET * speed_m_s[fastest], fastest, 0)
     return min(float(part.time_s[0]) if np.isnan(onset_s) else onset_s, seat_off_s - 1e-3)
-
-
-def weight_behind_ankles(sitter: Sitter, bottoms: list[int]) -> float:
-    """How far back the centre of mass usually goes about these frames, in leg lengths; NaN if it is unseen.
-
-    Someone who squats must keep it over their feet, and only a seat lets it go behind them.
-    """
-    body, behind_m = sitter.body, []
-    for bottom in bottoms:
-        down = sitter.height_m < sitter.height_m[bottom] + _LEAST_SWING_LEGS * body.leg_m
-        down &= abs(body.time_s - body.time_s[bottom]) < _LEAN_BEFORE_S
-        behind = (body.middle("ankle") - body.centre_m[0])[down] @ sitter.forward(bottom)
-        if np.isfinite(behind).any():
-            behind_m.append(np.nanpercentile(behind, 80))
-    return known_median(np.array(behind_m)) / body.leg_m

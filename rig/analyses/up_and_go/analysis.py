@@ -9,7 +9,7 @@ from rig.analyses.analysis import Movement, Task
 from rig.analyses.level_body import level_body
 from rig.analyses.outcomes.attempts import Attempt, Measured, NotShownError, OutcomeAnalysis, quantity
 from rig.analyses.outcomes.page import Trace
-from rig.analyses.sit_to_stand.analysis import hip_curve
+from rig.analyses.sit_to_stand.analysis import hip_curve, unseen_lean
 from rig.analyses.sit_to_stand.rises import Sitter, find_rises
 from rig.analyses.up_and_go.turns import Turns, find_turns, heading_deg, turn_sd_s
 from rig.model.events import Event, Events
@@ -53,6 +53,7 @@ class UpAndGo(OutcomeAnalysis):
     name, title, attempt = "up-and-go", "Timed up-and-go", "attempt"
     movements = (Movement("timed-up-and-go", also=("tug", "up-and-go", "timed-up-go")),)
     event_kinds = _KINDS
+    note_codes = ("lean_unseen",)
     reasons: Mapping[str, str] = {"unfinished": "The person was not seen to come back and sit down."}
 
     def quantities(self, task: Task) -> Mapping[str, Quantity]:
@@ -99,7 +100,8 @@ class UpAndGo(OutcomeAnalysis):
                     body.on_frames_of(result, heading_deg(body, outward)),
                 ),
             ]
-        return Measured([_attempt(sitter, instants) for instants in goes], curves=curves)
+        notes = unseen_lean(sitter, [instants["go"] for instants in goes])
+        return Measured([_attempt(sitter, instants) for instants in goes], curves=curves, notes=notes)
 
 
 def _course(sitter: Sitter, go_s: float, last: int) -> tuple[Floats, int, Floats]:

@@ -6,6 +6,8 @@ import pytest
 from tests.rig import attempts
 from tests.rig.attempts import as_points, backwards, codes, counted, hidden, joined, paced, recorded, rises
 
+LEGS_ALONE = hidden("shoulder", "elbow", "wrist")
+
 
 def seat_offs_s(result):
     return [event.time_s for event in result.events if event.kind == "seat_off"]
@@ -67,17 +69,39 @@ def test_no_count_is_given_across_a_gap_that_could_hide_a_rise(data):
     assert result.outcomes[["rises", "five_rises_s"]].isna().all(axis=None)
 
 
+@pytest.mark.parametrize("change", [None, LEGS_ALONE], ids=["whole", "legs alone"])
 @pytest.mark.parametrize("person", range(1, 8))
-def test_a_rise_is_told_from_a_squat(data, person):
+def test_a_rise_is_told_from_a_squat(data, person, change):
     sitting, squatting = (
-        as_points(recorded(data / f"motion/vicon-hips/s0{person}-{name}.trc", "sit-to-stand"), 30)
+        as_points(recorded(data / f"motion/vicon-hips/s0{person}-{name}.trc", "sit-to-stand"), 30, change)
         for name in ("sit-to-stand", "squat")
     )
-    assert reasons(sitting) == [""]
-    # Two of them squat as far back as one who only touches the chair.
-    assert ("seat_unsure" if person in (3, 7) else "not_shown") in codes(squatting)
-    assert ("seat_unsure" in codes(sitting)) == (person == 2)
+    assert "not_shown" in codes(squatting)
+    # The second never sits: they turn at the bottom in a squat's own posture, with no pause.
+    assert len(counted(sitting)) == (person != 2)
+    assert "seat_unsure" not in codes(sitting)
 
 
-def test_a_jump_is_no_rise(data):
-    assert as_points(replace(attempts.standing_jump(data), movement="sit-to-stand")).outcomes is None
+def test_quick_touches_count_after_one_real_sitting(data):
+    sitting, touch = (recorded(data / f"motion/vicon-hips/s0{n}-sit-to-stand.trc", "sts") for n in (5, 2))
+    assert reasons(as_points(joined(sitting, touch, touch), 30)) == [""] * 3
+
+
+def test_someone_who_rests_stooped_over_their_feet_counts_with_a_note(data):
+    touch = recorded(data / "motion/vicon-hips/s02-sit-to-stand.trc", "sit-to-stand")
+    result = as_points(joined(attempts.held(touch, 0.96, 2), touch.during(0.96)), 30)
+    assert reasons(result) == [""] and "seat_unsure" in codes(result)
+
+
+@pytest.mark.parametrize("name", attempts.RISES)
+def test_five_rises_take_as_long_with_no_trunk_to_show_the_first_lean(data, name):
+    whole, legs = (as_points(rises(data, name), 30, change) for change in (None, LEGS_ALONE))
+    row = counted(legs)[0]
+    assert abs(row["five_rises_s"] - counted(whole)[0]["five_rises_s"]) < 0.15 < row["five_rises_s_sd"]
+    assert np.isnan(row["lean_s"]) and "lean_unseen" in codes(legs)
+
+
+@pytest.mark.parametrize("change", [None, LEGS_ALONE], ids=["whole", "legs alone"])
+def test_a_jump_is_no_rise(data, change):
+    jump = replace(attempts.standing_jump(data), movement="sit-to-stand")
+    assert as_points(jump, change=change).outcomes is None
