@@ -11,7 +11,7 @@ from triangulate import Bools, Floats
 
 _MOST_SD_DEG = 12.0
 """An end with a greater random SD is only a bound. Set, like the next, on half of `few_cameras`."""
-_MOST_BEYOND_DEG = 15.0
+_MOST_BEYOND_DEG = 14.0
 """So is an end that some reading, with its random SD added, passes by more than this."""
 _MOST_HIDDEN_DEG = 2.0
 """So is an end beyond whose 95% band a gap or the smoothing could hide more than this."""
@@ -69,7 +69,12 @@ def _top(degrees: Floats, sd_deg: Floats, removed_deg: Floats, time_s: Floats, i
     ).T
     # A brief excess may be the detector's, so it is shrunk as by a Wiener filter, by one SD at most.
     excess_deg, band_deg = np.maximum(held - lasting_deg, 0), 2 * sd_deg
-    held = held - excess_deg * band_deg**2 / np.maximum(excess_deg**2 + band_deg**2, 1e-12)
+    shrunk = held - excess_deg * band_deg**2 / np.maximum(excess_deg**2 + band_deg**2, 1e-12)
+    # A detector slips most where it finds or loses a joint, and there no second flank bears an excess out.
+    # Such a reading counts only as a bound would, or as far as it lasts. The rest leaves the end in doubt.
+    at_edge = np.isnan(_five_frames(degrees)).any(axis=1)
+    lasts_deg = np.fmin.reduce(_five_frames(lasting_deg), axis=1)
+    held = np.where(at_edge, np.clip(lasts_deg, held - _BOUND_SDS * sd_deg, shrunk), shrunk)
     # Of many readings the highest is the one whose error was greatest, so each is marked down by its SD.
     frame = int(np.nanargmax(held - sd_deg))
     top_deg, top_sd_deg = float(held[frame]), float(sd_deg[frame])
@@ -80,12 +85,17 @@ def _top(degrees: Floats, sd_deg: Floats, removed_deg: Floats, time_s: Floats, i
     hidden_deg = max(_hidden_deg(degrees, time_s, in_view) - top_deg, flattening_deg)
     if (
         top_sd_deg <= _MOST_SD_DEG
-        and np.nanmax(held + np.fmin(sd_deg, lasting_sd_deg)) - top_deg <= _MOST_BEYOND_DEG
+        and np.nanmax(shrunk + np.fmin(sd_deg, lasting_sd_deg)) - top_deg <= _MOST_BEYOND_DEG
         and hidden_deg <= 1.96 * top_sd_deg + _MOST_HIDDEN_DEG
     ):
         return Peak(end_deg, True, frame, taken_deg)
     bounds_deg = held - _BOUND_SDS * sd_deg
     return Peak(float(np.nanmax(bounds_deg)), False, int(np.nanargmax(bounds_deg)), flattening_deg)
+
+
+def _five_frames(degrees: Floats) -> Floats:
+    """(frame, 5): each reading, between two neighbours on either side."""
+    return sliding_window_view(np.pad(degrees, 2, constant_values=np.nan), 5)
 
 
 def _held(degrees: Floats) -> Floats:
@@ -96,7 +106,7 @@ def _held(degrees: Floats) -> Floats:
     """
     if len(degrees) < 3:
         return degrees
-    windows = sliding_window_view(np.pad(degrees, 2, constant_values=np.nan), 5)
+    windows = _five_frames(degrees)
     flanks = np.minimum(2 * windows[:, 1] - windows[:, 0], 2 * windows[:, 3] - windows[:, 4])
     median = -np.sort(-windows[:, 1:4])[:, 1]
     return np.where(np.isnan(degrees), np.nan, np.fmax(median, np.minimum(flanks, degrees)))

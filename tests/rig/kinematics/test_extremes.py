@@ -66,6 +66,15 @@ def test_one_bad_frame_sets_no_end_but_a_peak_as_brief_with_flanks_does():
     assert ends(degrees)[1].degrees == 130
 
 
+@pytest.mark.parametrize("first", [0, 90], ids=["at the start", "after a gap"])
+def test_a_slip_where_a_joint_is_found_sets_no_end(first):
+    degrees = np.full(180, 10.0)
+    degrees[first : first + 3] = 70, 42, 18
+    high = ends(degrees, 9.0, hidden=slice(max(first - 2, 0), first))[1]
+    assert not high.seen
+    assert high.degrees <= 10
+
+
 def test_what_lay_between_two_frames_counts_as_flattening():
     high = ends(60 - 2000 * (TIME_S - 3 - 1 / 60) ** 2)[1]
     assert high.degrees + high.flattening_deg == pytest.approx(60)
