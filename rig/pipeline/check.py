@@ -11,9 +11,11 @@ from rig.pipeline.footage import shows_a_board
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.options import ReplayOptions
 from rig.progress import Progress, silent
+from rig.reconstruction.body import check_unit
 from rig.reconstruction.cameras import Origins, inspect_room
 from rig.store.calibrations import calibrated_with
 from rig.store.trials import only_trial
+from rig.tracking.subjects import best_seen
 
 
 def check(
@@ -37,13 +39,16 @@ def check(
     rig, seen = trial.synchronised(trial.keypoints(trial.files.results, progress, to_measure=False)[0])
     assert rig
     origins = cameras.origins(trial.files.path, rig.names, options.reading_flags())
-    inspection, _ = inspect_room(rig, list(seen.keypoints.values()), origins)
+    keypoints = list(seen.keypoints.values())
+    inspection, people = inspect_room(rig, keypoints, origins)
     moved = inspection.findings.moved
     # The report of a failed check can't ask about offsets, so a refusal does.
     if (inspection.cause and not moved) or (moved and seen.other_cause(moved) != seen.question):
         inspection.sound_cameras(seen.other_cause(moved))
     if not inspection.cause:
         seen.check_in_step()
+        if not moved:
+            check_unit(rig.triangulate(best_seen(rig, keypoints, people)), keypoints[0].skeleton)
     return _with_refit(Check("person", rig.names, inspection.findings), origins)
 
 

@@ -118,7 +118,8 @@ def replay_trial(trial: OpenTrial, out: Path | None, progress: Progress = silent
         # The network's work outlives a question or a Ctrl-C, so that the next try doesn't repeat it.
         if out is not None and isinstance(error, subjects.WhichPersonError):
             kept[WHO_IS_WHO] = who_is_who(videos, rig, seen, error.candidates, trial.crops)
-            error.args = (f"{error} {out / WHO_IS_WHO} shows who is who.",)
+            add_files(out, kept)
+            raise error.with_picture(out / WHO_IS_WHO) from None
         if out is not None and kept:
             add_files(out, kept)
         raise

@@ -38,6 +38,13 @@ def reconstruct_body(
     return replace(points, notes=(*cameras.notes, *_seldom_seen(points.views), *_not_rigid(points)))
 
 
+def check_unit(xyz_m: Floats, skeleton: Skeleton) -> None:
+    """Raise if a person's (frame, joint, 3) points have a thigh that only a wrong unit could give."""
+    thigh_m = known_median(lengths(xyz_m, skeleton.thighs)) if skeleton.human else np.nan
+    if thigh_m < _THIGH_M[0] or thigh_m > _THIGH_M[1]:
+        raise InputError("thigh_impossible", thigh_m=thigh_m)
+
+
 def limb_scatter_mm(points: Points) -> float:
     """The mean over the rigid segments of their length's SD. A bone's would be 0."""
     limbs_m = lengths(points.xyz_m, points.skeleton.rigid).T
@@ -77,6 +84,4 @@ def _check_body(points: Points) -> None:
     wobbles = _wobbles(points)
     if np.isfinite(wobbles).any() and (wobble := np.nanmean(wobbles)) > _MOST_WOBBLE:
         raise RigError("limbs_not_rigid", wobble=wobble)
-    thigh_m = known_median(lengths(points.xyz_m, points.skeleton.thighs))
-    if thigh_m < _THIGH_M[0] or thigh_m > _THIGH_M[1]:
-        raise InputError("thigh_impossible", thigh_m=thigh_m)
+    check_unit(points.xyz_m, points.skeleton)

@@ -10,8 +10,8 @@ from rig.model.notes import Note
 from rig.model.skeleton import Skeleton
 from rig.problems import Problem
 from rig.reconstruction.camera_motion import Findings, changes_by_person
-from rig.reconstruction.causes import unexplained
-from rig.reconstruction.misfit import sample_of, sample_of_one
+from rig.reconstruction.causes import plainly_apart, unexplained
+from rig.reconstruction.misfit import Sample, sample_of, sample_of_one
 from rig.reconstruction.vertical import doubt_by_person
 from rig.reconstruction.zoom import Zoom, zoomed_in
 from rig.tracking.people import Person, find_people
@@ -88,7 +88,8 @@ def inspect_room(
     rig: Rig, keypoints: Sequence[Keypoints], origins: Origins = _UNKNOWN
 ) -> tuple[Inspection, list[Person]]:
     """Inspect by everything that the cameras saw, at common instants, and say who is there."""
-    cause = unexplained(sample_of(rig, keypoints), origins.recordings)
+    sample = sample_of(rig, keypoints)
+    cause = unexplained(sample, origins.recordings)
     if cause and not _rough_zooms(cause):
         return _refused(rig, cause, origins), []
     start, skeleton = zoomed_in(rig, _rough_zooms(cause)), keypoints[0].skeleton
@@ -96,7 +97,7 @@ def inspect_room(
         counts = [f"{name} {len(set(view.frame))}" for name, view in zip(rig.names, keypoints, strict=True)]
         return _refused(rig, cause or Problem("calibration_unexplained", frames=counts), origins), []
     pixels = best_seen(start, keypoints, people)
-    inspection = _inspected(rig, pixels, skeleton, origins, cause)
+    inspection = _inspected(sample, pixels, origins, cause)
     if inspection.rig is not rig:
         # Views that the zoom kept from matching do match now.
         rig, people = inspection.rig, find_people(inspection.rig, keypoints) or people
@@ -107,10 +108,11 @@ def inspect_room(
 
 def inspect_cameras(rig: Rig, pixels: Floats, skeleton: Skeleton) -> Inspection:
     """Inspect by (camera, frame, joint, 2) of one person, with every view that there is of them."""
-    cause = unexplained(sample_of_one(rig, pixels, skeleton))
+    sample = sample_of_one(rig, pixels, skeleton)
+    cause = unexplained(sample)
     if cause and not _rough_zooms(cause):
         return _refused(rig, cause, _UNKNOWN)
-    return _inspected(rig, pixels, skeleton, _UNKNOWN, cause)
+    return _inspected(sample, pixels, _UNKNOWN, cause)
 
 
 def _rough_zooms(cause: Problem | None) -> Mapping[str, float]:
@@ -118,11 +120,12 @@ def _rough_zooms(cause: Problem | None) -> Mapping[str, float]:
     return cause.fields.get("factors", {}) if cause else {}
 
 
-def _inspected(
-    rig: Rig, pixels: Floats, skeleton: Skeleton, origins: Origins, large_zoom: Problem | None
-) -> Inspection:
+def _inspected(sample: Sample, pixels: Floats, origins: Origins, large_zoom: Problem | None) -> Inspection:
     """Which cameras have moved or zoomed. A zoom that is certain and can't be measured is refused."""
-    findings, zoom = changes_by_person(rig, pixels, skeleton, _rough_zooms(large_zoom))
+    rig = sample.rig
+    findings, zoom = changes_by_person(rig, pixels, sample.skeleton, _rough_zooms(large_zoom))
+    if not (findings.moved or large_zoom or (zoom and zoom.measured)) and plainly_apart(sample):
+        return _refused(rig, Problem("calibration_unexplained", frames=None), origins)
     if not (zoom and zoom.measured) and (cause := zoom.note if zoom and zoom.certain else large_zoom):
         return _refused(rig, cause, origins)
     if zoom:

@@ -69,6 +69,15 @@ def unexplained(sample: Sample, recordings: Sequence[str] = ()) -> Problem | Non
     return Problem("calibration_unexplained", frames=None) if no_body else None
 
 
+def plainly_apart(sample: Sample) -> bool:
+    """Whether a rig of just two cameras plainly fails to fit the people, though their bodies look sound.
+
+    Such views are matched only by chance, and from those few the score test may find nothing, or a zoom.
+    """
+    of_two = len(sample.rig) == 2 and sample.skeleton.human
+    return bool(of_two and lower_quartile(misfits(sample)[0])[0] > 2 * _FITS)
+
+
 def _by_camera(reduce: Callable[[Floats], float], of_pairs: Floats, pairs: Ints) -> Floats:
     """(pair,) -> (camera,), with 0 for a camera that was not compared."""
     known = np.isfinite(of_pairs)

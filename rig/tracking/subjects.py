@@ -40,6 +40,10 @@ class WhichPersonError(InputError):
         super().__init__(message, **fields)
         self.candidates = candidates
 
+    def with_picture(self, path: object) -> "WhichPersonError":
+        """The same question, which also says where a picture of the candidates was saved."""
+        return WhichPersonError(self.code, candidates=self.candidates, **{**self.fields, "picture": path})
+
 
 def subjects_in_picture(
     keypoints: Keypoints, number: int | None = None, count: int = 1
@@ -157,7 +161,7 @@ def _choose(
         return list(range(likely))
     shown = candidates[: max(likely + 1, _MOST_SHOWN)]
     people = [Problem("listed_person", number=i + 1, description=c.description) for i, c in enumerate(shown)]
-    where = {"in_picture": in_picture, "at_edge": at_edge}
+    where = {"in_picture": in_picture, "at_edge": at_edge, "picture": None}
     raise WhichPersonError(
         "which_person", candidates=shown, number=number, likely=likely, people=people, **where
     )

@@ -216,8 +216,9 @@ def test_a_body_of_impossible_size_is_an_error(tmp_path, unit):
 def test_two_people_inside_are_shown_and_asked_about(tmp_path):
     patient_m, therapist_m = wandering(TIME_S), wandering(TIME_S, 1) + np.array([0.6, 0.3, 0])
     trial, out = write_trial(tmp_path / "t", therapist_m, patient_m), tmp_path / "R"
-    with pytest.raises(rig.InputError, match=r"(?s)person 1.*person 2.*--person N.*who-is-who"):
+    with pytest.raises(rig.InputError, match=r"(?s)person 1.*person 2.*--person N.*who-is-who") as asked:
         rig.replay(trial, out=out, fps=30)
+    assert str(asked.value.problem) == str(asked.value)
     assert cv2.imread(str(out / "who-is-who.jpg")) is not None
     assert not (out / "angles.csv").exists()
     noses_m = rig.replay(trial, out=out, fps=30, person=2).points[["nose_x", "nose_y", "nose_z"]]

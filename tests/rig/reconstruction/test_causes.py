@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 import rig
 from rig.anatomy import built_in_skeletons, skeleton_of
 from rig.formats.calibration import write_calibration
+from rig.pipeline.check import check
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.options import ReplayOptions
 from rig.progress import silent
@@ -25,16 +26,25 @@ WIDTH, HEIGHT = 1088, 1920
 TIME_S = np.arange(30) / 30
 
 
-def real_sample(folder, calibration, **options):
+def real_trial(folder, calibration, **options):
     trial = open_for_replay(only_trial(folder), ReplayOptions(calibration, fps=60, **options))
     views = trial.keypoints(folder, silent)[0]
-    return sample_of(trial.cameras.rig.select(views), list(views.values()))
+    return trial.cameras.rig.select(views), list(views.values())
+
+
+def real_sample(folder, calibration):
+    return sample_of(*real_trial(folder, calibration))
 
 
 @pytest.fixture(scope="module")
-def balancing(data, tmp_path_factory):
+def balancing_trial(data, tmp_path_factory):
     folder = unpack_openpose(data / "motion/balancing", tmp_path_factory.mktemp("balancing"))
-    return real_sample(folder, data / "motion/balancing/Calib.qca.txt", skeleton="body-25b")
+    return real_trial(folder, data / "motion/balancing/Calib.qca.txt", skeleton="body-25b")
+
+
+@pytest.fixture(scope="module")
+def balancing(balancing_trial):
+    return sample_of(*balancing_trial)
 
 
 def with_first(sample, change):
@@ -187,3 +197,22 @@ def test_a_camera_is_not_blamed_for_the_poor_depth_of_two_that_stand_close(data)
     mouse = data / "boards/mouse-rig"
     three = real_sample(mouse, mouse / "calibration.toml").select([0, 2, 3])
     assert inspect_cameras(three.rig, three.pixels[:, :, 0], three.skeleton).sound_cameras() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("pair", "degrees"), [((0, 3), 6), ((1, 2), 6), ((0, 1), -10)])
+def test_two_cameras_whose_views_match_only_by_chance_are_refused(balancing_trial, pair, degrees):
+    cameras, views = balancing_trial
+    first, second = (cameras.cameras[i] for i in pair)
+    tilt = Rotation.from_euler("x", degrees, degrees=True).as_matrix()
+    tilted = replace(second, rotation=tilt @ second.rotation, translation_m=tilt @ second.translation_m)
+    inspection, _ = inspect_room(replace(cameras, cameras=(first, tilted)), [views[i] for i in pair])
+    with pytest.raises(rig.RigError, match=r"calibration does not hold.*[Aa] camera has moved"):
+        inspection.sound_cameras()
+
+
+def test_a_calibration_in_the_wrong_unit_fails_its_check(tmp_path):
+    trial, ring = write_trial(tmp_path), surround(4)
+    tenfold = tuple(replace(camera, translation_m=10 * camera.translation_m) for camera in ring)
+    write_calibration(trial / "calibration.toml", replace(ring, cameras=tenfold))
+    with pytest.raises(rig.InputError, match="unit or square size is wrong"):
+        check(trial, ReplayOptions(fps=30))
