@@ -89,6 +89,8 @@ class NewtonFit:
     """The root mean square of the acceleration that the force does not explain."""
     signal_m_s2: float
     """That of the acceleration about its mean."""
+    brief: bool
+    """Every span was too short to tell the offset, as where the plates bear only single steps."""
 
     @property
     def evidence(self) -> float:
@@ -240,7 +242,7 @@ def _fit(body: Body, total: TotalLoad, frames: Bools, near_s: float, weighed: bo
     variances = ((needed_m_s2[:, None] - per_kg * load_n) ** 2).mean(axis=0) + 1e-4
     best = int(variances.argmin())
     span_s, offset_s, sd_s = len(needed_m_s2) / body.rate_hz, offsets_s[best], np.inf
-    if max(map(len, accelerations)) < _SHORTEST_TIMING_S * body.rate_hz:
+    if brief := max(map(len, accelerations)) < _SHORTEST_TIMING_S * body.rate_hz:
         best, offset_s = len(offsets_s) // 2, near_s
     elif 0 < best < len(offsets_s) - 1:
         before, least, after = variances[best - 1 : best + 2]
@@ -250,4 +252,4 @@ def _fit(body: Body, total: TotalLoad, frames: Bools, near_s: float, weighed: bo
     # By the impulse, which the errors of quick accelerations leave alone.
     mass_kg = float(load_n[:, best].mean() / max(needed_m_s2.mean(), 1e-3))
     residual, signal = float(np.sqrt(variances[best])), float(np.sqrt(needed_m_s2.var() + 1e-4))
-    return NewtonFit(float(offset_s), float(sd_s), mass_kg, weighed, span_s, residual, signal)
+    return NewtonFit(float(offset_s), float(sd_s), mass_kg, weighed, span_s, residual, signal, brief)

@@ -30,6 +30,8 @@ Loads = tuple[Load, ...]
 
 _MOST_TRIED = 10
 """Offsets examined for each place of the plates. On the test data the true one is among the first 6."""
+_FEW_CONTACTS = 6
+"""One pass over a walkway's plates has no more than this."""
 _NEAR_FOOT_M = 0.3
 """An offset is not worth examining if the pressure is usually further than this from both ankles."""
 _NEWTON_SD_S = 0.003
@@ -46,6 +48,8 @@ _MOST_RESIDUAL = 0.35
 """Of the centre's acceleration, what the force may leave unexplained. The right forces leave 0.07 to 0.2."""
 _RESIDUAL_FLOOR_M_S2 = 0.25
 """A smaller residual is the points' own error, however little the body accelerates."""
+_BRIEF_RESIDUAL_FLOOR_M_S2 = 0.45
+"""The same for spans that are too brief to be smoothed well. The right forces leave up to 0.3 there."""
 _MOST_BESIDE_SD_LEGS = 0.022
 """How far the pressure's way to the side of the foot may differ between contacts. The right forces give up to
 0.017, and another walk's in the same footprints 0.026."""
@@ -83,9 +87,10 @@ class Alignment:
         return self.newton.evidence if self.newton else 0.0
 
     def obeys_newton(self, slack: float = 1.0) -> bool:
-        fit = self.newton
-        limit = max(_MOST_RESIDUAL * fit.signal_m_s2, _RESIDUAL_FLOOR_M_S2) if fit else np.inf
-        return fit is None or fit.residual_m_s2 <= slack * limit
+        if (fit := self.newton) is None:
+            return True
+        floor_m_s2 = _BRIEF_RESIDUAL_FLOOR_M_S2 if fit.brief else _RESIDUAL_FLOOR_M_S2
+        return fit.residual_m_s2 <= slack * max(_MOST_RESIDUAL * fit.signal_m_s2, floor_m_s2)
 
 
 def find_offset(
@@ -110,7 +115,9 @@ def find_offset(
     if not (fits and fits[0].obeys_newton()):
         raise InputError("forces_misfit", file=name)
     if places:
-        shares_axes = _miss_m(body, places[0], np.array([fits[0].offset_s]))[0] < _SAME_AXES_M
+        # If the pressure lies near the feet at another step, then that step is the true one.
+        all_s = np.concatenate([offsets_s, likely_s, _by_footfalls(unplaced, footfalls)])
+        shares_axes = any((_miss_m(body, loads, all_s) < _SAME_AXES_M).any() for loads in places)
         if len(fits) > 1 or shares_axes or not _moves_as_feet(body, fits[0]):
             raise InputError("pressure_misfit", file=name, offsets_s=offsets_s)
     if len(fits) > 1:
@@ -173,10 +180,18 @@ def _tried(body: Body, loads: Loads, likely_s: Floats, footfalls: Events) -> Ite
 
 
 def _by_footfalls(loads: Loads, footfalls: Events) -> Floats:
-    """One step on a plate has too little shape to be found by. So each strike in turn is tried for it."""
-    starts_s = [load.plate.time_s[start] for load in loads for start, _, landed, _ in load.spans if landed]
+    """A few steps, of which one may lie across an edge, have too little shape to be found by.
+
+    So each strike in turn is tried for the contact with the greatest impulse, which is the likeliest whole.
+    """
+    contacts = [
+        (load.normal_n[start:stop].mean() * np.ptp(load.plate.time_s[start:stop]), load.plate.time_s[start])
+        for load in loads
+        for start, stop, landed, _ in load.spans
+        if landed
+    ]
     strikes_s = np.array([event.time_s for event in footfalls if event.kind == "strike"])
-    return np.asarray(strikes_s - starts_s[0]) if 0 < len(starts_s) <= 2 else np.empty(0)
+    return np.asarray(strikes_s - max(contacts)[1]) if 0 < len(contacts) <= _FEW_CONTACTS else np.empty(0)
 
 
 def _aligned(body: Body, loads: Loads, total: TotalLoad, near_s: float, footfalls: Events) -> Alignment:
@@ -206,7 +221,11 @@ def _aligned(body: Body, loads: Loads, total: TotalLoad, near_s: float, footfall
     offset_s = float(weights @ offsets_s / weights.sum())
     # Where the two disagree by more than their SDs, the result's SD grows with that (Birge's ratio).
     sd_s = float(np.sqrt(max(weights @ (offsets_s - offset_s) ** 2, 1) / weights.sum()))
-    return Alignment(offset_s, sd_s, loads, weighed_footings(body, total, offset_s), newton)
+    now = weighed_footings(body, total, offset_s)
+    # A contact that is whole only at the new offset must obey the law too, since it will give moments.
+    if [x.contact.refusal for x in now] != [x.contact.refusal for x in found]:
+        newton = newton_fit(body, total, now, offset_s)
+    return Alignment(offset_s, sd_s, loads, now, newton)
 
 
 def _is_found(alignment: Alignment, slack: float) -> bool:

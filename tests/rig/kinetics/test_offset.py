@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from rig.errors import InputError
 from rig.kinetics.clocks import SourceFile
@@ -177,3 +178,29 @@ def test_a_trial_is_found_in_a_long_recording(data):
     assert clock_of(measured(trial.points, without_corners(signals)))["offset_s"] == pytest.approx(
         -before_s, abs=0.01
     )
+
+
+def without_toes(plate):
+    """The foot's last 4 cm of pressure lie beyond the plate's far edge, in a walk along y."""
+    load_n, way_m = abs(plate.force_n[:, 2]), plate.centre_of_pressure_m(np.eye(3)[2])[:, 1]
+    first_m, last_m = way_m[load_n > 100][[0, -1]]
+    forward = np.sign(last_m - first_m)
+    inside = (np.nan_to_num(forward * (last_m - way_m) - 0.04) / 0.03).clip(-6, 6)
+    share, back_m = norm.cdf(inside)[:, None], 0.03 * norm.pdf(inside) / norm.cdf(inside)
+    moment_nm = plate.moment_nm + np.cross(np.outer(back_m, (0, -forward, 0)), plate.force_n)
+    return replace(plate, force_n=share * plate.force_n, moment_nm=share * moment_nm, corners_m=None)
+
+
+@pytest.mark.parametrize("name", ["NP1003a09", "NP1005a05"])
+def test_a_middle_step_across_an_edge_does_not_move_the_offset_to_another_step(data, name):
+    trial = real_walk(data, name)
+    middle, *others = without_corners(trial.signals).plates
+    result = measured(filmed(trial.points), replace(trial.signals, plates=(without_toes(middle), *others)))
+    assert clock_of(result)["offset_s"] == pytest.approx(trial.offset_s, abs=0.01)
+    assert [contact.refusal for contact in result.kinetics.contacts] == [None, "across_edge", None]
+
+
+def test_two_single_steps_with_the_floor_between_them_are_enough(data):
+    trial = real_walk(data, "NP1001a16")
+    result = measured(filmed(trial.points), replace(trial.signals, plates=trial.signals.plates[2:]))
+    assert clock_of(result)["offset_s"] == pytest.approx(trial.offset_s, abs=0.015)
