@@ -9,7 +9,7 @@ import numpy as np
 from rig.anatomy.segments import centre_of_mass
 from rig.model.events import OTHER_SIDE, Side
 from rig.model.motion import Points, smallest_turn
-from rig.signal.sampling import bridge, known_median, rate_of
+from rig.signal.sampling import bridge, even_times, known_median, rate_of
 from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats
 
@@ -127,12 +127,12 @@ class Body:
         return dict(zip(SIDES, speeds, strict=True))
 
 
-def level_body(points: Points, up: Floats) -> Body | None:
+def body_of(points: Points, up: Floats) -> Body | None:
     """None unless the points show a person's legs for a few frames."""
     if not ({"left_hip", "right_hip"} <= set(points.joints) and len(points.time_s) > 4):
         return None
     rate_hz, turn = rate_of(points.time_s), smallest_turn(up, UP)
-    time_s = points.time_s[0] + np.arange(round(np.ptp(points.time_s) * rate_hz) + 1) / rate_hz
+    time_s = even_times(points.time_s)
 
     def evenly(values: Floats) -> Floats:
         return bridge(values, points.time_s, time_s, max(_LONGEST_BRIDGED_S, 1.5 / rate_hz))

@@ -9,9 +9,10 @@ import numpy as np
 from rig.analyses.gait.footfalls import detect_events
 from rig.analyses.gait.walk import NotWalkingError, walk_in_space
 from rig.errors import InputError
-from rig.kinetics.body import UP, Body, level_body
+from rig.kinetics.body import UP, Body, body_of
 from rig.kinetics.clocks import SourceFile, Timed, Timekeeper, by_clock
 from rig.kinetics.contacts import Footing
+from rig.kinetics.copies import without_copies
 from rig.kinetics.emg import envelopes
 from rig.kinetics.inverse_dynamics import Doubts, joint_kinetics
 from rig.kinetics.newton import TotalLoad, newton_fit, seated, total_load, weighed_footings
@@ -56,7 +57,8 @@ class SignalInputs:
 
 def with_signals(result: Result, inputs: SignalInputs) -> Result:
     """A file that the user named must fit the trial. One that was only found is left out with a note."""
-    result, sources = result.noting(*inputs.notes), _without_copies(inputs.sources)
+    sources, copies = without_copies(inputs.sources)
+    result = result.noting(*inputs.notes, *copies)
     if not (sources or inputs.stamped_marks):
         return result
     points = result.source if isinstance(result.source, Points) else None
@@ -92,7 +94,9 @@ def with_signals(result: Result, inputs: SignalInputs) -> Result:
     loads = [_later(x, timed.clock["offset_s"]) for _, timed in clocks if timed.trusted for x in timed.loads]
     if body and loads and (found := weighed_footings(body, total := total_load(loads), 0.0)):
         contacts = tuple(footing.contact for footing in found)
-        stated = (source.file.mass_kg for source in inputs.sources if source.file.mass_kg)
+        # A file that was left out may be somebody else's.
+        used = [x for x in inputs.sources if x.origin == "own"] + [x for group, _ in clocks for x in group]
+        stated = (source.file.mass_kg for source in used if source.file.mass_kg)
         figures, doubts = _with_mass(figures, next(stated, None), body, total, found)
         kinetics, notes = replace(kinetics, contacts=contacts), [*notes, *doubts, *_refusals(contacts, loads)]
         figures["contacts"] = list(map(_stored, contacts))
@@ -109,22 +113,14 @@ def with_signals(result: Result, inputs: SignalInputs) -> Result:
     return replace(result, summary=summary, kinetics=kinetics).noting(*notes)
 
 
-def _without_copies(sources: Sequence[SourceFile]) -> list[SourceFile]:
-    """The plates of another file take the place of those that came with the points."""
-    others = any(source.file.plates for source in sources if source.origin == "given")
-    own = any(source.file.plates for source in sources if source.origin == "own")
-    dropped = "own" if others else "found" if own else None
-    return [source for source in sources if not (source.origin == dropped and source.file.plates)]
-
-
 def _body(points: Points, plates: Sequence[Plate]) -> Body | None:
     """Points with no vertical may yet share the plates' axes, whose vertical then serves."""
     if points.up is not None:
-        return level_body(points, points.up)
+        return body_of(points, points.up)
     axis = nearest_axis(vertical_of([zeroed(plate) for plate in plates]))
-    if body := level_body(points, axis):
+    if body := body_of(points, axis):
         legs_m = body.at("left", "hip") - body.at("left", "ankle")
-        return level_body(points, -axis) if known_median(legs_m @ UP) < 0 else body
+        return body_of(points, -axis) if known_median(legs_m @ UP) < 0 else body
     return None
 
 

@@ -78,6 +78,11 @@ def rate_of(time_s: Floats) -> float:
     return float(periods[usual].sum() / steps_s[usual].sum())
 
 
+def even_times(time_s: Floats) -> Floats:
+    """From the first frame to the last at the usual rate, so with an instant for each frame that was lost."""
+    return np.linspace(time_s[0], time_s[-1], round((time_s[-1] - time_s[0]) * rate_of(time_s)) + 1)
+
+
 def lasting_rate_of(time_s: Floats) -> float:
     """The rate of the slow spells, as in dim light, if they fill much of the time; or else `rate_of`."""
     if len(steps_s := np.diff(time_s)) < 2:

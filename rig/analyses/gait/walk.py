@@ -15,8 +15,8 @@ from rig.analyses.gait.rebounds import LONGEST_STEP_S, Rebounds, find_rebounds
 from rig.errors import InputError
 from rig.limits import check_times
 from rig.model.events import OTHER_SIDE, Side
-from rig.model.motion import Points
-from rig.signal.sampling import bridge, rate_of, resample
+from rig.model.motion import Points, smallest_turn
+from rig.signal.sampling import bridge, even_times, rate_of, resample
 from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats
 
@@ -157,12 +157,10 @@ def along(vectors: Floats, directions: Floats) -> Floats:
 def _walk(
     joints: tuple[str, ...], time_s: Floats, xyz: Floats, up: Floats | None, obliquity_deg: Floats | None
 ) -> Walk:
-    from scipy.spatial.transform import Rotation
-
     if len(time_s) < 10 or (rate_hz := rate_of(time_s)) < 14:
         raise NotWalkingError("too_few_frames_for_steps")
     check_times({"this trial": time_s})
-    even_s = np.linspace(time_s[0], time_s[-1], round((time_s[-1] - time_s[0]) * rate_hz) + 1)
+    even_s = even_times(time_s)
     legs = np.stack([xyz[:, joints.index(n)] if n in joints else xyz[:, 0] * np.nan for n in _JOINTS], axis=1)
     legs = bridge(legs, time_s, even_s, LONGEST_BRIDGED_S + 1.2 / rate_hz)
     pose = _named(legs)
@@ -173,7 +171,7 @@ def _walk(
     # A file does not say whether it was smoothed. A second pass moves a strike by a few milliseconds.
     smoothed = smooth(legs, rate_hz)
     up = _upright(_named(smoothed), even_s, leg) if up is None else up
-    world_to_level = Rotation.align_vectors(UP, up)[0].as_matrix().T
+    world_to_level = smallest_turn(up, UP).T
     legs, pose = legs @ world_to_level, _named(smoothed @ world_to_level)
     facing = _running(_forward_cues(pose), _FACING_WINDOW_S * rate_hz, "mean")
     rebounds = find_rebounds(pose, even_s, level_unit(facing), leg)
