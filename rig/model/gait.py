@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from rig.model.angles import Angles
 from rig.model.events import Events, Side, StoredEvent
+from rig.model.kinetics import SignalFigures
 from rig.model.notes import Note
 from rig.problems import StoredProblem
 from triangulate import Floats
@@ -191,6 +192,7 @@ class GaitTrial(TypedDict):
     strides: list[StrideSpan]
     footprints: list[Footprint]
     step_trend: NotRequired[StepTrend | None]
+    signals: NotRequired[SignalFigures]
 
 
 class GaitFigures(TypedDict):

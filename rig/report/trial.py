@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rig.analyses.registry import analyses_in
+from rig.analyses.signals_text import signals_lines
 from rig.model.angles import Angle, Angles
 from rig.model.motion import Points
 from rig.model.reasons import EXPLANATIONS, Reason
@@ -17,7 +18,6 @@ from rig.report.figure import Figure, packed, scene_data
 from rig.report.focus import doubts, in_focus
 from rig.report.page import filled, render
 from rig.report.signals import force_arrows_m, marked_moments, plate_corners_m, signal_plots
-from rig.report.signals_text import signals_lines
 from triangulate import Floats
 
 MAX_SAMPLES = 18_000

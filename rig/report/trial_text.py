@@ -3,11 +3,11 @@
 from collections import Counter
 
 from rig.analyses.registry import analyses_in
+from rig.analyses.signals_text import signals_lines
 from rig.display import table_text
 from rig.model.summary import TOO_UNSURE, AngleFigures, Summary, angles_of
 from rig.problems import Problem
 from rig.report.ends import BOUND_KEY, ends_text, has_bound
-from rig.report.signals_text import signals_lines
 from rig.report.text import UNSURE_KEY, offsets_text
 from rig.signal.smoothing import DEFAULT_CUTOFF_HZ
 

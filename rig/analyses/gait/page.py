@@ -5,9 +5,19 @@ from typing import Any
 from rig.analyses.analysis import Html
 from rig.analyses.gait.comparison import PROFILE_ANGLES
 from rig.analyses.gait.drawings import cycle_grid, floor_plan, kinetic_grids, step_by_step, timeline
+from rig.analyses.signals_text import signals_lines
 from rig.display import number, signed, table_text
 from rig.model.events import OTHER_SIDE
-from rig.model.gait import LEFT_OUT, PARAMETERS, GaitFigures, GaitParameter, GaitSummary, Spread, mode_of
+from rig.model.gait import (
+    LEFT_OUT,
+    PARAMETERS,
+    GaitFigures,
+    GaitParameter,
+    GaitSummary,
+    GaitTrial,
+    Spread,
+    mode_of,
+)
 from rig.model.reasons import EXPLANATIONS
 from rig.problems import for_terminal
 
@@ -40,6 +50,7 @@ def gait_page(summary: GaitSummary) -> Html:
             "timeline": timeline(trial),
             "floor": floor_plan(trial),
             "step_plots": step_by_step(trial),
+            "signals_lines": _signals_lines(trial),
         }
         for trial in summary["trials"]
     ]
@@ -76,7 +87,12 @@ def gait_text(summary: GaitSummary, kind: str = "") -> str:
     scores = [f"{side} {score['score_deg']:.1f}°" for side, score in summary.get("profile_score", {}).items()]
     over = [f"Partial Gait Profile Score: {', '.join(scores)}, over {', '.join(_scored(summary))}."]
     notes = for_terminal(summary["notes"], summary.get("findings", ()))
-    return "\n".join([figures_text(summary, kind), *over * bool(scores), *notes])
+    signals = (line for trial in summary["trials"] for line in _signals_lines(trial))
+    return "\n".join([figures_text(summary, kind), *over * bool(scores), *signals, *notes])
+
+
+def _signals_lines(trial: GaitTrial) -> list[str]:
+    return signals_lines(trial["signals"]) if "signals" in trial else []
 
 
 def figures_text(figures: GaitFigures, kind: str = "") -> str:

@@ -170,7 +170,7 @@ def mean_cycle(cycles_deg: Sequence[Floats]) -> MeanCycle:
 
 
 def _trial(name: str, result: Result, gait: Gait) -> GaitTrial:
-    return {
+    trial: GaitTrial = {
         "name": name,
         "inputs": result.summary["inputs"],
         "person": str(result.summary["settings"].get("person") or ""),
@@ -190,6 +190,9 @@ def _trial(name: str, result: Result, gait: Gait) -> GaitTrial:
         "footprints": list(gait.footprints),
         "step_trend": step_trend(gait.strides),
     }
+    if signals := result.summary.get("signals"):
+        trial["signals"] = signals
+    return trial
 
 
 def _angles(result: Result) -> tuple[Angle, ...]:

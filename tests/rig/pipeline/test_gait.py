@@ -307,6 +307,7 @@ def test_the_page_has_moments_powers_and_muscles_over_the_cycle(data, tmp_path):
         assert peak[0] < np.nanmax(mean) < peak[1] and 42 < np.nanargmax(mean) < 58
     page = (tmp_path / "gait.html").read_text(encoding="utf-8")
     assert "Ankle moment" in page and "Muscle activity" in page
+    assert "its time 0 is at" in page and "The mass is 63.2 kg" in page
 
 
 @pytest.mark.parametrize(
