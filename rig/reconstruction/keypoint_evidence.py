@@ -22,7 +22,7 @@ _JUDGED = np.r_[TURN, SHIFT, FOCAL, FIRST_RADIAL]
 
 FEWEST_POINTS = 40
 """A camera that shares fewer points with the others, about three bodies' worth, is not judged."""
-# More frames than this repeat each other's errors, and only cost time.
+# The most frames that are fitted. More would repeat each other's errors, and only cost time.
 _MOST_FRAMES = 40
 # In body sizes: the SD of a good detector's random error on each axis, and of its bias in one joint and view.
 # OpenPose's residuals on `balancing` are a little larger.

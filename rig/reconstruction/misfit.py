@@ -29,15 +29,15 @@ MOST_CAMERAS = 8
 _USUAL_OFFSET = 0.03
 # In body sizes: the mean of the epipolar errors that are left then, as OpenPose has on `balancing`.
 _USUAL_SCATTER = 0.012
-# The `disproportion` of a body that two sound cameras place, with a real detector's errors.
+# In thigh lengths: the `disproportion` of a body that two sound cameras place, with a detector's errors.
 _USUAL_DISPROPORTION = 0.08
-# The `backwardness` of the same.
+# The `backwardness` of such a body, on its scale from 0 to 1.
 _USUAL_BACKWARDNESS = 0.25
 # A joint whose two rays meet at a smaller sine, under 17°, has too poor a depth to count in the body's shape.
 _LEAST_SINE = 0.3
 # In joints: the ridge penalty on the shared shift, for the directions that no epipolar error measures.
 _RIDGE = 0.3
-# So many frames are sampled. A quarter of them must show a body that fits.
+# So many frames are sampled. A quarter of them, which is five, must show a body that fits.
 _FRAMES = 20
 # Two sightings that share fewer joints would fit by chance, since one shift takes up three errors.
 _FEWEST_JOINTS = 4

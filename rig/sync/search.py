@@ -71,7 +71,7 @@ def search(
 
 
 def _lead_sd(evidence: Floats) -> Floats:
-    """The SD of the lead that one offset has over another, as fitted to OpenPose's and BlazePose's errors."""
+    """In nats: the SD of one offset's lead over another, as fitted to OpenPose's and BlazePose's errors."""
     return np.asarray(0.032 + 0.097 * np.sqrt(evidence))
 
 

@@ -11,10 +11,11 @@ import numpy as np
 from rig.calibration import room
 from rig.calibration.checks import focal_sds
 from rig.calibration.held_out import rms
-from rig.calibration.people.correspondence import LONGEST_GAP_S, repeat_weights
+from rig.calibration.people.correspondence import repeat_weights
 from rig.calibration.people.crowd import FEWEST_BODIES, SPOT, Crowd, medians, residuals
 from rig.model.skeleton import body_size, lengths
 from rig.signal.vectors import between_deg
+from rig.tracking.people import LONGEST_GAP_S
 from triangulate import Floats, Rig, parameters
 from triangulate.rigid import misses_after_alignment, rotation_deg
 

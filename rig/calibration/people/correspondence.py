@@ -19,12 +19,11 @@ from rig.signal.correlation import lagged_sums, likely_lags
 from rig.signal.gaussian import SIGNIFICANT_SDS
 from rig.sync.instants import LONGEST_OFFSET_S, SAMPLE_SIZE
 from rig.sync.pairs import STILL_TRAVEL
+from rig.tracking.people import LONGEST_GAP_S
 from triangulate import Floats, Ints
 
 FEWEST_JOINTS = 6
 """A body is used if this many of its joints are seen, which is half of a trunk and limbs."""
-LONGEST_GAP_S = 0.5
-"""A track that is lost for longer may go on with another person, since a step takes about this long."""
 # In body sizes: the RMS residual past which two bodies are not one.
 _TOLERANCE = SIGNIFICANT_SDS * DETECTOR_ERROR
 # In body sizes: a smaller RMS residual is no better. It is about a pixel, for a person who is seen whole.
