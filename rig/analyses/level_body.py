@@ -11,7 +11,7 @@ from rig.model.angles import SIDES
 from rig.model.motion import PicturePoints
 from rig.model.result import Result
 from rig.signal.despiking import despiked
-from rig.signal.sampling import known_median, rate_of, resample, runs
+from rig.signal.sampling import even_times, known_median, rate_of, resample, runs
 from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats
 
@@ -128,7 +128,7 @@ def level_body(result: Result) -> LevelBody:
         xyz, up = source.unsmoothed_m, source.up
     # A lab's file has a hundred markers beside the joints.
     kept = [i for i, joint in enumerate(source.skeleton.joints) if joint.startswith(("left_", "right_"))]
-    even_s = np.linspace(time_s[0], time_s[-1], round((time_s[-1] - time_s[0]) * rate_of(time_s)) + 1)
+    even_s = even_times(time_s)
     joints, in_3d = tuple(source.skeleton.joints[i] for i in kept), not isinstance(source, PicturePoints)
     body = LevelBody(joints, even_s, resample(xyz[:, kept], time_s, even_s), in_3d)
     if not body.leg_m > 0:
