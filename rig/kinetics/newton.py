@@ -41,6 +41,12 @@ _LEAST_WHOLE_SHARE = 0.15
 """Of the time that the plates are loaded. If they bear the whole body for less, a foot stands beside them."""
 _WHOLE_SHARE = 0.9
 """Of the mass that the other steps give. A step on the whole of a plate gives it to about 3%."""
+_NEARLY_WHOLE_SHARE = 0.97
+"""The same, where the total load has a hole that some step must explain."""
+_HOLED_RESIDUAL = 0.5
+"""The share of the acceleration that such a load leaves unexplained. Whole steps leave 0.07 to 0.2."""
+_HOLED_RESIDUAL_M_S2 = 0.6
+"""It also leaves more than this, which is twice the points' own error."""
 _LEVEL_THIGH = 0.65
 """The cosine with the vertical below which a thigh may lie on a seat: 40° from level."""
 _SEATED_SHARE = 0.5
@@ -163,6 +169,12 @@ def weighed_footings(body: Body, total: TotalLoad, offset_s: float) -> list[Foot
             masses_kg[footing] = load_n[frames][alone].sum() / needed[frames][alone].sum()
     least_kg = _WHOLE_SHARE * np.percentile([*masses_kg.values()] or [0], 75)
     light = {footing for footing, mass_kg in masses_kg.items() if mass_kg < least_kg}
+    if len(masses_kg) > 2 and not light:
+        # A heel over the edge costs little of a step's impulse, but leaves a hole in the total load.
+        lightest, fit = min(masses_kg, key=masses_kg.__getitem__), newton_fit(body, total, found, offset_s)
+        holed = fit and fit.residual_m_s2 > max(_HOLED_RESIDUAL * fit.signal_m_s2, _HOLED_RESIDUAL_M_S2)
+        if holed and masses_kg[lightest] < _NEARLY_WHOLE_SHARE * np.median([*masses_kg.values()]):
+            light.add(lightest)
     return [judged(x, x.contact.sides, "across_edge") if x in light else x for x in found]
 
 

@@ -204,3 +204,10 @@ def test_two_single_steps_with_the_floor_between_them_are_enough(data):
     trial = real_walk(data, "NP1001a16")
     result = measured(filmed(trial.points), replace(trial.signals, plates=trial.signals.plates[2:]))
     assert clock_of(result)["offset_s"] == pytest.approx(trial.offset_s, abs=0.015)
+
+
+def test_a_step_that_leaves_a_hole_in_the_load_is_refused_and_the_others_are_kept(data):
+    trial = real_walk(data, "NP1023a03")
+    *others, first = without_corners(trial.signals).plates
+    result = measured(filmed(trial.points), replace(trial.signals, plates=(*others, without_toes(first))))
+    assert [contact.refusal for contact in result.kinetics.contacts] == ["across_edge", None, None]
