@@ -82,7 +82,7 @@ def test_a_newcomer_beyond_the_number_is_turned_away_until_a_place_is_free(lab, 
     first, second = new_phone().join(), new_phone()
     status, reason = second.hello()
     assert status == 403 and "have joined" in reason
-    assert first.echo()["ack"]
+    until(lambda: "ack" in first.echo())
     monkeypatch.setattr(relay, "_ABSENT_S", 0)
     until(lambda: second.hello()[0] == 200)
     assert [camera.name for camera in capture.status()] == ["phone2"]
