@@ -15,6 +15,7 @@ import pandas as pd
 from scipy.signal import find_peaks
 
 from benchmarks import realistic
+from rig.analyses.gait.fit import plate_events
 from rig.analyses.gait.footfalls import LAGS_S, detect_events, find_swings
 from rig.analyses.gait.strides import find_strides, is_running
 from rig.analyses.gait.walk import UP, walk_in_space
@@ -139,7 +140,7 @@ def others(motion):
         )
         belt_m_s = np.median(walk_in_space(points).belt)
         marked = walks.KnownWalk(JOINTS, points.time_s, xyz_m, points.events, belt_m_s)
-        plates = angles_from_file(path).kinetics.footfalls()
+        plates = plate_events(angles_from_file(path).kinetics, walk_in_space(points))
         filmed = [through_rig(marked, seed=seed) for seed in range(SEEDS)]
         rows[f"{title}, markers, against the lab's events"] = figures(
             [(marked, walk_in_space(points), LAGS_S)], whole=True

@@ -83,8 +83,8 @@ class Kinetics:
     envelopes: SignalStream | None = None
     """Of the EMG channels, at the result's frames and in the channels' own units."""
 
-    def footfalls(self, running: bool = False) -> Events:
-        return tuple(sorted(event for contact in self.contacts for event in contact.footfalls(running)))
+    def footfalls(self) -> Events:
+        return tuple(sorted(event for contact in self.contacts for event in contact.footfalls()))
 
     def flight_end_s(self, landing: bool, near_s: float, feet: int = 2) -> float | None:
         """The plates' time for the landing or take-off near `near_s`, if they bore that many feet."""

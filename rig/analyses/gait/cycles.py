@@ -4,7 +4,7 @@ import numpy as np
 
 from rig.analyses.corrections import corrected_events
 from rig.analyses.event_lists import merged
-from rig.analyses.gait.fit import fitting_events
+from rig.analyses.gait.fit import fitting_events, plate_events
 from rig.analyses.gait.footfalls import detect_events
 from rig.analyses.gait.free_fall import check_free_fall
 from rig.analyses.gait.recorded import from_table
@@ -89,9 +89,7 @@ def _walk(result: Result) -> tuple[Walk, Events]:
     if not isinstance(source := result.source, Points):
         return walk_in_picture(source.skeleton.joints, result.time_s, source.pixels, source.obliquity_deg), ()
     walk = walk_in_space(source)
-    return walk, merged(
-        source.events, result.kinetics.footfalls(bool(walk.rebounds)) if result.kinetics else ()
-    )
+    return walk, merged(source.events, plate_events(result.kinetics, walk) if result.kinetics else ())
 
 
 def _check_shown(detected: int, strides: list[Stride], mode: GaitMode) -> None:

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from rig.analyses.event_lists import lacking
 from rig.analyses.gait.footfalls import detect_events, find_swings
 from rig.analyses.gait.walk import FOOT, Walk, mean_of_seen
 from rig.model.events import SIDE_WORDS, Event, Events, times_of
+from rig.model.kinetics import Kinetics
 from rig.model.notes import Note
 from rig.problems import Problem
 from rig.signal.sampling import known_median
@@ -19,7 +21,23 @@ _AROUND_S = 0.2
 """A foot's speed is averaged over this time before an event, and after it."""
 _LEAST_SPEED_RATIO = 2.0
 """A foot is this many times as fast on the swing's side of an event as on the stance's."""
+_CLEAN_CONTACT_S = 0.08
+"""A plate that bears weight this much before or after a foot's stance bears the other foot too."""
 _MOST_NAMED = 12
+
+
+def plate_events(kinetics: Kinetics, walk: Walk) -> Events:
+    """The ends of each contact that is one foot's alone.
+
+    Where a plate's place is unknown, only the times can show that the other foot strayed onto it.
+    """
+    unplaced = any(contact.refusal == "plate_unplaced" for contact in kinetics.contacts)
+    detected, events = detect_events(walk) if unplaced else (), list[Event]()
+    for contact in kinetics.contacts:
+        ends = contact.footfalls(running=bool(walk.rebounds))
+        if contact.refusal is None or not lacking(ends, detected, _CLEAN_CONTACT_S):
+            events += ends
+    return tuple(sorted(events))
 
 
 def fitting_events(recorded: Events, walk: Walk) -> tuple[Events, tuple[Note, ...]]:

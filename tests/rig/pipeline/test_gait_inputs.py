@@ -129,3 +129,13 @@ def test_the_patients_other_visit_is_no_control_and_alone_it_is_an_error(lab):
     rig.gait(lab / "controls/a.trc", lab / "visits/march", subject="p1")
     with pytest.raises(rig.InputError, match="march: this person's own"):
         rig.gait(lab / "patient.trc", reference=lab / "visits", subject="P1")
+
+
+def test_a_foot_that_strays_onto_the_other_belt_gives_no_event(data):
+    """In seven of this walk's stances the other foot keeps the plate loaded, for up to 0.4 s."""
+    result = rig.angles_from_file(data / "motion/plug-in-gait/gaitalytics_treadmill_events.c3d")
+    report = rig.gait(replace(result, source=replace(result.source, events=())))
+    ((_, gait),) = report.walks.values()
+    errors_s = [walks.error_s(event, result.source.events) for event in gait.events if event.source == "file"]
+    assert len(errors_s) > 20 and np.abs(errors_s).max() < 0.04
+    assert "don't fit" not in " ".join(report.summary["notes"])
