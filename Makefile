@@ -27,7 +27,7 @@ SLOWEST := calibration kinematics pipeline pose reconstruction sync
 wheel-newest wheel-lowest: .venv/dev
 	PYTEST_ADDOPTS='-m "not long" $(SLOWEST:%=--ignore tests/rig/%)' .ci/wheel $(@:wheel-%=%)
 
-# Every figure of docs/accuracy.md. Each script that takes times runs alone, and the others two at a time.
+# Every figure of docs/accuracy/. Each script that takes times runs alone, and the others two at a time.
 # One that fails doesn't stop the rest.
 ERRORS := $(if $(KIMORE),scoring) calibration_people timing real_cameras causes calibration_simulated gait running outcomes few_cameras people \
 	bodies filled_points zoom hip calibration_boards angles angle_errors opensim_models kinetics

@@ -1,4 +1,4 @@
-"""The tables of docs/accuracy.md: `RIG_TEST_DATA=… python benchmarks/angles.py`."""
+"""The tables of docs/accuracy/angles.md: `RIG_TEST_DATA=… python benchmarks/angles.py`."""
 
 import os
 from collections import defaultdict

@@ -1,6 +1,6 @@
 """Filled gaps in files of points, and marker sets: `RIG_TEST_DATA=… python benchmarks/filled_points.py`.
 
-It prints their tables in docs/accuracy.md. The thresholds for fills were set on fills of NP1001a16, the
+Their tables are in docs/accuracy/angles.md. The thresholds for fills were set on fills of NP1001a16, the
 treadmill walk and STS1, so those here are of other walks. The sound files were all used to set them.
 """
 

@@ -1,4 +1,4 @@
-"""The gait tables of docs/accuracy.md: `RIG_TEST_DATA=… python benchmarks/gait.py`.
+"""The gait tables of docs/accuracy/gait.md: `RIG_TEST_DATA=… python benchmarks/gait.py`.
 
 Each person's events are found with lags fitted to the other eight. The last line gives the lags of all nine,
 which are `rig.analyses.gait.footfalls.LAGS_S`.

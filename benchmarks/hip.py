@@ -1,6 +1,6 @@
 """Fit the modelled pelvis, and test it on people left out: `RIG_TEST_DATA=… python benchmarks/hip.py`.
 
-It prints the coefficients of `rig/anatomy/tilt.py` and the hip's tables in docs/accuracy.md. The data are
+It prints `rig/anatomy/tilt.py`'s coefficients and the hip's part of docs/accuracy/angles.md. The data are
 seven adults of UI-PRMD (Vakanski et al. 2018, PDDL) and nine children and adults who walk, from
 fmoissenet/GaitEventsAlgorithms (GPL-3). Both have Vicon's Plug-in Gait hip flexion.
 """

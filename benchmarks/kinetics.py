@@ -1,4 +1,4 @@
-"""The force plates' tables of docs/accuracy.md: `RIG_TEST_DATA=… python benchmarks/kinetics.py [PART…]`.
+"""The tables of docs/accuracy/force-plates.md: `RIG_TEST_DATA=… python benchmarks/kinetics.py [PART…]`.
 
 The parts are `walks`, `jumps`, `refusals`, `opensim` and `recording`. Each trial is seen by four simulated
 cameras at 60 Hz with 2 px of noise, and its plates start at a time that the product is not told.

@@ -1,4 +1,4 @@
-"""The tables of docs/accuracy.md on jumps, rises, the up-and-go, sway, velocities and the centre of mass.
+"""The tables of docs/accuracy/outcomes.md: jumps, rises, up-and-go, sway, velocities and the centre of mass.
 
 `RIG_TEST_DATA=… python benchmarks/outcomes.py [PART…] [--stand FILE] [--up-and-go FILE]`
 

@@ -1,4 +1,4 @@
-"""The running table of docs/accuracy.md: `RIG_TEST_DATA=… python benchmarks/running.py`.
+"""The running table of docs/accuracy/gait.md: `RIG_TEST_DATA=… python benchmarks/running.py`.
 
 Each runner's events are found with lags fitted to the other seven. The last line gives the lags of all eight,
 which are `rig.analyses.gait.running.LAGS_S`.

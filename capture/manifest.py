@@ -1,4 +1,4 @@
-"""`trial.toml`: what a trial says about itself. docs/trial-format.md describes each field."""
+"""`trial.toml`: what a trial says about itself. docs/reference/trial-format.md describes each field."""
 
 from pathlib import Path
 

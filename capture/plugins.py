@@ -1,4 +1,4 @@
-"""What other installed packages add through entry points. `docs/extending.md` describes the groups."""
+"""What other installed packages add through entry points. `docs/how-to/extending.md` describes the groups."""
 
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any

@@ -1,6 +1,6 @@
 """How much slower than life a video plays, by what its maker wrote into it.
 
-docs/phones-and-action-cameras.md says how each kind of device stores slow motion and time-lapse.
+docs/how-to/phones-and-action-cameras.md says how each kind of device stores slow motion and time-lapse.
 """
 
 from collections.abc import Mapping

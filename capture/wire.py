@@ -1,4 +1,4 @@
-"""The messages between a daemon and the coordinator. docs/protocol.md is their specification."""
+"""The messages between a daemon and the coordinator. docs/reference/protocol.md is their specification."""
 
 import time
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""Measure human movement with ordinary cameras. `docs/api.md` describes these names."""
+"""Measure human movement with ordinary cameras. `docs/reference/api.md` describes these names."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""What docs/architecture.md promises, beyond the layers that import-linter holds."""
+"""What docs/reference/architecture.md promises, beyond the layers that import-linter holds."""
 
 import ast
 import json

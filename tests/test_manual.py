@@ -9,7 +9,7 @@ import typer.main
 from rig.cli import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
 def anchors(page):
@@ -17,7 +17,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_every_link_leads_somewhere(page):
     broken = []
     for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text("utf-8")):
@@ -28,7 +28,7 @@ def test_every_link_leads_somewhere(page):
     assert not broken
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_every_command_takes_the_flags_that_it_is_shown_with(page):
     unknown, top = [], typer.main.get_command(app)
     for line in re.findall(r"(?:^|`)rig ([^`#\n|]+)", page.read_text("utf-8"), re.MULTILINE):

@@ -1,7 +1,7 @@
 """Has a camera changed? Rao's score (Lagrange multiplier) test, on the adjuster's normal equations.
 
 The same test asks it of a pose, a lens or a clock, and of a board's corners or of keypoints. Surveyors know
-it as Baarda's data snooping. `docs/methods.md` has the equations.
+it as Baarda's data snooping. `docs/methods/estimators.md` has the equations.
 """
 
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""What a phone can do: join, answer probes, send frames and leave. docs/protocol.md describes each."""
+"""What a phone can do: join, answer probes, send frames and leave. See docs/reference/protocol.md."""
 
 import asyncio
 import logging

@@ -17,7 +17,7 @@ CROP_PX = (128, 128)
 
 class BrightSpot:
     joints = ("lamp",)
-    """A person's joints would have the names in docs/skeletons.md, such as `left_knee`."""
+    """A person's joints would have the names in docs/reference/skeletons.md, such as `left_knee`."""
 
     def __init__(self, device: str) -> None:
         """Takes `auto`, `cpu` or `cuda`, and keeps where the model really runs."""

@@ -1,4 +1,4 @@
-"""A person's joint angles. Each is defined here alone; `docs/angles.md` draws every zero and sign."""
+"""A person's joint angles. Each is defined here alone; `docs/reference/angles.md` draws zeros and signs."""
 
 from collections.abc import Callable
 from typing import Any

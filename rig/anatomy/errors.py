@@ -1,6 +1,6 @@
 """How far each of a person's angles lies from a marker lab's, and how far it can go at all.
 
-`benchmarks/angle_errors.py` measures the errors, and `docs/accuracy.md` says which rests on what.
+`benchmarks/angle_errors.py` measures the errors, and `docs/accuracy/angles.md` says which rests on what.
 """
 
 from typing import Any

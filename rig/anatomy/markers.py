@@ -1,4 +1,4 @@
-"""Joint centres from a lab's skin markers. `docs/marker-sets.md` has the sources."""
+"""Joint centres from a lab's skin markers. `docs/reference/marker-sets.md` has the sources."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Whether a calibration from a board can be used. docs/calibration.md lists these limits for users."""
+"""Whether a calibration from a board can be used. docs/how-to/calibration.md lists these limits for users."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""One trial's gait; and the figures of several, as `gait.json` holds them. See `docs/gait.md`."""
+"""One trial's gait; and the figures of several, as `gait.json` holds them. See `docs/how-to/gait.md`."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, NotRequired, TypedDict

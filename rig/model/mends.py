@@ -19,7 +19,7 @@ Outcome = Literal["used", "outside_span", "other_person", "no_camera", "no_joint
 
 
 class Mend(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """One change. `docs/mending.md` describes each key."""
+    """One change. `docs/how-to/mending.md` describes each key."""
 
     action: Action
     frames: Annotated[dict[str, tuple[_Number, _Number]], msgspec.Meta(min_length=1)]

@@ -112,7 +112,7 @@ def body_size(places: Floats) -> float:
 
 
 class SkeletonFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """What a skeleton's TOML holds. `docs/skeletons.md` describes each key."""
+    """What a skeleton's TOML holds. `docs/reference/skeletons.md` describes each key."""
 
     joints: tuple[str, ...] = ()
     """The points in order, for files that don't name them."""

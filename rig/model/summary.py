@@ -1,4 +1,4 @@
-"""`Result.summary`, which is also `summary.json`. `docs/results.md` describes each key."""
+"""`Result.summary`, which is also `summary.json`. `docs/reference/results.md` describes each key."""
 
 from collections.abc import Mapping
 from functools import cache

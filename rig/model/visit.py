@@ -1,4 +1,4 @@
-"""A visit's sheet, which is also `visit.json`. `docs/visits.md` describes each key."""
+"""A visit's sheet, which is also `visit.json`. `docs/how-to/visits.md` describes each key."""
 
 from typing import Literal, NotRequired, TypedDict
 

@@ -1,4 +1,4 @@
-"""What can be chosen about a replay. `docs/replay.md` describes each as a flag."""
+"""What can be chosen about a replay. `docs/how-to/replay.md` describes each as a flag."""
 
 import math
 from collections.abc import Mapping, Sequence

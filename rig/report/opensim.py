@@ -14,7 +14,7 @@ _NOTABLE_SHARE = 0.05
 
 
 class ModelFit(TypedDict):
-    """`docs/opensim.md` describes each key."""
+    """`docs/how-to/opensim.md` describes each key."""
 
     format_version: int
     origin: dict[str, str]

@@ -1,4 +1,4 @@
-"""A folder of gait files. `docs/gait.md` describes them."""
+"""A folder of gait files. `docs/how-to/gait.md` describes them."""
 
 from pathlib import Path
 from typing import cast

@@ -1,4 +1,4 @@
-"""A `Result` as a folder of files, and back. `docs/results.md` describes them."""
+"""A `Result` as a folder of files, and back. `docs/reference/results.md` describes them."""
 
 import json
 import math

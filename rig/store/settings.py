@@ -1,4 +1,4 @@
-"""`rig.toml`: a lab's standing choices, which flags override. docs/settings.md describes each."""
+"""`rig.toml`: a lab's standing choices, which flags override. docs/reference/settings.md describes each."""
 
 import re
 from os.path import expanduser

@@ -1,4 +1,4 @@
-"""A daemon written from docs/protocol.md alone, with none of our wire code, and what it can get wrong."""
+"""A daemon built from docs/reference/protocol.md alone, with no code of ours, and what it can get wrong."""
 
 import base64
 import time

@@ -1,5 +1,5 @@
 // The phone as one of the rig's daemons: it says hello, answers probes, and sends what the backlog holds.
-// docs/protocol.md describes the messages.
+// docs/reference/protocol.md describes the messages.
 import { chooseCodec } from "./encoder.js";
 import { post, Refusal, upload } from "./link.js";
 import { STAMPS } from "./pictures.js";

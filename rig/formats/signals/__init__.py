@@ -1,4 +1,4 @@
-"""Files of forces, EMG and marks. `docs/signals.md` says what each format must hold."""
+"""Files of forces, EMG and marks. `docs/how-to/signals.md` says what each format must hold."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A phone without a browser, written from docs/protocol.md. It shares no code with the page or the relay."""
+"""A phone without a browser, written from docs/reference/protocol.md, with none of our code."""
 
 import base64
 import http.client
