@@ -77,6 +77,8 @@ class Result:
     """The modelled centre of mass, in the axes of the points. None without 3D points of a trunk and legs."""
     kinetics: Kinetics | None = field(default=None, repr=False)
     """Its signals, its plates' contacts and its moments, where it has any."""
+    raw_readings: Angles | None = field(default=None, repr=False)
+    """`readings` as they were measured, if a lab's own correction has been applied."""
 
     @cached_property
     def angles(self) -> pd.DataFrame:
@@ -85,6 +87,17 @@ class Result:
     @cached_property
     def angles_sd(self) -> pd.DataFrame:
         return self._table(self.readings.sd_deg.round(3), self.readings.columns)
+
+    @cached_property
+    def angles_raw(self) -> pd.DataFrame | None:
+        """The angles before a lab's own correction. None without one: `angles` is then as measured."""
+        raw = self.raw_readings
+        return self._table(raw.degrees.round(3) + 0.0, raw.columns) if raw else None
+
+    @cached_property
+    def angles_raw_sd(self) -> pd.DataFrame | None:
+        raw = self.raw_readings
+        return self._table(raw.sd_deg.round(3), raw.columns) if raw else None
 
     @cached_property
     def velocities(self) -> pd.DataFrame | None:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NotRequired, TypedDict, cast
 from msgspec import Meta
 
 from rig.model.angles import Angle
+from rig.model.bias import AppliedBias
 from rig.model.corrections import Correction
 from rig.model.events import StoredEvent
 from rig.model.gait import GaitFigures
@@ -111,6 +112,10 @@ class Recipe(TypedDict):
     model: NotRequired[str]
     skeleton: NotRequired[str]
     neutral: NotRequired[str]
+    bias: NotRequired[str]
+    """The file that a flag named, or `none`."""
+    default_bias: NotRequired[str]
+    """The file that `rig.toml` named, if it was used."""
     signals: NotRequired[list[str]]
     working_folder: NotRequired[str]
     """Only where the file of an exercise was used, which may lie there."""
@@ -154,6 +159,10 @@ class Summary(TypedDict):
     cutoff_hz: NotRequired[float]
     """Of the smoothing that was applied, whether given or chosen."""
     mends: NotRequired[MendFigures]
+    bias: NotRequired[AppliedBias]
+    """The lab's own correction, if one was applied."""
+    raw_angles: NotRequired[dict[str, AngleFigures]]
+    """The figures of each corrected column, as they were measured."""
     offsets_s: NotRequired[dict[str, float]]
     clocks: NotRequired[dict[str, CameraClock]]
     time_zero: NotRequired[TimeZero]
