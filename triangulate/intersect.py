@@ -81,6 +81,14 @@ def redundancy(used: Bools) -> Ints:
     return np.asarray(np.maximum(2 * used.sum(axis=0) - 3, 0))
 
 
+def median_square(used: Bools) -> Floats:
+    """(...): the median of one view's squared residual, in variances, for a point with these (camera, ...).
+
+    The median of χ² with two degrees of freedom is log 4, and the point takes up three of all its views'.
+    """
+    return np.asarray(np.log(4) * (1 - 1.5 / used.sum(axis=0).clip(2)))
+
+
 def cofactors(rays: Floats) -> Floats:
     """(..., 3, 3): a point's covariance if each of its (camera, ..., 3) rays errs sideways with an SD of 1.
 

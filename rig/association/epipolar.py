@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.association.detector import DETECTOR_ERROR
 from rig.model.motion import MOST_PEOPLE, Keypoints
 from rig.model.skeleton import body_size
 from rig.pose.in_picture import people_in_picture
@@ -19,11 +20,9 @@ from rig.signal.despiking import despiked
 from rig.signal.sampling import rate_of, row_medians
 from triangulate import Camera, Floats, Ints
 
-DETECTOR_ERROR = 0.02
-"""In body sizes: a pose network's usual error in one view, as OpenPose and BlazePose have on `balancing`."""
-
 LEAST_PROMINENCE = 0.2
-"""Anyone with a smaller share of the first person's size and time in view is in the picture's background."""
+"""Anyone with a smaller share of the first person's size and time in view is in the picture's background.
+It was chosen, not fitted: an adult has it at five times the first person's distance."""
 _MANY_FRAMES = 3000
 """A recording with more frames than this is searched in every other frame, which halves the work..."""
 _HIGH_RATE_HZ = 45

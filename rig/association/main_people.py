@@ -12,7 +12,8 @@ from rig.pose.linking import Bodies, tracks_of
 from triangulate import Floats, Rig
 
 MINOR_SHARE = 0.3
-"""Someone who is there, or who moves, for less than this share of what the main person does is incidental."""
+"""Someone who is there, or who moves, for less than this share of what the main person does is incidental.
+It was chosen, not fitted. Either of two people who take turns is well over it."""
 _MOST_PEOPLE = 3
 """More people than this add time to a fit, and little else."""
 

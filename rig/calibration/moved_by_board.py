@@ -34,7 +34,8 @@ _LEAST_TURN_RAD = np.radians(0.1)
 _LEAST_SLIDE_RAD = np.radians(0.3)
 # A change must explain so many times the errors that it leaves. Real lenses' errors reach 2.7 times.
 _MARGIN = 3.0
-# A shift of the picture that counts whatever it leaves, as when several cameras have moved.
+# A shift of the picture that counts whatever it leaves, as when several cameras have moved. It is five
+# times what the real webcams' lens errors pass for.
 _PLAIN_SHIFT_RAD = np.radians(1.0)
 
 

@@ -19,8 +19,8 @@ log = logging.getLogger(__name__)
 
 # Two cameras are compared over at least this many frames, since a rigid motion fits fewer at any offset.
 _FEWEST_SHARED = 10
-# As a share of its distance: two cameras that place the board this near each other are about in step. The
-# bundle adjuster finds the delay that is left.
+# As a share of its distance: two cameras that place the board this near each other are about in step. It is
+# 3 cm at 3 m, a frame's travel for a waved board. The bundle adjuster finds the delay that is left.
 _SYNCHRONISED_MISFIT = 0.01
 
 

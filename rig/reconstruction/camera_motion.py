@@ -22,11 +22,12 @@ from triangulate.parameters import POSE, TURN
 _LEAST_TURN_DEG = 2.0
 # The least roll that matters. A body spans few degrees, so the same bias looks like a larger roll.
 _LEAST_ROLL_DEG = 4.0
-# In body sizes: rays that miss by more are beyond a linear test.
+# In body sizes: rays that miss by more are beyond a linear test. It is a turn of 5° at 3 m.
 _GROSS_MISS = 0.15
 # In body sizes: rays that miss by more are a fault, though the test names none. Sound rigs stay under 0.06.
 _UNSOUND_MISS = 0.1
 # The share of a trial, at its end, that is also tested alone. The frames before a late knock outvote it.
+# It leaves ten of the sampled frames.
 _LAST_SHARE = 0.25
 
 

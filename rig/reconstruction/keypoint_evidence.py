@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rig.association.detector import KEYPOINT_SD, SAME_SPOT
 from rig.association.sides import mend_sides
 from rig.model.skeleton import Skeleton, body_size
 from rig.reconstruction.misfit import ANIMAL_LENIENCE, MOST_CAMERAS
 from triangulate import Floats, Rig
 from triangulate.bundle import adjust
 from triangulate.changes import Evidence
+from triangulate.intersect import median_square
 from triangulate.parameters import FIRST_RADIAL, FOCAL, SHIFT, TURN, steps_between
 from triangulate.point_scene import UNKNOWNS, PointScene, PointViews
 
@@ -24,11 +26,6 @@ FEWEST_POINTS = 40
 """A camera that shares fewer points with the others, about three bodies' worth, is not judged."""
 # The most frames that are fitted. More would repeat each other's errors, and only cost time.
 _MOST_FRAMES = 40
-# In body sizes: the SD of a good detector's random error on each axis, and of its bias in one joint and view.
-# OpenPose's residuals on `balancing` are a little larger.
-_KEYPOINT_SD = 0.008
-# In body sizes, about 25 cm: while a body stays this near one spot, a detector repeats its errors.
-_SAME_SPOT = 0.15
 # The SD of a sound camera's aim about each axis, as keypoints see it. `balancing`'s worst is 1° off in all.
 _TURN_SD_RAD = np.radians(0.35)
 # The SD of a sound focal length, as a share of it. Calibrations of one real webcam differ by so much.
@@ -36,6 +33,7 @@ _FOCAL_SD = 0.012
 # The SD of a sound lens's first radial term, which could otherwise pass for a zoom at the picture's edge.
 _FIRST_RADIAL_SD = 0.03
 # The fit lets an aim and a focal length stray so many times further, so that it can follow a knock or a zoom.
+# That is 3.5° and 12%, a little over a stabiliser's usual crop.
 _FIT_WIDENING = 10
 
 
@@ -89,15 +87,15 @@ def _of_group(
         return None
     focals_px = np.array([camera.lens.focal_px for camera in start])
     ranges_m = np.linalg.norm(xyz_m - start.positions_m[:, None, None], axis=-1)
-    sd_px = _KEYPOINT_SD * size_m * focals_px[:, None, None] / ranges_m
+    sd_px = KEYPOINT_SD * size_m * focals_px[:, None, None] / ranges_m
     # The frames in which the body is on one spot share the weight of one.
-    spots = np.floor(np.nanmean(xyz_m, axis=1) / (_SAME_SPOT * size_m))
+    spots = np.floor(np.nanmean(xyz_m, axis=1) / (SAME_SPOT * size_m))
     _, spot, visits = np.unique(spots, axis=0, return_inverse=True, return_counts=True)
     views = PointViews.of(pixels, np.zeros_like(pixels), sd_px, sd_px, 1 / visits[spot])
 
     # A bias that all joints have in one view looks like a shift of that camera.
     tolerance = np.full((len(start), UNKNOWNS), np.inf)
-    tolerance[:, TURN], tolerance[:, SHIFT] = _TURN_SD_RAD, _KEYPOINT_SD * size_m
+    tolerance[:, TURN], tolerance[:, SHIFT] = _TURN_SD_RAD, KEYPOINT_SD * size_m
     tolerance[:, FOCAL], tolerance[:, FIRST_RADIAL] = _FOCAL_SD, _FIRST_RADIAL_SD
     sd = tolerance.copy()
     sd[:, TURN] *= _FIT_WIDENING
@@ -114,9 +112,7 @@ def _of_group(
 def _variance_factor(rig: Rig, pixels: Floats, sd_px: Floats) -> float:
     """The residuals' robust variance, over that which was assumed. It is never taken to be less."""
     squares = ((rig.project(rig.triangulate(pixels)) - pixels) ** 2).sum(axis=-1) / sd_px**2
-    # A point's fit takes up three of its views' coordinates. The median of χ² with two of them is 2 ln 2.
-    redundancy = 1 - 3 / (2 * np.maximum(np.isfinite(squares).sum(axis=0), 2))
-    return max(1.0, float(np.nanmedian(squares / redundancy) / (2 * np.log(2))))
+    return max(1.0, float(np.nanmedian(squares / median_square(np.isfinite(squares)))))
 
 
 def _at_calibration(reduced: Floats, calibration: Rig, fitted: Rig) -> tuple[Floats, Floats]:

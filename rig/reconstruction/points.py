@@ -16,7 +16,8 @@ from triangulate.intersect import cofactors, redundancy, residual_vectors_m
 LEAST_TRIANGULATION_ANGLE_DEG = 10.0
 """Between two rays this near parallel, a point's error along them is eight times its error across."""
 _MOST_STRETCH = 0.35
-"""A limb that is off its usual length by this share has a wrong end, such as a bystander's joint."""
+"""A limb that is off its usual length by this share has a wrong end, such as a bystander's joint. It is
+15 cm of a thigh, or four times a detector's usual error."""
 _MOST_TWIST_DEG = 100
 """A golfer's shoulders turn about 60° from the hips. Past this, one of the two has its sides wrong."""
 

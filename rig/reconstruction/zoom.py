@@ -18,6 +18,7 @@ from triangulate.changes import Change, Evidence, Hypothesis
 from triangulate.parameters import FOCAL
 
 # The significance level at which a zoom changes the results. At the shared level it is only named.
+# This and the next two were set on `balancing`, and on another seed of `benchmarks/zoom.py`.
 _CERTAIN = 1e-4
 # The same for two cameras. With no third view, a detector's slow drift in one of them can look like a zoom.
 _CERTAIN_OF_TWO = 1e-10

@@ -16,6 +16,7 @@ from rig.sync.adjustment import DRIFT, JUMPS, OFFSET, SWEEP, delay_terms
 from triangulate import Floats, Timing
 
 # In SDs: a hypothesis that has no claim to be true beforehand is kept only if the estimate lies this near.
+# Keeping it then adds no more error than the estimate has already.
 _NEAR_SDS = 1.0
 # The error of a readout that was never measured. Rolling shutters take 10 to 33 ms, and others none.
 _UNKNOWN_READOUT_SD_S = 0.015

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rig.association.epipolar import DETECTOR_ERROR
+from rig.association.detector import DETECTOR_ERROR
 from rig.errors import InputError
 from rig.limits import MOST_INSTANTS_A_FRAME
 from rig.model.clock import Clock

@@ -24,6 +24,7 @@ LONGEST_LATENCY_S = 1.0
 _MOST_WINDOWS = 100
 # A window that rejects a path costs it 1. One is never enough for a jump, as it may have matched another
 # person. A drift of 0.1% is common and cheap; at 0.5%, a few dropped frames are likelier.
+# The costs were set on other seeds than `benchmarks/timing.py` reports.
 _COSTS = PathCosts(per_slope=600, jump=1.1, jump_per_unit=1.5)
 # A path is broken where two windows running find under this share of their evidence on it. The other
 # repetitions of a simulated exercise keep more.

@@ -15,7 +15,8 @@ from triangulate import Floats, Rig
 _INSTANTS = 50
 """So many instants of a trial are looked at, which tells a share of a tenth to within 0.04."""
 _MOST_MISSED = 0.1
-"""The share of the time for which anyone may be hidden from a camera, or half out of its picture."""
+"""The share of the time for which anyone may be hidden from a camera, or half out of its picture.
+It was chosen, not fitted: a lower one only makes the network run a second time more often."""
 
 
 @dataclass(frozen=True, eq=False)

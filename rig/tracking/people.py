@@ -16,9 +16,11 @@ from triangulate import Bools, Floats, Ints, Rig
 LONGEST_GAP_S = 0.5
 """A track is carried across a gap or a video's skip this long. After more, two could have changed places."""
 _LEAST_S = 1.0
-"""Anyone seen for less than this, and for a minor share of the longest track, is a false detection."""
+"""Anyone seen for less than this, and for a minor share of the longest track, is a false detection.
+It was chosen, not fitted, and is about one stride."""
 _INSIDE = 0.7
-"""The rig's inside, as a share of the cameras' distance from the spot that they aim at."""
+"""The rig's inside, as a share of the cameras' distance from the spot that they aim at. It was chosen, not
+fitted, and leaves a metre's walkway inside cameras that stand 3.5 m from the middle."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,8 @@ from rig.tracking.people import LONGEST_GAP_S, Person, with_every_view
 from triangulate import Floats, Rig
 
 _RIVAL_PROMINENCE = 0.6
-"""In one picture, anyone with this share of the first person's size and time in view could be the subject."""
+"""In one picture, anyone with this share of the first person's size and time in view could be the subject.
+It was chosen, not fitted, and is about a child's height beside an adult's."""
 _LEAST_MATCHED = 0.45
 """A camera that matches a smaller share of the sightings may have moved. Blind to one of two, it has 0.5."""
 _MOST_SHOWN = 8

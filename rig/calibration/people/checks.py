@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rig.association.detector import SAME_SPOT
 from rig.calibration import room
 from rig.calibration.checks import focal_sds
 from rig.calibration.held_out import rms
 from rig.calibration.people.correspondence import repeat_weights
-from rig.calibration.people.crowd import FEWEST_BODIES, SPOT, Crowd, medians, residuals
+from rig.calibration.people.crowd import FEWEST_BODIES, Crowd, medians, residuals
 from rig.model.skeleton import body_size, lengths
 from rig.signal.vectors import between_deg
 from rig.tracking.people import LONGEST_GAP_S
@@ -99,7 +100,8 @@ def expected_difference(rig: Rig, crowd: Crowd) -> RigDifference:
 
 def spots(rig: Rig, crowd: Crowd) -> float:
     xyz_m = rig.triangulate(crowd.pixels[:, :, crowd.skeleton.matched])
-    return float(repeat_weights(np.nanmedian(xyz_m, axis=1, keepdims=True), SPOT * body_size(xyz_m)).sum())
+    centres_m = np.nanmedian(xyz_m, axis=1, keepdims=True)
+    return float(repeat_weights(centres_m, 2 * SAME_SPOT * body_size(xyz_m)).sum())
 
 
 def limb_change(rig: Rig, crowd: Crowd) -> tuple[float, float]:
@@ -109,7 +111,7 @@ def limb_change(rig: Rig, crowd: Crowd) -> tuple[float, float]:
     if not np.isfinite(limbs_m).any():
         return np.nan, np.nan
     # The room is cut into cells that are two spots wide, about a metre.
-    centres = np.nanmedian(matched, axis=1) / (2 * SPOT * body_size(matched))
+    centres = np.nanmedian(matched, axis=1) / (4 * SAME_SPOT * body_size(matched))
     cell = np.unique(np.rint(centres - np.median(centres, axis=0)), axis=0, return_inverse=True)[1].ravel()
     # Only an unbroken path is surely one person's.
     order = np.lexsort((crowd.tick, crowd.person))

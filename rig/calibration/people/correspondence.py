@@ -13,7 +13,7 @@ from itertools import product
 
 import numpy as np
 
-from rig.association.epipolar import DETECTOR_ERROR
+from rig.association.detector import DETECTOR_ERROR
 from rig.pose.linking import Bodies, rows_in, tracks_of
 from rig.signal.correlation import lagged_sums, likely_lags
 from rig.signal.gaussian import SIGNIFICANT_SDS

@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from rig.association.epipolar import DETECTOR_ERROR
+from rig.association.detector import DETECTOR_ERROR, KEYPOINT_SD, SAME_SPOT
 from rig.association.resampling import at_instants
 from rig.calibration.people.correspondence import FEWEST_JOINTS, repeat_weights
 from rig.model.motion import Keypoints
@@ -17,19 +17,16 @@ from rig.sync.instants import SAMPLE_SIZE, search_rate_hz
 from rig.sync.observations import LEAST_NOISE_PX
 from triangulate import Bools, Floats, Ints, Rig, Timing
 from triangulate.bundle import adjust
+from triangulate.intersect import median_square
 from triangulate.point_scene import PointScene, PointViews
 
 FEWEST_BODIES = 8
 """Nothing is estimated from fewer bodies than this, which is half a second of one person."""
 MOST_BODIES = 600
 """A fit uses at most this many bodies. More add little, since a detector's errors recur."""
-SPOT = 0.3
-"""In body sizes, about half a metre: the width of a place within which a detector repeats its errors."""
 # A skeleton with more joints has a face or hands, which would outvote the body, so those are not fitted.
 _MOST_JOINTS = 30
-# In body sizes: the SD of what a camera adds to a joint wherever the person is. It was set on `balancing`.
-_BIAS_SD = 0.008
-# It takes this many different bodies to tell that bias from the noise. It was set on the same recording.
+# It takes this many different bodies to tell a camera's bias from the noise. It was set on `balancing`.
 _BODIES_FOR_A_BIAS = 40
 # No joint's noise counts as less than this share of the usual one. At 1, simulated refits were worse.
 _LEAST_NOISE_SHARE = 0.7
@@ -79,7 +76,7 @@ class Crowd:
     def weights(self, rig: Rig) -> Floats:
         """(body,): each one's share of an independent observation."""
         xyz_m = rig.triangulate(self.pixels[:, :, self.skeleton.matched])
-        return repeat_weights(xyz_m, SPOT / 2 * body_size(xyz_m))
+        return repeat_weights(xyz_m, SAME_SPOT * body_size(xyz_m))
 
 
 def clock(keypoints: Sequence[Keypoints]) -> Floats:
@@ -148,15 +145,14 @@ def adjusted(rig: Rig, crowd: Crowd, free: Bools, earlier_m: Floats | None = Non
     """The cameras fitted to these bodies, with a noise for each joint and a bias for each camera's joint."""
     errors, sizes_px = residuals(rig, crowd)
     used, weights = np.isfinite(errors), crowd.weights(rig)
-    # The point takes up three of its views' residuals, and log 4 is the median of a two-dimensional χ².
-    errors = errors / np.sqrt(np.log(4) * (1 - 1.5 / used.sum(axis=0).clip(2)))
+    errors = errors / np.sqrt(median_square(used))
     noise = np.fmax(medians(errors.T), _LEAST_NOISE_SHARE * np.nanmedian(errors))
     sd_px = np.fmax(medians(sizes_px)[:, None, None] * noise, LEAST_NOISE_PX)
     if used.shape[2] > _MOST_JOINTS and crowd.skeleton.drawn:
         used &= np.isin(np.arange(used.shape[2]), crowd.skeleton.drawn)
     pixels = np.where(used[..., None], crowd.pixels, np.nan)
     # On one spot a bias can't be told from noise that repeats, which the weights have allowed for already.
-    bias_sd_px = _BIAS_SD * sizes_px * min(1.0, weights.sum() / _BODIES_FOR_A_BIAS) ** 2
+    bias_sd_px = KEYPOINT_SD * sizes_px * min(1.0, weights.sum() / _BODIES_FOR_A_BIAS) ** 2
     points = PointViews.of(pixels, crowd.velocity, sd_px, bias_sd_px, weights)
     scene = PointScene.of(rig, points, earlier_m)
     return adjust(scene, points, free, _VARIANCE_FACTOR, iterations=25, least_gain=0.02).scene

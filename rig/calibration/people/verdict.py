@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from rig.association.epipolar import DETECTOR_ERROR
+from rig.association.detector import DETECTOR_ERROR
 from rig.calibration.people.checks import PeopleChecks
 from rig.calibration.synchronisation import starts_of
 from rig.calibration.verdict import Finding, Verdict, grade

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.linalg import norm
 
-from rig.association.epipolar import DETECTOR_ERROR
+from rig.association.detector import DETECTOR_ERROR
 from rig.calibration.people.crowd import FEWEST_BODIES, Crowd
 from rig.errors import InputError
 from rig.model.skeleton import Skeleton, body_size
