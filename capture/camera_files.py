@@ -75,6 +75,12 @@ class CameraFiles:
             gap = Gap(earlier.from_s, to_s, earlier.frames + gap.frames, reason)
         self.gaps.append(gap)
 
+    def cut_short(self, after_ns: int, at_ns: int, period_ns: int, reason: str) -> None:
+        """Finish, and put the frames from `after_ns` up to `at_ns` or the stop on record as lost."""
+        if not self.done and (missing := (min(at_ns, self.span.stop_ns) - after_ns) // period_ns) > 0:
+            self.note_gap(after_ns, after_ns + (missing + 1) * period_ns, missing, reason)
+        self.finish()
+
     def finish(self) -> None:
         try:
             if self.writer and not self.done:

@@ -25,6 +25,7 @@ from capture.preview import Recent, View, Viewer
 from capture.signals.recorder import Publish, Signals
 from capture.signals.source import OpenSignal
 from capture.take import Take, claim_folder
+from capture.undelivered import Undelivered
 from capture.wire import now_ns
 
 if TYPE_CHECKING:
@@ -40,8 +41,8 @@ class Capture:
 
     `daemon_module` is run for each local daemon: see `capture.launch.main`. Files and other played sources
     begin with the first trial, in real time if `paced`. `on_finished` is called, from another thread, with
-    each trial once it is whole on the disk. `signals` open the streams that are recorded beside the cameras,
-    and `publish` is told each trial's start, marks and stop.
+    each trial once it is whole on the disk, and again if a phone adds late frames to it. `signals` open the
+    streams that are recorded beside the cameras, and `publish` is told each trial's start, marks and stop.
     """
 
     def __init__(
@@ -174,6 +175,7 @@ class Capture:
                 coordinator.lock,
                 self._on_finished,
                 self.signals,
+                self._phone_server.late.add if self._phone_server else None,
             )
             coordinator.takes.append(take)
             self._play(start_ns)
@@ -210,6 +212,11 @@ class Capture:
         with self._coordinator.lock:
             for take in self._coordinator.takes:
                 take.abandon(self._coordinator.trial_now_ns(), "not_delivered")
+
+    def undelivered(self) -> list[Undelivered]:
+        """What phones were filming of this capture's closed trials, and have not sent."""
+        entries = self._phone_server.late.of_this_capture() if self._phone_server else []
+        return [entry for entry in entries if entry.filming]
 
     def status(self) -> list[CameraStatus]:
         """Of the cameras that have joined."""
@@ -251,6 +258,8 @@ class Capture:
                 while not take.wait(0.2):
                     pass
         finally:
+            # After an interrupted wait, phones must not be told to forget frames that a trial lacks.
+            self.give_up_waiting()
             self._closing.set()
             self._minder.join()
             if self._phone_server:

@@ -1,7 +1,10 @@
 """What the coordinator knows of one camera, across connections, daemon restarts and trials."""
 
+import os
 from collections import deque
 from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
 from typing import Literal
 
 import av
@@ -12,6 +15,7 @@ from capture.clock import COMPUTER, PHONE, ClockEstimator
 from capture.listeners import Peer
 from capture.manifest import CameraRecord, ClockRecord
 from capture.numbering import Pace
+from capture.undelivered import Undelivered
 from capture.video_writer import StampedFrame
 
 State = Literal["joining", "ready", "streaming", "stalled", "camera_lost", "daemon_lost", "ended"]
@@ -25,6 +29,10 @@ _FIRST_KEYFRAME_NS = 12_000_000_000
 _LATE_FRAME_NS = 1_500_000_000
 # How many of a daemon's earlier clocks are remembered, for the frames that it stamped with them.
 _EARLIER_CLOCKS = 100
+# A phone holds back a new clock's frames for up to 6 s while that clock is probed, and then has to send them.
+_PROBING_NS = 8_000_000_000
+# A phone's rate is told from no fewer intervals between frames than this.
+_FEWEST_INTERVALS = 4
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,7 @@ class Channel:
         self._begin_clock()
         self._earlier_fits: dict[int, ClockRecord] = {}
         self._stamping_clock = 0
+        self._clock_began_ns = at_ns
         self._echo = wire.Echo(0, 0, 0, 0)
         self._base: int | None = None
         self._arrived_ns = at_ns
@@ -120,6 +129,7 @@ class Channel:
             self._earlier_fits = dict(list(self._earlier_fits.items())[-_EARLIER_CLOCKS:])
             self._earlier_fits.pop(echo.clock, None)
             self._begin_clock()
+            self._clock_began_ns = at_ns
         self._clock.add(echo.sent_ns, echo.received_ns, echo.replied_ns, at_ns)
         if new_clock:
             self.refit()
@@ -207,7 +217,17 @@ class Channel:
         ]
         self.acknowledged = self.received
         stored = max(min(held) - self._base, 0) if held and self._base is not None else self.received
+        if self.kind == "phone":
+            # If it falls silent now, its late frames can be decoded only from that keyframe on.
+            stored = min(stored, self._last_keyframe)
         return wire.Ack(self.received, stored, bool(self.open_files))
+
+    @property
+    def _last_keyframe(self) -> int:
+        """By the daemon's own numbers."""
+        if self._base is None or not self._groups:
+            return self.received
+        return max(self._groups[-1][0].sequence - self._base, 0)
 
     def tick(self, at_ns: int) -> None:
         heard = not self._counts or self.heard_ns >= self._counts[-1][0]
@@ -230,17 +250,42 @@ class Channel:
 
     def abandon(self, files: CameraFiles, at_ns: int, reason: str) -> None:
         """Close files that are short of their last frames, and put those on record."""
-        if files.done:
-            return
         period_ns = round(self._pace.period_ns)
-        after_ns = self.last_ns or files.span.start_ns - period_ns
-        missing = (min(at_ns, files.span.stop_ns) - after_ns) // period_ns
         if reason == "daemon_lost" and self._echo.problem:
             # A locked phone says why it has stopped filming, and then falls silent.
             reason = self._echo.gap or reason
-        if missing > 0:
-            files.note_gap(after_ns, after_ns + (missing + 1) * period_ns, missing, reason)
-        files.finish()
+        files.cut_short(self.last_ns or files.span.start_ns - period_ns, at_ns, period_ns, reason)
+
+    def undelivered(self, files: CameraFiles, trial: Path) -> Undelivered | None:
+        """What a phone may still hold of files that are about to be abandoned."""
+        span, period_ns = files.span, round(self._pace.period_ns)
+        last_ns = self.last_ns or span.start_ns - period_ns
+        if self.kind != "phone" or files.done or span.stop_ns - last_ns < period_ns:
+            return None
+        return Undelivered(
+            trial=os.fsencode(trial.absolute()),
+            camera=self.hello.name,
+            run=self.hello.run,
+            stream=self.hello.stream,
+            start_ns=span.start_ns,
+            stop_ns=span.stop_ns,
+            last_ns=last_ns,
+            period_ns=period_ns,
+            keyframe=self._last_keyframe,
+            received=self.received,
+            base=self._next_in_trials if self._base is None else self._base,
+            fit=self.fit,
+            earlier_fits=dict(self._earlier_fits),
+            stored=files.writer.written if files.writer else 0,
+            lost=files.lost,
+            gaps=list(files.gaps),
+            filming=not self._out_of_action,
+        )
+
+    @property
+    def _out_of_action(self) -> bool:
+        """It has said that it is not filming, and has sent all that it had."""
+        return bool(self._echo.problem) and self._echo.next_sequence <= self.received
 
     def connected(self, at_ns: int) -> bool:
         return self.peer is not None and at_ns - self.heard_ns < wire.SILENCE_NS // 2
@@ -258,7 +303,10 @@ class Channel:
         if not self.received and (stream.played or stream.codec != "mjpeg"):
             return "joining" if silent_ns < _FIRST_KEYFRAME_NS else "stalled"
         if silent_ns > max(10**9, 4 * self._pace.period_ns):
-            return "stalled"
+            being_probed = (
+                self._echo.clock != self._stamping_clock and self._echo.next_sequence > self.received
+            )
+            return "joining" if being_probed and at_ns - self._clock_began_ns < _PROBING_NS else "stalled"
         return "streaming" if self.received else "joining"
 
     def hung(self, at_ns: int) -> bool:
@@ -272,6 +320,7 @@ class Channel:
         then_ns, frames, size = next((count for count in self._counts if count[1]), (at_ns, 0, 0))
         elapsed_s = (at_ns - then_ns) / 1e9
         per_s = 1 / elapsed_s if elapsed_s > 0.2 else 0.0
+        rate_hz = (self._frames - frames) * per_s
         return CameraStatus(
             self.hello.name,
             self.hello.source,
@@ -280,7 +329,7 @@ class Channel:
             self.hello.stream,
             self.state(at_ns),
             self._echo.problem,
-            rate_hz=(self._frames - frames) * per_s,
+            rate_hz=self._filmed_hz() if rate_hz and self.kind == "phone" else rate_hz,
             bytes_per_s=(self._bytes - size) * per_s,
             stored=self.shown.stored if self.shown else 0,
             lost=self.shown.lost if self.shown else 0,
@@ -293,9 +342,13 @@ class Channel:
             to_come_s=self._to_come_s(at_ns),
         )
 
+    def _filmed_hz(self) -> float:
+        """By the frames' own times, since a phone sends in bursts. The longest interval may be a pause."""
+        intervals_ns = sorted(later - earlier for earlier, later in pairwise(self.times_ns))[:-1]
+        return 1e9 * len(intervals_ns) / max(sum(intervals_ns), 1) * (len(intervals_ns) >= _FEWEST_INTERVALS)
+
     def _to_come_s(self, at_ns: int) -> float:
-        out_of_action = self._echo.problem and self._echo.next_sequence <= self.received
-        if self.hello.stream.played or out_of_action:
+        if self.hello.stream.played or self._out_of_action:
             return 0.0
         spans = [files.span for files in self.open_files if not files.done]
         lacking_ns = (min(at_ns, span.stop_ns) - max(self.last_ns or 0, span.start_ns) for span in spans)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from capture.channel import CameraStatus
-from capture.phones.troubles import advice
+from capture.phones.troubles import advice, shortfalls
 from capture.take import RESERVE_BYTES
 
 # USB reserves at most this share of a bus for cameras' isochronous transfers.
@@ -19,7 +19,6 @@ _USABLE_SHARE = 0.8
 # Compressing is not all: the frames must also be sent and stored, and the console drawn.
 _ENCODING_SHARE = 0.6
 _BUSIEST_THREAD = 0.9
-_SLOW_PHONE = "Add light, turn off its low-power mode, or choose a smaller size on it."
 _SHORTEST_S, _COMFORTABLE_S = 3.0, 600.0
 
 
@@ -47,17 +46,8 @@ def _check_camera(camera: CameraStatus) -> list[Finding]:
         cause = advice(camera) if camera.phone else camera.problem
         cause = cause or "Check its cable and its network, and plug it in again."
         return [Finding("fault", f"{name} has stalled and sends no frames. {cause}")]
-    warnings = []
-    if _is_slow(camera):
-        warnings.append(
-            f"{name} delivers {camera.rate_hz:.0f} of its {stream.rate_hz:g} frames a second. "
-            + (_SLOW_PHONE if camera.phone else "Add light or shorten exposure_ms, and check its cable.")
-        )
-    granted = {**stream.granted, "rate_hz": f"{stream.rate_hz:g}", "size": "{}x{}".format(*stream.size)}
-    for setting, asked in camera.asked.items():
-        if not stream.played and setting in granted and not _agree(asked, granted[setting]):
-            warnings.append(f"{name} was asked for {setting} {asked} and gave {granted[setting]}.")
-    if "focus" not in camera.asked and granted.get("focus") in ("auto", "unknown"):
+    warnings = shortfalls(camera) if camera.phone else _departures(camera)
+    if "focus" not in camera.asked and stream.granted.get("focus") in ("auto", "unknown"):
         warnings.append(
             f"{name}'s focus could not be locked. Refocusing changes the lens that was calibrated."
         )
@@ -66,6 +56,21 @@ def _check_camera(camera: CameraStatus) -> list[Finding]:
     return [Finding("warning", text) for text in warnings] or [
         Finding("ok", f"{name}: {width}×{height} {stream.codec} at {rate_hz:.0f} frames a second.")
     ]
+
+
+def _departures(camera: CameraStatus) -> list[str]:
+    """How a camera that is not a phone differs from what was asked for."""
+    name, stream, warnings = camera.name, camera.stream, []
+    if _is_slow(camera):
+        warnings.append(
+            f"{name} delivers {camera.rate_hz:.0f} of its {stream.rate_hz:g} frames a second. "
+            "Add light or shorten exposure_ms, and check its cable."
+        )
+    granted = {**stream.granted, "rate_hz": f"{stream.rate_hz:g}", "size": "{}x{}".format(*stream.size)}
+    for setting, asked in camera.asked.items():
+        if not stream.played and setting in granted and not _agree(asked, granted[setting]):
+            warnings.append(f"{name} was asked for {setting} {asked} and gave {granted[setting]}.")
+    return warnings
 
 
 def _agree(asked: str, granted: str) -> bool:

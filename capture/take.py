@@ -17,10 +17,11 @@ from capture.camera_files import NEVER_NS, CameraFiles, Span
 from capture.channel import Channel
 from capture.errors import BadInputError, CaptureError
 from capture.grouping import measure_skew
-from capture.manifest import FILE_NAME, Manifest, write_manifest
+from capture.manifest import FILE_NAME, Manifest, read_manifest, write_manifest
 from capture.signals.recorder import Signals
 from capture.stamps import read_times_ns
 from capture.trial import find_recordings
+from capture.undelivered import Undelivered
 from capture.wire import now_ns
 
 log = logging.getLogger(__name__)
@@ -69,6 +70,7 @@ class Take:
         lock: threading.RLock,
         on_finished: Callable[["Take"], None] | None,
         signals: Signals,
+        on_undelivered: Callable[["Take", Undelivered], None] | None = None,
     ) -> None:
         self.folder, self.span = folder, span
         self.failure = ""
@@ -76,6 +78,7 @@ class Take:
         self._due_ns = due_ns
         """When the stop is reached by the coordinator's clock, which a played source may lag."""
         self._overdue_ticks = 0
+        self._on_undelivered = on_undelivered
         self._lock, self._saving, self._on_finished = lock, threading.Lock(), on_finished
         self._files = {
             channel: CameraFiles(folder / "videos", channel.hello.name, channel.hello.stream, span)
@@ -126,22 +129,38 @@ class Take:
                 with suppress(OSError):
                     write_manifest(self.folder, self.manifest)
 
+    def take_up_late_frames(self) -> None:
+        """A phone's frames have been added to the finished trial on the disk."""
+        with self._saving:
+            if self.manifest.ended == "no_frames":
+                self.failure = ""
+            self.manifest = read_manifest(self.folder) or self.manifest
+        if self._on_finished:
+            self._on_finished(self)
+
     def stop(self, stop_ns: int, at_ns: int) -> None:
         self.span.stop_ns, self._due_ns = min(self.span.stop_ns, stop_ns), min(self._due_ns, at_ns)
 
     def abandon(self, stop_ns: int, reason: str) -> None:
         """End at once, counting what has not arrived as lost."""
         self.span.stop_ns = min(self.span.stop_ns, stop_ns)
-        for channel, files in self._files.items():
-            channel.abandon(files, stop_ns, reason)
+        for channel in self._files:
+            self._give_up(channel, reason)
         self._closed.set()
+
+    def _give_up(self, channel: Channel, reason: str) -> None:
+        files = self._files[channel]
+        # A trial that the disk has cut short can't be added to.
+        if self._on_undelivered and not self.failure and (lacking := channel.undelivered(files, self.folder)):
+            self._on_undelivered(self, lacking)
+        channel.abandon(files, self.span.stop_ns, reason)
 
     def tick(self, at_ns: int, trial_now_ns: int) -> None:
         self._overdue_ticks += at_ns > self._due_ns
-        for channel, files in self._files.items():
+        for channel in self._files:
             patience_ticks = _WAIT_FOR_LOCAL_TICKS if channel.local else _WAIT_FOR_REMOTE_TICKS
             if min(self._overdue_ticks, channel.silent_ticks) > patience_ticks:
-                channel.abandon(files, self.span.stop_ns, "daemon_lost")
+                self._give_up(channel, "daemon_lost")
         failure = next((files.failure for files in self._files.values() if files.failure), None)
         if failure or (failure := self._disk_failure(at_ns)):
             self._fail(failure)

@@ -53,6 +53,11 @@ class VideoWriter:
         """How many are in the file."""
         self._size_bytes = 0
 
+    @property
+    def written(self) -> int:
+        """How many frames the file will have once it is finished."""
+        return self.frames + self._held
+
     def write(self, frame: StampedFrame) -> None:
         # The row goes first, so that no picture is ever without its time.
         self._append(f"{frame.sequence},{frame.time_ns},{frame.stamp_ns}\n")

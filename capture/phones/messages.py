@@ -14,7 +14,7 @@ MAX_UPLOAD_BYTES = 4 << 20
 MAX_UPLOAD_FRAMES = 256
 _MAX_SIDE_PX = 4096
 _RATES_HZ = 1, 240
-_SETTINGS = (*wire.OPTICS, "rate_hz", "focus")
+_SETTINGS = (*wire.OPTICS, "size", "rate_hz", "focus")
 _LENGTHS = struct.Struct(">II")
 # What each codec's keyframe has in its first bytes: H.264's start code (Annex B), or VP8's (RFC 6386, 9.1).
 _SIGNATURES = {"h264": b"\0\0\1", "vp8": b"\x9d\x01\x2a"}

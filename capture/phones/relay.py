@@ -20,6 +20,7 @@ from capture.camera import Mode
 from capture.coordinator import CHANGED_IN_MID_TRIAL
 from capture.phones import messages
 from capture.phones.gate import Visitor
+from capture.phones.late import Delivery, LateFrames, LateLink
 from capture.phones.link import PhoneLink
 from capture.phones.names import Names
 
@@ -64,12 +65,15 @@ class _Allowance:
 
 
 class Relay:
-    def __init__(self, connect: Callable[[], zmq.Socket[bytes]], names: Names, mode: Mode) -> None:
-        self._connect, self._names, self._mode = connect, names, mode
+    def __init__(
+        self, connect: Callable[[], zmq.Socket[bytes]], names: Names, mode: Mode, late: LateFrames
+    ) -> None:
+        self._connect, self._names, self._mode, self._late = connect, names, mode, late
         self._capture = secrets.token_hex(8)
         """Tells this capture from an earlier one, whose frames a phone may still hold."""
-        self._links: dict[str, PhoneLink] = {}
-        """By the phone's name."""
+        self._links: dict[str, PhoneLink | LateLink] = {}
+        self._deliveries: dict[str, Delivery] = {}
+        """Both are by the phone's name."""
         self._allowances: defaultdict[str, _Allowance] = defaultdict(_Allowance)
         self._joining = asyncio.Lock()
         self._ending = False
@@ -90,6 +94,8 @@ class Relay:
     def close(self) -> None:
         for name in list(self._links):
             self._unlink(name)
+        for delivery in self._deliveries.values():
+            delivery.close()
 
     async def _offer(self, request: Request) -> Response:
         visitor = Visitor.of(request)
@@ -108,14 +114,40 @@ class Relay:
         hello = messages.read_hello(await _body(request, messages.MAX_MESSAGE_BYTES), visitor.host)
         if not visitor.has_cookie:
             raise HTTPException(400, "it keeps no cookies, so it could not keep its name")
+        known = replace(hello, name=self._names.of(visitor.device) or "")
+        if self._is_late(known):
+            if self._ending:
+                raise HTTPException(409, "it has to say hello to the next capture")
+            late_link = self._late_link(known, visitor.device)
+            return self._reply(late_link, name=known.name, token=late_link.token)
         if self._ending or not hello.run.startswith(self._capture):
             return _json(_Reply(bye=True))
         async with self._joining:
             # Hellos share one allowance, since whoever has the secret can pose as any number of devices.
             await self._allowances[""].spend(100 * _LEAST_BYTES)
-            hello = replace(hello, name=self._name_for(visitor, hello.name))
+            # What the lab's settings ask for outranks a choice that the phone remembers.
+            asked = hello.asked | Mode(size=self._mode.size, rate_hz=self._mode.rate_hz).as_text()
+            hello = replace(hello, name=self._name_for(visitor, hello.name), asked=asked)
             link = await self._admitted(hello, visitor.device)
+        if hello.name == known.name:
+            self._late.give_up_other_runs(hello)
         return visitor.remember(self._reply(link, name=hello.name, token=link.token), hello.name)
+
+    def _is_late(self, hello: wire.Hello) -> bool:
+        """Whether a closed trial lacks frames of this run."""
+        return any(entry.run == hello.run for entry in self._late.of_phone(hello.name))
+
+    def _late_link(self, hello: wire.Hello, device: str) -> LateLink:
+        delivery = self._deliveries.get(hello.name)
+        if delivery is None or delivery.ended or delivery.run != hello.run:
+            if delivery:
+                delivery.close()
+            entries = [entry for entry in self._late.of_phone(hello.name) if entry.run == hello.run]
+            delivery = self._deliveries[hello.name] = Delivery(self._late, entries)
+        if hello.name in self._links:
+            self._unlink(hello.name)
+        link = self._links[hello.name] = LateLink(delivery, hello, device)
+        return link
 
     def _name_for(self, visitor: Visitor, chosen: str) -> str:
         own = self._names.of(visitor.device)
@@ -174,15 +206,23 @@ class Relay:
         self._unlink(self._link_of(request).hello.name)
         return Response(status_code=204)
 
-    def _link_of(self, request: Request) -> PhoneLink:
+    def _link_of(self, request: Request) -> PhoneLink | LateLink:
         claimed = request.path_params["link"], Visitor.of(request).device
         for link in self._links.values():
             if (link.token, link.device) == claimed:
                 return link
         raise HTTPException(409, "it has to say hello again")
 
-    def _reply(self, link: PhoneLink, name: str = "", token: str = "") -> Response:
+    def _reply(self, link: PhoneLink | LateLink, name: str = "", token: str = "") -> Response:
         link.collect()
+        # A goodbye, a refusal or the coordinator's acknowledgement would make the phone forget late frames.
+        if isinstance(link, LateLink):
+            must_rejoin = link.delivery.ended or self._ending
+        else:
+            must_rejoin = self._is_late(link.hello)
+        if must_rejoin:
+            self._unlink(link.hello.name)
+            raise HTTPException(409, "it has to say hello again")
         if link.refusal or self._ending:
             self._unlink(link.hello.name)
             if link.refusal:

@@ -22,6 +22,7 @@ from capture.phones.addresses import listen_at
 from capture.phones.certificate import check_certificate, own_certificate
 from capture.phones.connections import Connections
 from capture.phones.gate import PhoneGate
+from capture.phones.late import LateFrames
 from capture.phones.link import ClosedError
 from capture.phones.messages import MalformedError
 from capture.phones.names import Names
@@ -42,6 +43,7 @@ class PhoneServer:
         self._socket = Connections(listening, _SPARE_CONNECTIONS + _CONNECTIONS_PER_PHONE * phones.count)
         try:
             names = Names(phones.folder / "names.json", taken_names)
+            self.late = LateFrames(phones.folder)
             certificate = phones.certificate or own_certificate(phones.folder, host)
             check_certificate(certificate, phones.key)
         except BaseException as error:
@@ -54,7 +56,7 @@ class PhoneServer:
             raise
         secret, port = secrets.token_urlsafe(16), self._socket.getsockname()[1]
         self.address = f"https://{f'[{host}]' if ':' in host else host}:{port}/{secret}/"
-        self._relay = Relay(connect, names, phones.mode)
+        self._relay = Relay(connect, names, phones.mode, self.late)
         config = uvicorn.Config(
             PhoneGate(_app(self._relay), secret, names, self._socket),
             ssl_certfile=certificate,

@@ -20,6 +20,7 @@ from rig.cli.terminal import progress_bars
 from rig.errors import RigError
 from rig.problems import Problem
 from rig.recording.phones import awaited_phones
+from rig.recording.record import raise_failures
 from rig.recording.replay_queue import ReplayQueue
 from rig.recording.session import Choices, Session
 from rig.store.settings import Settings
@@ -113,8 +114,7 @@ def run_session(
             gate = gate or open_console()
             not_calibrated = _steer(session, read_key, lambda: gate is not None and gate.open_in_a_browser)
         wait_for_processing(session.queue, read_key)
-    if failures := [take.failure for take in session.trials if take.failure]:
-        raise RigError("recording_failed", cause="\n".join(failures))
+    raise_failures(session.capture, session.trials)
     if not_calibrated and calibrate:
         raise not_calibrated
 
@@ -212,7 +212,7 @@ def _toggle(session: Session) -> None:
 
 def _help(quitting: bool) -> str:
     if quitting:
-        return "Ctrl-C again gives up on the frames that have not arrived."
+        return "Ctrl-C again stops waiting for the frames that have not arrived."
     return (
         "Space stops a trial or starts the next. M marks a moment. Q or Ctrl-C ends."
         if has_keyboard()

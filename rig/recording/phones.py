@@ -6,10 +6,11 @@ from functools import lru_cache
 from os.path import expanduser
 from pathlib import Path
 
-from capture import Mode
+from capture import Capture, Mode
 from capture.channel import CameraStatus
 from capture.phones import Phones
-from capture.phones.troubles import advice
+from capture.phones.troubles import advice, shortfalls
+from capture.take import Take
 from rig.errors import InputError, RigError
 from rig.problems import Problem
 from rig.store.settings import Settings
@@ -54,6 +55,31 @@ def falling_behind(cameras: Sequence[CameraStatus]) -> list[Problem]:
     """Of phones that are losing frames, though they still send some."""
     ailing = (camera for camera in cameras if camera.phone and camera.state == "streaming")
     return [Problem("phone_losing_frames", camera=c.name, advice=advice(c)) for c in ailing if advice(c)]
+
+
+def falling_short(cameras: Sequence[CameraStatus]) -> list[Problem]:
+    """Of phones that film smaller or fewer pictures than they were asked for, and give no reason."""
+    filming = (c for c in cameras if c.phone and c.state == "streaming" and not advice(c))
+    return [Problem.of(text) for camera in filming for text in shortfalls(camera)]
+
+
+def missing_frames(capture: Capture, trials: Sequence[Take]) -> list[Problem]:
+    """Of trials that were closed before a phone had sent all of its frames, while the capture goes on."""
+    return [Problem("phone_frames_awaited", lacking=lack) for lack in _lacks(capture, trials)]
+
+
+def left_on_phones(capture: Capture, trials: Sequence[Take]) -> Problem | None:
+    """The same, once the capture has ended."""
+    lacks = _lacks(capture, trials)
+    return Problem("phone_frames_undelivered", lacking=lacks, phones=capture.phones) if lacks else None
+
+
+def _lacks(capture: Capture, trials: Sequence[Take]) -> list[Problem]:
+    return [
+        Problem("phone_frames_lacking", trial=entry.folder.name, camera=entry.camera, span_s=entry.span_s)
+        for entry in capture.undelivered()
+        if any(take.span.start_ns == entry.start_ns for take in trials)
+    ]
 
 
 def awaited_phones(cameras: Sequence[CameraStatus]) -> list[Problem]:

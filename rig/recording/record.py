@@ -15,7 +15,7 @@ from rig.errors import InputError, RigError
 from rig.problems import Problem
 from rig.progress import Progress, silent
 from rig.recording.daemon import MODULE
-from rig.recording.phones import changed_phones, code_as_text, invitation
+from rig.recording.phones import changed_phones, code_as_text, invitation, left_on_phones
 from rig.recording.signals import mark_outlet, signal_openers
 from rig.recording.sources import choose_cameras
 from rig.store.folders import unused_folder
@@ -114,9 +114,19 @@ def record(
                 progress("Recording", int(10 * capture.elapsed_s(take)), int(10 * seconds))
         if seconds:
             progress("Recording", int(10 * seconds), int(10 * seconds))
-    if take.failure:
-        raise RigError("recording_failed", cause=take.failure)
+    raise_failures(capture, [take])
     return open_trial(folder)
+
+
+def raise_failures(capture: Capture, trials: Sequence[Take]) -> None:
+    """Once the capture has ended: for trials that ended early, or whose frames are still on a phone."""
+    left = left_on_phones(capture, trials)
+    if failures := [take.failure for take in trials if take.failure]:
+        if left:
+            log.warning(left)
+        raise RigError("recording_failed", cause="\n".join(failures))
+    if left:
+        raise RigError(left)
 
 
 def preflight(

@@ -21,7 +21,7 @@ from rig.problems import Problem
 from rig.recording import record as recording
 from rig.recording.calibration_in_force import fault_of
 from rig.recording.daemon import SIMULATED
-from rig.recording.phones import changed_phones, falling_behind
+from rig.recording.phones import changed_phones, falling_behind, falling_short, missing_frames
 from rig.recording.record import cameras_down
 from rig.recording.replay_queue import ReplayQueue
 from rig.recording.signals import signal_problems
@@ -87,7 +87,7 @@ class Session:
         self.by_hand = False
         """Someone is starting and stopping trials, so the session must not end when one does."""
         self.ending = threading.Event()
-        self.queue = ReplayQueue(choices.model, lambda: not all(take.closed for take in self.capture.takes))
+        self.queue = ReplayQueue(choices.model, lambda: self.capture.recording is not None)
         self.watch = Watch(live=False)
         self._lock, self._watching, self._watched = threading.RLock(), ExitStack(), False
         self.capture = recording.open_capture(
@@ -134,8 +134,11 @@ class Session:
     @property
     def notices(self) -> list[Problem]:
         of_the_rig = [fault] if (fault := self._calibration_fault) else self.watch.notices
-        of_the_sources = falling_behind(self.capture.status()) + signal_problems(self.capture)
-        return self._changed_phones + of_the_rig + of_the_sources
+        cameras = self.capture.status()
+        of_the_phones = (
+            falling_behind(cameras) + falling_short(cameras) + missing_frames(self.capture, self.trials)
+        )
+        return self._changed_phones + of_the_rig + of_the_phones + signal_problems(self.capture)
 
     @property
     def _changed_phones(self) -> list[Problem]:

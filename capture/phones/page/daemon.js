@@ -104,9 +104,7 @@ export class Daemon {
     const { signal } = connection;
     this.#offer ??= /** @type {Offer} */ ((await post("offer", "", signal)).content);
     const { capture } = this.#offer;
-    // The frames of an earlier capture belong to no trial of this one.
-    if (this.#backlog.run && !this.#backlog.run.hello.run.startsWith(capture))
-      await this.#backlog.reset(null);
+    // A run of an earlier capture is offered too. The rig takes what its trials lack, and then says goodbye.
     const run = (this.#dueNewRun ? null : this.#backlog.run) ?? (await this.#newRun(capture, signal));
     if (!run) return false;
     const hello = JSON.stringify({ ...run.hello, name: this.#wishedName });
@@ -157,7 +155,8 @@ export class Daemon {
       extradata: chosen.extradata,
       granted,
     };
-    const asked = { rate_hz: String(this.#camera.choices.rateHz) };
+    const { choices } = this.#camera;
+    const asked = { size: choices.size.join("x"), rate_hz: String(choices.rateHz) };
     return {
       hello: { protocol: PROTOCOL, name: "", run: `${capture}-${crypto.randomUUID()}`, stream, asked },
       setup,

@@ -59,10 +59,12 @@ export function wordsFor({ state, recording, unsentS }, trouble) {
 export function caveats({ locks, choices }, setup, awake) {
   const loose = /** @type {const} */ (["focus", "exposure"]).filter((name) => locks?.[name] === "auto");
   const slow = setup && setup.rateHz < 0.95 * choices.rateHz;
+  const small = setup && setup.size[0] * setup.size[1] < 0.75 * choices.size[0] * choices.size[1];
   return [
     loose.length
       ? `This browser can't lock the ${loose.join(" or the ")}. Keep people over 2 m away, and the light steady.`
       : "",
+    small ? `This camera gives ${setup.size.join(" × ")}, not ${choices.size.join(" × ")}.` : "",
     slow ? `This camera gives ${setup.rateHz.toFixed(0)} Hz at this size, not ${choices.rateHz}.` : "",
     awake ? "" : "The screen may lock itself. Tap this page; if this stays, turn off the phone's auto-lock.",
   ].filter(Boolean);

@@ -15,15 +15,15 @@ from tests.capture.tools import numbered_picture
 OPTICS = {"lens": "Back Camera", "zoom": "1.00", "orientation": "0"}
 
 
-def _keyframes():
+def encoded(keyframe_every=1):
     encoder = av.CodecContext.create("libx264", "w")
     encoder.width, encoder.height, encoder.pix_fmt = 128, 96, "yuv420p"
-    encoder.options = {"g": "1", "tune": "zerolatency"}
+    encoder.options = {"g": str(keyframe_every), "tune": "zerolatency", "sc_threshold": "0"}
     frames = (av.VideoFrame.from_ndarray(numbered_picture(number), "bgr24") for number in range(64))
     return [bytes(packet) for frame in frames for packet in encoder.encode(frame)]
 
 
-PICTURES = _keyframes()
+PICTURES = encoded()
 PARAMETER_SETS = PICTURES[1][: PICTURES[1].index(b"\0\0\1\x65")]
 
 
@@ -37,6 +37,7 @@ class Phone:
         self.url, self.cookie = urlsplit(address), cookie
         self.clock, self.ahead_ns, self.sequence, self.gap = 1, round(ahead_s * 1e9), 0, ""
         self.kept, self.true_ns, self.run, self._connection = [], [], None, None
+        self.pictures, self.filmed = PICTURES, {}
 
     def close(self):
         if self._connection:
@@ -65,13 +66,14 @@ class Phone:
     def now_ns(self):
         return time.perf_counter_ns() + self.ahead_ns
 
-    def hello(self, name="", new_run=False, **changes):
+    def hello(self, name="", new_run=False, asked=None, **changes):
         self.offer = self.ask("offer")[1]
         if new_run or not self.run:
             self.run, self.sequence = f"{self.offer['capture']}-{self.now_ns()}", 0
         stream = {"codec": "h264", "size": [128, 96], "rate_hz": 30, "stamps": "camera", "granted": OPTICS}
         stream |= {"extradata": base64.b64encode(PARAMETER_SETS).decode(), **changes}
-        status, reply = self.ask("hello", {"protocol": 1, "name": name, "run": self.run, "stream": stream})
+        hello = {"protocol": 1, "name": name, "run": self.run, "stream": stream, "asked": asked or {}}
+        status, reply = self.ask("hello", hello)
         if status == 200 and "link" in reply:
             self.name, self.link, self.reply, self._received_ns = (
                 reply["name"],
@@ -104,17 +106,33 @@ class Phone:
         assert status == 200, self.reply
         return self.reply
 
-    def film(self, count, gap=""):
+    def film(self, count, gap="", every_s=0.002):
         for _ in range(count):
-            time.sleep(0.002)
+            time.sleep(every_s)
             header = {"sequence": self.sequence, "stamp_ns": self.now_ns(), "clock": self.clock, "gap": gap}
-            self.kept.append(packed(header, PICTURES[self.sequence % len(PICTURES)]))
+            picture = self.pictures[self.sequence % len(self.pictures)]
+            self.filmed[self.sequence] = packed(header | {"keyframe": b"\0\0\1\x65" in picture}, picture)
+            self.kept.append(self.filmed[self.sequence])
             self.true_ns.append(header["stamp_ns"] - self.ahead_ns)
             self.sequence, gap = self.sequence + 1, ""
 
     def send(self):
         assert self.ask(f"{self.link}/frames", b"".join(self.kept))[0] == 204
         self.kept = []
+
+    def deliver_late(self, address):
+        """Say hello with the run that it has, and send what is asked for until it is told to join again."""
+        self.close()
+        self.url = urlsplit(address)
+        first = self.hello()[1]["welcome"]["next_sequence"]
+        self.kept = [frame for sequence, frame in self.filmed.items() if sequence >= first]
+        self.send()
+        times = {"sent_ns": 0, "received_ns": 0, "replied_ns": 0}
+        while (
+            self.ask(f"{self.link}/echo", times | {"next_sequence": self.sequence, "gap": self.gap})[0] == 200
+        ):
+            self.pause()
+        return first
 
     def finish(self, capture):
         """Stop the trial, and go on filming until it is whole."""

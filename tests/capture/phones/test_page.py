@@ -1,3 +1,6 @@
+from dataclasses import replace
+from urllib.parse import urlsplit
+
 import numpy as np
 import pytest
 
@@ -88,6 +91,36 @@ def test_an_outage_and_a_reload_lose_nothing_and_double_nothing(chromium_phone, 
     assert {gap.reason for gap in camera.gaps} - {"camera_dropped", "camera_stalled", "encoder_behind"} == {
         "page_reloaded"
     }
+
+
+def test_a_phone_that_was_out_of_reach_at_the_end_completes_the_trial_in_the_next_capture(
+    chromium_phone, tmp_path
+):
+    page, phones = chromium_phone(), Phones(1, "127.0.0.1", tmp_path / ".phones")
+    with Capture([], phones=phones) as capture, Wifi(capture.phone_address, 0, 0) as wifi:
+        join(page, wifi.address)
+        assert capture.wait_ready(120)
+        take = capture.start_trial(tmp_path / "trial")
+        filming(capture, 10)
+        wifi.down = True
+        shows(page, "No connection")
+        capture.stop_trial()
+        capture.give_up_waiting()
+        (lacking,) = capture.undelivered()
+        page.wait_for_timeout(300)
+        page.goto("about:blank")
+        capture.close()
+        same_port = replace(phones, listen=urlsplit(capture.phone_address).netloc)
+        with Capture([], phones=same_port) as next_capture:
+            wifi.down = False
+            page.goto(wifi.address)
+            assert next_capture.wait_ready(120)
+    trial = open_trial(take.folder)
+    video, (camera,) = trial.recordings["phone1"], trial.manifest.cameras
+    assert video.time_s[-1] > lacking.span_s[1] - 0.5 > lacking.span_s[0]
+    assert "not_delivered" not in {gap.reason for gap in camera.gaps}
+    numbers = np.array([number_in(picture) for _, picture in video.frames()])
+    assert len(numbers) == len(video) and np.median(np.diff(numbers)) in (1, 2)
 
 
 def test_each_trouble_is_named_and_on_record_in_a_browser_like_safari_without_h264(chromium_phone, tmp_path):

@@ -3,6 +3,7 @@ import json
 import socket
 import stat
 import sys
+import time
 from contextlib import ExitStack, closing
 
 import numpy as np
@@ -10,28 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capture import BadInputError, CameraSpec, Capture, open_trial, wire
-from capture.phones import Phones, relay
+from capture import BadInputError, CameraSpec, open_trial, wire
+from capture.phones import relay
 from capture.phones.messages import MalformedError, read_frames
 from capture.phones.troubles import advice
+from capture.preflight import check_cameras
 from tests.capture.phones.client import OPTICS, PICTURES, Phone, packed
 from tests.capture.tools import number_in, rows_of, until, write_video
-
-
-@pytest.fixture
-def lab(tmp_path, monkeypatch):
-    """Opens a capture for so many phones; gives it and a maker of phones."""
-    monkeypatch.setattr(relay, "_IN_TOUCH_S", 0)
-    with ExitStack() as stack:
-
-        def open_capture(count=1, cameras=(), folder=".phones"):
-            capture = stack.enter_context(
-                Capture(cameras, phones=Phones(count, "127.0.0.1", tmp_path / folder))
-            )
-            stack.callback(capture.give_up_waiting)
-            return capture, lambda **how: stack.enter_context(closing(Phone(capture.phone_address, **how)))
-
-        yield open_capture
 
 
 def numbers(trial, name):
@@ -176,8 +162,57 @@ def test_a_trial_does_not_wait_for_ever_on_a_phone_that_answers_and_sends_nothin
     phone = new_phone().join()
     phone.film(5)
     take = capture.start_trial(tmp_path / "trial", seconds=0.2)
-    until(lambda: phone.echo() and take.finished)
+    # Once the trial is closed, the phone is told to say hello again and to send its late frames.
+    with pytest.raises(AssertionError, match="hello again"):
+        until(lambda: not phone.echo())
+    take.wait()
     assert [gap.reason for gap in take.manifest.cameras[0].gaps] == ["daemon_lost"]
+
+
+def test_a_reloaded_phone_is_not_stalled_while_its_new_clock_is_probed(lab):
+    capture, new_phone = lab()
+    phone = new_phone().join()
+    (channel,) = capture._coordinator.channels.values()
+
+    def state_after(seconds):
+        phone.echo()
+        until(lambda: capture.status()[0].waiting == len(phone.kept))
+        with capture._coordinator.lock:
+            channel.heard_ns = wire.now_ns() + seconds * 10**9
+            return channel.state(channel.heard_ns)
+
+    phone.clock = 2
+    phone.film(3)
+    assert [state_after(5), state_after(9)] == ["joining", "stalled"]
+    phone.send()
+    phone.film(1)
+    assert state_after(5) == "stalled"
+
+
+@pytest.mark.parametrize(
+    ("asked", "period_s", "words"),
+    [
+        ({"size": "96x128", "rate_hz": "30"}, 1 / 29, []),
+        ({"size": "1920x1080"}, 1 / 30, ["films at 128×96, and was asked for 1920×1080"]),
+        ({"rate_hz": "60"}, 1 / 30, ["films 30 frames a second, and was asked for 60"]),
+        ({"size": "large", "rate_hz": "nan"}, 1 / 10, ["films 10 frames a second, and was asked for 30"]),
+    ],
+)
+def test_small_or_few_pictures_are_warned_of_though_they_come_in_a_burst(lab, asked, period_s, words):
+    capture, new_phone = lab()
+    phone = new_phone(ahead_s=1000).join(asked=asked)
+    until(lambda: "ack" in phone.echo() and capture.status()[0].state == "streaming")
+    for sent in range(3):
+        now_ns = phone.now_ns()
+        for before in range(40, 0, -1):
+            header = {"sequence": phone.sequence, "stamp_ns": now_ns - round(1e9 * before * period_s)}
+            phone.kept.append(packed(header | {"clock": 1}, PICTURES[sent]))
+            phone.sequence += 1
+        phone.send()
+        time.sleep(0.11)
+    camera = until(lambda: (status := capture.status()[0]).rate_hz and status)
+    warnings = [finding.text for finding in check_cameras([camera]) if finding.level == "warning"]
+    assert len(warnings) == len(words) and all(map(str.__contains__, warnings, words))
 
 
 def test_a_phone_that_floods_is_made_to_wait(monkeypatch):

@@ -1,15 +1,16 @@
 import threading
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
 import rig
-from rig.cli import capture_phones
+from rig.cli import capture_loop, capture_phones
 from rig.console.state import describe
-from rig.errors import InputError
+from rig.errors import InputError, RigError
 from rig.recording import record
 from rig.recording.phones import awaited_phones, code_as_text
 from rig.recording.record import preflight
@@ -139,3 +140,43 @@ def test_the_api_records_a_phone_and_tells_it_of_the_end(monkeypatch):
     trial = rig.record("trial", phones=1, listen="127.0.0.1", seconds=0.3, invite=invite)
     assert len(trial.recordings["phone1"]) > 0 and trial.shared_clock
     assert done.wait(60)
+
+
+def test_the_next_trial_and_the_processing_go_on_while_a_silent_phone_is_waited_for():
+    with (
+        Session(Choices(listen="127.0.0.1", phones=2, process=False), Settings()) as session,
+        closing(Phone(session.capture.phone_address).join()) as steady,
+        closing(Phone(session.capture.phone_address).join(asked={"size": "1280x720"})),
+    ):
+        session.get_ready()
+        assert "phone2 films at 128×96" in describe(session)["notices"][0]
+        first = session.start_trial()
+        until(lambda: session.capture.elapsed_s(first) > 0.1)
+        session.stop_trial()
+        assert not session.queue._recording()
+        steady.join()
+        second = session.start_trial()
+        assert "phone2" in first.awaited() and session.capture.recording is second
+        session.capture.give_up_waiting()
+        assert any(f"{first.folder.name} lacks phone2's" in text for text in describe(session)["notices"])
+
+
+def test_frames_that_are_left_on_a_phone_fail_the_command_and_it_says_how_to_get_them(monkeypatch):
+    monkeypatch.setattr("capture.take._WAIT_FOR_REMOTE_TICKS", 3)
+
+    def film_a_little(address):
+        with closing(Phone(address).join()) as phone:
+            until(lambda: phone.echo().get("ack", {}).get("recording"))
+            phone.film(3)
+            phone.send()
+
+    monkeypatch.setattr(
+        capture_loop,
+        "show_code",
+        lambda address: threading.Thread(target=film_a_little, args=[address]).start(),
+    )
+    choices = Choices(listen="127.0.0.1", phones=1, seconds=1, out=Path("trial"))
+    with pytest.raises(
+        RigError, match=r"trial lacks phone1's frames from 0\.\d to 1\.0 s.*--phones 1 --wait"
+    ):
+        capture_loop.run_session(choices, Settings(), "off")
