@@ -1,4 +1,4 @@
-"""The wait from the end of the waving to the verdict, beside 0.1.0: six 1080p30 MJPEG cameras, a minute.
+"""The wait from the end of the waving to the verdict: six 1080p30 MJPEG cameras, a minute.
 
     python benchmarks/calibration_live.py [SECONDS]
 
@@ -6,7 +6,6 @@ The cameras play `rendered`, enlarged and with a sensor's noise. Needs RIG_TEST_
 """
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -53,7 +52,7 @@ def film(recording, folder, seconds):
     return np.mean([len(jpeg) for jpeg in jpegs]) / 1e3
 
 
-def calibrate_live(source, videos, seconds, work):
+def calibrate_live(videos, seconds, work):
     """With --floor and no keyboard, the recording goes on to its time limit: no board is ever laid down."""
     work.mkdir()
     flags = [
@@ -70,7 +69,7 @@ def calibrate_live(source, videos, seconds, work):
     with subprocess.Popen(
         [sys.executable, "-m", "rig", "calibrate", *flags],
         cwd=work,
-        env=os.environ | {"PYTHONPATH": str(source)},
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -96,23 +95,13 @@ def true_error_mm(rig):
 if __name__ == "__main__":
     seconds = int(sys.argv[1]) if sys.argv[1:] else 60
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
-        videos, released = Path(scratch, "videos"), Path(scratch, "0.1.0")
+        videos, work = Path(scratch, "videos"), Path(scratch, "work")
         videos.mkdir()
-        released.mkdir()
-        archive = subprocess.run(["git", "archive", "ca21838"], cwd=ROOT, check=True, capture_output=True)
-        subprocess.run(["tar", "-xC", released], input=archive.stdout, check=True)
-        # Its kernels are compiled once after installing, which is no part of the wait.
-        warm = "from rig.pipeline.calibration.calibrate import _load_kernels; _load_kernels()"
-        warmed = pool.submit(subprocess.run, [sys.executable, "-c", warm], cwd=released, check=True)
         recordings = capture.open_trial(RENDERED).recordings.values()
         kilobytes = np.mean(list(pool.map(lambda recording: film(recording, videos, seconds), recordings)))
-        warmed.result()
         print(f"| {seconds} s at {kilobytes:.0f} kB a frame | Wait | Frames stored, lost | True error |")
         print("|---|---|---|---|")
-        before_s, cells = calibrate_live(released, videos, seconds, Path(scratch, "before"))
-        print(f"| 0.1.0, which searches the videos afterwards | {before_s:.1f} s | {cells} |", flush=True)
-        shutil.rmtree(Path(scratch, "before"))
-        wait_s, cells = calibrate_live(ROOT, videos, seconds, Path(scratch, "now"))
-        print(f"| Now | {wait_s:.1f} s ({wait_s / before_s:.2f}) | {cells} |", flush=True)
-        afterwards = calibrate(next(Path(scratch).glob("now/trials/calibration/*")), BoardFacts(120))
-        print(f"| Now, from the same videos afterwards | | | {true_error_mm(afterwards.rig):.3f} mm |")
+        wait_s, cells = calibrate_live(videos, seconds, work)
+        print(f"| Live | {wait_s:.1f} s | {cells} |", flush=True)
+        afterwards = calibrate(next(work.glob("trials/calibration/*")), BoardFacts(120))
+        print(f"| From the same videos afterwards | | | {true_error_mm(afterwards.rig):.3f} mm |")

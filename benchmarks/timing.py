@@ -9,6 +9,7 @@ import time
 import timeit
 from collections import Counter
 from dataclasses import replace
+from enum import StrEnum
 from itertools import combinations
 from pathlib import Path
 
@@ -33,6 +34,16 @@ LIMBS = {
     "one arm raised": lambda effort: {"shoulder_abduction_l": 10 + 120 * effort},
     "standing still": lambda effort: {"elbow_flexion_l": 0 * effort},
 }
+
+
+class Outcome(StrEnum):
+    """How the timing of a trial can end. Each kind of failure has a column of its own."""
+
+    RIGHT = "Within a frame"
+    ASKS = "Asks for the offset"
+    WRONG = "Wrong by 1 to 4 frames"
+    FAR_WRONG = "Wrong by more"
+    FALSE_FAULT = "False drift or jump"
 
 
 def session(clips, kind, seconds, seed):
@@ -157,24 +168,23 @@ def outcome(cameras, views, late):
     ]
     clocks, question = find_clocks(cameras, views, {})
     if question:
-        return "asks"
+        return Outcome.ASKS
     if any(clock.drift or clock.jumps for clock in clocks.values()):
-        return "drift or jump"
+        return Outcome.FALSE_FAULT
     frames = np.array([clock.offset_s for clock in clocks.values()]) / np.diff(views[0].time_s).mean()
     off = np.abs(frames - starts).max().round(2)
-    return "exact" if not off else next((f"within {n}" for n in (1, 2, 4) if off <= n), "over 4 off")
+    return Outcome.RIGHT if off <= 1 else Outcome.WRONG if off <= 4 else Outcome.FAR_WRONG
 
 
 def report_outcomes(name, trials, lates):
     for late in lates:
         counts = Counter(outcome(*trial, late) for trial in trials)
-        print(
-            name, late, ", ".join(f"{text}: {n}" for text, n in sorted(counts.items())), sep=" | ", flush=True
-        )
+        print("|", " | ".join([name, str(late), *(str(counts[each]) for each in Outcome)]), "|", flush=True)
 
 
 def report_offsets(faults, clips, recordings, seeds=range(300, 350)):
-    print("recording | frames late, at equal length | trials, by frames off")
+    print("| Recording | Frames late |", " | ".join(Outcome), "|")
+    print("|---" * (2 + len(Outcome)) + "|")
     for name, cameras, views in recordings:
         places = range(len(views))
         subsets = [subset for size in places[1:] for subset in combinations(places, size + 1)]
