@@ -41,3 +41,10 @@ def test_every_command_takes_the_flags_that_it_is_shown_with(page):
                 break
             flags |= {flag for option in command.params for flag in (*option.opts, *option.secondary_opts)}
     assert not unknown
+
+
+def test_the_first_page_leads_to_every_other():
+    docs = ROOT / "docs"
+    links = re.findall(r"\]\(([^)#]+)", (docs / "index.md").read_text("utf-8"))
+    pages = {*docs.glob("*/*.md"), *docs.glob("*/*.rst")}
+    assert not pages - {docs / link for link in links}
