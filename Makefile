@@ -30,7 +30,7 @@ wheel-newest wheel-lowest: .venv/dev
 # Every figure of docs/accuracy/. Each script that takes times runs alone, and the others two at a time.
 # One that fails doesn't stop the rest.
 ERRORS := $(if $(KIMORE),scoring) calibration_people timing real_cameras causes calibration_simulated gait running outcomes few_cameras people \
-	bodies filled_points zoom hip calibration_boards angles angle_errors opensim_models kinetics
+	bodies filled_points zoom hip calibration_boards angles angle_errors bias opensim_models kinetics
 TIMES := calibration calibration_live capture_limits capture_throughput capture_clocks phones startup replay triangulation \
 	study results mending
 
@@ -39,6 +39,7 @@ bench: .venv/peers
 	$(MAKE) --no-print-directory --keep-going --jobs 2 --output-sync $(ERRORS:%=bench-%) && exit $$times
 
 bench-scoring: FOLDER = "$(KIMORE)"
+bench-bias: FOLDER = "$(LBMC)"
 bench-angle_errors: FOLDER = $(if $(LBMC),"$(LBMC)")
 $(ERRORS:%=bench-%): export OPENBLAS_NUM_THREADS = 1
 $(ERRORS:%=bench-%): export OMP_NUM_THREADS = 1

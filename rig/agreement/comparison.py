@@ -12,6 +12,7 @@ from rig.anatomy import skeleton_of
 from rig.errors import InputError
 from rig.model.angles import Angle
 from rig.model.motion import Points
+from rig.model.result import Result
 from rig.problems import Problem
 from rig.signal.sampling import resample
 from triangulate import Floats
@@ -24,6 +25,10 @@ class Measurements:
     """By column."""
     points: Points | None
     notes: list[Problem]
+    result: Result | None = None
+    """Where we measured the angles, and did not read them from a table."""
+    bias: str = ""
+    """The name of the lab's own correction that they have had."""
 
     @property
     def time_s(self) -> Floats:

@@ -9,6 +9,8 @@ from triangulate import Floats
 from triangulate.rigid import fit_motion, transform_points
 
 LONGEST_LAG_S = 2.0
+STRONGLY_NEGATIVE_R = -0.7
+"""Under this correlation, the reference probably counts the angle the other way round."""
 
 
 @dataclass(frozen=True)

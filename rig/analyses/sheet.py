@@ -7,6 +7,7 @@ from typing import Any, cast
 from rig.analyses.movements import Tested
 from rig.kinematics.summary import extent_figures
 from rig.model.angles import Angle
+from rig.model.bias import bias_name
 from rig.model.summary import Summary, angles_of, definition_of, pose_models_differ
 from rig.model.visit import Asymmetry, Cell, Difference, Row
 
@@ -101,7 +102,8 @@ def _cell(test: Tested, summary: Summary, angle: Angle, side: str) -> Cell:
         "tested_ends": [end for end in ENDS if test.aims_at(angle, end)],
         "random_sd_deg": {end: figures.get(f"{end}_random_sd_deg") or 0.0 for end in ENDS},
     }
-    return cast(Cell, {**facts, **figures})
+    corrected = {"bias": summary["bias"]} if "bias" in summary else {}
+    return cast(Cell, {**facts, **corrected, **figures})
 
 
 def _alike(a: Cell, b: Cell) -> bool:
@@ -109,7 +111,7 @@ def _alike(a: Cell, b: Cell) -> bool:
     if not a["status"] == b["status"] == "measured":
         return False
     same_angle = a["method"] == b["method"] and a["definition"]["basis"] == b["definition"]["basis"]
-    return same_angle and not pose_models_differ(a, b)
+    return same_angle and not pose_models_differ(a, b) and bias_name(a) == bias_name(b)
 
 
 def _differences(a: Cell, b: Cell) -> dict[str, Difference]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ import typer
 
 from rig.cli.terminal import (
     AsJson,
+    BiasFlag,
     Effort,
     End,
     MassKg,
@@ -16,6 +18,7 @@ from rig.cli.terminal import (
     Signals,
     SignalsOffset,
     Start,
+    bias_flag,
     labels_of,
     signal_flags,
 )
@@ -48,6 +51,7 @@ def angles(
     static: Annotated[
         Path | None, typer.Option(help="A standing trial with markers that were then taken off.")
     ] = None,
+    bias: BiasFlag = None,
     signals: Signals = None,
     signals_offset: SignalsOffset = None,
     mass_kg: MassKg = None,
@@ -61,10 +65,12 @@ def angles(
     """Angles and a report from a file of 3D points, or a study from many."""
     from rig.pipeline.angles import angles_from_file, default_folder
     from rig.report.trial_text import summary_text
+    from rig.store.settings import load_settings
 
     options: dict[str, Any] = {"up": up, "unit": unit, "fps": fps, "skeleton": skeleton, "person": person}
     options |= {"start_s": start, "end_s": end, "neutral": neutral, "static": static}
     options |= signal_flags(signals, signals_offset, mass_kg)
+    options |= {"bias": bias_flag(bias), "default_bias": load_settings().bias_path}
     options["labels"] = labels_of(subject, movement, side, effort)
     if len(files) > 1 or files[0].is_dir():
         _study(files, out, options)
@@ -105,6 +111,7 @@ def visit(
         typer.Option(metavar="TRIAL", help="Its side is right, though the other moved more."),
     ] = None,
     neutral: Annotated[Path | None, typer.Option(help="A standing trial to take zero from.")] = None,
+    bias: BiasFlag = None,
     out: Annotated[Path | None, typer.Option(help="The sheet's folder; by default a new one here.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -125,7 +132,7 @@ def visit(
         previous or (),
         labels,
         neutral,
-        lab_defaults(load_settings()),
+        replace(lab_defaults(load_settings()), bias=bias_flag(bias)),
         subject,
         date or (),
         confirm_side or (),
@@ -155,7 +162,8 @@ def compare(
     out: Annotated[Path | None, typer.Option(help="The page of plots; by default agreement.html.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Agreement of measured angles and points with a reference."""
+    """Agreement with a reference; and from a study, the lab's own correction."""
+    from rig.formats.bias_file import write_bias
     from rig.pipeline.compare import compare
     from rig.report.agreement import agreement_text
 
@@ -173,6 +181,10 @@ def compare(
         page = out if out and out.suffix else (out or Path()) / "agreement.html"
         comparison.write_page(page)
         typer.echo(f"Plots: {page}", err=as_json)
+        if comparison.bias:
+            file = write_bias(comparison.bias, page.parent)
+            typer.echo(f"Correction: {file}", err=as_json)
+            typer.echo("Apply it with --bias, or name it as `bias` in rig.toml.", err=as_json)
 
 
 @app.command()

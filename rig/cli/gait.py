@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from rig.cli.terminal import AsJson, End, MassKg, Signals, SignalsOffset, Start, flag, signal_flags
+from rig.cli.terminal import (
+    AsJson,
+    BiasFlag,
+    End,
+    MassKg,
+    Signals,
+    SignalsOffset,
+    Start,
+    bias_flag,
+    flag,
+    signal_flags,
+)
 
 app = typer.Typer()
 
@@ -33,6 +44,7 @@ def gait(
     ] = None,
     start: Start = None,
     end: End = None,
+    bias: BiasFlag = None,
     as_json: AsJson = False,
     subject: Annotated[str | None, flag(_CHOOSING, "Whose trials.")] = None,
     date: Annotated[list[str] | None, flag(_CHOOSING, "Which day's.", metavar="YYYY-MM-DD")] = None,
@@ -73,6 +85,7 @@ def gait(
         unit=unit,
         start_s=start,
         end_s=end,
+        bias=bias_flag(bias),
         **signal_flags(signals, signals_offset, mass_kg),
     )
     summary = gait(

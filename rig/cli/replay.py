@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rig.cli.terminal import (
+    BiasFlag,
     Effort,
     End,
     MassKg,
@@ -16,6 +17,7 @@ from rig.cli.terminal import (
     Signals,
     SignalsOffset,
     Start,
+    bias_flag,
     flag,
     labels_of,
     progress_bars,
@@ -69,6 +71,7 @@ def replay(
     start: Start = None,
     end: End = None,
     neutral: Annotated[Path | None, flag("Measuring", "A standing trial to take zero from.")] = None,
+    bias: BiasFlag = None,
     signals: Signals = None,
     signals_offset: SignalsOffset = None,
     mass_kg: MassKg = None,
@@ -108,6 +111,7 @@ def replay(
         start_s=start,
         end_s=end,
         neutral=neutral and neutral.absolute(),
+        bias=bias_flag(bias),
         **signal_flags(signals, signals_offset, mass_kg),
         overlay=overlay,
         labels=labels_of(subject, movement, side, effort),

@@ -65,6 +65,17 @@ def signal_flags(files: list[str] | None, offset_s: float | None, mass_kg: float
     return {"signals": paths, "signals_offset_s": offset_s, "mass_kg": mass_kg}
 
 
+BiasFlag = Annotated[
+    str | None,
+    typer.Option("--bias", metavar="FILE", help="The lab's own correction, from `rig compare`; or `none`."),
+]
+
+
+def bias_flag(file: str | None) -> str | None:
+    """Absolute, since a worker has another working folder."""
+    return str(Path(file).absolute()) if file and file != "none" else file
+
+
 class _Lines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""

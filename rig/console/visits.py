@@ -80,7 +80,9 @@ def describe_visit(archive: Archive, subject: str, date: str) -> State:
 
 def make_sheet(archive: Archive, subject: str, date: str, previous: str) -> Path:
     """Afresh each time, from the trials as they now stand. Returns its page."""
+    from rig.pipeline.options import ReplayOptions
     from rig.pipeline.visit import visit
+    from rig.store.settings import load_settings
     from rig.store.sheets import write_visit
     from rig.store.visits import find
 
@@ -93,7 +95,9 @@ def make_sheet(archive: Archive, subject: str, date: str, previous: str) -> Path
     # The sheet names those that it leaves out.
     unfit = [archive.folder(t) for t in (*now, *before) if _left_out(archive, t) and not t.amendments.void]
     labels = {trial.name: "" for trial in find(unfit)}
-    content = visit([*map(archive.folder, now)], [*map(archive.folder, before)], labels, subject=subject)
+    trials, earlier = ([*map(archive.folder, listed)] for listed in (now, before))
+    options = ReplayOptions(default_bias=load_settings().bias_path)
+    content = visit(trials, earlier, labels, options=options, subject=subject)
     name = re.sub(r"[^\w-]+", "-", subject)[:40]
     if name != subject:
         # "S 01" and "S/01" are two people.

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rig.errors import InputError
+from rig.kinematics.bias import without_bias
 from rig.kinematics.series import joint_angles
 from rig.kinematics.summary import summarise, totals
 from rig.model.angles import Angle, Angles, by_column
@@ -20,7 +21,8 @@ MAX_OFFSET_DEG = 45.0
 
 
 def with_neutral(result: Result, standing: Result) -> Result:
-    """The result with a standing trial's angles taken off its own."""
+    """The result with a standing trial's angles taken off its own. Both lose any lab's correction first."""
+    result, standing = without_bias(result), without_bias(standing)
     name = standing.summary["name"]
     if standing.summary["method"] != result.summary["method"]:
         raise InputError("zero_by_other_method", name=name)

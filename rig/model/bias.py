@@ -1,6 +1,7 @@
 """A lab's own correction: as `bias.toml` holds it, and as a result records that it was applied."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypedDict
 
@@ -12,15 +13,20 @@ FEWEST_PEOPLE = 6
 """With fewer, the spread between people is too poorly known for a band to narrow."""
 MOST_BIAS_DEG = 30.0
 """A greater difference is one of convention, such as an ankle that reads 90° in standing."""
+NONE = "none"
+"""In place of a file: no correction, whatever `rig.toml` says."""
+INPUT = "bias"
+"""The name of the file's hash among a result's inputs."""
 COLUMN = "lab_correction"
 """The column in which a table names the correction that its row has had."""
 
-Span = tuple[float, float]
+_Degrees = Annotated[float, Meta(ge=-1e9, le=1e9)]
+Span = tuple[_Degrees, _Degrees]
 """The lowest and the highest."""
 _Error = Annotated[float, Meta(ge=0, le=180)]
 
 
-class Method(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class MeasuringMethod(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """What a bias belongs to. A correction is refused for results that differ in any of these."""
 
     source: Literal["videos", "keypoints", "points", "markers"]
@@ -36,7 +42,7 @@ class Method(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     """The hash of a user's own skeleton, which may define angles of its own."""
 
 
-class AngleBias(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class AngleBias(Struct, frozen=True, forbid_unknown_fields=True):
     """Of one column, in degrees."""
 
     basis: str
@@ -47,8 +53,6 @@ class AngleBias(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=T
     rmse_before_deg: _Error
     rmse_left_out_deg: _Error
     """After the correction, on people whom it was not learnt from."""
-    sd_deg: Annotated[float, Meta(gt=0, le=180)] | None = None
-    """The error to expect in a new person, less the random part. None if the reference lacked this side."""
 
 
 class Ends(Struct, frozen=True, forbid_unknown_fields=True):
@@ -58,30 +62,35 @@ class Ends(Struct, frozen=True, forbid_unknown_fields=True):
     greatest_deg: Span
 
 
-class Conditions(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """How the study's trials of one movement went. Only in trials like these was the error measured."""
+class Conditions(Struct, frozen=True, forbid_unknown_fields=True):
+    """How the study's trials of one movement went, and the error that remained in them."""
 
     movement: str
-    angles: dict[str, Ends]
+    people: Annotated[int, Meta(ge=FEWEST_PEOPLE)]
     cameras: tuple[int, int]
     """How many were used; 0 for a file of points."""
     camera_spread_deg: Span
     """The widest angle between two cameras, as seen from the person."""
+    sd_deg: dict[str, Annotated[float, Meta(gt=0, le=180)]]
+    """By column: the error to expect in a new person after the correction, less the random part."""
+    ends: dict[str, Ends]
+    """By angle, of both sides together."""
 
 
 class Bias(Struct, frozen=True, forbid_unknown_fields=True):
     version: Annotated[int, Meta(ge=1)]
     people: Annotated[int, Meta(ge=FEWEST_PEOPLE)]
     trials: Annotated[int, Meta(ge=FEWEST_PEOPLE)]
-    method: Method
+    method: MeasuringMethod
     angles: Annotated[dict[str, AngleBias], Meta(min_length=1)]
     """By column."""
-    conditions: tuple[Conditions, ...]
+    conditions: tuple[Conditions, ...] = ()
 
     @property
     def digest(self) -> str:
         """Of its content, so that comments, line endings and the file's name make no difference."""
-        return "sha256:" + hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()
+        content = json.dumps(msgspec.to_builtins(self), sort_keys=True)
+        return "sha256:" + hashlib.sha256(content.encode()).hexdigest()
 
     @property
     def name(self) -> str:
@@ -119,3 +128,8 @@ def bias_taken_deg(summary: Mapping[str, Any], column: str) -> float:
     """What was taken off a column's readings. Adding it gives the raw angle."""
     corrected = summary["bias"]["angles"] if "bias" in summary else {}
     return float(corrected[column]["bias_deg"]) if column in corrected else 0.0
+
+
+def bias_column(summary: Mapping[str, Any]) -> dict[str, str]:
+    """The column to add to a table of its figures; none if it has had no correction."""
+    return {COLUMN: name} if (name := bias_name(summary)) else {}

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NotRequired, TypedDict
 from msgspec import Meta
 
 from rig.model.angles import Angles
+from rig.model.bias import AppliedBias
 from rig.model.events import Events, Side, StoredEvent
 from rig.model.kinetics import SignalFigures
 from rig.model.notes import Note
@@ -63,6 +64,7 @@ PASSED_OVER = {
     "replaced": "the folder that this run replaces",
     "own": "this person's own walk",
     "other_method": "measured in another way, in 3D or with one camera",
+    "other_bias": "not with the same correction of the lab's bias",
     "other_gait": "a run where this is a walk, or a walk where this is a run",
     "no_stride": "no steady stride on level ground",
     "copy": "a walk that is counted already",
@@ -232,6 +234,8 @@ class GaitSummary(GaitFigures):
     method: Literal["3d", "one_camera"]
     pose_model: NotRequired[str]
     """Empty where we ran none."""
+    bias: NotRequired[AppliedBias]
+    """The lab's own correction, as its first walk had it. All have had the same file."""
     angles: dict[str, GaitAngle]
     trials: list[GaitTrial]
     notes: list[str]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rig.model.angles import Angles
+from rig.model.bias import bias_column
 from rig.model.corrections import Correction, Timeline
 from rig.model.events import Events
 from rig.model.gait import Gait
@@ -137,9 +138,9 @@ class Result:
         """A row for each attempt, such as a jump. None unless its movement is one that has attempts."""
         if "outcomes" not in self.summary:
             return None
-        return pd.DataFrame(
-            outcome_rows(self.summary["outcomes"]) or {"start_s": [], "end_s": [], "left_out": []}
-        )
+        rows = outcome_rows(self.summary["outcomes"])
+        table = pd.DataFrame(rows or {"start_s": [], "end_s": [], "left_out": []})
+        return table.assign(**bias_column(self.summary))
 
     @cached_property
     def moments(self) -> pd.DataFrame | None:
@@ -167,7 +168,7 @@ class Result:
         """A plotly figure of these angles or columns, by default all that were measured, with their bands."""
         from rig.report.notebook import curves
 
-        return curves(self.time_s, self.readings, angles)
+        return curves(self.time_s, self.readings, angles, self.summary)
 
     def noting(self, *notes: Note) -> "Result":
         summary = self.summary.copy()

@@ -2,6 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
+from rig.model.bias import AppliedBias
 from rig.model.gait import GaitSummary
 from rig.model.outcomes import PooledOutcomes
 from rig.model.summary import Basis, Definition, Degrees, Neutral
@@ -26,6 +27,8 @@ class Cell(TypedDict):
     method: NotRequired[Basis]
     pose_model: NotRequired[str]
     """Empty for another tool's keypoints or points. Version 1 did not say."""
+    bias: NotRequired[AppliedBias]
+    """The lab's own correction, if its trial has had one."""
     definition: NotRequired[Definition]
     zeroed: NotRequired[bool]
     """A standing trial's angle was taken off."""
@@ -76,6 +79,7 @@ class VisitTrial(TypedDict):
     recorded: str | None
     method: Basis
     neutral: Neutral | None
+    bias: NotRequired[AppliedBias]
     inputs: dict[str, str]
     notes: list[str]
     findings: NotRequired[list[StoredProblem]]

@@ -13,6 +13,7 @@ from rig.kinematics.measure import measure_points
 from rig.kinematics.neutral import with_neutral
 from rig.model.result import Provenance, Result
 from rig.pipeline.analyse import analyse, labelled
+from rig.pipeline.bias import BiasFile, choose_bias
 from rig.pipeline.signals import Given, TrialSignals, check_signal_flags
 from rig.pipeline.writing import analyse_and_write
 from rig.problems import Problem
@@ -47,14 +48,17 @@ def angles_from_file(
     signals: Given = (),
     signals_offset_s: float | None = None,
     mass_kg: float | None = None,
+    bias: BiasFile = None,
+    default_bias: Path | None = None,
 ) -> Result:
     """Measure a TRC, C3D or CSV file's points, unsmoothed, and write the results if `out` is given.
 
     `neutral` is a standing trial: another such file, or a folder of results. `static` is one that has knee
     or ankle markers which were taken off before the movement. `signals` are files of forces, EMG or marks, in
-    place of any that are named after this one.
+    place of any that are named after this one. `bias` is a lab's own correction, as `rig compare` wrote it.
+    `default_bias` is that of `rig.toml`, which is passed over if it was not learnt for such files.
     """
-    path = Path(file)
+    path, lab_bias = Path(file), choose_bias(bias, default_bias)
     check_signal_flags(signals_offset_s, mass_kg)
     beside = TrialSignals(path, signals, signals_offset_s, mass_kg)
     if out is not None:
@@ -81,6 +85,7 @@ def angles_from_file(
     result = beside.added_to(measured(path, start_s, end_s, inputs | beside.hashes))
     result.summary["settings"] |= beside.settings
     result = with_neutral(result, standing) if standing else result
+    result = lab_bias.applied_to(result) if lab_bias else result
     origin = provenance_of(result.summary)
     if out is None:
         return analyse(labelled(result, origin), exercise)

@@ -15,6 +15,7 @@ from rig.limits import check_times
 from rig.model.motion import Keypoints, Points
 from rig.model.result import Result
 from rig.pipeline.analyse import analyse
+from rig.pipeline.bias import BiasFile, choose_bias
 from rig.reconstruction.body import reconstruct_body
 from rig.reconstruction.cameras import inspect_cameras
 from rig.sync.synchronise import synchronise
@@ -57,10 +58,15 @@ def reconstruct(
     return replace(points, notes=(*points.notes, *seen.notes))
 
 
-def measure(points: Points | pd.DataFrame, *, up: str | None = None) -> Result:
-    """The angles of what `reconstruct` gave, or of a table like `Result.points`, whose vertical is `up`."""
+def measure(points: Points | pd.DataFrame, *, up: str | None = None, bias: BiasFile = None) -> Result:
+    """The angles of what `reconstruct` gave, or of a table like `Result.points`, whose vertical is `up`.
+
+    `bias` is a lab's own correction, as `rig compare` wrote it.
+    """
     if isinstance(points, pd.DataFrame):
         points = points_of(points)
     if not isinstance(points, Points):
         raise InputError("not_points", kind=type(points).__name__)
-    return analyse(measure_points(points if up is None else replace(points, up=parse_up(up))))
+    lab_bias = choose_bias(bias)
+    result = measure_points(points if up is None else replace(points, up=parse_up(up)))
+    return analyse(lab_bias.applied_to(result) if lab_bias else result)

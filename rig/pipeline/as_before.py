@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rig.errors import InputError, RigError
+from rig.model.bias import INPUT, NONE
 from rig.model.summary import Recipe, Summary
 from rig.pipeline.opening import OpenTrial, open_for_replay
 from rig.pipeline.options import ReplayOptions
@@ -23,6 +24,7 @@ _WORDS = {
     "model": "pose model",
     "skeleton": "skeleton file",
     "neutral": "standing trial",
+    INPUT: "lab's correction",
 }
 """What must stay the same unless someone asks, by the first word of its name among the inputs."""
 
@@ -39,6 +41,8 @@ def flags_of(summary: Summary, trial: Path) -> dict[str, Any]:
         flags["skeleton"] = file if (file := path_at(trial, skeleton)).is_file() else skeleton
     if zero := summary["neutral"]:
         flags["neutral"] = path_at(trial, recipe.get("neutral") or f"../{zero['trial']}")
+    for name, path in (("bias", recipe.get("bias")), ("default_bias", recipe.get("default_bias"))):
+        flags[name] = path_at(trial, path) if path and path != NONE else path
     return {name: value for name, value in flags.items() if value is not None}
 
 
@@ -48,11 +52,12 @@ def open_as_before(
     """With the same flags and the same files, or else a refusal. `flags` overrule those on record.
 
     `usual` says where else the lab keeps its model and calibration. Only if the user `asked` for new results
-    are the trial's own calibration and its standing trial taken as they have since become.
+    are the trial's own calibration, its standing trial and the lab's correction taken as they are now.
     """
     recipe = recipe_now(summary, files.path, read_amendments(files.path))
     lab = {name: getattr(usual, name) for name in ("device", "default_calibration", "working_folder")}
-    options = ReplayOptions(**lab | flags_of(summary, files.path) | flags)
+    anew: dict[str, Any] = {"default_bias": usual.default_bias} if asked else {}
+    options = ReplayOptions(**lab | flags_of(summary, files.path) | anew | flags)
     if model := summary["settings"].get("model"):
         options = replace(options, model=_model_folder(files.path, recipe, model, usual) or model)
     if options.neutral and not Path(options.neutral).exists():
@@ -67,6 +72,7 @@ def open_as_before(
         if name == "neutral calibration" and "recipe" not in summary:
             continue
         settled = kind == "calibration" or (asked and kind == "neutral" and "neutral" in recipe)
+        settled |= asked and kind == INPUT
         if kind in _WORDS and not settled and then[name] != now[name]:
             raise _made_otherwise(_WORDS[kind])
     return trial

@@ -7,6 +7,7 @@ from pathlib import Path
 from rig.analyses.gait.summary import summarise_gait
 from rig.analyses.gait.walk import NotWalkingError
 from rig.errors import InputError
+from rig.model.bias import bias_name
 from rig.model.gait import PASSED_OVER, GaitMode, GaitSummary, mode_of
 from rig.pipeline.found import result_of
 from rig.pipeline.options import ReplayOptions
@@ -82,6 +83,7 @@ def _each_once(
         faults = {
             "own": recordings & own or control["subject"].strip().casefold() in subjects,
             "other_method": control["method"] != patient[0]["method"],
+            "other_bias": bias_name(control) != bias_name(patient[0]),
             "other_gait": mode_of(control) != mode_of(patient[0]),
             "no_stride": not any(control["strides"].values()),
             "copy": recordings & counted,

@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from rig.errors import InputError, RigError
+from rig.kinematics.bias import without_bias
+from rig.model.bias import NONE
 from rig.model.result import Result
 from rig.model.summary import Summary
 from rig.pipeline.analyse import analyse, labelled, labelled_summary
 from rig.pipeline.angles import angles_from_file
-from rig.pipeline.as_before import open_as_before
+from rig.pipeline.as_before import flags_of, open_as_before
+from rig.pipeline.bias import choose_bias
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.options import ReplayOptions
 from rig.pipeline.replay import replay_trial
@@ -18,7 +21,7 @@ from rig.pipeline.update import with_exercise
 from rig.problems import Problem
 from rig.store.corrections import with_unread_edits
 from rig.store.event_tables import recordings_in
-from rig.store.fingerprint import as_amended, changes_since
+from rig.store.fingerprint import as_amended, changes_since, provenance_of
 from rig.store.results import read_measured, read_summary
 from rig.store.sheets import unnamed
 from rig.store.trial_names import with_plain_names
@@ -40,14 +43,31 @@ def summary_of(trial: Found, options: ReplayOptions) -> Summary:
     if not trial.results or changes_since(trial.results, trial.trial).need_measuring:
         return result_of(trial, options).summary
     summary = read_summary(trial.results)
+    if options.bias or options.default_bias:
+        return result_of(trial, options).summary
     return labelled_summary(summary, as_amended(summary, trial.results, trial.trial))
 
 
 def result_of(trial: Found, options: ReplayOptions) -> Result:
     """From its results, with whatever they are out of date in redone. Without any, it is measured now."""
-    result = _result_of(trial, options)
+    result = with_bias_as_asked(_result_of(trial, options), options)
     findings = [unnamed(finding, trial.path) for finding in result.summary["findings"]]
     return replace(result, summary=result.summary | {"findings": findings})
+
+
+def with_bias_as_asked(result: Result, options: ReplayOptions) -> Result:
+    """With the lab's correction that the options name, or with none. If they say nothing, it is as it was.
+
+    The lab's default does not overrule a flag that the results were made with.
+    """
+    flagged = "bias" in result.summary.get("recipe", {})
+    if chosen := choose_bias(options.bias, None if flagged else options.default_bias):
+        changed = chosen.applied_to(result)
+    else:
+        changed = without_bias(result) if options.bias == NONE else result
+    if changed.summary["inputs"] == result.summary["inputs"]:
+        return result
+    return analyse(changed, with_exercise(provenance_of(changed.summary), result.trial, options)[1])
 
 
 def _result_of(trial: Found, options: ReplayOptions) -> Result:
@@ -93,7 +113,7 @@ def result_as_asked(trial: Found, options: ReplayOptions) -> Result:
         return result_of(replace(trial, results=None, files=files), options)
     if flags.keys() - _SIGNAL_FLAGS:
         log.warning(Problem("measured_again", name=trial.name, person=bool(options.person)))
-    return _measured_as_before(trial, files, summary, options, **flags)
+    return with_bias_as_asked(_measured_as_before(trial, files, summary, options, **flags), options)
 
 
 def _brought_up_to_date(trial: Found, results: Path, options: ReplayOptions) -> Result:
@@ -118,6 +138,9 @@ def _brought_up_to_date(trial: Found, results: Path, options: ReplayOptions) -> 
 def _measured_as_before(
     trial: Found, files: TrialFiles, summary: Summary, options: ReplayOptions, **flags: Any
 ) -> Result:
+    # Away from the lab's rig.toml, the results keep the correction that they had.
+    default = options.default_bias or flags_of(summary, files.path).get("default_bias")
+    flags |= {"default_bias": default} | ({"bias": options.bias} if options.bias else {})
     try:
         return replay_trial(open_as_before(files, summary, options, True, overlay=False, **flags), None)[0]
     except RigError as error:

@@ -17,9 +17,11 @@ from rig.formats.calibration.plates import plate_corners_m
 from rig.formats.hashes import file_hash
 from rig.formats.keypoints import KeypointFile
 from rig.formats.skeleton import anipose_settings, load_skeleton
+from rig.model import bias
 from rig.model.motion import Keypoints
 from rig.model.notes import Note
 from rig.model.result import Provenance
+from rig.pipeline.bias import ChosenBias, choose_bias, filmed_method
 from rig.pipeline.cameras import PairedCameras, find_calibration, paired_cameras
 from rig.pipeline.options import ReplayOptions
 from rig.pipeline.pose import estimate_keypoints
@@ -119,7 +121,20 @@ class OpenTrial:
         path = Path(self.options.neutral)
         if (results := find_results(path)) == path or (results and not find_trials(path)):
             return results
-        return open_for_replay(only_trial(path), replace(self.options.for_another_trial(), signals=[NONE]))
+        plain = replace(self.options.for_another_trial(), signals=[NONE], bias=bias.NONE)
+        return open_for_replay(only_trial(path), plain)
+
+    @cached_property
+    def lab_bias(self) -> ChosenBias | None:
+        """The correction to apply. One for another pose model is refused now, before that model has run."""
+        if not (chosen := choose_bias(self.options.bias, self.options.default_bias)):
+            return None
+        method = filmed_method(
+            self._weights if self.from_videos else None,
+            in_3d=bool(self.cameras.rig) and len(self.cameras.pairs) > 1,
+            zeroed=self.options.neutral is not None,
+        )
+        return chosen if chosen.serves(method) else None
 
     @cached_property
     def provenance(self) -> Provenance:
@@ -137,9 +152,11 @@ class OpenTrial:
             hashes["weights"] = self._weights.digest
         if zero := self.standing:
             inputs = zero.provenance.inputs if isinstance(zero, OpenTrial) else read_summary(zero)["inputs"]
-            hashes |= {f"neutral {name}": digest for name, digest in inputs.items()}
+            hashes |= {f"neutral {name}": digest for name, digest in inputs.items() if name != bias.INPUT}
         if isinstance(zero, OpenTrial) and any(chosen := [getattr(zero.options, name) for name in CHOICES]):
             hashes["neutral span"] = " ".join(map(str, chosen))
+        if self.lab_bias:
+            hashes[bias.INPUT] = self.lab_bias.bias.digest
         path, file = self.files.path, self.cameras.file
         if file and file.is_file() and file.resolve().is_relative_to(path.resolve()):
             hashes[OWN_CALIBRATION] = file_hash(file)
@@ -151,9 +168,7 @@ class OpenTrial:
             recorded=self.manifest.started,
             void=self.amended.void,
             corrections=self.amended.events,
-            recipe=self.flags.recipe(
-                path, file, self.model if self.from_videos else None, "exercise" in hashes
-            ),
+            recipe=self.flags.recipe(path, file, self.model if self.from_videos else None, hashes),
         )
 
     def provenance_in(self, out: Path) -> Provenance:

@@ -13,6 +13,7 @@ from rig.formats.osim.inverse_kinematics import ModelMotion, solve, write_motion
 from rig.formats.osim.model import free_coordinates, place_markers, read_osim, write_scaled
 from rig.kinematics.musculoskeletal import Targets, followed, support, targets_of
 from rig.kinetics.foot_loads import foot_loads
+from rig.model.bias import bias_name
 from rig.model.kinetics import MOMENTS
 from rig.model.motion import Points
 from rig.model.result import Result
@@ -47,6 +48,8 @@ def fit_model(results: Path, model_file: Path, masses_kg: Mapping[str, float], o
         kept = {name: followed(held, solution.misses_m) for name, held in supports.items()}
         origin = {"trial": result.summary["name"], "subject": subject, "model": model_file.name}
         origin |= {"model_hash": file_hash(model_file)}
+        if name := bias_name(result.summary):
+            origin["unused_correction"] = name
         fit = describe_fit(
             origin, mass_kg, targets, scales, supports, kept, solution.misses_m, solution.at_limit
         )

@@ -1,7 +1,7 @@
 """What can be chosen about a replay. `docs/how-to/replay.md` describes each as a flag."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import msgspec
 
 from rig.errors import InputError
 from rig.limits import check_fps
+from rig.model.bias import INPUT, NONE
 from rig.model.motion import MOST_PEOPLE
 from rig.model.summary import Recipe
 from rig.pipeline.signals import check_signal_flags, named_files
@@ -48,6 +49,8 @@ class ReplayOptions:
     start_s: float | None = None
     end_s: float | None = None
     neutral: str | Path | None = None
+    bias: str | Path | None = None
+    """A lab's own correction, as `rig compare` wrote it; or `none`, to overrule the default."""
     signals: Sequence[str | Path] = ()
     """Files of forces, EMG or marks, in place of any that lie with the trial; or `none`."""
     signals_offset_s: float | None = None
@@ -58,6 +61,8 @@ class ReplayOptions:
     """The lab's own choice for videos. Unlike `model`, it doesn't choose videos over keypoints."""
     default_calibration: Path | None = None
     """For a trial with no calibration in its folder or above it."""
+    default_bias: Path | None = None
+    """The lab's correction. Unlike `bias`, it is passed over for trials of a kind that it is not for."""
     working_folder: Path = field(default_factory=Path.cwd)
     """Where the replay was asked for. A worker has another."""
 
@@ -116,14 +121,17 @@ class ReplayOptions:
         return {name: value for name, value in chosen.items() if value is not None}
 
     def recipe(
-        self, trial: Path, calibration: Path | None, model: str | Path | None, with_exercise: bool
+        self, trial: Path, calibration: Path | None, model: str | Path | None, inputs: Collection[str]
     ) -> Recipe:
         """As a summary records these, which are the flags alone. The others say what was used."""
         paths = {"calibration": calibration, "model": model, "neutral": self.neutral}
-        paths |= {"skeleton": self.skeleton, "working_folder": self.working_folder if with_exercise else None}
+        paths |= {"skeleton": self.skeleton, "bias": None if self.bias == NONE else self.bias}
+        paths["working_folder"] = self.working_folder if "exercise" in inputs else None
+        paths["default_bias"] = self.default_bias if INPUT in inputs and not self.bias else None
         recipe: dict[str, Any] = {
             "labels": sorted(self.labels),
             "skeleton": self.skeleton and str(self.skeleton),
+            "bias": NONE if self.bias == NONE else None,
         }
         recipe |= {name: path_from(trial, Path(p)) for name, p in paths.items() if p and Path(p).exists()}
         recipe |= {name: getattr(self, name) for name in ("camera", "unit", "up", "fps", *CHOICES)}
@@ -163,6 +171,7 @@ def lab_defaults(lab: Settings) -> ReplayOptions:
         device=lab.device or "auto",
         default_model=absolute_if_path(lab.model),
         default_calibration=lab.calibration_path.absolute() if lab.calibration else None,
+        default_bias=lab.bias_path,
     )
 
 

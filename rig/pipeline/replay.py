@@ -73,7 +73,7 @@ def replay_trial(trial: OpenTrial, out: Path | None, progress: Progress = silent
         check_replaceable(out)
     if options.overlay and (out is None or not videos):
         raise InputError("overlay_needs_videos")
-    standing = None
+    lab_bias, standing = trial.lab_bias, None
     if zero := trial.standing:
         standing = replay_trial(zero, None)[0] if isinstance(zero, OpenTrial) else read_results(zero)
     trial.signals.read()
@@ -101,7 +101,8 @@ def replay_trial(trial: OpenTrial, out: Path | None, progress: Progress = silent
                 result, timeline=_timeline(seen.time_s, films, boxes_px, options.person or number)
             )
             result = trial.signals.added_to(result, -seen.zero_s if began_s else None, len(people) == 1)
-            measured.append(with_neutral(result, standing) if standing else result)
+            result = with_neutral(result, standing) if standing else result
+            measured.append(lab_bias.applied_to(result) if lab_bias else result)
         if out is None:
             return [_analysed(trial, result) for result in measured]
 

@@ -9,11 +9,14 @@ from pathlib import Path
 from rig.analyses.analysis import Task
 from rig.analyses.movements import OtherSideMovedError, other_side_moved, task_of
 from rig.analyses.registry import analyses_for
-from rig.analyses.sheet import sheet
+from rig.analyses.sheet import Attempt, sheet
 from rig.errors import InputError
 from rig.kinematics.neutral import with_neutral
+from rig.model.bias import NONE, bias_name
 from rig.model.result import Result
+from rig.model.summary import Summary
 from rig.model.visit import FORMAT_VERSION, Visit
+from rig.pipeline.bias import choose_bias
 from rig.pipeline.found import current_results, result_of, summary_of
 from rig.pipeline.options import ReplayOptions
 from rig.store.amendments import name_of
@@ -61,7 +64,8 @@ def visit(
     check_labels(now, then)
     if then:
         before = _visit(then, options, None, confirmed, None)
-    content = _visit(now, options, result_of(stances[0], options) if stances else None, confirmed, before)
+    standing = result_of(stances[0], replace(options, bias=NONE)) if stances else None
+    content = _visit(now, options, standing, confirmed, before)
     if before:
         check_order(before, content)
         content["subject"] = content["subject"] or subject or ""
@@ -86,8 +90,7 @@ def _visit(
     for trial in counted:
         task = task_of(trial.labels)
         if standing or analyses_for(task):
-            result = result_of(trial, options)
-            result = replace(with_neutral(result, standing), folder=result.folder) if standing else result
+            result = _zeroed(trial, standing, options) if standing else result_of(trial, options)
             to_analyse.setdefault(task, []).append(result)
             summary = result.summary
         else:
@@ -99,6 +102,7 @@ def _visit(
                 name = shlex.quote(trial.name)
                 raise OtherSideMovedError("other_side_moved", name=trial.name, moved=moved, quoted=name)
             entries[-1]["notes"].append(f"{moved} The label was confirmed as right.")
+    _check_corrected_alike(attempts)
     unsure = ", ".join(trial.name for trial in counted if not (trial.subject and trial.date))
     trusted = f"Taken as one person's on one day, but with no subject or no date of their own: {unsure}."
     content = Visit(
@@ -121,6 +125,23 @@ def _visit(
         for analysis in analyses_for(task):
             analysis.add_to_sheet(content, task, _named_apart(results), before)
     return content
+
+
+def _zeroed(trial: Found, standing: Result, options: ReplayOptions) -> Result:
+    """Zero is taken from the raw angles. Only a correction that was learnt with such a zero follows it."""
+    raw = result_of(trial, replace(options, bias=NONE))
+    result = replace(with_neutral(raw, standing), folder=raw.folder)
+    chosen = choose_bias(options.bias, options.default_bias)
+    return chosen.applied_to(result) if chosen else result
+
+
+def _check_corrected_alike(attempts: Sequence[Attempt]) -> None:
+    """A test's best attempt is chosen by its angles, so none may win by a correction that others lack."""
+    firsts: dict[tuple[str, str, str], Summary] = {}
+    for test, summary in attempts:
+        first = firsts.setdefault((test.movement, test.effort, summary["method"]), summary)
+        if bias_name(first) != bias_name(summary):
+            raise InputError("corrected_differently", first=first["name"], second=summary["name"])
 
 
 def _named_apart(results: Sequence[Result]) -> list[Result]:

@@ -16,7 +16,7 @@ from rig.model.events import Events
 from rig.model.gait import GaitMode, GaitSummary
 from rig.model.result import Result
 from rig.model.summary import version_doubt
-from rig.pipeline.found import result_as_asked, result_of
+from rig.pipeline.found import result_as_asked, result_of, with_bias_as_asked
 from rig.pipeline.options import ReplayOptions
 from rig.problems import Problem
 from rig.store.gait import SUMMARY, read_gait
@@ -47,6 +47,7 @@ def find_walks(
     named = [subject or "", *(result.summary["labels"].get("subject", "") for result in given)]
     if len(people := distinct([name.strip() for name in (*named, *(trial.subject for trial in found))])) > 1:
         raise InputError("walks_of_several_people", people=people)
+    given = [with_bias_as_asked(result, options) for result in given]
     results = [*given, *((result_as_asked if as_asked else result_of)(trial, options) for trial in found)]
     names = named_apart([result.summary["name"] for result in results])
     for name, result in zip(names, results, strict=True):

@@ -13,11 +13,13 @@ from rig.association.resampling import at_instants
 from rig.calibration.picture_sizes import paired_rig
 from rig.errors import InputError, RigError
 from rig.formats.calibration import read_calibration
+from rig.kinematics.bias import biases_deg
 from rig.kinematics.series import joint_angles
 from rig.model.angles import by_column
 from rig.model.motion import Keypoints, Moment, Picture
 from rig.model.notes import Note
 from rig.model.reasons import Reason
+from rig.pipeline.bias import choose_bias, filmed_method
 from rig.pose.crops import Tracker, tilt_of
 from rig.reconstruction.body import reconstruct_body
 from rig.reconstruction.cameras import inspect_cameras
@@ -46,6 +48,7 @@ class LiveAngles:
         sizes: Sequence[tuple[int, int]],
         model: str | Path | None = None,
         device: str = "auto",
+        default_bias: Path | None = None,
     ) -> None:
         rig = read_calibration(calibration)
         pairs = pair_cameras(names, rig.names)
@@ -53,9 +56,13 @@ class LiveAngles:
             raise InputError("live_needs_two_cameras")
         self._used = [names.index(name) for name in pairs]
         self.rig = paired_rig(rig, pairs, {names[i]: sizes[i] for i in self._used})
-        network = find_weights(model or DEFAULT_MODEL).load(device)
+        weights = find_weights(model or DEFAULT_MODEL)
+        network = weights.load(device)
         self._tracker = Tracker(network, [tilt_of(camera, self.rig.up) for camera in self.rig])
         self._skeleton = skeleton_of(network.joints)
+        self._bias = choose_bias(None, default_bias)
+        if self._bias and not self._bias.serves(filmed_method(weights, in_3d=True, zeroed=False)):
+            self._bias = None
         self.latencies_s = {name: self.rig[camera].latency_s for name, camera in pairs.items()}
         self._earlier: list[Keypoints] = []
         self._recent: deque[tuple[Floats, Floats]] = deque(maxlen=_REMEMBERED)
@@ -99,9 +106,13 @@ class LiveAngles:
         except RigError as error:
             return self._refused(Reason.WEAK_GEOMETRY, 1, Note("refused", cause=error))
         readings = joint_angles(points)
-        newest = zip(readings.degrees[-1].tolist(), readings.reasons[-1], strict=True)
+        taken_deg = biases_deg(self._bias.bias, readings.definitions) if self._bias else {}
+        corrected_deg = readings.degrees[-1] - [taken_deg.get(column, 0.0) for column in readings.columns]
+        titles = [angle.title.lower() for angle in readings.definitions if taken_deg.keys() & angle.columns]
+        notes = (*cameras.notes, Note("bias_live", angles=titles)) if titles else cameras.notes
+        newest = zip(corrected_deg.tolist(), readings.reasons[-1], strict=True)
         angles = self._named([Reason(reason) if reason else degrees for degrees, reason in newest])
-        return Moment(self.rig, joints, points.xyz_m[-1], angles, 1, cameras.notes)
+        return Moment(self.rig, joints, points.xyz_m[-1], angles, 1, notes)
 
     def _refused(self, reason: Reason, people_inside: int, *notes: Note) -> Moment:
         joints, angles = self._skeleton.joints, self._named([reason] * len(by_column(self._skeleton.angles)))

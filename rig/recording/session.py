@@ -305,7 +305,8 @@ class Session:
             self._watching.close()
             if not self.ending.is_set():
                 live, model = self.choices.live, self.choices.model or self.settings.model
-                looking = watching(self.capture, calibration, live, model, self.settings.device)
+                device, bias = self.settings.device, self.settings.bias_path
+                looking = watching(self.capture, calibration, live, model, device, bias)
                 self.watch = self._watching.enter_context(looking)
 
     def _finished(self, take: Take) -> None:

@@ -21,6 +21,7 @@ version = {version}
 
 # calibration = "calibration.toml"
 # model = "rtmpose"        # a name, or a folder of weights
+# bias = "bias.toml"       # the lab's own correction, from `rig compare`
 # device = "auto"          # or "cpu", "cuda"
 
 [board]

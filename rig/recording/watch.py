@@ -81,6 +81,7 @@ def watching(
     live: bool,
     model: str | None = None,
     device: str | None = None,
+    bias: Path | None = None,
 ) -> Iterator[Watch]:
     """Warn of cameras moved since `calibration`, now and at each trial. If `live`, measure angles too."""
     watch = Watch(live)
@@ -96,7 +97,7 @@ def watching(
     spawning = multiprocessing.get_context("spawn")
     ours, theirs = spawning.Pipe()
     looker = spawning.Process(
-        target=_look, args=(theirs, calibration, sizes, live, model, device), daemon=True
+        target=_look, args=(theirs, calibration, sizes, live, model, device, bias), daemon=True
     )
     looker.start()
     theirs.close()
@@ -157,6 +158,7 @@ def _look(
     live: bool,
     model: str | None,
     device: str | None,
+    bias: Path | None,
 ) -> None:
     # Ctrl-C reaches the terminal's whole group, and is for the parent to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -182,7 +184,7 @@ def _look(
 
     with suppress(EOFError, BrokenPipeError, ConnectionResetError):
         check(checked := ask(_Ask.TRIALS) or 0)
-        moments = _moments(views, calibration, sizes, model, device)
+        moments = _moments(views, calibration, sizes, model, device, bias)
         while (trials := ask(_Ask.TRIALS)) is not None:
             due_s = time.monotonic() + (_LIVE_PERIOD_S if live else _RETRY_S)
             if trials != checked:
@@ -240,11 +242,16 @@ def _changes(
 
 
 def _moments(
-    views: _Views, calibration: Path, sizes: dict[str, tuple[int, int]], model: str | None, device: str | None
+    views: _Views,
+    calibration: Path,
+    sizes: dict[str, tuple[int, int]],
+    model: str | None,
+    device: str | None,
+    bias: Path | None,
 ) -> Iterator[Moment]:
     from rig.recording.live_angles import LiveAngles
 
-    angles = LiveAngles(calibration, list(sizes), list(sizes.values()), model, device or "auto")
+    angles = LiveAngles(calibration, list(sizes), list(sizes.values()), model, device or "auto", bias)
     while True:
         seen = views(
             "bgr", {name: round(1e9 * seconds) for name, seconds in angles.latencies_s.items()}

@@ -11,10 +11,19 @@ from markupsafe import Markup
 from rig.agreement.errors import difference_deg
 from rig.agreement.retest import ICC_FORM
 from rig.display import INK_COLOUR, LEFT_COLOUR, RIGHT_COLOUR, number, table_text
+from rig.model.bias import COLUMN, FEWEST_PEOPLE
 from rig.report.page import figure, render
 from triangulate import Floats
 
 _MAX_PLOTTED = 1500
+_VERDICTS = {
+    "corrected": "yes",
+    "few_people": f"no: under {FEWEST_PEOPLE} people",
+    "convention": "no: the reference has another sign or zero",
+    "no_gain": "no: it gains too little",
+    "unsure": "no: the gain may be chance",
+    "worse_in_a_movement": "no: it makes one movement worse",
+}
 
 
 def agreement_text(summary: dict[str, Any]) -> str:
@@ -68,7 +77,8 @@ def _tables(summary: dict[str, Any]) -> list[tuple[str, list[list[str]]]]:
     """Titled tables, each with its header row. The raw ones come first."""
     tables = []
     if summary["angles"]:
-        tables.append(("Raw: measured minus reference, in degrees", _angle_rows(summary["angles"])))
+        title = f"{_state(summary)}: measured minus reference, in degrees"
+        tables.append((title, _angle_rows(summary["angles"])))
     if points := summary["points"]:
         header = ["Points", "Coverage", "MPJPE", "After one rigid fit", "PA-MPJPE"]
         errors = (number(points[name]) for name in ("mpjpe_mm", "rigid_mpjpe_mm", "pa_mpjpe_mm"))
@@ -89,8 +99,8 @@ def _tables(summary: dict[str, Any]) -> list[tuple[str, list[list[str]]]]:
 
 def _study_tables(summary: dict[str, Any]) -> list[tuple[str, list[list[str]]]]:
     titles = {
-        "angles": "Raw, across people: measured minus reference at any instant, in degrees",
-        "ranges": "Raw, across people: measured minus reference range of a trial, in degrees",
+        "angles": f"{_state(summary)}, across people: measured minus reference at any instant, in degrees",
+        "ranges": f"{_state(summary)}, across people: measured minus reference range of a trial, in degrees",
         "adjusted": "Adjusted trial by trial, so no measure of the rig's accuracy",
     }
     header = ["Angle", "People", "Trials", "RMSE", "Bias", "Its 95% CI", "95% limits", "At worst"]
@@ -105,7 +115,29 @@ def _study_tables(summary: dict[str, Any]) -> list[tuple[str, list[list[str]]]]:
         points = number(trial["points"]["rigid_mpjpe_mm"]) if trial["points"] else ""
         share = f"{np.mean(coverage):.0%}" if coverage else ""
         trials.append([trial["trial"], trial["person"], Path(trial["reference"]).name, share, points])
+    if summary["learnt"]:
+        title = (
+            "The lab's own correction: the raw angles' RMSE, and that with each person left out, in degrees"
+        )
+        header = ["Angle", "People", "Bias", "RMSE", "Left out", "SD that remains", "Corrected"]
+        tables.append((title, [header, *(_learnt_row(*each) for each in summary["learnt"].items())]))
     return [*tables, ("What was paired", trials)]
+
+
+def _state(summary: dict[str, Any]) -> str:
+    return f"Corrected by {summary[COLUMN]}" if summary[COLUMN] else "Raw"
+
+
+def _learnt_row(angle: str, fit: dict[str, Any]) -> list[str]:
+    biases = [number(bias_deg) for bias_deg in dict.fromkeys(fit["biases_deg"])]
+    return [
+        angle,
+        str(fit["people"]),
+        "left {}, right {}".format(*biases) if len(biases) > 1 else "".join(biases),
+        *(number(fit[name]) for name in ("rmse_before_deg", "rmse_left_out_deg")),
+        number(fit["sd_deg"]) if fit["verdict"] == "corrected" else "",
+        _VERDICTS[fit["verdict"]],
+    ]
 
 
 def _across_row(column: str, figures: dict[str, Any]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rig.analyses.bias_text import correction_lines, correction_text
 from rig.display import SIDE_COLOURS
 from rig.errors import InputError
 from rig.model.angles import Angle, Angles
@@ -26,12 +27,13 @@ def summary_html(summary: Summary) -> str:
         if (figures := summary["angles"][column])["measured_share"]
     ]
     facts = [*summary["labels"].values(), f"{summary['frames']} frames in {summary['duration_s']:.1f} s"]
-    notes = "".join(f"<p>{escape(finding['text'])}</p>" for finding in summary["findings"])
+    lines = [*correction_lines(summary), *(finding["text"] for finding in summary["findings"])]
+    notes = "".join(f"<p>{escape(line)}</p>" for line in lines)
     table = pd.DataFrame(rows).to_html(index=False, border=0) if rows else "<p>No angle was measured.</p>"
     return f"<p><b>{escape(summary['name'])}</b>: {escape(', '.join(facts))}</p>{notes}{table}"
 
 
-def curves(time_s: Floats, readings: Angles, names: Sequence[str]) -> Any:
+def curves(time_s: Floats, readings: Angles, names: Sequence[str], summary: Summary) -> Any:
     from plotly.subplots import make_subplots
 
     measured = np.compress(np.isfinite(readings.degrees).any(axis=0), readings.columns).tolist()
@@ -64,6 +66,8 @@ def curves(time_s: Floats, readings: Angles, names: Sequence[str]) -> Any:
             figure.add_scatter(x=time_s, y=degrees, showlegend=side not in in_legend, **look, **cell)
             in_legend.add(side)
     figure.update_xaxes(matches="x", ticksuffix=" s").update_yaxes(ticksuffix="°")
+    if remark := correction_text(summary):
+        figure.update_layout(title={"text": escape(remark, quote=False), "font_size": 13})
     return figure.update_layout(template="simple_white", height=140 + 220 * down)
 
 

@@ -68,6 +68,8 @@ def describe_fit(
 def remarks(fit: ModelFit) -> list[str]:
     """What anyone who reads the model's angles must know."""
     lines = [f"The hip counts from a level pelvis, whose ASIS-PSIS plane leans {LEVEL_PELVIS_DEG:g} degrees."]
+    if name := fit["origin"].get("unused_correction"):
+        lines.append(f"The model follows the points, so its angles are without the lab's correction {name}.")
     if fit["turned_deg"]:
         lines.append(f"The points were turned by {fit['turned_deg']} degrees about Y.")
     for why in dict.fromkeys(fit["not_measured"].values()):

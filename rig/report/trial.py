@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rig.analyses.bias_text import correction_text
 from rig.analyses.registry import analyses_in
 from rig.analyses.signals_text import signals_lines
 from rig.model.angles import Angle, Angles
@@ -68,6 +69,7 @@ def trial_page(result: Result, overlay: str | None = None) -> str:
     return render(
         "trial.html",
         summary=summary,
+        correction=correction_text(summary),
         method=_method(summary),
         checks=_CHECKS,
         focus=[angle for angle in curves if angle.name in {tested.name for tested in focus}],

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from rig.analyses.bias_text import correction_lines
 from rig.analyses.registry import analyses_in
 from rig.analyses.signals_text import signals_lines
 from rig.display import table_text
@@ -40,6 +41,7 @@ def summary_text(summary: Summary) -> str:
         lines.append(str(Problem("smoothed_less", cutoff_hz=summary["cutoff_hz"])))
     if summary["neutral"]:
         lines.append(offsets_text(summary["neutral"]))
+    lines += correction_lines(summary)
     lines += [f"\n{text}" for analysis in analyses_in(summary) if (text := analysis.text(summary))]
     lines += ["", *signals_lines(summary["signals"])] if "signals" in summary else []
     return "\n".join([*lines, *summary["notes"]])

@@ -8,12 +8,14 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from rig.analyses.bias_text import correction_text
 from rig.analyses.movements import MUCH_REFUSED, end_names, task_of
 from rig.analyses.registry import analyses
 from rig.analyses.sheet import ASYMMETRY_FLAG_DEG, ASYMMETRY_FLAG_SHARE, LEAST_NOISE_DEG
 from rig.anatomy import EVERY_ANGLE
 from rig.display import table_text
 from rig.model.angles import Angle
+from rig.model.bias import bias_column, bias_name
 from rig.model.summary import TOO_UNSURE, pose_models_differ
 from rig.model.visit import Cell, Row, Visit, VisitTrial
 from rig.problems import Reader, for_terminal
@@ -73,7 +75,8 @@ def visit_text(visit: Visit) -> str:
         for side, cell in row["sides"].items()
         if (text := _unlike(cell))
     ]
-    below = [*asymmetries, *dict.fromkeys(unlike), *_doubts(visit, "terminal"), *_remarks(visit)]
+    corrected = filter(None, [correction_text(*visit["trials"])])
+    below = [*corrected, *asymmetries, *dict.fromkeys(unlike), *_doubts(visit, "terminal"), *_remarks(visit)]
     return "\n".join(
         [
             *[title] * bool(title),
@@ -97,6 +100,7 @@ def visit_page(visit: Visit) -> str:
     return render(
         "visit.html",
         visit=visit,
+        correction=correction_text(*visit["trials"]),
         movements=movements,
         sections=sections,
         kinds={name: task_of({"movement": rows[0]["movement"]}).kind for name, rows in movements.items()},
@@ -146,7 +150,7 @@ def visit_table(visit: Visit) -> pd.DataFrame:
                 change = cell.get("changes", {}).get(part)
                 record[f"{part}_change_deg"] = change["degrees"] if change else None
                 record[f"{part}_noise_deg"] = change["noise_deg"] if change else None
-            records.append(record)
+            records.append(record | bias_column(cell))
     return pd.DataFrame(records).drop(columns="range_change_deg", errors="ignore")
 
 
@@ -206,6 +210,13 @@ def _unlike(cell: Cell) -> str:
         how = "measured in 3D" if before["method"] == "3d" else "measured with one camera"
     elif cell["definition"]["basis"] != angle.basis:
         how = f"measured another way ({angle.qualifier})"
+    elif bias_name(cell) != bias_name(before):
+        other = "another" if "bias" in cell else "the lab's"
+        how = (
+            f"measured with {other} correction"
+            if "bias" in before
+            else "measured without the lab's correction"
+        )
     elif pose_models_differ(cell, before):
         how = "measured with " + (before["pose_model"] or "another tool's points")
     elif cell["zeroed"] != before["zeroed"]:

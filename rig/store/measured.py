@@ -28,6 +28,8 @@ def measured_bytes(result: Result) -> bytes:
     source = result.source
     arrays = {"version": _VERSION, "time_s": result.time_s}
     arrays |= {name: getattr(result.readings, name) for name in _READINGS}
+    if raw := result.raw_readings:
+        arrays |= {"raw_degrees": raw.degrees, "raw_sd_deg": raw.sd_deg}
     arrays |= timeline_arrays(result.timeline, "timeline_") if result.timeline else {}
     if not isinstance(source, Points):
         arrays |= {} if source.unsmoothed_px is None else {"unsmoothed": source.unsmoothed_px}
@@ -51,6 +53,9 @@ def unrounded(result: Result, folder: Path) -> Result:
             raise ValueError(f"{MEASURED} is of a newer version")
         time_s, source = file["time_s"], result.source
         readings = Angles(result.readings.definitions, *(file[name] for name in _READINGS))
+        if result.raw_readings:
+            raw = replace(readings, degrees=file["raw_degrees"], sd_deg=file["raw_sd_deg"])
+            result = replace(result, raw_readings=raw)
         if isinstance(source, Points):
             source = replace(source, time_s=time_s, xyz_m=file["xyz_m"], reasons=file["point_reasons"])
             if "camera_0_0" in file:

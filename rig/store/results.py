@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from rig.analyses.bias_text import correction_lines
 from rig.analyses.corrections import timeline_of
 from rig.anatomy.bodies import body_of
 from rig.errors import InputError
@@ -41,6 +42,7 @@ OVERLAY = "overlay.mp4"
 
 _READ = ("angles.csv", "angles_sd.csv", "refusals.csv", "points.csv", "picture.csv", MEASURED, ARCHIVE)
 _DERIVED = {"velocities": 2, "velocities_sd": 2, "centre_of_mass": 5, "centre_of_mass_sd": 5}
+_DERIVED |= {"angles_raw": 3, "angles_raw_sd": 3}
 """The tables that not every result has, with their decimals."""
 
 
@@ -89,7 +91,7 @@ def _write_files(result: Result, folder: Path, overlay: str | None) -> None:
         if (table := getattr(result, name)) is not None:
             write_series(folder / f"{name}.csv", table, decimals)
     caveats = [angle.caveat.replace("°", " degrees") for angle in result.readings.definitions if angle.caveat]
-    write_mot(folder / "angles.mot", result.angles, caveats)
+    write_mot(folder / "angles.mot", result.angles, [*correction_lines(result.summary), *caveats])
     if isinstance(source := result.source, PicturePoints):
         write_series(folder / "picture.csv", _picture_table(result, source), decimals=2)
     else:
@@ -199,6 +201,10 @@ def _read(path: Path, exact: bool) -> Result:
         result = Result(angles["time_s"].to_numpy(), readings, summary, source, folder=folder)
         rates = _read_series(folder, "velocities", columns, rows)
         result = replace(result, rates=rates, centre=_read_series(folder, "centre_of_mass", [*"xyz"], rows))
+        if "bias" in summary:
+            if not (raw := _read_series(folder, "angles_raw", columns, rows)):
+                raise ValueError("the raw angles are missing")
+            result = replace(result, raw_readings=replace(readings, degrees=raw.values, sd_deg=raw.sd))
         result = replace(unrounded(result, folder) if exact else result, timeline=stored_timeline(folder))
         if "signals" in summary:
             result = replace(result, kinetics=read_kinetics(folder, summary["signals"]))

@@ -13,6 +13,7 @@ from capture.errors import BadInputError
 from capture.limits import MAX_CAMERAS
 from capture.toml_files import read_toml
 from rig.errors import InputError
+from rig.model.bias import NONE
 
 VERSION = 1
 FILE_NAME = "rig.toml"
@@ -76,6 +77,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     version: int = VERSION
     calibration: _Text | None = None
     model: _Text | None = None
+    bias: _Text | None = None
+    """The lab's own correction, as `rig compare` wrote it."""
     device: Literal["auto", "cpu", "cuda"] | None = None
     board: BoardSettings = BoardSettings()
     capture: CaptureSettings = CaptureSettings()
@@ -86,6 +89,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def calibration_path(self) -> Path:
         """Where the lab's calibration is kept, whether or not there is one yet."""
         return Path(expanduser(self.calibration or "calibration.toml"))  # noqa: PTH111
+
+    @property
+    def bias_path(self) -> Path | None:
+        return Path(self.bias).absolute() if self.bias and self.bias != NONE else None
 
     @property
     def trials_path(self) -> Path:
@@ -106,6 +113,8 @@ def load_settings(folder: Path = Path()) -> Settings:
         for name, table in cameras.items():
             _checked(table, CameraSettings, f"{path}, [cameras.{name}]")
     settings = _checked(tables, Settings, str(path))
+    if settings.bias and settings.bias != NONE:
+        settings = replace(settings, bias=str(folder / expanduser(settings.bias)))  # noqa: PTH111
     if settings.calibration is None:
         return settings
     return replace(settings, calibration=str(folder / settings.calibration_path))

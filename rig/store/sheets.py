@@ -41,7 +41,7 @@ def trial_entry(trial: Found, summary: Summary, results: Path | None) -> VisitTr
     renamed = trial.trial and folder != name_of(trial.trial, folder, trial.subject)
     if page and (renamed or without_labels(str(page.resolve())) != str(page.resolve())):
         page = None
-    return VisitTrial(
+    entry = VisitTrial(
         name=summary["name"],
         movement=trial.labels.get("movement", ""),
         side=trial.labels.get("side", ""),
@@ -58,6 +58,9 @@ def trial_entry(trial: Found, summary: Summary, results: Path | None) -> VisitTr
         findings=[unnamed(finding, trial.path) for finding in summary["findings"]],
         report=_relative(page, Path()) if page and page.is_file() else None,
     )
+    if "bias" in summary:
+        entry["bias"] = summary["bias"]
+    return entry
 
 
 def unnamed(finding: StoredProblem, trial: Path) -> StoredProblem:

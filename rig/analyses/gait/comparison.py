@@ -8,6 +8,7 @@ import numpy as np
 from rig.analyses.gait.summary import mean_cycle, spread
 from rig.analyses.gait.walk import mean_of_seen
 from rig.errors import InputError
+from rig.model.bias import bias_name
 from rig.model.events import OTHER_SIDE, Side
 from rig.model.gait import (
     PASSED_OVER,
@@ -17,6 +18,7 @@ from rig.model.gait import (
     mode_of,
 )
 from rig.model.summary import pose_models_differ
+from rig.problems import Problem
 from triangulate import Floats
 
 PROFILE_ANGLES = (
@@ -75,6 +77,10 @@ def against_earlier(summary: GaitSummary, earlier: GaitSummary) -> GaitSummary:
         raise InputError("previous_is_other_gait", now=mode_of(summary), before=mode_of(earlier))
     if earlier["dates"] and summary["dates"] and max(earlier["dates"]) > max(summary["dates"]):
         raise InputError("previous_gait_is_later", date=max(earlier["dates"]))
+    if bias_name(earlier) != bias_name(summary):
+        note = Problem("previous_corrected_differently")
+        findings = [*summary.get("findings", ()), note.stored()]
+        return {**summary, "notes": [*summary["notes"], note.text], "findings": findings}
     alike = {name: earlier["angles"][name] for name in summary["angles"] if _is_like(earlier, summary, name)}
     compared = summary.copy()
     compared["previous"] = {"dates": earlier["dates"], "parameters": earlier["parameters"], "angles": alike}

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rig.analyses.analysis import Html
+from rig.analyses.bias_text import correction_lines, correction_text
 from rig.analyses.gait.comparison import PROFILE_ANGLES
 from rig.analyses.gait.drawings import cycle_grid, floor_plan, kinetic_grids, step_by_step, timeline
 from rig.analyses.signals_text import signals_lines
@@ -55,6 +56,7 @@ def gait_page(summary: GaitSummary) -> Html:
         for trial in summary["trials"]
     ]
     context = _context(summary)
+    context["correction"] = correction_text(summary)
     return Html(
         "gait/gait.html", context | {"trials": trials, "refusals": _refusals(summary, context["grid"])}
     )
@@ -88,7 +90,9 @@ def gait_text(summary: GaitSummary, kind: str = "") -> str:
     over = [f"Partial Gait Profile Score: {', '.join(scores)}, over {', '.join(_scored(summary))}."]
     notes = for_terminal(summary["notes"], summary.get("findings", ()))
     signals = (line for trial in summary["trials"] for line in _signals_lines(trial))
-    return "\n".join([figures_text(summary, kind), *over * bool(scores), *signals, *notes])
+    return "\n".join(
+        [figures_text(summary, kind), *over * bool(scores), *signals, *correction_lines(summary), *notes]
+    )
 
 
 def _signals_lines(trial: GaitTrial) -> list[str]:

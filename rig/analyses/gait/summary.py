@@ -12,6 +12,7 @@ from rig.analyses.gait.sequence_effect import step_trend
 from rig.analyses.gait.walk import mean_of_seen
 from rig.errors import InputError
 from rig.model.angles import Angle, Angles
+from rig.model.bias import bias_name
 from rig.model.events import OTHER_SIDE, Side, stored
 from rig.model.gait import (
     GAIT_VERSION,
@@ -58,6 +59,8 @@ def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -
             raise InputError("walk_and_run", walk=walk, run=run)
         if (_bases(result), _pose_model(result)) != (_bases(first), _pose_model(first)):
             raise InputError("walks_measured_differently", first=first_name, second=name)
+        if bias_name(result.summary) != bias_name(first.summary):
+            raise InputError("corrected_differently", first=first_name, second=name)
     legs = sorted((gait.leg_m, name) for name, (_, gait) in walks.items() if gait.leg_m)
     if legs and legs[-1][0] > (1 + _LEG_TOLERANCE) * legs[0][0]:
         (short_m, short), (long_m, long) = legs[0], legs[-1]
@@ -98,6 +101,8 @@ def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -
         "notes": list(dict.fromkeys([*zeros, *(note.text for note in notes)])),
         "findings": list({note.text: note.stored() for note in notes}.values()),
     }
+    if "bias" in first.summary:
+        summary["bias"] = first.summary["bias"]
     if kinetics := kinetic_curves(walks.values()):
         summary["kinetics"] = kinetics
     return summary

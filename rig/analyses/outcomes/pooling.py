@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rig.analyses.analysis import Task
+from rig.model.bias import bias_name
 from rig.model.outcomes import Estimate, Outcomes, Pooled, PooledOutcomes, Quantity
 from rig.model.summary import Summary
 
@@ -72,4 +73,5 @@ def _pooled(estimates: Sequence[Estimate], quantity: Quantity) -> Pooled:
 
 def _basis(summary: Summary) -> str:
     way = "in 3D" if summary["method"] == "3d" else "with one camera"
-    return ", ".join(filter(None, [way, summary["settings"].get("model")]))
+    corrected = bias_name(summary) and f"corrected by {bias_name(summary)}"
+    return ", ".join(filter(None, [way, summary["settings"].get("model"), corrected]))

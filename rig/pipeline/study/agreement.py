@@ -7,23 +7,30 @@ from typing import Any
 import numpy as np
 
 from rig.agreement.across_people import FEWEST_PEOPLE, limits_across
+from rig.agreement.bias import AngleFit
+from rig.agreement.comparison import Measurements
 from rig.agreement.errors import difference_deg
 from rig.errors import InputError
+from rig.model.bias import COLUMN, Bias
+from rig.pipeline.study.bias import StudiedTrial, learn_bias, studied_trial
 from rig.problems import Problem
 from rig.store.current import shown_path, shown_problem, summary_as_amended
 from rig.store.point_studies import find_measurements, pair_names, person_in
 from rig.store.trial_names import named_apart
 from triangulate import Floats
 
-Compared = tuple[dict[str, Any], dict[str, tuple[Floats, Floats]]]
-"""One trial's summary, and its pairs of readings."""
+Compared = tuple[dict[str, Any], dict[str, tuple[Floats, Floats]], Measurements]
+"""One trial's summary, its pairs of readings, and what was measured."""
 
 
 def study_agreement(
     measured: Path, reference: Path, compare: Callable[[Path, Path], Compared]
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], Bias | None]:
+    """The summary, and the lab's own correction if the study gives one."""
+    trials: list[dict[str, Any]] = []
+    studied: list[StudiedTrial] = []
     ours, theirs = find_measurements(measured, False), find_measurements(reference, True)
-    pairs, trials = pair_names(ours, theirs), []
+    pairs = pair_names(ours, theirs)
     shown = dict(zip(ours, named_apart([shown_path(ours[name], name) for name in ours]), strict=True))
     left_out = {shown[name]: Problem("reference_missing") for name in ours if name not in pairs}
     for name in sorted(pairs):
@@ -32,7 +39,7 @@ def study_agreement(
             if stored and stored.get("void"):
                 left_out[shown[name]] = Problem("take_void")
                 continue
-            summary, readings = compare(ours[name], theirs[pairs[name]])
+            summary, readings, measurements = compare(ours[name], theirs[pairs[name]])
         except InputError as error:
             left_out[shown[name]] = shown_problem(error, ours[name])
             continue
@@ -44,6 +51,10 @@ def study_agreement(
             column: _extent(*pair) for column, pair in readings.items() if summary["angles"][column]["n"]
         }
         who = {"trial": shown[name], "person": person, "labelled": bool(labels.get("subject"))}
+        if trials and summary[COLUMN] != trials[0][COLUMN]:
+            raise InputError("corrected_differently", first=trials[0]["trial"], second=shown[name])
+        if measurements.result:
+            studied.append(studied_trial(measurements.result, summary, person, bool(labels.get("subject"))))
         file = theirs[pairs[name]]
         called = shown_path(ours[name], str(file))
         notes = [
@@ -60,17 +71,26 @@ def study_agreement(
         )
     adjusted = [trial for trial in trials if trial["adjusted"]]
     unused = [shown_path(path, name) for name, path in theirs.items() if name not in pairs.values()]
-    return {
+    learnt = learn_bias(studied)
+    study = {
         "format_version": 1,
         "measured": str(measured),
         "reference": str(reference),
+        COLUMN: trials[0][COLUMN],
         "angles": _across([(trial["person"], trial["angles"]) for trial in trials]),
         "ranges": _across([(trial["person"], trial["extents"]) for trial in trials]),
         "adjusted": _across([(trial["person"], trial["adjusted"]["angles"]) for trial in adjusted]) or None,
         "trials": trials,
         "left_out": {name: str(cause) for name, cause in left_out.items()},
-        **_worded(_notes(trials, left_out, unused)),
+        "learnt": {angle: _learnt_figures(fit) for angle, fit in learnt.fits.items()},
+        **_worded([*_notes(trials, left_out, unused), *learnt.notes]),
     }
+    return study, learnt.bias
+
+
+def _learnt_figures(fit: AngleFit) -> dict[str, Any]:
+    figures = {name: value for name, value in vars(fit).items() if name != "sds_deg"}
+    return figures | {"biases_deg": list(fit.biases_deg), "sd_deg": max(fit.sds_deg.values(), default=None)}
 
 
 def _extent(measured: Floats, reference: Floats) -> dict[str, float]:

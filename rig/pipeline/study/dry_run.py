@@ -4,6 +4,7 @@ from capture import CaptureError
 from rig.anatomy import built_in_skeletons
 from rig.errors import RigError
 from rig.formats.calibration import read_unit
+from rig.pipeline.bias import choose_bias
 from rig.pipeline.cameras import pairs_text
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.study.jobs import Job, collected_warnings
@@ -32,6 +33,9 @@ def describe(job: Job) -> dict[str, str]:
                 known = (name for name, file in built_in_skeletons().items() if file.joints == joints)
                 skeleton = next(known, f"{len(joints)} named points")
             warnings += trial.notes
+            # A model's files are needed to tell whether the correction is for it.
+            fetched = not (trial.from_videos and needs_fetching(trial.model))
+            lab_bias = trial.lab_bias if fetched else choose_bias(job.options.bias, job.options.default_bias)
     except (RigError, CaptureError, OSError) as error:
         return {"trial": job.name, "problem": str(error)}
     return {
@@ -42,6 +46,7 @@ def describe(job: Job) -> dict[str, str]:
         "unit": (job.options.unit or read_unit(trial.cameras.file)) if trial.cameras.file else "none",
         "skeleton": skeleton,
         "rate": ", ".join(dict.fromkeys(f"{rate_of(time_s):.4g}" for time_s in times_s)) + " Hz",
+        **({"bias": str(lab_bias.path)} if lab_bias else {}),
         "results": f"{job.out} ({'there already' if result_folders(job.out) else 'new'})",
         **({"warning": " ".join(map(str, warnings))} if warnings else {}),
     }

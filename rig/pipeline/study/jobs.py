@@ -11,6 +11,7 @@ from typing import Any
 
 from capture import CaptureError
 from rig.errors import InputError, RigError
+from rig.model.bias import NONE
 from rig.model.summary import Summary
 from rig.pipeline.as_before import flags_of
 from rig.pipeline.opening import OpenTrial, open_for_replay
@@ -59,7 +60,7 @@ def jobs_of(
             trial.path.resolve(),
             folder.resolve(),
         )
-        its = replace(options, neutral=None) if stands else options
+        its = replace(options, neutral=None, bias=NONE) if stands else options
         name = name_of(trial.path, relative.as_posix(), options.labels.get("subject"))
         jobs.append(Job(name.encode(errors="replace").decode(), trial, its, folder, redo))
     jobs.sort(key=lambda job: (job.name, job.trial.path))

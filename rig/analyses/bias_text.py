@@ -15,7 +15,20 @@ def correction_text(*summaries: Mapping[str, Any]) -> str:
     angles = _listed(column for bias in applied for column in bias["angles"])
     people = " and ".join(dict.fromkeys(str(bias["people"]) for bias in applied))
     where = "" if len(applied) == len(summaries) else f", in {len(applied)} of {len(summaries)} trials"
-    return f"This lab's own correction, learnt from {people} people, was applied to {angles}{where}."
+    return f"This lab's own correction of bias, learnt from {people} people, was applied to {angles}{where}."
+
+
+def correction_lines(summary: Mapping[str, Any]) -> list[str]:
+    """For a terminal or a file's header: also by how much, and what it leaves alone. In ASCII."""
+    if "bias" not in summary:
+        return []
+    name, angles = summary["bias"]["name"], summary["bias"]["angles"]
+    taken = ", ".join(f"{column} {angle['bias_deg']:+.1f}" for column, angle in angles.items())
+    return [
+        correction_text(summary),
+        f"Degrees taken off by {name}: {taken}.",
+        "Points, moments, ranges and velocities are the same without it.",
+    ]
 
 
 def _listed(columns: Iterable[str]) -> str:
