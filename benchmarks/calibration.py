@@ -27,7 +27,8 @@ from rig.calibration.held_out import rms
 from rig.calibration.solve import solve
 from rig.formats.calibration import read_calibration, write_calibration
 from rig.pipeline.convert import convert_calibration
-from rig.pipeline.footage import one_thread_each, read_footage
+from rig.pipeline.footage import read_footage
+from rig.pipeline.threads import one_thread_each
 from triangulate import Rig
 from triangulate.rigid import misses_after_alignment
 

@@ -14,7 +14,8 @@ from rig.calibration.board_facts import BoardFacts
 from rig.calibration.held_out import rms
 from rig.calibration.solve import solve
 from rig.calibration.tracks import Footage
-from rig.pipeline.footage import one_thread_each, read_footage
+from rig.pipeline.footage import read_footage
+from rig.pipeline.threads import one_thread_each
 from rig.simulate.board import waved_poses
 from rig.simulate.rigs import surround
 from rig.simulate.sightings import sighted_corners

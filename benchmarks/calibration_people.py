@@ -23,9 +23,9 @@ from rig.errors import RigError
 from rig.formats.calibration import read_calibration
 from rig.kinematics.formulas import pose_angles
 from rig.model.motion import Keypoints, given_points
-from rig.pipeline.footage import one_thread_each
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.options import ReplayOptions
+from rig.pipeline.threads import one_thread_each
 from rig.progress import silent
 from rig.simulate.rigs import surround
 from rig.store.trials import only_trial

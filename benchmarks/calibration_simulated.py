@@ -11,7 +11,7 @@ from calib_boards import Board
 from rig.calibration.moved_by_board import board_scene, moved_by_board
 from rig.calibration.solve import solve
 from rig.calibration.tracks import Footage
-from rig.pipeline.footage import one_thread_each
+from rig.pipeline.threads import one_thread_each
 from rig.simulate.board import waved_poses
 from rig.simulate.rigs import surround
 from rig.simulate.sightings import sighted_corners

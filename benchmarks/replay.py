@@ -1,4 +1,7 @@
-"""Replay of real videos: its error, its overhead, the detector's runs, and how it grows with length."""
+"""Replay of real videos: its error, its overhead, the detector's runs, and how it grows with length.
+
+Arguments choose among `growth`, `accuracy`, `overhead` and `overlay`.
+"""
 
 import os
 import subprocess
@@ -15,7 +18,9 @@ import numpy as np
 import capture
 import rig
 from rig.anatomy.person import LIMB_JOINTS
+from rig.pipeline import replay as pipeline
 from rig.pose.blazepose import BlazePose
+from rig.pose.network import CPU_LANES
 from rig.store.weights import find_weights
 from tests.rig.scenes import distances_mm, limbs_m, reference_limbs_m, unpack_openpose
 
@@ -76,38 +81,63 @@ def detector_text(trial, runs):
     return f"{runs} runs of the detector, {runs / alone:.2f} of the {alone} that cameras by themselves need"
 
 
-def unavoidable(trial, detector_runs):
-    """Decode every video on all cores, then run both networks on ready inputs, as often as replay did."""
+def decoded(trial, colour):
+    """Decode every video, on all cores, and count the frames. `lazy-bgr` converts none of their colours."""
     videos = capture.open_trial(trial).recordings.values()
-    with ThreadPoolExecutor() as pool:
-        frames = sum(
-            pool.map(
-                lambda video: sum(1 for _ in video.frames("bgr", threaded=len(videos) < os.cpu_count())),
-                videos,
-            )
-        )
+
+    def count(video):
+        return sum(1 for _ in video.frames(colour, threaded=len(videos) < os.cpu_count()))
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return sum(pool.map(count, videos))
+
+
+def networks(frames, detector_runs):
+    """Both networks on ready inputs, as often as replay ran them, with all cores busy."""
     model, random = find_weights(MODEL).load("cpu"), np.random.default_rng(0)
-    for network, batch, calls in ((model._landmarks, 16, frames // 16), (model._detector, 1, detector_runs)):
-        pictures = random.random((batch, *network.size, 3), np.float32)
-        for _ in range(calls):
-            network(pictures)
+    for network, batch, calls in ((model._landmarks, 4, frames // 4), (model._detector, 1, detector_runs)):
+        with ThreadPoolExecutor(CPU_LANES) as lanes:
+            list(lanes.map(network, [random.random((batch, *network.size, 3), np.float32)] * calls))
+
+
+def timed(work, *arguments, **options):
+    """Its seconds by the wall and of the processor, and its result."""
+    start = clocks()
+    result = work(*arguments, **options)
+    return clocks() - start, result
+
+
+def ratios(name, seconds, decoding, converting, rest=0):
+    print(f"{name}: {seconds[0]:.1f} s")
+    for floor, what in ((converting + rest, "decoded to BGR"), (decoding + rest, "decoded alone")):
+        print(f"  {what}: {floor[0]:.1f} s, ratio %.2f (%.2f in CPU time)" % tuple(seconds / floor))
 
 
 def overhead(scratch):
-    print()
-    for trial, turns in ((TRIAL, 5), (scratch / f"times-{LONGER}", 1)):
-        seconds = []
+    """A replay against its videos' decoding and the networks. A first one loads numba."""
+    rig.replay(TRIAL, CALIBRATION, model=MODEL)
+    for trial, turns in ((TRIAL, 3), (looped(scratch / "longer", LONGER), 1)):
+        rows = []
         for turn in range(turns):
-            start = clocks()
-            _, runs = counted_replay(trial, CALIBRATION, scratch / f"{trial.name}-{turn}")
-            middle = clocks()
-            unavoidable(trial, runs)
-            seconds.append((middle - start, clocks() - middle))
-        (ours, our_cpu), (floor, floor_cpu) = np.median(seconds, axis=0)
-        print(
-            f"{trial.name}: replay {ours:.1f} s, unavoidable {floor:.1f} s, ratio {ours / floor:.2f} "
-            f"({our_cpu / floor_cpu:.2f} in CPU time); {detector_text(trial, runs)}"
-        )
+            ours, (_, runs) = timed(counted_replay, trial, CALIBRATION, scratch / f"{trial.name}-{turn}")
+            decoding, frames = timed(decoded, trial, "lazy-bgr")
+            rows.append([ours, decoding, timed(decoded, trial, "bgr")[0], timed(networks, frames, runs)[0]])
+        ratios(f"Replay of {frames} frames, against the networks and the videos", *np.median(rows, axis=0))
+        print(f"  {detector_text(trial, runs)}")
+
+
+def overlay(scratch):
+    """Writing the overlay, its own decoding included, against that decoding."""
+    rows, write = [], pipeline.write_overlay
+
+    def compared(*arguments):
+        for _ in range(3):
+            floors = [timed(decoded, TRIAL, colour)[0] for colour in ("lazy-bgr", "bgr")]
+            rows.append([timed(write, *arguments)[0], *floors])
+
+    with mock.patch.object(pipeline, "write_overlay", compared):
+        rig.replay(TRIAL, CALIBRATION, scratch / "overlay", model=MODEL, overlay=True)
+    ratios("The overlay, against the videos", *np.median(rows, axis=0))
 
 
 def clocks():
@@ -149,5 +179,6 @@ def growth(scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        for part in (growth, accuracy, overhead):
-            part(Path(folder))
+        parts = {part.__name__: part for part in (growth, accuracy, overhead, overlay)}
+        for name in sys.argv[1:] or parts:
+            parts[name](Path(folder))

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capture.errors import BadInputError
-from capture.pictures import Colour, Picture
-from capture.recording import Recording, Video, scan_video
+from capture.lazy_picture import LazyPicture
+from capture.pictures import Picture
+from capture.recording import Reading, Recording, Video, scan_video
 
 # From the HERO6 on, GH01nnnn or GX01nnnn is followed by GH02nnnn. Before it, GOPRnnnn by GP01nnnn.
 # Users and GoPro Labs put a camera's name before or after that.
@@ -85,8 +86,8 @@ class ChapteredVideo(Recording):
         return self.chapters[0].unstretched_size
 
     def _pictures(
-        self, colour: Colour, wanted: NDArray[np.bool_], threaded: bool
-    ) -> Iterator[tuple[int, Picture]]:
+        self, colour: Reading, wanted: NDArray[np.bool_], threaded: bool
+    ) -> Iterator[tuple[int, Picture | LazyPicture]]:
         for start, video in self._numbered():
             if (its := wanted[start : start + len(video)]).any():
                 for index, picture in video._pictures(colour, its, threaded):

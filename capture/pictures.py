@@ -1,6 +1,7 @@
 """Decoded frames as arrays, the way up that a player shows them."""
 
 import math
+import threading
 from typing import Literal, NamedTuple
 
 import av
@@ -50,11 +51,11 @@ class Orientation(NamedTuple):
 _AS_STORED = Orientation()
 
 
-class Converter:
-    """Keeps FFmpeg's conversion tables from one frame to the next. One per thread."""
+class Converter(threading.local):
+    """Keeps FFmpeg's conversion tables from one frame to the next, for each thread that calls it."""
 
     def __init__(self) -> None:
-        self._reformatter = VideoReformatter()
+        self._reformatter, self._resizer = VideoReformatter(), VideoReformatter()
 
     def __call__(
         self, frame: av.VideoFrame, colour: Colour, orientation: Orientation = _AS_STORED, width: int = 0
@@ -70,5 +71,16 @@ class Converter:
             rows = np.asarray(plane, np.uint8)[: plane.line_size * plane.height].reshape(plane.height, -1)
             # A copy, since the decoder predicts later frames from this memory.
             return orientation.apply(rows[:, : plane.width]).copy()
-        picture = self._reformatter.reformat(frame, format=_FORMATS[colour]).to_ndarray()
-        return np.ascontiguousarray(orientation.apply(np.asarray(picture, np.uint8)))
+        return np.ascontiguousarray(orientation.apply(self.as_stored(frame, colour)))
+
+    def as_stored(self, frame: av.VideoFrame, colour: Colour) -> Picture:
+        """A view of FFmpeg's memory, in which the rows may lie apart."""
+        converted = self._reformatter.reformat(frame, format=_FORMATS[colour], threads=1)
+        return np.asarray(converted.to_ndarray(), np.uint8)
+
+    def resized(self, frame: av.VideoFrame, orientation: Orientation, size: tuple[int, int]) -> Picture:
+        """In BGR, at this width and height as shown. It is averaged, so that it does not alias."""
+        # Converting the colours in the same step takes up to three times as long.
+        first = frame.format.name if frame.format.name.startswith("yuv") else _FORMATS["bgr"]
+        small = self._resizer.reformat(frame, *orientation.size(size), first, interpolation="AREA", threads=1)
+        return orientation.apply(self.as_stored(small, "bgr"))

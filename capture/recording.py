@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, overload
 
 import av
 import numpy as np
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from capture.containers import open_input
 from capture.errors import BadInputError
+from capture.lazy_picture import LazyPicture
 from capture.limits import check_size
 from capture.mp4_boxes import has_speed_edits
 from capture.pictures import Colour, Converter, Orientation, Picture
@@ -25,6 +26,9 @@ from capture.speed import Speed, read_speed
 from capture.start_times import start_by_date, timecode_seconds
 
 log = logging.getLogger(__name__)
+
+Reading = Literal[Colour, "lazy-bgr"]
+"""The last gives a `LazyPicture` for a video with square pixels, and otherwise BGR."""
 
 _LONGEST_GROUP = 600
 """Packets after a keyframe. Past this they are decoded rather than held, wanted or not."""
@@ -63,9 +67,17 @@ class Recording(ABC):
         """False for images, whose `time_s` only counts frames at a made-up 30 Hz."""
         return True
 
+    @overload
     def frames(
-        self, colour: Colour = "bgr", only: Iterable[int] | None = None, threaded: bool = True
-    ) -> Iterator[tuple[int, Picture]]:
+        self, colour: Colour = ..., only: Iterable[int] | None = ..., threaded: bool = ...
+    ) -> Iterator[tuple[int, Picture]]: ...
+    @overload
+    def frames(
+        self, colour: Reading, only: Iterable[int] | None = ..., threaded: bool = ...
+    ) -> Iterator[tuple[int, Picture | LazyPicture]]: ...
+    def frames(
+        self, colour: Reading = "bgr", only: Iterable[int] | None = None, threaded: bool = True
+    ) -> Iterator[tuple[int, Picture | LazyPicture]]:
         """Index and picture of every frame, or of those in `only`, in rising order.
 
         A damaged frame is left out with a warning; the frames after it keep their indices. A caller
@@ -91,8 +103,8 @@ class Recording(ABC):
 
     @abstractmethod
     def _pictures(
-        self, colour: Colour, wanted: NDArray[np.bool_], threaded: bool
-    ) -> Iterator[tuple[int, Picture]]: ...
+        self, colour: Reading, wanted: NDArray[np.bool_], threaded: bool
+    ) -> Iterator[tuple[int, Picture | LazyPicture]]: ...
 
 
 class _Layout(NamedTuple):
@@ -117,8 +129,11 @@ class Video(Recording):
 
     def picture_of(self, frame: av.VideoFrame, convert: Converter, colour: Colour) -> Picture | None:
         """None for a frame of another size, whose pixels would be taken for those of the calibrated one."""
-        fits = (frame.width, frame.height) == self._layout.stored_size
-        return convert(frame, colour, self.orientation, self._layout.square_width) if fits else None
+        width = self._layout.square_width
+        return convert(frame, colour, self.orientation, width) if self._fits(frame) else None
+
+    def _fits(self, frame: av.VideoFrame) -> bool:
+        return (frame.width, frame.height) == self._layout.stored_size
 
     @cached_property
     def _layout(self) -> _Layout:
@@ -142,16 +157,21 @@ class Video(Recording):
         return self.orientation.size(self._layout.stored_size)
 
     def _pictures(
-        self, colour: Colour, wanted: NDArray[np.bool_], threaded: bool
-    ) -> Iterator[tuple[int, Picture]]:
-        convert = Converter()
-        last = -1
+        self, colour: Reading, wanted: NDArray[np.bool_], threaded: bool
+    ) -> Iterator[tuple[int, Picture | LazyPicture]]:
+        convert, last = Converter(), -1
         for count, frame in enumerate(self._decoded(wanted, threaded)):
             index = count if self.reordered_blindly or frame.pts is None else frame.pts
-            is_wanted = last < index < len(self) and wanted[index]
-            if is_wanted and (picture := self.picture_of(frame, convert, colour)) is not None:
-                last = index
-                yield index, picture
+            if not (last < index < len(self) and wanted[index] and self._fits(frame)):
+                continue
+            last, width = index, self._layout.square_width
+            if colour == "lazy-bgr" and width == frame.width:
+                yield index, LazyPicture(frame, convert, self.orientation)
+            else:
+                yield (
+                    index,
+                    convert(frame, "bgr" if colour == "lazy-bgr" else colour, self.orientation, width),
+                )
 
     def _decoded(self, wanted: NDArray[np.bool_], threaded: bool) -> Iterator[av.VideoFrame]:
         frames = self._needed(wanted, threaded, skip=True)
@@ -243,11 +263,11 @@ class Images(Recording):
         raise BadInputError(f"None of the images in {self.path} can be read. Check that they open.")
 
     def _pictures(
-        self, colour: Colour, wanted: NDArray[np.bool_], threaded: bool
-    ) -> Iterator[tuple[int, Picture]]:
+        self, colour: Reading, wanted: NDArray[np.bool_], threaded: bool
+    ) -> Iterator[tuple[int, Picture | LazyPicture]]:
         import cv2
 
-        flag = {"grey": cv2.IMREAD_GRAYSCALE, "rgb": cv2.IMREAD_COLOR_RGB, "bgr": cv2.IMREAD_COLOR}[colour]
+        flag = {"grey": cv2.IMREAD_GRAYSCALE, "rgb": cv2.IMREAD_COLOR_RGB}.get(colour, cv2.IMREAD_COLOR)
         for index in np.flatnonzero(wanted).tolist():
             # cv2.imread can't open every path on Windows.
             encoded = np.fromfile(self.files[index], np.uint8)

@@ -24,7 +24,8 @@ from rig.calibration.picture_sizes import fit_to_pictures
 from rig.calibration.verdict import Tape, judge
 from rig.errors import InputError
 from rig.pipeline.board_search import Searched
-from rig.pipeline.footage import footage_for, one_thread_each, open_footage, read_footage
+from rig.pipeline.footage import footage_for, open_footage, read_footage
+from rig.pipeline.threads import one_thread_each
 from rig.progress import Progress, silent
 from rig.report.page import packed_plotly
 from rig.store.calibrations import filmed_at

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 import capture
 from calib_boards import Board, BoardError, identify
@@ -27,6 +26,7 @@ from rig.calibration.picture_sizes import fit_to_pictures
 from rig.calibration.tracks import Footage
 from rig.errors import InputError
 from rig.pipeline.board_search import BATCH, Search, Searched, workers
+from rig.pipeline.threads import one_thread_each
 from rig.problems import Problem
 from rig.progress import Progress, silent
 from rig.store.cards import card_folders
@@ -48,18 +48,6 @@ def board_errors() -> Iterator[None]:
         yield
     except (BoardError, capture.BadInputError) as error:
         raise InputError(error) from error
-
-
-@contextmanager
-def one_thread_each() -> Iterator[None]:
-    """Our threads share out the work. The libraries' own would fight them, and vary the order of sums."""
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        cv2.setNumThreads(threads)
 
 
 def identify_board(path: str | Path, size: tuple[int, int] | None = None) -> Board:

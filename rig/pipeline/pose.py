@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
@@ -16,6 +17,7 @@ from capture import Recording
 from rig.anatomy import skeleton_of
 from rig.calibration.picture_sizes import likeliest_fit
 from rig.model.motion import Keypoints
+from rig.pipeline.threads import one_thread_each
 from rig.pose.crops import tilt_of
 from rig.pose.inference import find_keypoints
 from rig.pose.model import PoseModel
@@ -65,7 +67,9 @@ def estimate_keypoints(
     def find(cameras: list[str]) -> None:
         guide = RigGuide(rig, skeleton_of(model().joints), keypoints(but=cameras)) if rig else None
         films, leans = [videos[c] for c in cameras], [tilts[c] for c in cameras]
-        with damage_to([video.path for video in films]) as warnings:
+        # Another package's model may depend on its libraries' threads.
+        threads = nullcontext() if weights.plugin else one_thread_each()
+        with threads, damage_to([video.path for video in films]) as warnings:
             found = find_keypoints(films, model(), leans, progress, guide)
         for camera, video, view in zip(cameras, films, found, strict=True):
             damage = " ".join(warning for warning in warnings if warning.startswith(video.path.name))

@@ -11,9 +11,10 @@ from rig.calibration.picture_sizes import fit_to_pictures
 from rig.calibration.verdict import Tape
 from rig.errors import InputError
 from rig.model.motion import Keypoints
-from rig.pipeline.footage import footage_for, one_thread_each, shows_a_board
+from rig.pipeline.footage import footage_for, shows_a_board
 from rig.pipeline.opening import OpenTrial, open_for_replay
 from rig.pipeline.options import ReplayOptions
+from rig.pipeline.threads import one_thread_each
 from rig.progress import Progress, silent
 from rig.store.calibrations import calibrated_with, filmed_at
 from rig.store.lenses import LensFiles, check_sizes_known, given_lenses

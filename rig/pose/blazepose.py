@@ -8,8 +8,7 @@ from scipy.special import expit
 
 from rig.anatomy import built_in_skeletons
 from rig.errors import InputError
-from rig.model.motion import Picture
-from rig.pose.model import Region, Sighting
+from rig.pose.model import AnyPicture, Region, Sighting
 from rig.pose.network import Network, Tensor
 from triangulate import Floats
 
@@ -31,12 +30,12 @@ class BlazePose:
         self.joints = built_in_skeletons()["blazepose"].joints
         self.device = landmarks.device
 
-    def detect(self, picture: Picture, tilt_rad: float) -> list[Region]:
+    def detect(self, picture: AnyPicture, tilt_rad: float) -> list[Region]:
         size, longest = self._detector.size, max(picture.shape[:2])
         # Shrunk first, with averaging: sampling a tenth of the pixels would alias a face away.
         scale = min(1.0, 2 * size[0] / longest)
         small = np.asarray(
-            cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8
+            cv2.resize(np.asarray(picture), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8
         )
         whole = Region(np.array(small.shape[1::-1]) / 2, longest * scale, tilt_rad)
         shown = whole.crop(small, size)[None, ..., ::-1].astype(np.float32)
@@ -49,7 +48,7 @@ class BlazePose:
         kept = likely[list(cv2.dnn.NMSBoxes(faces[likely].tolist(), chances[likely].tolist(), 0, 0.3))]
         return [_region(*whole.to_picture(anchors[i] + boxes[i, 2:4], size) / scale) for i in kept]
 
-    def estimate(self, crops: Sequence[tuple[Picture, Region]]) -> list[Sighting | None]:
+    def estimate(self, crops: Sequence[tuple[AnyPicture, Region]]) -> list[Sighting | None]:
         size = self._landmarks.size
         batch = np.stack(
             [cv2.cvtColor(region.crop(picture, size), cv2.COLOR_BGR2RGB) for picture, region in crops]

@@ -5,7 +5,7 @@ import warnings
 import cv2
 import numpy as np
 
-from rig.model.motion import Picture
+from rig.pose.model import AnyPicture, part_around
 from triangulate import Floats
 
 # Each garment is sampled between two lines of the body. Thighs, since shorts and skirts leave shanks bare.
@@ -26,16 +26,19 @@ def garment_corners(joints: tuple[str, ...]) -> list[int]:
     return [joints.index(name) for name in names] if {*names} <= {*joints} else []
 
 
-def garment_colours(picture: Picture, corners_px: Floats) -> Floats:
+def garment_colours(picture: AnyPicture, corners_px: Floats) -> Floats:
     """(garment, 3): the median of a few pixels of each, in CIELAB. NaN if it is not all in the picture."""
     left, right = corners_px.reshape(2, 2, 2, 1, 1, 2).transpose(2, 0, 1, 3, 4, 5)
     lines = left + _ACROSS[:, None] * (right - left)
     at = np.rint(lines[:, 0] + _DOWN * (lines[:, 1] - lines[:, 0])).reshape(2, -1, 2)
     whole = ((at >= 0) & (at < picture.shape[1::-1])).all(axis=(1, 2))
-    x, y = np.where(whole[:, None, None], at, 0).astype(int).transpose(2, 0, 1)
-    middle = np.sort(picture[y, x], axis=1)[:, at.shape[1] // 2]
-    colours = cv2.cvtColor(middle[None].astype(np.float32) / 255, cv2.COLOR_BGR2Lab)[0]
-    return np.where(whole[:, None], colours, np.nan)
+    colours = np.full((len(at), 3), np.nan)
+    if whole.any():
+        part, corner = part_around(picture, at[whole].reshape(-1, 2))
+        x, y = (at[whole] - corner).astype(int).transpose(2, 0, 1)
+        middle = np.sort(part[y, x], axis=1)[:, at.shape[1] // 2]
+        colours[whole] = cv2.cvtColor(middle[None].astype(np.float32) / 255, cv2.COLOR_BGR2Lab)[0]
+    return colours
 
 
 def usual_colours(colours: Floats) -> Floats:

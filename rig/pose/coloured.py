@@ -7,7 +7,7 @@ import numpy as np
 
 from rig.anatomy import built_in_skeletons
 from rig.model.motion import Picture
-from rig.pose.model import Region, Sighting
+from rig.pose.model import AnyPicture, Region, Sighting
 from triangulate import Floats
 
 _VIVID = np.array([0, 150, 150]), np.array([255, 255, 255])
@@ -22,11 +22,11 @@ class ColouredJoints:
     def __init__(self) -> None:
         self.joints = built_in_skeletons()["coloured-joints"].joints
 
-    def detect(self, picture: Picture, tilt_rad: float) -> list[Region]:
+    def detect(self, picture: AnyPicture, tilt_rad: float) -> list[Region]:
         return [Region(np.array(picture.shape[1::-1]) / 2, max(picture.shape[:2]))]
 
-    def estimate(self, crops: Sequence[tuple[Picture, Region]]) -> list[Sighting | None]:
-        found = [(self._balls(picture), region) for picture, region in crops]
+    def estimate(self, crops: Sequence[tuple[AnyPicture, Region]]) -> list[Sighting | None]:
+        found = [(self._balls(np.asarray(picture)), region) for picture, region in crops]
         return [Sighting(pixels, region) if np.isfinite(pixels).any() else None for pixels, region in found]
 
     def _balls(self, picture: Picture) -> Floats:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rig.errors import InputError
-from rig.model.motion import MOST_PEOPLE, Picture
-from rig.pose.model import PoseModel, Region, Sighting
+from rig.model.motion import MOST_PEOPLE
+from rig.pose.model import AnyPicture, PoseModel, Region, Sighting
 from triangulate import Floats
 
 # Without a word from the detector, a crop is shown to it from close up, and at last dropped.
@@ -24,7 +24,7 @@ _CLEARLY_MORE_JOINTS = 1.15
 # Each a `_mismatch`. A detection needs no crop of its own under the first, and confirms one under the second.
 _SAME_REGION, _CONFIRMS = 0.1, 0.25
 
-Frame = tuple[float, Picture]
+Frame = tuple[float, AnyPicture]
 
 
 @dataclass(eq=False)
@@ -56,7 +56,7 @@ class Follower:
         self._retries: dict[Crop | None, tuple[int, float]] = {}
         """By person: how many close-ups were tried lately, and when the next may be."""
 
-    def search(self, time_s: float, picture: Picture) -> None:
+    def search(self, time_s: float, picture: AnyPicture) -> None:
         """Run the detector on the whole picture."""
         self.searched_s, found = time_s, self._model.detect(picture, self.tilt_rad)
         if not (found or self.crops or self._tilt_known):
@@ -75,7 +75,7 @@ class Follower:
         """Those of the `missing` that are worth a look now."""
         return [(person, region) for person, region in self.missing if self._may_retry(person, time_s)]
 
-    def take_up(self, person: Crop | None, sighting: Sighting, time_s: float, picture: Picture) -> None:
+    def take_up(self, person: Crop | None, sighting: Sighting, time_s: float, picture: AnyPicture) -> None:
         """Follow whom the pose network saw where someone was missing, if the detector sees them too.
 
         The network can imagine a person in any crop, and would imagine them just where they were expected.
@@ -85,7 +85,7 @@ class Follower:
         if not followed and self._seen_close_up(person, region, time_s, picture):
             self.crops.append(Crop(region, time_s, time_s, sighting.pixels))
 
-    def drop_unconfirmed(self, time_s: float, picture: Picture) -> None:
+    def drop_unconfirmed(self, time_s: float, picture: AnyPicture) -> None:
         for crop in self.crops:
             doubted = time_s - crop.confirmed_s >= _DOUBTED_S and self._may_retry(crop, time_s)
             if doubted and self._seen_close_up(crop, crop.region, time_s, picture):
@@ -119,7 +119,7 @@ class Follower:
     def _may_retry(self, person: Crop | None, time_s: float) -> bool:
         return person not in self._retries or time_s >= self._retries[person][1]
 
-    def _seen_close_up(self, person: Crop | None, region: Region, time_s: float, picture: Picture) -> bool:
+    def _seen_close_up(self, person: Crop | None, region: Region, time_s: float, picture: AnyPicture) -> bool:
         tried = self._retries.get(person, (0, time_s))[0]
         self._retries[person] = tried + 1, time_s + _RETRY_S[min(tried, len(_RETRY_S) - 1)]
         height_px = region.height_px * _CLOSE_UP_MARGINS[tried % len(_CLOSE_UP_MARGINS)]

@@ -10,19 +10,20 @@ from typing import Literal, Protocol
 import numpy as np
 
 from rig.anatomy import skeleton_of
-from rig.model.motion import Keypoints, Picture
+from rig.model.motion import Keypoints
 from rig.model.skeleton import Skeleton
+from rig.pose.blazepose import BlazePose
 from rig.pose.clothing import garment_colours, garment_corners
 from rig.pose.crops import BLOCK_S, Guide, Tracker
-from rig.pose.model import PoseModel, Region, Sighting
+from rig.pose.model import AnyPicture, PoseModel, Region, Sighting
+from rig.pose.network import CPU_LANES
+from rig.pose.rtmpose import RTMPose
 from rig.progress import Progress, silent
 from rig.signal.sampling import rate_of
 from triangulate import Floats, Ints
 
 # With the block being decoded ahead, about three times this many bytes of pictures are held.
 _BLOCK_BYTES = 50 * 2**20
-# On a CPU, some crops are cut while the network runs on others. A GPU wants all in one batch.
-_CPU_LANES = 2
 
 
 class FrameSource(Protocol):
@@ -32,7 +33,9 @@ class FrameSource(Protocol):
     def time_s(self) -> Floats: ...
     @property
     def size(self) -> tuple[int, int]: ...
-    def frames(self, colour: Literal["bgr"], *, threaded: bool) -> Iterator[tuple[int, Picture]]: ...
+    def frames(
+        self, colour: Literal["bgr", "lazy-bgr"], *, threaded: bool
+    ) -> Iterator[tuple[int, AnyPicture]]: ...
 
 
 @dataclass(eq=False)
@@ -40,15 +43,17 @@ class _Feed:
     video: FrameSource
     counts: Iterator[int]
     """Of the frames in each block."""
-    stream: Iterator[tuple[int, Picture]]
+    stream: Iterator[tuple[int, AnyPicture]]
     frame: list[int] = field(default_factory=list)
     pixels: list[Floats] = field(default_factory=list)
     colours: list[Floats] = field(default_factory=list)
 
-    def next_block(self) -> list[tuple[int, Picture]]:
+    def next_block(self) -> list[tuple[int, AnyPicture]]:
         return list(itertools.islice(self.stream, next(self.counts, 1)))
 
-    def keep(self, block: list[tuple[int, Picture]], found: list[list[Floats]], corners: list[int]) -> None:
+    def keep(
+        self, block: list[tuple[int, AnyPicture]], found: list[list[Floats]], corners: list[int]
+    ) -> None:
         for (index, picture), people in zip(block, found, strict=True):
             self.frame += [index] * len(people)
             self.pixels += people
@@ -66,11 +71,11 @@ class _InLanes:
     def __init__(self, model: PoseModel, lanes: Executor) -> None:
         self._model, self._lanes, self.joints, self.device = model, lanes, model.joints, model.device
 
-    def detect(self, picture: Picture, tilt_rad: float) -> list[Region]:
+    def detect(self, picture: AnyPicture, tilt_rad: float) -> list[Region]:
         return self._model.detect(picture, tilt_rad)
 
-    def estimate(self, crops: Sequence[tuple[Picture, Region]]) -> list[Sighting | None]:
-        each = -(-len(crops) // _CPU_LANES)
+    def estimate(self, crops: Sequence[tuple[AnyPicture, Region]]) -> list[Sighting | None]:
+        each = -(-len(crops) // CPU_LANES)
         parts = (crops[start : start + each] for start in range(0, len(crops), each))
         return [sighting for part in self._lanes.map(self._model.estimate, parts) for sighting in part]
 
@@ -85,14 +90,17 @@ def find_keypoints(
     """Everyone whom `model` sees in each recording."""
     with (
         ThreadPoolExecutor(min(len(recordings), os.cpu_count() or 1), "decode") as decoders,
-        ThreadPoolExecutor(_CPU_LANES, "pose") as lanes,
+        ThreadPoolExecutor(CPU_LANES, "pose") as lanes,
     ):
         most = _BLOCK_BYTES // sum(3 * video.size[0] * video.size[1] for video in recordings)
         counts = _block_counts([video.time_s for video in recordings], most)
         # With a video for each core, more threads only hold more frames.
         threaded = len(recordings) < (os.cpu_count() or 1)
+        # These networks read a picture only through its crops, so the rest of it need not be converted.
+        # A GPU would wait for that, so there the decoders convert all of it beforehand.
+        lazy = isinstance(model, BlazePose | RTMPose) and model.device == "cpu"
         cameras = [
-            _Feed(v, iter(n.tolist()), v.frames("bgr", threaded=threaded))
+            _Feed(v, iter(n.tolist()), v.frames("lazy-bgr" if lazy else "bgr", threaded=threaded))
             for v, n in zip(recordings, counts, strict=True)
         ]
         tracker = Tracker(_InLanes(model, lanes) if model.device == "cpu" else model, tilts_rad, guide)

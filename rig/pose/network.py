@@ -1,6 +1,7 @@
 """An ONNX graph on the CPU or a CUDA GPU, fed in batches."""
 
 import logging
+import os
 from functools import cache
 from typing import Any
 
@@ -17,6 +18,8 @@ DEVICES = ("auto", "cpu", "cuda")
 _CUDA_BATCH = 16
 # On a CPU, larger batches only push the activations out of the cache.
 _CPU_BATCH = 4
+CPU_LANES = 2
+"""Batches that run at once on a CPU, so that some crops are cut while the network runs on others."""
 
 Tensor = NDArray[np.float32]
 
@@ -98,6 +101,8 @@ def _session(graph: bytes, providers: list[str]) -> Any:
     options = onnxruntime.SessionOptions()
     # Its errors are raised as well as logged.
     options.log_severity_level = 4
+    # The lanes share the cores. With more threads than cores, a run costs a quarter more.
+    options.intra_op_num_threads = max(1, (os.cpu_count() or 1) // CPU_LANES)
     # A thread that spins while it waits takes its core from the video decoders.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # Left to itself, onnxruntime moves to the CPU when CUDA fails, on opening or in any later run.

@@ -7,9 +7,8 @@ import numpy as np
 
 from rig.anatomy import built_in_skeletons
 from rig.errors import InputError
-from rig.model.motion import Picture
 from rig.pose.extent import room_for_body
-from rig.pose.model import Region, Sighting, turning
+from rig.pose.model import AnyPicture, Region, Sighting, turning
 from rig.pose.network import Network
 from triangulate import Floats
 
@@ -36,8 +35,8 @@ class RTMPose:
             raise InputError("not_rtmpose", shapes=shapes)
         self.joints = built_in_skeletons()[_SKELETONS[count]].joints
 
-    def detect(self, picture: Picture, tilt_rad: float) -> list[Region]:
-        centre = np.array(picture.shape[1::-1]) / 2
+    def detect(self, picture: AnyPicture, tilt_rad: float) -> list[Region]:
+        picture, centre = np.asarray(picture), np.array(picture.shape[1::-1]) / 2
         width, height = np.rint(np.abs(turning(tilt_rad)) @ (2 * centre)).astype(int).tolist()
         whole = Region(centre, height, tilt_rad)
         upright = whole.crop(picture, (width, height), _LETTERBOX) if tilt_rad else picture
@@ -56,7 +55,7 @@ class RTMPose:
             for box in corners
         ]
 
-    def estimate(self, crops: Sequence[tuple[Picture, Region]]) -> list[Sighting | None]:
+    def estimate(self, crops: Sequence[tuple[AnyPicture, Region]]) -> list[Sighting | None]:
         size = self._pose.size
         batch = np.stack(
             [cv2.cvtColor(region.crop(picture, size), cv2.COLOR_BGR2RGB) for picture, region in crops]

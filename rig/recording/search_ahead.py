@@ -22,7 +22,7 @@ from capture import Capture
 from capture.growing import frames_as_stored
 from capture.take import Take
 from rig.pipeline.board_search import Searched, Sightings, search_growing, workers
-from rig.pipeline.footage import one_thread_each
+from rig.pipeline.threads import one_thread_each
 from rig.recording.replay_queue import yield_to_recording
 
 

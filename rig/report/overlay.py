@@ -1,18 +1,22 @@
 """Skeletons drawn on the cameras' pictures: the overlay video, and the picture of who is who."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
+from concurrent.futures import Executor, ThreadPoolExecutor
+from itertools import repeat
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from capture import Recording
+from capture.lazy_picture import LazyPicture
 from rig.model.motion import Picture, PicturePoints, Points
 from rig.model.skeleton import Skeleton
 from rig.progress import Progress
 from rig.report.drawing import draw_caption, draw_skeleton, mosaic, tile_size
+from rig.report.video_file import write_video
 from rig.signal.sampling import rate_of
 from rig.sync.synchronise import Synchronised
 from rig.tracking.subjects import Candidate
@@ -21,6 +25,8 @@ from triangulate import Floats, Rig
 WHO_IS_WHO = "who-is-who.jpg"
 
 _OVERLAY_PX = 1920, 1080
+# The encoder's quality. It keeps about 40 dB of real videos.
+_OVERLAY_CRF = 27
 _PORTRAIT_PX = 1600, 420
 
 _Crops = Mapping[str, tuple[float, float]]
@@ -37,26 +43,25 @@ def write_overlay(
     crops: _Crops,
 ) -> None:
     """All views side by side, a frame for each row of the results, with what was measured drawn on."""
-    import av
-
     sizes = _sizes(rig, seen)
     columns, tile = tile_size(list(sizes.values()), _OVERLAY_PX)
-    streams = {name: _pictures(videos.get(name), seen, name, seen.time_s) for name in sizes}
-    rate = Fraction(rate_of(seen.time_s) or 1).limit_denominator(1001)
-    with av.open(str(path.absolute()), "w", options={"movflags": "faststart"}) as container:
-        video = container.add_stream("libx264", rate, {"preset": "veryfast", "g": str(math.ceil(rate))})
-        codec = video.codec_context
-        codec.width, codec.height = columns * tile[0], math.ceil(len(sizes) / columns) * tile[1]
-        codec.pix_fmt = "yuv420p"
+
+    def tiles(name: str) -> Iterator[Picture]:
+        for frame, picture in enumerate(_pictures(videos.get(name), seen, name, seen.time_s)):
+            pixels = _measured_pixels(source, rig, name, frame)
+            yield _tile(picture, crops.get(name), sizes[name], tile, pixels, source.skeleton, name)
+
+    def mosaics(pool: Executor) -> Iterator[Picture]:
+        """The cameras' next tiles are made while these are encoded."""
+        streams = [tiles(name) for name in sizes]
+        ahead = pool.map(next, streams, repeat(None))
         for frame in range(len(seen.time_s)):
-            tiles = []
-            for name, stream in streams.items():
-                pixels = _measured_pixels(source, rig, name, frame)
-                picture = _uncropped(next(stream), crops.get(name), sizes[name])
-                tiles.append(_tile(picture, sizes[name], tile, pixels, source.skeleton, name))
-            container.mux(video.encode(av.VideoFrame.from_ndarray(mosaic(tiles, columns), "bgr24")))
+            ready, ahead = list(ahead), pool.map(next, streams, repeat(None))
+            yield mosaic(ready, columns)
             progress("Drawing the overlay", frame + 1, len(seen.time_s))
-        container.mux(video.encode())
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        write_video(path, mosaics(pool), seen.time_s, _OVERLAY_CRF)
 
 
 def who_is_who(
@@ -75,7 +80,8 @@ def who_is_who(
             picture = next(_pictures(videos.get(name), seen, name, seen.time_s[[candidate.frame]]))
             tiles.append(
                 _tile(
-                    _uncropped(picture, crops.get(name), sizes[name]),
+                    picture,
+                    crops.get(name),
                     sizes[name],
                     tile,
                     pixels,
@@ -107,7 +113,7 @@ def _sizes(rig: Rig | None, seen: Synchronised) -> dict[str, tuple[int, int]]:
 
 def _pictures(
     video: Recording | None, seen: Synchronised, name: str, time_s: Floats
-) -> Iterator[Picture | None]:
+) -> Iterator[Picture | LazyPicture | None]:
     """The video's frame nearest to each instant; None where it has none near."""
     if video is None or not len(video):
         yield from (None for _ in time_s)
@@ -115,7 +121,7 @@ def _pictures(
     video_s = seen.trial_time_s(name, video.time_s)
     nearest = np.searchsorted((video_s[1:] + video_s[:-1]) / 2, time_s)
     near = np.abs(video_s[nearest] - time_s) <= 1 / (rate_of(video_s) or 1)
-    frames = video.frames("bgr", nearest[near])
+    frames = video.frames("lazy-bgr", nearest[near], threaded=len(seen.keypoints) < (os.cpu_count() or 1))
     index, picture = -1, None
     for wanted, is_near in zip(nearest, near, strict=True):
         while is_near and index < wanted:
@@ -123,16 +129,9 @@ def _pictures(
         yield picture if is_near and index == wanted else None
 
 
-def _uncropped(
-    picture: Picture | None, corner: tuple[float, float] | None, size: tuple[int, int]
-) -> Picture | None:
-    if picture is None or corner is None:
-        return picture
-    return np.asarray(cv2.warpAffine(picture, np.column_stack([np.eye(2), corner]), size), np.uint8)
-
-
 def _tile(
-    picture: Picture | None,
+    picture: Picture | LazyPicture | None,
+    corner: tuple[float, float] | None,
     size: tuple[int, int],
     tile: tuple[int, int],
     pixels: Floats,
@@ -142,8 +141,18 @@ def _tile(
     scale = min(tile[0] / size[0], tile[1] / size[1])
     width, height = (max(1, int(side * scale)) for side in size)
     canvas = np.full((tile[1], tile[0], 3), 40, np.uint8)
-    if picture is not None:
-        canvas[:height, :width] = cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
+    if picture is not None and corner is None:
+        canvas[:height, :width] = _resized(picture, (width, height))
+    elif picture is not None:
+        part = _resized(picture, (math.ceil(scale * picture.shape[1]), math.ceil(scale * picture.shape[0])))
+        shift = np.column_stack([np.eye(2), scale * np.array(corner)])
+        canvas[:height, :width] = cv2.warpAffine(part, shift, (width, height))
     draw_skeleton(canvas, (pixels + 0.5) * scale - 0.5, skeleton)
     draw_caption(canvas, caption)
     return canvas
+
+
+def _resized(picture: Picture | LazyPicture, size: tuple[int, int]) -> Picture:
+    if isinstance(picture, LazyPicture):
+        return picture.resized(size)
+    return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)

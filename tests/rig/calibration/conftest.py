@@ -5,7 +5,7 @@ from calib_boards import Board
 from capture import group_by_time
 from rig.calibration.held_out import rms
 from rig.calibration.tracks import Footage
-from rig.pipeline.footage import one_thread_each
+from rig.pipeline.threads import one_thread_each
 from rig.simulate.board import waved_poses
 from rig.simulate.sightings import sighted_corners
 from triangulate.rigid import misses_after_alignment

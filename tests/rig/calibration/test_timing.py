@@ -13,7 +13,7 @@ from rig.calibration.checks import checks_of
 from rig.calibration.picture_sizes import fit_to_pictures
 from rig.calibration.solve import solve
 from rig.calibration.verdict import judge
-from rig.pipeline.footage import one_thread_each
+from rig.pipeline.threads import one_thread_each
 from rig.simulate.rigs import surround
 from triangulate import Timing
 
