@@ -18,6 +18,8 @@ _FALSE_GAIN_CHANCE = 0.05
 """That a study with no bias at all gives a correction for any angle."""
 _FALSE_SPLIT_CHANCE = 0.01
 """That sides with one bias get two. It is strict, since two would show as an asymmetry in everyone."""
+_LEAST_SPLIT_DEG = 1.0
+"""Sides that differ by less share one bias, since no page would show the difference."""
 _LEAST_GAIN_DEG = 0.5
 """Of the RMSE. Pages show whole degrees, so a smaller gain or loss is not worth a correction."""
 _LEAST_GAIN_SHARE = 0.1
@@ -119,7 +121,8 @@ def _biases(means: Floats) -> tuple[Floats, float, bool]:
     apart = by_side[:, 0] - by_side[:, 1]
     apart = apart[np.isfinite(apart)]
     # One person fewer must do, since the cross-validation leaves one out.
-    if len(apart) >= FEWEST_PEOPLE - 1 and _p_value(apart) < _FALSE_SPLIT_CHANCE:
+    differ = len(apart) >= FEWEST_PEOPLE - 1 and abs(apart.mean()) > _LEAST_SPLIT_DEG
+    if differ and _p_value(apart) < _FALSE_SPLIT_CHANCE:
         p_values = [_p_value(side[np.isfinite(side)]) for side in by_side.T]
         return _mean(by_side, axis=0), min(2 * min(p_values), 1.0), True
     by_person = _mean(by_side, axis=1)

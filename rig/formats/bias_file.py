@@ -9,7 +9,9 @@ import msgspec
 from capture.atomic import atomic_write
 from capture.errors import BadInputError
 from capture.toml_files import read_toml, toml_text
+from rig.anatomy import EVERY_ANGLE
 from rig.errors import InputError
+from rig.model.angles import by_column
 from rig.model.bias import VERSION, Bias
 
 _PREFACE = """\
@@ -28,11 +30,16 @@ def read_bias(path: Path) -> Bias:
     if not path.is_file():
         raise InputError("bias_file_missing", path=path)
     try:
-        return msgspec.convert(read_toml(path, VERSION), Bias)
+        bias = msgspec.convert(read_toml(path, VERSION), Bias)
     except BadInputError as error:
         raise InputError(error) from error
     except msgspec.ValidationError as error:
         raise InputError("bias_file_unusable", path=path, cause=str(error).replace("`$.", "`")) from None
+    # A mistyped name would leave its angle raw, with no word of it.
+    named = {*bias.angles, *(column for studied in bias.conditions for column in studied.sd_deg)}
+    if not bias.method.skeleton and (unknown := sorted(named - by_column(EVERY_ANGLE).keys())):
+        raise InputError("bias_angle_unknown", path=path, column=unknown[0])
+    return bias
 
 
 def write_bias(bias: Bias, folder: Path) -> Path:
@@ -44,6 +51,11 @@ def write_bias(bias: Bias, folder: Path) -> Path:
             if read_bias(path).digest == bias.digest:
                 return path
     folder.mkdir(parents=True, exist_ok=True)
+    tables = msgspec.to_builtins(bias)
+    # The writer would put the conditions first, and they are the longest and the least read.
+    conditions = [toml_text({"conditions": [studied]}) for studied in tables.pop("conditions")]
     with atomic_write(path) as draft:
-        draft.write_text(_PREFACE + toml_text(msgspec.to_builtins(bias)), encoding="utf-8", newline="\n")
+        draft.write_text(
+            _PREFACE + "\n".join([toml_text(tables), *conditions]), encoding="utf-8", newline="\n"
+        )
     return path

@@ -66,6 +66,7 @@ class Conditions(Struct, frozen=True, forbid_unknown_fields=True):
     """How the study's trials of one movement went, and the error that remained in them."""
 
     movement: str
+    """For the reader alone. A trial is matched by how it went, and not by its label."""
     people: Annotated[int, Meta(ge=FEWEST_PEOPLE)]
     cameras: tuple[int, int]
     """How many were used; 0 for a file of points."""
@@ -88,9 +89,11 @@ class Bias(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def digest(self) -> str:
-        """Of its content, so that comments, line endings and the file's name make no difference."""
-        content = json.dumps(msgspec.to_builtins(self), sort_keys=True)
-        return "sha256:" + hashlib.sha256(content.encode()).hexdigest()
+        """Of its content. Comments, line endings and the names of the file and its movements don't count."""
+        content = msgspec.to_builtins(self)
+        for studied in content["conditions"]:
+            del studied["movement"]
+        return "sha256:" + hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
     @property
     def name(self) -> str:

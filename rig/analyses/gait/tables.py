@@ -11,6 +11,7 @@ from rig.analyses.event_lists import events_table
 from rig.analyses.gait.cycles import PERCENTS
 from rig.analyses.gait.page import PAGE, gait_page
 from rig.analyses.gait.summary import Walks
+from rig.model.bias import bias_column
 from rig.model.gait import PARAMETERS_OF, GaitFigures, GaitSummary
 
 
@@ -51,11 +52,11 @@ def strides_table(walks: Walks) -> pd.DataFrame:
         for name, (_, gait) in walks.items()
         for number, stride in enumerate(gait.strides, start=1)
     ]
-    (_, gait), *_ = walks.values()
+    (first, gait), *_ = walks.values()
     figures = PARAMETERS_OF[gait.mode]
     errors = [f"{figure}_sd" for figure in figures] if gait.mode == "run" else []
     columns = ["side", "start_s", "end_s", *figures, "left_out", "trial", "stride", *errors]
-    return pd.DataFrame(rows, columns=columns).round(4)
+    return pd.DataFrame(rows, columns=columns).round(4).assign(**bias_column(first.summary))
 
 
 def cycles_table(walks: Walks) -> pd.DataFrame:
@@ -68,7 +69,9 @@ def cycles_table(walks: Walks) -> pd.DataFrame:
         for name, (_, gait) in walks.items()
         for number, (stride, cycle) in enumerate(zip(gait.strides, gait.cycles, strict=True), start=1)
     ]
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=keys)
+    (first, _), *_ = walks.values()
+    table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=keys)
+    return table.assign(**bias_column(first.summary))
 
 
 def study_rows(figures: GaitFigures, movement: str) -> list[dict[str, object]]:

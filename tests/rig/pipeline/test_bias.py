@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pytest
 
 import rig
@@ -13,18 +14,23 @@ from rig.formats.trc import write_trc
 from rig.kinematics.conditions import conditions_of, conditions_over, method_of
 from rig.model.bias import MeasuringMethod
 from rig.model.motion import given_points
+from rig.pipeline.as_before import open_as_before
 from rig.pipeline.compare import compare
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.options import ReplayOptions, lab_defaults
 from rig.pipeline.scoring.takes import read_take
 from rig.pipeline.update import update, update_as_before
 from rig.pipeline.visit import visit
+from rig.recording.live_angles import LiveAngles
 from rig.report.visit import visit_page, visit_table
 from rig.simulate.body import SKELETON
+from rig.simulate.filming import SimulatedCamera
 from rig.simulate.rigs import UP, surround
 from rig.simulate.walk import walk
 from rig.store.settings import load_settings
+from rig.store.sheets import write_visit
 from rig.store.trials import only_trial
+from tests.rig.attempts import as_points, drop_jump
 from tests.rig.lab_studies import moving, truth
 from tests.rig.scenes import write_trial
 
@@ -132,6 +138,8 @@ def test_the_file_is_never_overwritten_and_is_the_same_however_it_is_saved(lab, 
     for old, new in (("= -8.0", "= nan"), ("bias_deg =", "bais_deg ="), ("people = 6", "people = 2")):
         file.write_text(text.replace(old, new), "utf-8")
         assert refused(read_bias, file) == "bias_file_unusable"
+    file.write_text(text.replace("angles.knee_flexion_l", "angles.knee_flexon_l"), "utf-8")
+    assert refused(read_bias, file) == "bias_angle_unknown"
     file.write_text(text.replace("version = 1", "version = 2"), "utf-8")
     with pytest.raises(rig.InputError, match="Update surround-rig"):
         read_bias(file)
@@ -185,11 +193,45 @@ def test_walks_are_pooled_and_compared_only_under_one_correction(lab, tmp_path):
     now = rig.gait(tmp_path / "walk.trc", tmp_path / "now", bias=file, previous=tmp_path / "before")
     assert (now.cycles[KNEE] - raw.cycles[KNEE]).dropna().to_numpy() == pytest.approx(8, abs=0.02)
     assert "previous" not in now.summary and SAID in (tmp_path / "now/gait.html").read_text("utf-8")
+    for name in ("strides.csv", "cycles.csv"):
+        assert set(pd.read_csv(tmp_path / "now" / name)["lab_correction"]) == {read_bias(file).name}
     assert (
         refused(rig.gait, tmp_path / "walk.trc", bias=file, reference=tmp_path / "controls") == "no_control"
     )
     both = [result for report in (raw, now) for result, _ in report.walks.values()]
     assert refused(rig.gait, both) == "corrected_differently"
+
+
+def test_a_jump_s_knee_figures_follow_the_correction_and_show_no_change_from_raw_ones(lab, data, tmp_path):
+    write_trc(file := tmp_path / "jump.trc", as_points(drop_jump(data)).source)
+    labels = {"subject": "new", "movement": "drop-jump"}
+    raw = rig.angles_from_file(file, tmp_path / "raw", labels=labels)
+    bias = rewritten(lab, tmp_path, method=method_of(raw))
+    result = rig.angles_from_file(file, labels=labels, bias=bias)
+    figures = [f"{KNEE}_contact_deg", f"{KNEE}_peak_deg", "height_m"]
+    assert (result.outcomes[figures] - raw.outcomes[figures]).iloc[0].tolist() == pytest.approx(
+        [8, 8, 0], abs=0.01
+    )
+    assert set(result.outcomes["lab_correction"]) == {read_bias(bias).name}
+    write_visit(visit([tmp_path / "raw"]), tmp_path / "sheet")
+    (pooled,) = visit([tmp_path / "raw"], [tmp_path / "sheet"], options=ReplayOptions(bias=bias))["outcomes"]
+    peak = pooled["figures"][figures[1]]
+    assert peak["value"] - peak["before"] == pytest.approx(8, abs=0.01) and "change" not in peak
+
+
+@pytest.mark.long
+def test_live_angles_have_the_lab_s_correction_and_say_so(lab, tmp_path):
+    cameras, cameras_rig = [SimulatedCamera("person", index, 3) for index in range(3)], surround(3)
+    rig.write_calibration(calibration := tmp_path / "calibration.toml", cameras_rig)
+    bias = rewritten(lab, tmp_path, method=MeasuringMethod("videos", "3d", False, "coloured-joints"))
+    sizes, pictures = [camera.size for camera in cameras], [camera.picture_at(0.5) for camera in cameras]
+    raw, moment = (
+        LiveAngles(calibration, cameras_rig.names, sizes, "coloured-joints", "cpu", file).measure(
+            pictures, [0.5] * 3
+        )
+        for file in (None, bias)
+    )
+    assert moment.angles[KNEE] - raw.angles[KNEE] == pytest.approx(8) and SAID in moment.notes[-1].text
 
 
 @pytest.mark.long
@@ -214,6 +256,11 @@ def test_a_replay_takes_it_from_the_settings_and_its_results_follow_the_file(lab
     replayed(replace(usual, labels={"movement": "walk"}))
     assert rig.read_results(trial).angles_raw.equals(result.angles_raw)
     assert rig.read_results(trial).angles.equals(result.angles)
+    # An amendment alone must not bring in a file that has changed since.
+    kept = file.read_text("utf-8")
+    file.write_text(kept.replace("-8.0", "-7.0"), "utf-8")
+    assert refused(open_as_before, files, rig.read_results(trial).summary, usual, False) == "made_otherwise"
+    file.write_text(kept, "utf-8")
     update_as_before(files, ReplayOptions(), asked=True)
     assert "bias" not in rig.read_results(trial).summary and not (files.results / "angles_raw.csv").exists()
     assert replayed(usual) == ("bias",)
