@@ -45,9 +45,3 @@ def checked_times(time_s: Floats, lines: list[int], path: Path) -> Floats:
     if bad.any():
         raise InputError("time_not_rising", path=path, line=lines[int(bad.argmax())])
     return time_s
-
-
-def rows_text(values: Floats, formats: list[str], separator: str, gap: str) -> str:
-    """Lines of numbers. One format call a row is several times as fast as pandas' writer."""
-    line = separator.join(formats) + "\n"
-    return "".join(line % tuple(row) for row in values.tolist()).replace("nan", gap)

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from rig.errors import InputError
-from rig.formats.markers import checked_times, rows_text
-from rig.formats.tables import cells_of, key, numbers, read_text
+from rig.formats.markers import checked_times
+from rig.formats.tables import key, numbers, read_text, split_cells
+from rig.formats.text_rows import timed, write_rows
 
 
 def read_mot(path: Path, to_degrees: bool = True) -> pd.DataFrame:
@@ -18,7 +19,7 @@ def read_mot(path: Path, to_degrees: bool = True) -> pd.DataFrame:
     if "endheader" not in keys:
         raise InputError("not_mot", path=path)
     start = keys.index("endheader") + 1
-    cells = cells_of(enumerate(map(str.split, lines[start:]), start=start + 1), path)
+    cells = split_cells(lines[start:], None, path, first_line=start + 1)
     if len(cells) < 2 or key(cells.iloc[0].iloc[0]) != "time":
         raise InputError("mot_without_table", path=path)
     if (short := (cells == "").any(axis="columns")).any():
@@ -50,7 +51,5 @@ def write_mot(
         "endheader",
         "\t".join(["time", *angles.columns[1:]]),
     ]
-    body = rows_text(
-        angles.to_numpy(), ["%.6f", *[f"%.{decimals}f"] * (angles.shape[1] - 1)], "\t", gap="nan"
-    )
-    path.write_text("\n".join(header) + "\n" + body, encoding="utf-8", newline="\n")
+    values, head = angles.to_numpy(np.float64), "\n".join(header) + "\n"
+    write_rows(path, head, len(values), lambda rows: timed(values[rows], decimals), "\t", gap="nan")

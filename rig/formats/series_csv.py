@@ -9,8 +9,9 @@ import pandas as pd
 from rig.anatomy import canonical_names, is_human, skeleton_of
 from rig.errors import InputError
 from rig.formats.keypoints import deeplabcut
-from rig.formats.markers import MarkerTable, checked_times, rows_text
+from rig.formats.markers import MarkerTable, checked_times
 from rig.formats.tables import as_text, key, numbers, read_table, read_text
+from rig.formats.text_rows import csv_line, timed, write_rows
 from rig.model.motion import Points, given_points
 from rig.units import METRES
 from triangulate import Floats, Ints
@@ -102,10 +103,8 @@ def read_points_csv(path: Path, fps: float | None = None) -> MarkerTable:
 
 def write_series(path: Path, table: pd.DataFrame, decimals: int) -> None:
     """`time_s`, then numbers, with an empty cell for NaN."""
-    header = pd.DataFrame(columns=[as_text(name) for name in table.columns])
-    formats = ["%.6f", *[f"%.{decimals}f"] * (table.shape[1] - 1)]
-    body = rows_text(table.to_numpy(np.float64), formats, ",", gap="")
-    path.write_text(header.to_csv(index=False, lineterminator="\n") + body, encoding="utf-8", newline="\n")
+    header, values = csv_line([as_text(name) for name in table.columns]), table.to_numpy(np.float64)
+    write_rows(path, header, len(values), lambda rows: timed(values[rows], decimals), ",")
 
 
 def points_of(table: pd.DataFrame) -> Points:

@@ -1,22 +1,26 @@
 """Tables as people save them: CSV with any usual separator, or Excel; and the CSV that we write.
 
-A table is a DataFrame of stripped text whose index is each row's line in the file, for messages.
+A table is a DataFrame of stripped text whose index is each row's line in the file, for messages. Arrow
+holds the text, so that a long table is split, stripped and read as numbers without a Python object a cell.
 """
 
 import csv
-import io
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from rig.cores import slices
 from rig.errors import InputError
+from rig.formats.text_rows import csv_line, in_fewest_digits, write_rows
 from triangulate import Floats
 
 DEGREE_MARK = "(?i:°|º|deg|degrees)"
@@ -25,6 +29,10 @@ DEGREE_MARK = "(?i:°|º|deg|degrees)"
 LARGEST_NUMBER = 1e20
 """No time, length or angle is this large in any unit, and sums of such numbers' squares would overflow."""
 
+_TEXT = pa.large_string()
+_ROW = pa.large_list(_TEXT)
+_LINES_AT_ONCE = 2000
+"""So many lines are split together. Their cells then stay in the processor's cache."""
 _EXCEL_ROWS = 2**20
 _WORKBOOKS = (".xlsx", ".xlsm")
 _BLANKS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "–", "—")
@@ -50,17 +58,18 @@ def rows_in(path: Path) -> Iterable[tuple[int, Sequence[str]]]:
     """Each line's number and its cells, for a table too long to hold whole. Of a workbook, one sheet."""
     if path.suffix.lower() in _WORKBOOKS:
         return next((rows for rows in _workbook_rows(path).values() if any(any(row) for _, row in rows)), [])
-    return _text_rows(path)
+    return _text_rows(*_text_lines(path), path)
 
 
 def cells_of(rows: Iterable[tuple[int, Sequence[str]]], path: Path) -> pd.DataFrame:
     """A table from (line, cells) pairs, without the empty rows."""
-    kept = {line: row for line, raw in rows if any(row := [cell.strip() for cell in raw])}
-    width = max(map(len, kept.values()), default=0)
-    if width * len(kept) > 10**6 + 10 * sum(map(len, kept.values())):
-        widest = next(line for line, row in kept.items() if len(row) == width)
-        raise InputError("row_too_wide", path=path, line=widest, width=width)
-    return pd.DataFrame([row + [""] * (width - len(row)) for row in kept.values()], list(kept), dtype=object)
+    by_line = dict(rows)
+    return _table(list(by_line), [pa.array(by_line.values(), _ROW)], path)
+
+
+def split_cells(lines: Sequence[str], separator: str | None, path: Path, first_line: int = 1) -> pd.DataFrame:
+    """A table from lines in which no cell is quoted. With no `separator`, any white space parts the cells."""
+    return _table(range(first_line, first_line + len(lines)), _split(lines, separator), path)
 
 
 def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> pd.DataFrame:
@@ -88,14 +97,13 @@ def key(name: str) -> str:
 
 def numbers(cells: pd.DataFrame, path: Path) -> Floats:
     """(row, column) values, NaN where blank. A decimal comma is read as a point, unless both are in use."""
-    text = cells.to_numpy(dtype=object)
-    values = np.empty(text.shape)
-    with_comma, with_point = None, False
-    for column, series in enumerate(text.T):
+    columns = [pa.array(column, _TEXT) for _, column in cells.items()]
+    values, with_comma = np.empty(cells.shape[::-1]).T, None
+    for column, text in enumerate(columns):
         try:
-            values[:, column] = np.where(series == "", "nan", series).astype(np.float64)
+            values[:, column] = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
         except ValueError:
-            for row, cell in enumerate(series):
+            for row, cell in enumerate(text.to_pylist()):
                 try:
                     values[row, column] = _number(cell)
                 except ValueError:
@@ -108,12 +116,13 @@ def numbers(cells: pd.DataFrame, path: Path) -> Floats:
                     ) from None
                 if with_comma is None and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
                     with_comma = (cells.index[row], cell)
-        with_point = with_point or "." in "".join(series)
-    if with_comma and with_point:
+    values[np.isinf(values)] = np.nan
+    if with_comma and any(pc.any(pc.match_substring(text, ".")).as_py() for text in columns):
         raise InputError("comma_ambiguous", path=path, line=with_comma[0], cell=with_comma[1])
-    for row, column in np.argwhere(np.isfinite(values) & (abs(values) > LARGEST_NUMBER))[:1]:
-        raise InputError("cell_not_a_measurement", path=path, line=cells.index[row], cell=text[row, column])
-    return np.where(np.isfinite(values), values, np.nan)
+    for row, column in np.argwhere(abs(values) > LARGEST_NUMBER)[:1]:
+        cell = cells.iloc[row, column]
+        raise InputError("cell_not_a_measurement", path=path, line=cells.index[row], cell=cell)
+    return np.ascontiguousarray(values)
 
 
 def is_number(cell: str) -> bool:
@@ -132,10 +141,24 @@ def as_text(cell: str) -> str:
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Numbers as they are, so round them first; NaN as an empty cell; text as text."""
-    safe = table.rename(columns=as_text)
-    for name in safe.select_dtypes(exclude="number"):
-        safe[name] = safe[name].map({v: as_text(v) if isinstance(v, str) else v for v in safe[name].unique()})
-    safe.to_csv(path, index=False, encoding="utf-8", errors="replace", lineterminator="\n")
+
+    def cells(rows: slice) -> list[Any]:
+        return [_csv_cells(column) for _, column in table.iloc[rows].items()]
+
+    write_rows(path, csv_line([as_text(name) for name in table.columns]), len(table), cells, ",")
+
+
+def _csv_cells(column: "pd.Series[Any]") -> Any:
+    if column.dtype == np.float64:
+        values = column.to_numpy()
+        # A whole number keeps its point, so that its column is still read as one of floats.
+        ending = pc.if_else((values == np.rint(values)) & (abs(values) < 1e10), ".0", "")
+        return pc.binary_join_element_wise(in_fewest_digits(values), ending, "")
+    codes, distinct = pd.factorize(column.array)
+    texts = (as_text(value) if isinstance(value, str) else str(value) for value in distinct)
+    # A line of one empty cell would be quoted, so each text is followed by another cell.
+    quoted = [csv_line([text, ""]).removesuffix(",\n").encode(errors="replace") for text in texts]
+    return pa.array(quoted, pa.string()).take(pa.array(codes, mask=codes < 0))
 
 
 def json_ready(content: Any) -> Any:
@@ -150,11 +173,51 @@ def json_ready(content: Any) -> Any:
 
 
 def _sheets(path: Path) -> dict[str, pd.DataFrame]:
-    rows = _workbook_rows(path) if path.suffix.lower() in _WORKBOOKS else {"": list(_text_rows(path))}
-    sheets = {name: cells for name in rows if not (cells := cells_of(rows[name], path)).empty}
-    if not sheets:
+    if path.suffix.lower() in _WORKBOOKS:
+        sheets = {name: cells_of(rows, path) for name, rows in _workbook_rows(path).items()}
+    else:
+        sheets = {"": _text_cells(path)}
+    if all(cells.empty for cells in sheets.values()):
         raise InputError("table_empty", path=path)
-    return {name: cells.loc[:, (cells != "").any()] for name, cells in sheets.items()}
+    return {name: cells.loc[:, (cells != "").any()] for name, cells in sheets.items() if not cells.empty}
+
+
+def _split(lines: Sequence[str], separator: str | None) -> Iterator[Any]:
+    """Arrow's lists of cells, a block of lines at a time."""
+    for block in slices(len(lines), _LINES_AT_ONCE):
+        text = pa.array(lines[block], _TEXT)
+        yield (
+            pc.split_pattern(text, separator)
+            if separator
+            else pc.utf8_split_whitespace(pc.utf8_trim_whitespace(text))
+        )
+
+
+def _table(lines: Sequence[int], blocks: Iterable[Any], path: Path) -> pd.DataFrame:
+    """From each row's line, and blocks of Arrow's lists. Empty rows are left out, and short ones padded."""
+    index: list[int] = []
+    parts, read, cell_count, width, widest = [], 0, 0, 0, 0
+    for rows in blocks:
+        cells, bounds = pc.utf8_trim_whitespace(rows.flatten()), rows.offsets.to_numpy()
+        filled = np.flatnonzero(pc.binary_length(cells).to_numpy())
+        kept = np.flatnonzero(np.diff(np.searchsorted(filled, bounds)))
+        starts, widths = bounds[kept], np.diff(bounds)[kept]
+        if widths.max(initial=0) > width:
+            width, widest = int(widths.max()), lines[read + kept[widths.argmax()]]
+        index += [lines[row] for row in (read + kept).tolist()]
+        read, cell_count = read + len(rows), cell_count + widths.sum()
+        if width * len(index) > 10**6 + 10 * cell_count:
+            raise InputError("row_too_wide", path=path, line=widest, width=width)
+        places = np.arange(width)[:, None]
+        by_column = cells.take(pa.array((starts + places).ravel(), mask=(widths <= places).ravel()))
+        parts.append((by_column.fill_null(""), len(kept)))
+
+    def column(place: int) -> Any:
+        # An earlier block may have been narrower.
+        chunks = [part[place * count :][:count] or pa.array([""] * count, _TEXT) for part, count in parts]
+        return pd.arrays.ArrowStringArray(pa.chunked_array(chunks, _TEXT))
+
+    return pd.DataFrame({place: column(place) for place in range(width)}, index, copy=False)
 
 
 def _under_header(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -179,12 +242,30 @@ def _number(cell: str) -> float:
     return float(re.sub(f"{DEGREE_MARK}$", "", cell).replace(",", ".").replace("−", "-"))
 
 
-def _text_rows(path: Path) -> Iterator[tuple[int, Sequence[str]]]:
+def _text_lines(path: Path) -> tuple[list[str], str]:
+    """The lines of a CSV file, and the separator of its cells."""
     text = re.sub(r"\Asep=.", "", read_text(path))
-    lines = [line for line in text[:200_000].splitlines()[:50] if line.strip()]
+    first = [line for line in text[:200_000].splitlines()[:50] if line.strip()]
     # Commas come last, since a file with another separator may have them in every number.
-    separator = next((mark for mark in "\t;|" if 2 * sum(mark in line for line in lines) > len(lines)), ",")
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    marks = (mark for mark in "\t;|" if 2 * sum(mark in line for line in first) > len(first))
+    return text.removesuffix("\n").split("\n"), next(marks, ",")
+
+
+def _text_cells(path: Path) -> pd.DataFrame:
+    """The lines up to the last quote have to be parsed. The rest, usually all, need only be split."""
+    lines, separator = _text_lines(path)
+    last_quoted = max((number for number, line in enumerate(lines, start=1) if '"' in line), default=0)
+    parsed: dict[int, Sequence[str]] = {}
+    for line, row in _text_rows(lines, separator, path):
+        parsed[line] = row
+        if line >= last_quoted:
+            break
+    blocks = chain([pa.array(parsed.values(), _ROW)], _split(lines[line:], separator))
+    return _table([*parsed, *range(line + 1, len(lines) + 1)], blocks, path)
+
+
+def _text_rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[tuple[int, Sequence[str]]]:
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
     try:
         yield from ((reader.line_num, row) for row in reader)
     except csv.Error as error:

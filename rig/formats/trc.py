@@ -2,12 +2,14 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rig.errors import InputError
-from rig.formats.markers import NO_VERTICAL, Y_UP, MarkerTable, checked_times, rows_text
-from rig.formats.tables import cells_of, key, numbers, read_text
+from rig.formats.markers import NO_VERTICAL, Y_UP, MarkerTable, checked_times
+from rig.formats.tables import key, numbers, read_text, split_cells
+from rig.formats.text_rows import timed, with_decimals, write_rows
 from rig.model.motion import Points
 from rig.signal.sampling import rate_of
 
@@ -15,7 +17,7 @@ from rig.signal.sampling import rate_of
 def read_trc(path: Path) -> MarkerTable:
     text = read_text(path)
     lines = text.splitlines()
-    cells = cells_of(enumerate((line.split("\t") for line in lines), start=1), path)
+    cells = split_cells(lines, "\t", path)
     head = cells.head(20).to_numpy().tolist()
     starts = [key(row[0]) for row in head]
     if "frame" not in starts or "datarate" not in starts[: starts.index("frame")]:
@@ -59,9 +61,11 @@ def write_trc(path: Path, points: Points) -> None:
         "\t\t" + "".join(f"X{n}\tY{n}\tZ{n}\t" for n in range(1, count + 1)),
         "",
     ]
-    values = np.column_stack(
-        [np.arange(frames) + 1, points.time_s, points.stood_up(Y_UP).reshape(frames, -1)]
-    )
-    # OpenSim's reader drops a row's last cell if it is empty, so each row ends in a tab.
-    body = rows_text(values, ["%d", "%.6f", *[f"%.{points.decimals}f"] * (3 * count), ""], "\t", gap="")
-    path.write_text("\n".join(header) + "\n" + body, encoding="utf-8", newline="\n")
+    values = np.column_stack([points.time_s, points.stood_up(Y_UP).reshape(frames, -1)])
+    frame_numbers, decimals = np.arange(1, frames + 1, dtype=np.float64), points.decimals
+
+    def cells(rows: slice) -> list[Any]:
+        # OpenSim's reader drops a row's last cell if it is empty, so each row ends in a tab.
+        return [with_decimals(frame_numbers[rows], 0), *timed(values[rows], decimals), ""]
+
+    write_rows(path, "\n".join(header) + "\n", frames, cells, "\t")

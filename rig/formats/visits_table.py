@@ -36,7 +36,7 @@ def read_visits(path: Path) -> tuple[pd.DataFrame, list[str]]:
     Visits, measures and sides may each be in a column of their own, or in the names of the value columns.
     """
     table = read_table(path, _is_header, "a column named subject (or patient, participant, id)")
-    table = table.rename(columns=key)
+    table = table.rename(columns=key).astype(object)
     subject = next(name for name in _SUBJECT if name in table)
     footer = table[subject].map(key).isin(_FOOTER)
     notes = [f"Rows passed over as no person's: {', '.join(table[subject][footer])}."] * bool(footer.any())

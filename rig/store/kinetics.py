@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from rig.formats.markers import rows_text
 from rig.formats.series_csv import write_series
 from rig.formats.tables import as_text
+from rig.formats.text_rows import csv_line, in_fewest_digits, with_decimals, write_rows
 from rig.model.kinetics import Contact, Curves, Kinetics, SignalFigures
 from rig.model.result import Result
 from rig.model.signals import Mark, Plate, SignalChannel, SignalStream
@@ -23,8 +23,6 @@ ARCHIVE = "signals.npz"
 
 _VERSION = 1
 _PLATE_SERIES = ("time_s", "force_n", "moment_nm", "surface_m")
-_ROWS_AT_ONCE = 20_000
-"""An hour of EMG is a gigabyte as text, so it is written in pieces."""
 
 
 def write_kinetics(result: Result, folder: Path) -> None:
@@ -110,12 +108,10 @@ def _arrays(kinetics: Kinetics) -> Mapping[str, Any]:
 def _write_stream(path: Path, stream: SignalStream) -> None:
     """Under the file's own labels, each with its unit in brackets."""
     labels = (f"{c.label} ({c.unit})" if c.unit else c.label for c in stream.channels)
-    header = pd.DataFrame(columns=["time_s", *map(as_text, labels)]).to_csv(index=False, lineterminator="\n")
-    formats = ["%.6f", *["%.7g"] * len(stream.channels)]
-    with path.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
-        file.write(header)
-        for start in range(0, len(stream.time_s), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            file.write(
-                rows_text(np.column_stack([stream.time_s[rows], stream.values[rows]]), formats, ",", gap="")
-            )
+
+    def cells(rows: slice) -> list[Any]:
+        # The seven digits of a 32-bit float are more than any amplifier gives.
+        channels = stream.values[rows].T.astype(np.float32)
+        return [with_decimals(stream.time_s[rows], 6), *map(in_fewest_digits, channels)]
+
+    write_rows(path, csv_line(["time_s", *map(as_text, labels)]), len(stream.time_s), cells, ",")
