@@ -7,10 +7,11 @@ axes or unit and needs no ray to be in front of an image plane.
 import numpy as np
 
 from triangulate.arrays import Bools, Floats, Ints
-from triangulate.jit import compiled
+from triangulate.jit import compiled, inner
+from triangulate.point_normals import normal_matrices, symmetric_inverses
 
 
-@compiled
+@inner
 def _meet(origins: Floats, rays: Floats, i: int, used: Bools) -> tuple[float, float, float]:
     """Solve sum(I - d d') x = sum(I - d d') o for point `i`, over its used rays."""
     xx = xy = xz = yy = yz = zz = bx = by = bz = 0.0
@@ -62,18 +63,18 @@ def residual_vectors_m(origins: Floats, rays: Floats, points: Floats) -> Floats:
 def residuals_m(origins: Floats, rays: Floats, points: Floats) -> Floats:
     """(camera, ...): the lengths of `residual_vectors_m`."""
     flat = np.ascontiguousarray(rays).reshape(len(rays), -1, 3), np.ascontiguousarray(points).reshape(-1, 3)
-    return _distances(origins, *flat).reshape(rays.shape[:-1])
+    distances = np.empty(flat[0].shape[:2])
+    _distances(origins, *flat, distances)
+    return distances.reshape(rays.shape[:-1])
 
 
 @compiled
-def _distances(origins: Floats, rays: Floats, points: Floats) -> Floats:
-    distances = np.empty(rays.shape[:2])
+def _distances(origins: Floats, rays: Floats, points: Floats, distances: Floats) -> None:
     for c in range(len(origins)):
         for i in range(rays.shape[1]):
             x, y, z = points[i, 0] - origins[c, 0], points[i, 1] - origins[c, 1], points[i, 2] - origins[c, 2]
             u, v, w = rays[c, i, 0], rays[c, i, 1], rays[c, i, 2]
             distances[c, i] = np.sqrt((y * w - z * v) ** 2 + (z * u - x * w) ** 2 + (x * v - y * u) ** 2)
-    return distances
 
 
 def redundancy(used: Bools) -> Ints:
@@ -94,14 +95,12 @@ def cofactors(rays: Floats) -> Floats:
 
     This is the inverse of the normal matrix, sum(I - d d'). It is NaN where the rays fix no point.
     """
-    count, seen = np.isfinite(rays[..., 0]).sum(axis=0), np.moveaxis(np.nan_to_num(rays), 0, -1)
-    normal = count[..., None, None] * np.eye(3) - seen @ seen.mT
-    adjugate = np.cross(normal[..., [1, 2, 0], :], normal[..., [2, 0, 1], :])
-    determinant = np.vecdot(adjugate[..., 0, :], normal[..., 0, :])
-    return np.asarray(adjugate / np.where(determinant > 1e-12, determinant, np.nan)[..., None, None])
+    seen = np.isfinite(rays[..., 0])
+    normal = normal_matrices(np.where(seen, np.moveaxis(rays, -1, 0), 0.0), seen)
+    return np.moveaxis(symmetric_inverses(normal, least_determinant=1e-12), (0, 1), (-2, -1))
 
 
-@compiled
+@inner
 def _vote(
     origins: Floats, rays: Floats, i: int, point: tuple[float, float, float], tolerance: float, agree: Bools
 ) -> tuple[int, float]:
@@ -117,14 +116,19 @@ def _vote(
     return count, cost
 
 
-@compiled
 def agreeing_views(origins: Floats, rays: Floats, tolerance: float) -> Bools:
     """(camera, point): the largest set of each point's rays that pass within `tolerance` of one place.
 
     Every pair is tried as a seed, so the answer never depends on chance. Where no two agree, none is in.
     """
+    chosen = np.zeros(rays.shape[:2], np.bool_)
+    _mark_agreeing(origins, np.ascontiguousarray(rays), tolerance, chosen)
+    return chosen
+
+
+@compiled
+def _mark_agreeing(origins: Floats, rays: Floats, tolerance: float, chosen: Bools) -> None:
     cameras = len(origins)
-    chosen = np.zeros((cameras, rays.shape[1]), np.bool_)
     seen, seed, agree = np.empty(cameras, np.bool_), np.empty(cameras, np.bool_), np.empty(cameras, np.bool_)
     for i in range(rays.shape[1]):
         views = 0
@@ -152,4 +156,3 @@ def agreeing_views(origins: Floats, rays: Floats, tolerance: float) -> Bools:
                     best_count, best_cost = count, cost
                     for c in range(cameras):
                         chosen[c, i] = agree[c]
-    return chosen

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from triangulate import parameters
 from triangulate.arrays import Bools, Floats
 from triangulate.parameters import POSE, pixel_jacobian
+from triangulate.point_normals import normal_matrices, symmetric_inverses
 from triangulate.rig import Rig
 from triangulate.rigid import adjoint, camera_from_world, cross_matrix
 
@@ -59,13 +60,15 @@ def delay_shifts(rig: Rig, points_m: Floats, velocity: Floats, used: Bools) -> F
 
     A late camera sees a point further along its way, and draws it after itself across its own ray.
     """
-    rays = np.moveaxis(points_m[..., None, :] - rig.positions_m, -2, 0)
-    rays = np.where(used[..., None], rays / np.linalg.norm(rays, axis=-1, keepdims=True), 0)
-    across = (used.sum(axis=0)[..., None, None] + 1e-9) * np.eye(3) - np.einsum("c...i,c...j", rays, rays)
-    pulls = used[..., None] * velocity - rays * np.vecdot(rays, velocity)[..., None]
-    return np.moveaxis(
-        np.linalg.solve(np.nan_to_num(across) + 1e-9 * np.eye(3), np.moveaxis(pulls, 0, -1)), -1, 0
-    )
+    points_m, velocity = (np.moveaxis(each, -1, 0).copy()[:, None] for each in (points_m, velocity))
+    rays = np.ascontiguousarray(points_m - rig.positions_m.T.reshape(3, -1, *[1] * (used.ndim - 1)))
+    rays = np.where(used, rays / np.linalg.norm(rays, axis=0), 0)
+    across = np.nan_to_num(normal_matrices(rays, used))
+    # A point with one view may slide along it. This keeps it from doing so.
+    across[range(3), range(3)] += 2e-9
+    pulls = used * velocity - rays * (rays * velocity).sum(axis=0)
+    shifts: Floats = np.einsum("ij...,jc...->ic...", symmetric_inverses(across), pulls)
+    return np.moveaxis(shifts, 0, -1)
 
 
 def timing_modes(rig: Rig, points_m: Floats, velocity_m_s: Floats, used: Bools) -> Floats:
@@ -76,14 +79,11 @@ def timing_modes(rig: Rig, points_m: Floats, velocity_m_s: Floats, used: Bools) 
     sds_s = np.array([[t.latency_sd_s or 0, *[t.readout_sd_s or 0] * 2] for t in (c.timing for c in rig)])
     if not sds_s.any():
         return np.zeros((*points_m.shape, 0))
-    modes = []
-    for camera, shifts_m, own_s in zip(
-        rig, delay_shifts(rig, points_m, velocity_m_s, used), sds_s, strict=True
-    ):
-        places = camera.lens.from_middle(camera.project(points_m))
-        delays_s = own_s * np.concatenate([np.ones_like(places[..., :1]), places], axis=-1)
-        modes.append(shifts_m[..., None] * delays_s[..., None, :])
-    return np.asarray(np.nan_to_num(np.concatenate(modes, axis=-1)))
+    places = np.stack([camera.lens.from_middle(camera.project(points_m)) for camera in rig], axis=-2)
+    delays_s = sds_s * np.concatenate([np.ones_like(places[..., :1]), places], axis=-1)
+    shifts_m = np.moveaxis(delay_shifts(rig, points_m, velocity_m_s, used), 0, -1)
+    modes = np.repeat(np.nan_to_num(shifts_m), 3, axis=-1)
+    return np.asarray(modes * np.nan_to_num(delays_s).reshape(*points_m.shape[:-1], 1, sds_s.size))
 
 
 def anchored(rig: Rig, points_m: Floats, used: Bools) -> Rig:
@@ -117,7 +117,7 @@ def _gains(rig: Rig, points: Floats, used: Bools) -> tuple[Floats, Floats]:
     """Metres of a point per pixel, (camera, point, 3, 2); pixels per parameter, (camera, point, 2, 15)."""
     sideways = np.empty((len(rig), len(points), 3, 2))
     jacobian = np.empty((len(rig), parameters.COUNT, 2, len(points)))
-    across = np.zeros((len(points), 3, 3))
+    rays = np.empty((3, len(rig), len(points)))
     for index, camera in enumerate(rig):
         local = points @ camera.rotation.T + camera.translation_m
         pixel_jacobian(camera.lens, np.where(used[index], local.T, 1.0), jacobian[index])
@@ -127,11 +127,9 @@ def _gains(rig: Rig, points: Floats, used: Bools) -> tuple[Floats, Floats]:
         area = np.linalg.norm(ray, axis=1, keepdims=True)
         ray *= used[index, :, None] / area
         sideways[index] = np.stack([np.cross(v, ray), np.cross(ray, u)], axis=-1) / area[..., None]
-        across += used[index, :, None, None] * np.eye(3) - ray[:, :, None] * ray[:, None]
-    met = (used.sum(axis=0) >= 2) & (np.linalg.det(across) > 1e-12)
-    inverse = np.full_like(across, np.nan)
-    inverse[met] = np.linalg.inv(across[met])
-    return inverse @ sideways, jacobian.transpose(0, 3, 2, 1)
+        rays[:, index] = ray.T
+    inverse = symmetric_inverses(normal_matrices(rays, used), least_determinant=1e-12).transpose(2, 0, 1)
+    return np.ascontiguousarray(inverse) @ sideways, jacobian.transpose(0, 3, 2, 1)
 
 
 def _flat(points_m: ArrayLike, used: Bools) -> tuple[Floats, Bools]:

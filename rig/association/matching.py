@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rig.model.motion import Keypoints
 from rig.model.skeleton import body_sizes
 from triangulate import Floats, Ints, Rig
-from triangulate.jit import compiled
+from triangulate.jit import compiled, inner
 
 ONE_BODY = 0.1
 """In body sizes: two sightings that lie further apart are of different bodies. It is five detector errors."""
@@ -64,7 +64,7 @@ def picked(keypoints: Sequence[Keypoints], rows: Ints, joints: list[int] | None 
     return pixels
 
 
-@compiled
+@inner
 def _lower_to_epipolar_errors(
     origins: Floats, rays: Floats, sizes: Floats, first: int, a: int, i: int, j: int, errors: Floats
 ) -> None:
@@ -87,19 +87,19 @@ def _lower_to_epipolar_errors(
         errors[b] = error2 if (i == j) | (error2 < errors[b]) else errors[b]
 
 
-@compiled
-def _gains(
-    origins: Floats, rays: Floats, sizes: Floats, camera: Ints, mirror: Ints, first: int, count: int
-) -> _Gains:
+@inner
+def _fill_gains(
+    origins: Floats, rays: Floats, sizes: Floats, camera: Ints, mirror: Ints, first: int, gains: _Gains
+) -> None:
     """(sighting, sighting) of one frame: by how much the median error is under the limit; 0 if unknown.
 
     Each joint counts as labelled or with its sides swapped.
     """
-    joints = len(mirror)
-    gains, errors = np.zeros((count, count), np.float32), np.empty((joints, count))
-    known = np.empty(count, np.int64)
-    for a in range(1, count):
-        known[:a] = 0
+    joints, count = len(mirror), len(gains)
+    errors, known = np.empty((joints, count)), np.empty(count)
+    for a in range(count):
+        for b in range(a + 1):
+            known[b] = gains[a, b] = gains[b, a] = 0
         for joint in range(joints):
             new = errors[joint]
             _lower_to_epipolar_errors(origins, rays, sizes, first, first + a, joint, joint, new)
@@ -116,15 +116,16 @@ def _gains(
                     kept[b], new[b] = (x if x < y else y), (y if x < y else x)
         for b in range(a):
             if known[b] >= min(3, joints) and camera[first + a] != camera[first + b]:
-                gains[a, b] = gains[b, a] = ONE_BODY - np.sqrt(errors[known[b] // 2, b])
-    return gains
+                gains[a, b] = gains[b, a] = ONE_BODY - np.sqrt(errors[int(known[b]) // 2, b])
 
 
-@compiled
+@inner
 def _grow(gains: _Gains, camera: Ints, leader: Ints, a: int, b: int, members: Ints) -> tuple[int, float]:
     """Add to a pair each other camera's free sighting that fits best. Returns the count and the support."""
     members[0], members[1], count, support = a, b, 2, float(gains[a, b])
-    totals = gains[a] + gains[b]
+    totals = np.empty(len(gains), np.float32)
+    for row in range(len(totals)):
+        totals[row] = gains[a, row] + gains[b, row]
     best, best_gain = -1, 0.0
     for row in range(len(camera)):
         if (
@@ -143,6 +144,17 @@ def _grow(gains: _Gains, camera: Ints, leader: Ints, a: int, b: int, members: In
     return count, support
 
 
+@inner
+def _is_seed(gains: _Gains, a: int, b: int) -> bool:
+    """Whether `b` is among the few sightings before `a` that fit it best."""
+    better = 0 if gains[a, b] > 0 else _SEEDS
+    for other in range(a):
+        if better == _SEEDS:
+            break
+        better += gains[a, other] > gains[a, b] or (gains[a, other] == gains[a, b] and other < b)
+    return better < _SEEDS
+
+
 @compiled
 def _group(
     origins: Floats, rays: Floats, sizes: Floats, camera: Ints, mirror: Ints, starts: Ints, leader: Ints
@@ -151,23 +163,25 @@ def _group(
     for frame in range(len(starts) - 1):
         first, count = starts[frame], starts[frame + 1] - starts[frame]
         cameras, leaders = camera[first : first + count], leader[first : first + count]
-        gains = _gains(origins, rays, sizes, camera, mirror, first, count)
-        members = np.empty(count, np.int64)
-        partners, supports = np.zeros((count, _SEEDS), np.int64), np.zeros((count, _SEEDS))
+        gains, members = np.empty((count, count), np.float32), np.empty(count, np.int64)
+        _fill_gains(origins, rays, sizes, camera, mirror, first, gains)
+        owners, partners = np.empty(count * _SEEDS, np.int64), np.empty(count * _SEEDS, np.int64)
+        supports, seeds = np.empty(count * _SEEDS), 0
         for a in range(count):
-            fitting = np.flatnonzero(gains[a, :a] > 0)
-            for seed, b in enumerate(np.sort(fitting[np.argsort(-gains[a][fitting])[:_SEEDS]])):
-                partners[a, seed], supports[a, seed] = b, _grow(gains, cameras, leaders, a, b, members)[1]
+            for b in range(a):
+                if _is_seed(gains, a, b):
+                    owners[seeds], partners[seeds] = a, b
+                    supports[seeds] = _grow(gains, cameras, leaders, a, b, members)[1]
+                    seeds += 1
         # A stored support is an upper bound, since rows only get taken; it is redone when it comes first.
-        while count > 1:
-            a, seed = divmod(int(np.argmax(supports)), _SEEDS)
-            b, bound = partners[a, seed], supports[a, seed]
-            if bound <= 0:
+        while True:
+            best, bound = -1, 0.0
+            for seed in range(seeds):
+                if supports[seed] > bound and leaders[owners[seed]] < 0 and leaders[partners[seed]] < 0:
+                    best, bound = seed, supports[seed]
+            if best < 0:
                 break
-            if leaders[b] >= 0:
-                supports[a, seed] = 0
-                continue
-            size, supports[a, seed] = _grow(gains, cameras, leaders, a, b, members)
-            if supports[a, seed] >= bound:
-                for member in members[:size]:
-                    leaders[member], supports[member] = first + a, 0
+            size, supports[best] = _grow(gains, cameras, leaders, owners[best], partners[best], members)
+            if supports[best] >= bound:
+                for member in range(size):
+                    leaders[members[member]] = first + owners[best]

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from rig.cores import on_all_cores
 from rig.model.skeleton import Skeleton, lengths
 from rig.signal.best_path import viterbi
 from rig.signal.sampling import row_medians
 from triangulate import Bools, Floats, Ints, Rig
+from triangulate.arrays import norms
 from triangulate.intersect import intersections, residuals_m
 
 _CLEAR_GAIN = 0.3
@@ -31,12 +33,11 @@ def mend_sides(rig: Rig, pixels: Floats, skeleton: Skeleton) -> Floats:
     mended = pixels.copy()
     if not parts:
         return mended
-    swapped = np.array(
-        [
-            _of_two(rig, pixels, both, skeleton) if len(rig) == 2 else _at_odds(rig, pixels[:, :, both])
-            for both in parts
-        ]
-    )
+
+    def swaps_in(both: Ints) -> Bools:
+        return _of_two(rig, pixels, both, skeleton) if len(rig) == 2 else _at_odds(rig, pixels[:, :, both])
+
+    swapped = np.array(list(on_all_cores(swaps_in, parts)))
     seen = np.array([np.isfinite(pixels[:, :, both]).any(axis=(2, 3, 4)) for both in parts])
     for both, swaps in zip(parts, swapped, strict=True):
         mended[:, :, both] = _swap(pixels[:, :, both], swaps)
@@ -82,7 +83,9 @@ def _of_two(rig: Rig, pixels: Floats, both: Ints, skeleton: Skeleton) -> Bools:
 
 
 def _swap(sided: Floats, swapped: Bools) -> Floats:
-    return np.where(swapped[..., None, None, None], sided[:, :, ::-1], sided)
+    mended, swapped = sided.copy(), np.broadcast_to(swapped, sided.shape[:2])
+    mended[swapped] = sided[swapped][:, ::-1]
+    return mended
 
 
 def _at_odds(rig: Rig, sided: Floats) -> Bools:
@@ -132,12 +135,12 @@ def _cheapest_swaps(states: Bools, costs: Floats, parts: Iterable[Floats]) -> Bo
     """(part, frame), of the (state, part) whose (frame, state) costs and jumps come to the least."""
     stays = np.array([_staying(places) for places in parts])
     changes = np.einsum("abp,pf->fab", states[:, None] != states, stays)
-    return np.asarray(states[viterbi(np.ascontiguousarray(costs), np.ascontiguousarray(changes))].T)
+    return np.asarray(states[viterbi(costs, changes)].T)
 
 
 def _staying(places: Floats) -> Floats:
     """(frame - 1,): positive where going on as it was is smoother than changing sides."""
     before, after = places[:-1], places[1:]
-    straight, crossed = (np.linalg.norm(before - other, axis=-1) for other in (after, after[:, ::-1]))
+    straight, crossed = (norms(before - other) for other in (after, after[:, ::-1]))
     lead, total = (np.nansum(value, axis=(1, 2)) for value in (crossed - straight, crossed + straight))
     return np.asarray(_JUMP_COST * (lead / np.maximum(total, 1e-12)) ** 3)

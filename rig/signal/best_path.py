@@ -68,19 +68,31 @@ def _at_nearest(at: Floats, y: Floats, losses: Floats) -> Floats:
     return np.asarray(np.append(losses, 1)[places])
 
 
-@compiled
 def viterbi(costs: Floats, changes: Floats) -> Ints:
     """(step,): the cheapest sequence of states, for `costs` (step, state) and `changes` (step - 1, to, from).
 
     Of two ways that cost the same, the one that stays in its state is taken.
     """
-    totals, came_from = costs.copy(), np.zeros(costs.shape, np.int64)
-    for step in range(1, len(costs)):
-        for state in range(costs.shape[1]):
-            ways = totals[step - 1] + changes[step - 1, state]
-            came_from[step, state] = state if ways[state] <= ways.min() else ways.argmin()
-            totals[step, state] += ways.min()
-    path = np.full(len(costs), totals[-1].argmin())
-    for step in range(len(costs) - 1, 0, -1):
-        path[step - 1] = came_from[step, path[step]]
+    totals, came_from, path = costs.copy(), np.zeros(costs.shape, np.int64), np.zeros(len(costs), np.int64)
+    _viterbi(totals, np.ascontiguousarray(changes), came_from, path)
     return path
+
+
+@compiled
+def _viterbi(totals: Floats, changes: Floats, came_from: Ints, path: Ints) -> None:
+    """`totals` begins as each step's costs. The other two are filled."""
+    steps, states = totals.shape
+    for step in range(1, steps):
+        for state in range(states):
+            best, least = state, totals[step - 1, state] + changes[step - 1, state, state]
+            for before in range(states):
+                way = totals[step - 1, before] + changes[step - 1, state, before]
+                if way < least:
+                    best, least = before, way
+            came_from[step, state] = best
+            totals[step, state] += least
+    for state in range(states):
+        if totals[-1, state] < totals[-1, path[-1]]:
+            path[-1] = state
+    for step in range(steps - 1, 0, -1):
+        path[step - 1] = came_from[step, path[step]]
