@@ -1,11 +1,10 @@
 """What a file of points may get wrong and still give plausible angles: gaps in disguise, or no depth."""
 
-import warnings
-
 import numpy as np
 
-from rig.signal.sampling import runs
+from rig.signal.sampling import row_medians, runs
 from triangulate import Bools, Floats
+from triangulate.arrays import norms
 
 FARTHEST_JOINT_M = 3.0
 """From the middle of the body, which no arm reaches."""
@@ -23,12 +22,12 @@ def filled_gaps(xyz: Floats) -> Bools:
     """
     gaps = np.zeros(xyz.shape[:2], np.bool_)
     changes = abs(np.diff(xyz, axis=0))
-    steps = changes.max(axis=-1)
+    steps = np.maximum(np.maximum(changes[..., 0], changes[..., 1]), changes[..., 2])
     moving, present = steps > 0, np.isfinite(steps)
     lively = moving.sum(axis=1) > 0.75 * present.sum(axis=1)
     if not moving.any() or lively.mean() < 0.2:
         return gaps
-    resolution = changes[changes > 0].min()
+    resolution = changes.min(where=changes > 0, initial=np.inf)
     for joint, step in enumerate(steps.T):
         edges = runs(step == 0)
         for start, stop in edges[edges[:, 1] - edges[:, 0] >= 2]:
@@ -43,17 +42,18 @@ def lacks_depth(xyz_m: Floats, body: list[int]) -> bool:
 
     All of the `body`'s joints then lie in one plane; or each keeps its own depth while it trembles across.
     """
-    sample_m = xyz_m[:, body]
-    seen_m = sample_m[np.isfinite(sample_m).all(axis=-1)]
+    sample_m = xyz_m.take(body, axis=1)
+    seen_m = sample_m[np.isfinite(norms(sample_m))]
     if np.isfinite(sample_m[..., 0]).any(axis=0).sum() < _FEWEST_FOR_DEPTH:
         return False
     if np.linalg.eigvalsh(np.cov(seen_m.T))[0] < _THINNEST_M**2:
         return True
+    if (abs(np.diff(sample_m, axis=0)) > 0).any(axis=0).any(axis=0).sum() != 2:
+        return False
     bends = np.diff(sample_m, 2, axis=0)
     bends = bends[1:] * bends[:-1]
     trembles = (bends < -(_RESOLUTION_M**2)).sum(axis=0) > 0.05 * np.isfinite(bends).sum(axis=0)
-    still = ~(abs(np.diff(sample_m, axis=0)) > 0).any(axis=(0, 1))
-    return bool(still.sum() == 1 and trembles.any(axis=1).mean() > 0.5)
+    return bool(trembles.any(axis=1).mean() > 0.5)
 
 
 def _abrupt(steps: Floats, resolution: float) -> bool:
@@ -66,8 +66,7 @@ def outliers(xyz_m: Floats, body: list[int]) -> Bools:
     """(frame, joint): the `body`'s joints that are nowhere near it, as where a tool writes 9999 for a gap."""
     far = np.zeros(xyz_m.shape[:2], np.bool_)
     if body:
-        # NumPy warns of a frame with no points, whose middle is rightly NaN.
-        with warnings.catch_warnings(action="ignore"):
-            middle_m = np.nanmedian(xyz_m[:, body], axis=1, keepdims=True)
-        far[:, body] = np.linalg.norm(xyz_m[:, body] - middle_m, axis=-1) > FARTHEST_JOINT_M
+        body_m = xyz_m.take(body, axis=1)
+        body_m -= row_medians(body_m.mT)[:, None]
+        far[:, body] = norms(body_m) > FARTHEST_JOINT_M
     return far

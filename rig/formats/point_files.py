@@ -160,13 +160,14 @@ def _once_each(labels: tuple[str, ...], xyz: Floats) -> tuple[tuple[str, ...], F
     columns: dict[str, list[int]] = {}
     for index, label in enumerate(labels):
         columns.setdefault(label, []).append(index)
-    low, high = (
-        np.stack([bound.reduce(xyz[:, places], axis=1) for places in columns.values()], axis=1)
-        for bound in (np.fmin, np.fmax)
-    )
-    doubted = np.flatnonzero((low < high).any(axis=(0, 2)))
-    low[:, doubted] = np.nan
-    return tuple(columns), low, doubted.tolist()
+    once, doubted = xyz.take([places[0] for places in columns.values()], axis=1), []
+    for point, places in enumerate(columns.values()):
+        if len(places) > 1:
+            once[:, point] = np.fmin.reduce(xyz[:, places], axis=1)
+            if (once[:, point] < np.fmax.reduce(xyz[:, places], axis=1)).any():
+                doubted.append(point)
+    once[:, doubted] = np.nan
+    return tuple(columns), once, doubted
 
 
 def _is_needed(body: Skeleton, point: int) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from rig.signal.sampling import evened, rate_of, row_medians, runs
 from triangulate import Bools, Floats, Ints
+from triangulate.arrays import norms
 
 _SPREAD_S = 0.12
 """How far a 6 Hz filter, which most tools use, spreads a fill to either side."""
@@ -132,13 +133,14 @@ def _difference_sizes(xyz: Floats, stretches: Ints, lag: int, order: int) -> Flo
     """
     lost = order * lag
     ends = lost // 2, lost - lost // 2
-    xyz, stretches = (
-        np.pad(xyz, (ends, (0, 0), (0, 0)), constant_values=np.nan),
-        np.pad(stretches, ends, "edge"),
-    )
-    for _ in range(order):
-        xyz = xyz[lag:] - xyz[:-lag]
-    return np.where((stretches[lost:] == stretches[:-lost])[:, None], np.linalg.norm(xyz, axis=-1), np.nan)
+    sizes, stretches = np.full((xyz.shape[1], len(xyz)), np.nan), np.pad(stretches, ends, "edge")
+    for of_point, path in zip(sizes, xyz.swapaxes(0, 1), strict=True):
+        path = np.ascontiguousarray(path)
+        for _ in range(order):
+            path = path[lag:] - path[:-lag]
+        of_point[ends[0] : ends[0] + len(path)] = norms(path)
+    sizes[:, stretches[lost:] != stretches[:-lost]] = np.nan
+    return sizes.T
 
 
 def _upper_quartile(values: Floats) -> Floats:

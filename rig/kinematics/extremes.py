@@ -42,9 +42,14 @@ def extremes(
 
     `in_view` is where the person was there.
     """
-    removed_deg = degrees - smooth(degrees, rate_of(time_s), cutoff_hz)
+    rate_hz, sd_deg = rate_of(time_s), np.nan_to_num(sd_deg)
+    removed_deg = degrees - smooth(degrees, rate_hz, cutoff_hz)
+    lasting_deg, lasting_sd_deg = running_median(
+        np.column_stack([degrees, np.where(np.isnan(degrees), np.nan, sd_deg)]), round(_BRIEF_S * rate_hz)
+    ).T
     low, high = (
-        _top(sign * degrees, np.nan_to_num(sd_deg), sign * removed_deg, time_s, in_view) for sign in (-1, 1)
+        _top(sign * degrees, sd_deg, sign * removed_deg, sign * lasting_deg, lasting_sd_deg, time_s, in_view)
+        for sign in (-1, 1)
     )
     if low is None or high is None:
         return None
@@ -59,21 +64,26 @@ def extremes(
     return replace(low, degrees=middle_deg), replace(high, degrees=middle_deg)
 
 
-def _top(degrees: Floats, sd_deg: Floats, removed_deg: Floats, time_s: Floats, in_view: Bools) -> Peak | None:
+def _top(
+    degrees: Floats,
+    sd_deg: Floats,
+    removed_deg: Floats,
+    lasting_deg: Floats,
+    lasting_sd_deg: Floats,
+    time_s: Floats,
+    in_view: Bools,
+) -> Peak | None:
+    """`removed_deg` is what smoothing again would take, and the lasting values are running medians."""
     held = _held(degrees)
     if not np.isfinite(held).any():
         return None
-    lasting_deg, lasting_sd_deg = running_median(
-        np.column_stack([degrees, np.where(np.isnan(degrees), np.nan, sd_deg)]),
-        round(_BRIEF_S * rate_of(time_s)),
-    ).T
     # A brief excess may be the detector's, so it is shrunk as by a Wiener filter, by one SD at most.
     excess_deg, band_deg = np.maximum(held - lasting_deg, 0), 2 * sd_deg
     shrunk = held - excess_deg * band_deg**2 / np.maximum(excess_deg**2 + band_deg**2, 1e-12)
     # A detector slips most where it finds or loses a joint, and there no second flank bears an excess out.
     # Such a reading counts only as a bound would, or as far as it lasts. The rest leaves the end in doubt.
-    at_edge = np.isnan(_five_frames(degrees)).any(axis=1)
-    lasts_deg = np.fmin.reduce(_five_frames(lasting_deg), axis=1)
+    at_edge = np.isnan(_five_frames(degrees)).any(axis=0)
+    lasts_deg = np.fmin.reduce(_five_frames(lasting_deg))
     held = np.where(at_edge, np.clip(lasts_deg, held - _BOUND_SDS * sd_deg, shrunk), shrunk)
     # Of many readings the highest is the one whose error was greatest, so each is marked down by its SD.
     frame = int(np.nanargmax(held - sd_deg))
@@ -94,8 +104,8 @@ def _top(degrees: Floats, sd_deg: Floats, removed_deg: Floats, time_s: Floats, i
 
 
 def _five_frames(degrees: Floats) -> Floats:
-    """(frame, 5): each reading, between two neighbours on either side."""
-    return sliding_window_view(np.pad(degrees, 2, constant_values=np.nan), 5)
+    """(5, frame): each reading, between two neighbours on either side."""
+    return sliding_window_view(np.pad(degrees, 2, constant_values=np.nan), len(degrees))
 
 
 def _held(degrees: Floats) -> Floats:
@@ -106,9 +116,10 @@ def _held(degrees: Floats) -> Floats:
     """
     if len(degrees) < 3:
         return degrees
-    windows = _five_frames(degrees)
-    flanks = np.minimum(2 * windows[:, 1] - windows[:, 0], 2 * windows[:, 3] - windows[:, 4])
-    median = -np.sort(-windows[:, 1:4])[:, 1]
+    earlier, before, _, after, later = _five_frames(degrees)
+    flanks = np.minimum(2 * before - earlier, 2 * after - later)
+    # Beside a gap this is the lower of the two readings that there are.
+    median = np.fmax(np.minimum(before, after), np.minimum(degrees, np.fmax(before, after)))
     return np.where(np.isnan(degrees), np.nan, np.fmax(median, np.minimum(flanks, degrees)))
 
 
@@ -132,12 +143,12 @@ def _hidden_deg(degrees: Floats, time_s: Floats, in_view: Bools) -> float:
     lag = max(1, round(_BRIEF_S * rate_hz))
     padded = np.pad(degrees, 2 * lag + 1, constant_values=np.nan)
     bends_deg = abs(padded[2 * lag :] - 2 * padded[lag:-lag] + padded[: -2 * lag])
-    usual_deg = np.percentile([0, *bends_deg[np.isfinite(bends_deg)]], 90)
+    usual_deg = np.percentile(np.append(0, bends_deg[np.isfinite(bends_deg)]), 90)
     acceleration = max(usual_deg * (rate_hz / lag) ** 2, _LEAST_ACCELERATION_DEG_S2)
     # (side, gap). A gap at either end of the trial has one side, and lasts while the person was in view.
     sides = (gaps - (1, 0)).T
     first_s, last_s = np.clip(time_s[in_view][[0, -1]] + (-_BRIEF_S, _BRIEF_S), *time_s[[0, -1]])
-    length_s = np.diff(np.array([first_s, *time_s, last_s])[sides + 1], axis=0)
+    length_s = np.diff(np.hstack([first_s, time_s, last_s])[sides + 1], axis=0)
     edge_deg, inner_deg = (padded[sides + 2 * lag + 1 + [[-k], [k]]] for k in (0, lag))
     share = np.linspace(0, 1, 21)[:, None, None]
     since_s = np.concatenate([share, 1 - share], axis=1) * length_s

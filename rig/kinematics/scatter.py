@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from rig.cores import on_all_cores
 from rig.model.motion import Points, Views
 from rig.signal.robust import robust_sd
 from rig.signal.sampling import known_median, rate_of
 from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats, Ints
 from triangulate.intersect import redundancy, residual_vectors_m
+from triangulate.point_normals import symmetric_inverses
 
 _SPELL_S = 0.07
 """The SD of a window that is as long as a detector's bad spells. Fitted to OpenPose's and BlazePose's."""
@@ -64,15 +66,22 @@ def ray_variances(points: Points, used: list[int], cofactors: Floats) -> Floats:
 def _residuals(views: Views, used: list[int]) -> tuple[Floats, Ints, Floats]:
     """(frame, joint) sums of squares and their degrees of freedom; (joint,) the share that is white noise."""
     xyz_m, seen = views.unsmoothed_m[:, used], np.isfinite(views.pixels[:, :, used, 0])
-    squares_m2, steps_m2 = np.zeros(xyz_m.shape[:2]), np.zeros(len(used))
-    for camera, pixels in zip(views.rig, views.pixels, strict=True):
-        residual_m = residual_vectors_m(camera.position_m[None], camera.rays(pixels[:, used])[None], xyz_m)[0]
+
+    def of_view(view: int) -> tuple[Floats, Floats]:
+        camera, pixels = views.rig.cameras[view], views.pixels[view][:, used]
+        residual_m = residual_vectors_m(camera.position_m[None], camera.rays(pixels)[None], xyz_m)[0]
+        residual_m = np.ascontiguousarray(residual_m.T)
+        known = np.isfinite(residual_m[0])
+        residual_m[:, ~known] = 0
         # A residual that all of a view's joints share is the camera's, and moves the body without bending it.
-        joints = np.isfinite(residual_m).sum(axis=1, keepdims=True)
-        own_m = residual_m - np.nansum(residual_m, axis=1, keepdims=True) / joints.clip(1)
+        joints = known.sum(axis=0)
+        own_m = residual_m - known * residual_m.sum(axis=1, keepdims=True) / joints.clip(1)
         residual_m = np.where(joints > 3, own_m * np.sqrt(joints / (joints - 1).clip(1)), residual_m)
-        squares_m2 += np.nansum(residual_m**2, axis=-1)
-        steps_m2 += np.nansum(np.diff(residual_m, axis=0) ** 2, axis=(0, 2))
+        steps_m = np.diff(residual_m) * (known[:, 1:] & known[:, :-1])
+        return np.einsum("ajf,ajf->fj", residual_m, residual_m), np.einsum("ajf,ajf->j", steps_m, steps_m)
+
+    by_view = on_all_cores(of_view, range(len(views.rig)))
+    squares_m2, steps_m2 = (np.sum(each, axis=0) for each in zip(*by_view, strict=True))
     # This is half of von Neumann's ratio: 1 for white noise, and 0 for an error that never changes.
     mean_step_m2 = steps_m2 / (seen[:, 1:] & seen[:, :-1]).sum(axis=(0, 1)).clip(1)
     mean_square_m2 = squares_m2.sum(axis=0) / seen.sum(axis=(0, 1)).clip(1)
@@ -83,11 +92,8 @@ def _jitter(xyz_m: Floats, cofactors: Floats) -> tuple[Floats, Floats]:
     """(frame, joint): each point's squared Mahalanobis distance from between its neighbours, and a count."""
     bend_m = np.diff(xyz_m, n=2, axis=0, prepend=np.nan, append=np.nan)
     known = np.isfinite(bend_m[..., 0]) & (cofactors[..., 0, 0] > 0)
-    squares = np.zeros(known.shape)
-    squares[known] = np.vecdot(
-        bend_m[known], np.linalg.solve(cofactors[known], bend_m[known, :, None])[..., 0]
-    )
-    return squares, known.astype(float)
+    weights = symmetric_inverses(np.moveaxis(cofactors, (-2, -1), (0, 1)))
+    return np.where(known, np.einsum("fja,abfj,fjb->fj", bend_m, weights, bend_m), 0), known.astype(float)
 
 
 def _stretch(points: Points, used: list[int], xyz_m: Floats, cofactors: Floats) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from rig.model.angles import Angle
 from triangulate import Floats
+from triangulate.arrays import norms
 
 Segment = tuple[int, int]
 HipRegression = Literal["harrington", "bell", "davis"]
@@ -90,8 +91,10 @@ def _named_side(joint: str) -> str:
 
 def lengths(xyz: Floats, segments: Sequence[Segment]) -> Floats:
     """(..., joint, axis) -> (..., segment)"""
-    starts, ends = np.reshape(segments, (-1, 2)).astype(int).T
-    return np.asarray(np.linalg.norm(xyz[..., starts, :] - xyz[..., ends, :], axis=-1))
+    spans = np.empty((len(segments), *xyz.shape[:-2]))
+    for index, (start, end) in enumerate(segments):
+        spans[index] = norms(xyz[..., start, :] - xyz[..., end, :])
+    return np.moveaxis(spans, 0, -1)
 
 
 def body_sizes(places: Floats) -> Floats:

@@ -8,6 +8,7 @@ from rig.model.skeleton import Skeleton, lengths
 from rig.signal.robust import robust_sd
 from rig.signal.sampling import rate_of, row_medians, running_median
 from triangulate import Floats, Ints
+from triangulate.arrays import norms
 
 _WINDOW_S = 0.25
 """The span of the running medians that make a track. A limb can't go far and come back in half of it."""
@@ -38,16 +39,19 @@ class Expectation:
 
     def jump_chi2(self, xyz_m: Floats, frame: Ints, joint: Ints) -> Floats:
         """(point,): the squared distances of these (point, 3) places from their tracks, in SDs."""
-        jump_m = np.linalg.norm(xyz_m - self.track_m[frame, joint], axis=-1)
+        jump_m = norms(xyz_m - self.track_m[frame, joint])
         return np.asarray(np.nan_to_num(jump_m / self.track_sd_m[frame, joint]) ** 2)
 
     def stretch_chi2(self, xyz_m: Floats, frame: Ints, joint: Ints) -> Floats:
         """(point,): the sum of the squared changes of length, in SDs, of the segments that end at each."""
-        point, segment, end = np.nonzero(joint[:, None, None] == self.segments)
-        far = frame[point], self.segments[segment, 1 - end]
+        point, place = np.divmod(np.flatnonzero(joint[:, None] == self.segments.ravel()), self.segments.size)
+        segment, far_joint = place // 2, self.segments[:, ::-1].ravel()[place]
+        near_m, far = xyz_m.take(point, axis=0), frame[point] * self.xyz_m.shape[1] + far_joint
         # The far end counts as seen or as tracked, so that one point's jump isn't blamed on its neighbours.
-        spans_m = np.linalg.norm(xyz_m[point] - [self.xyz_m[far], self.track_m[far]], axis=-1)
-        stretch_m = abs(spans_m - self.length_m[segment]).min(axis=0)
+        spans_m = [
+            norms(near_m - ends.reshape(-1, 3).take(far, axis=0)) for ends in (self.xyz_m, self.track_m)
+        ]
+        stretch_m = abs(np.array(spans_m) - self.length_m[segment]).min(axis=0)
         squares = np.nan_to_num(stretch_m / self.length_sd_m[segment]) ** 2
         return np.asarray(np.bincount(point, squares, len(joint)), float)
 
@@ -64,7 +68,7 @@ def expect(xyz_m: Floats, time_s: Floats, skeleton: Skeleton, noise_m: float) ->
         steps_m = np.nan_to_num(running_median(np.diff(xyz_m[:, joint], axis=0, prepend=np.nan), reach))
         path_m = steps_m.cumsum(axis=0)
         track_m[:, joint] = path_m + running_median(xyz_m[:, joint] - path_m, reach)
-        travel_m[:, joint] = np.linalg.norm(steps_m, axis=-1) * 2 * reach
+        travel_m[:, joint] = norms(steps_m) * 2 * reach
     # The track also strays just before and after a sudden movement, where the point itself is at rest.
     travel_m = maximum_filter1d(travel_m, 2 * reach + 1, axis=0)
     track_sd_m = np.hypot(_OWN_SHARE * noise_m, _TRAVEL_SHARE * travel_m + _ACCELERATION_M_S2 / rate_hz**2)

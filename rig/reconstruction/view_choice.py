@@ -5,13 +5,15 @@ taken, as in MSAC (Torr and Zisserman 2000). That may be the empty set: two view
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from rig.association.matching import LEAST_SIZE_RAD
+from rig.cores import on_all_cores
 from rig.model.skeleton import Skeleton, body_size
 from rig.reconstruction.expectation import Expectation, expect
-from triangulate import Bools, Floats, Rig
+from triangulate import Bools, Floats, Ints, Rig
 from triangulate.intersect import agreeing_views, intersections, redundancy, residuals_m
 
 _CRITICAL_CHI2 = 5.0
@@ -22,6 +24,8 @@ _MOST_NOISE = 0.035
 """In body sizes: nearly twice a detector's error on `balancing`. More than this is a fault of the rig."""
 _FEW_VIEWS = 3
 """So many views seldom agree by chance, and so many of a point's worst are each tried as the wrong one."""
+_POINTS_AT_ONCE = 2**15
+"""So many points are judged together. Their rays then stay in the processor's cache."""
 
 
 def choose_views(rig: Rig, pixels: Floats, time_s: Floats, skeleton: Skeleton) -> tuple[Bools, Bools]:
@@ -30,10 +34,12 @@ def choose_views(rig: Rig, pixels: Floats, time_s: Floats, skeleton: Skeleton) -
     noise_m = _noise_m(origins_m, rays)
     agreeing = _agreeing(origins_m, rays, noise_m)
     used, placed = agreeing.copy(), np.asarray(agreeing.any(axis=0))
+    pieces = np.array_split(np.argwhere(placed).T, 1 + placed.size // _POINTS_AT_ONCE, axis=1)
     # A fault that lasts draws the track after it. So the lengths judge first, and refuse nothing yet.
     for final in (False, True):
         expected = expect(intersections(origins_m, _only(rays, used)), time_s, skeleton, noise_m)
-        used[:, placed] = _cheapest(origins_m, rays[:, placed], agreeing[:, placed], placed, expected, final)
+        cheapest = partial(_cheapest, origins_m, rays, agreeing, expected, final)
+        used[:, placed] = np.hstack(list(on_all_cores(cheapest, pieces)))
     return used, np.asarray(placed & ~used.any(axis=0))
 
 
@@ -53,9 +59,14 @@ def _noise_m(origins_m: Floats, rays: Floats) -> float:
 
 
 def _cheapest(
-    origins_m: Floats, rays: Floats, agreeing: Bools, placed: Bools, expected: Expectation, final: bool
+    origins_m: Floats, rays: Floats, agreeing: Bools, expected: Expectation, final: bool, at: Ints
 ) -> Bools:
-    """(camera, point): the best views of the points that are `placed`, which is (frame, joint)."""
+    """(camera, point): the best views of the points `at`, which is their frames and their joints."""
+    flat = np.ravel_multi_index(tuple(at), agreeing.shape[1:])
+    rays, agreeing = (
+        rays.reshape(len(rays), -1, 3).take(flat, 1),
+        agreeing.reshape(len(rays), -1).take(flat, 1),
+    )
 
     def costs(views: Bools, points: Bools | slice) -> tuple[Floats, Floats]:
         """Without the point's jump from its track, and with it."""
@@ -66,7 +77,7 @@ def _cheapest(
         cost[np.isnan(xyz_m[:, 0])] = np.inf
         return cost, cost + final * expected.jump_chi2(xyz_m, *at[:, points])
 
-    at, seen = np.array(np.nonzero(placed)), np.isfinite(rays[..., 0]).sum(axis=0)
+    seen = np.isfinite(rays[..., 0]).sum(axis=0)
     worth = _worth(len(rays))
     without_jump, least = costs(agreeing, slice(None))
     # Any other set leaves a view out, so it can't save much unless this one costs more than a view does.
@@ -82,7 +93,7 @@ def _cheapest(
     several = (agreeing.sum(axis=0) >= _FEW_VIEWS) & (without_jump < worth[seen])
     refused = np.flatnonzero(doubtful)[final & (least > worth[seen[doubtful]])]
     best[:, refused] = (agreeing & several)[:, refused]
-    return best
+    return np.asarray(best)
 
 
 def _worth(cameras: int) -> Floats:
@@ -115,4 +126,6 @@ def _agreeing(origins_m: Floats, rays: Floats, noise_m: float) -> Bools:
 
 
 def _only(rays: Floats, views: Bools) -> Floats:
-    return np.where(views[..., None], rays, np.nan)
+    kept = rays.copy()
+    kept[~np.broadcast_to(views, rays.shape[:-1])] = np.nan
+    return kept

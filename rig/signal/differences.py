@@ -22,9 +22,10 @@ def derivative(values: Floats, time_s: Floats) -> tuple[Floats, Floats, Ints]:
     central = (before + after) / 2
     correction = (before + after - earlier - later) / 12
     neighbours = np.isfinite(central).astype(np.int64) + np.isfinite(correction)
-    rate = np.choose(neighbours, [np.fmax(before, after), central, central + correction])
-    bend = np.nan_to_num(np.fmax(abs(later - after), abs(before - earlier)))
-    error = np.choose(neighbours, [bend / 2, bend / 6, abs(correction)])
+    five, three = neighbours == 2, neighbours == 1
+    rate = np.where(five, central + correction, np.where(three, central, np.fmax(before, after)))
+    bend = np.fmax(np.fmax(abs(later - after), abs(before - earlier)), 0)
+    error = np.where(five, abs(correction), bend / np.where(three, 6, 2))
     return rate, error, neighbours
 
 

@@ -1,7 +1,6 @@
 """Series through time: their rate, their gaps, and their values at other instants."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from rig.errors import InputError
 from triangulate import Bools, Floats, Ints
@@ -22,8 +21,6 @@ _LONGEST_SLOWED_PERIOD_S = 1 / 15
 """Phones and webcams slow down to 15 Hz in dim light. A slower spell is frames that were lost."""
 _LASTING_SHARE = 1 / 3
 """Of a recording's time. Jitter is read as a median over the trial, which a longer slow spell would lower."""
-_WIDEST_REACH = 50
-"""The most frames on either side that a running median reads: all of 0.1 s, at up to 490 Hz."""
 
 
 def lost_after(time_s: Floats) -> Bools:
@@ -133,8 +130,9 @@ def brackets(
 
     The share is 0 within `slack_s` of a frame, and NaN outside the frames or where some were lost.
     """
-    before = (np.searchsorted(time_s, at_s + slack_s, side="right") - 1).clip(0)
-    late_s, step_s = at_s - time_s[before], np.append(np.diff(time_s), np.inf)[before]
+    before = np.maximum(time_s.searchsorted(at_s + slack_s, side="right") - 1, 0)
+    after, before_s = np.minimum(before + 1, len(time_s) - 1), time_s[before]
+    late_s, step_s = at_s - before_s, np.where(after > before, time_s[after] - before_s, np.inf)
     lost = lost_after(time_s)[before] if longest_step_s is None else ~(step_s <= longest_step_s)
     share = np.where((late_s > 0) & ~lost, late_s / step_s, np.nan)
     return before, np.where(np.abs(late_s) <= slack_s, 0, share)
@@ -152,20 +150,31 @@ def resample(
     With a `period`, as of angles, the way between two readings is the short one.
     """
     before, share = brackets(time_s, at_s, longest_step_s=longest_step_s)
-    step = values[before + (share > 0)] - values[before]
+    start = values[before]
+    step = values[before + (share > 0)] - start
     if period is not None:
-        step = (step + period / 2) % period - period / 2
-    return np.asarray(values[before] + share.reshape(-1, *[1] * (values.ndim - 1)) * step)
+        step = step - period * np.floor(step / period + 0.5)
+    return np.asarray(start + share.reshape(*share.shape, *[1] * (values.ndim - 1)) * step)
 
 
 def bridge(values: Floats, time_s: Floats, at_s: Floats, longest_s: float) -> Floats:
     """As `resample`, but across the gaps of each series that last no longer than this."""
     series = values.reshape(len(values), -1)
     bridged = np.full((len(at_s), series.shape[1]), np.nan)
-    for column, readings in enumerate(series.T):
-        if (seen := np.isfinite(readings)).sum() > 1:
-            bridged[:, column] = resample(readings[seen], time_s[seen], at_s, longest_step_s=longest_s)
+    for seen, columns in with_same_gaps(series):
+        if seen.sum() > 1:
+            bridged[:, columns] = resample(
+                series[:, columns][seen], time_s[seen], at_s, longest_step_s=longest_s
+            )
     return bridged.reshape(len(at_s), *values.shape[1:])
+
+
+def with_same_gaps(series: Floats) -> list[tuple[Bools, list[int]]]:
+    """The columns of (frame, series) in groups, as a point's coordinates are, each with its known frames."""
+    present, groups = np.isfinite(series).T.copy(), dict[bytes, list[int]]()
+    for column, seen in enumerate(present):
+        groups.setdefault(seen.tobytes(), []).append(column)
+    return [(present[columns[0]], columns) for columns in groups.values()]
 
 
 def span(time_s: Floats, start_s: float | None, end_s: float | None) -> slice:
@@ -192,10 +201,21 @@ def row_medians(values: Floats) -> Floats:
 def running_median(values: Floats, reach: int) -> Floats:
     """(frame, ...), over the known values within `reach` frames of each.
 
-    A wide window, as at a high rate, is thinned evenly, so that memory grows only with the frames.
+    SciPy's filter knows no gaps, so they are filled with +∞ and -∞ in turn. An even number of them leaves a
+    window's median where it was. An odd number moves it to one of the middle two values, and the opposite
+    signs then give the other.
     """
-    reach = min(reach, len(values))
-    step = 1 + reach // _WIDEST_REACH
-    reach -= reach % step
-    padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), constant_values=np.nan)
-    return row_medians(sliding_window_view(padded, 2 * reach + 1, axis=0)[..., ::step])
+    from scipy.ndimage import median_filter
+
+    reach, series = min(reach, len(values)), np.moveaxis(values, 0, -1)
+    padded = np.full((*series.shape[:-1], len(values) + 2 * reach), np.nan)
+    inside = (..., slice(reach, reach + len(values)))
+    padded[inside] = series
+    # The filter is quick only along a single axis, so the series are laid end to end.
+    line, middles = padded.ravel(), []
+    gaps = np.flatnonzero(np.isnan(line))
+    for first in (np.inf, -np.inf):
+        line[gaps[::2]], line[gaps[1::2]] = first, -first
+        middles.append(median_filter(line, 2 * reach + 1).reshape(padded.shape)[inside])
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.moveaxis((middles[0] + middles[1]) / 2, -1, 0))

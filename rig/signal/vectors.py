@@ -28,7 +28,7 @@ def square_to(a: Floats, axis: Floats) -> Floats:
 
 
 def atan2_deg(y: Floats, x: Floats) -> Floats:
-    return np.asarray(np.degrees(np.arctan2(y, x)))
+    return np.asarray(np.arctan2(y, x) * (180 / np.pi))
 
 
 def between_deg(a: Floats, b: Floats) -> Floats:
@@ -38,4 +38,4 @@ def between_deg(a: Floats, b: Floats) -> Floats:
 
 def wrapped_deg(angle_deg: Floats, top_deg: float = 180.0) -> Floats:
     """The same direction within (top - 360, top]."""
-    return top_deg - (top_deg - angle_deg) % 360
+    return np.asarray(angle_deg - 360 * np.ceil((angle_deg - top_deg) / 360))

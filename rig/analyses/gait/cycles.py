@@ -10,7 +10,16 @@ from rig.analyses.gait.free_fall import check_free_fall
 from rig.analyses.gait.recorded import from_table
 from rig.analyses.gait.sequence_effect import step_trend
 from rig.analyses.gait.strides import find_strides, foot_progression_deg, footprints, is_running
-from rig.analyses.gait.walk import UP, NotWalkingError, Walk, frames_round, walk_in_picture, walk_in_space
+from rig.analyses.gait.walk import (
+    UP,
+    NotWalkingError,
+    Walk,
+    along,
+    frames_round,
+    walk_in_picture,
+    walk_in_space,
+)
+from rig.cores import slices
 from rig.model.angles import Angle, Angles
 from rig.model.events import FOOTFALLS, Events
 from rig.model.gait import Gait, GaitMode, Stride
@@ -24,6 +33,8 @@ from triangulate import Floats
 
 PERCENTS = np.arange(101)
 FOOT_PROGRESSION = Angle("foot_progression", "toes out", "The foot against the direction of travel.")
+_STRIDES_AT_ONCE = 50
+"""So many cycles are resampled together, which bounds the memory."""
 
 
 def measure_gait(
@@ -66,7 +77,9 @@ def measure_gait(
     return Gait(
         events,
         tuple(strides),
-        tuple(_cycle(result, walk, stride) for stride in strides),
+        tuple(
+            c for run in slices(len(strides), _STRIDES_AT_ONCE) for c in _cycles(result, walk, strides[run])
+        ),
         tuple(footprints(walk, events, mode)),
         walk.leg if isinstance(source, Points) else None,
         belt_m_s if belt_m_s and isinstance(source, Points) else None,
@@ -106,28 +119,29 @@ def _check_shown(detected: int, strides: list[Stride], mode: GaitMode) -> None:
         raise NotWalkingError("walk_not_side_on")
 
 
-def _cycle(result: Result, walk: Walk, stride: Stride) -> Angles:
-    at_s = stride.start_s + PERCENTS / 100 * (stride.end_s - stride.start_s)
-    frames = frames_round(result.time_s, at_s)
+def _cycles(result: Result, walk: Walk, strides: list[Stride]) -> list[Angles]:
+    at_s = np.array([stride.start_s + PERCENTS / 100 * (stride.end_s - stride.start_s) for stride in strides])
+    travel = np.array([[stride.direction] for stride in strides])
+    frames = frames_round(result.time_s, at_s.ravel())
     readings, time_s = result.readings.during(frames), result.time_s[frames]
     degrees = resample(readings.degrees, time_s, at_s, period=360)
     before, share = brackets(time_s, at_s)
     reasons = np.maximum(readings.reasons[before], readings.reasons[before + (share > 0)])
     if "pelvis_rotation" in readings.columns:
         rotation = readings.columns.index("pelvis_rotation")
-        degrees[:, rotation] = _from_travel_deg(walk, stride, at_s, degrees[:, rotation])
-    feet = [foot_progression_deg(walk, side, stride.direction, at_s) for side in ("left", "right")]
-    degrees = np.column_stack([degrees, *feet])
+        degrees[..., rotation] = _from_travel_deg(walk, travel, at_s, degrees[..., rotation])
+    feet = [foot_progression_deg(walk, side, travel, at_s) for side in ("left", "right")]
+    degrees = np.dstack([degrees, *feet])
     unseen = Reason.MISSING_KEYPOINT if walk.obliquity_deg is None else Reason.NOT_OBSERVABLE
-    reasons = np.pad(reasons, ((0, 0), (0, len(feet))))
+    reasons = np.pad(reasons, ((0, 0), (0, 0), (0, len(feet))))
     reasons[np.isnan(degrees) & (reasons == Reason.MEASURED)] = unseen
-    no_sd = degrees * np.nan
-    return Angles((*readings.definitions, FOOT_PROGRESSION), degrees, reasons, no_sd, no_sd)
+    definitions, no_sd = (*readings.definitions, FOOT_PROGRESSION), np.full(degrees.shape[1:], np.nan)
+    return [Angles(definitions, *cycle, no_sd, no_sd) for cycle in zip(degrees, reasons, strict=True)]
 
 
-def _from_travel_deg(walk: Walk, stride: Stride, at_s: Floats, rotation_deg: Floats) -> Floats:
-    """The pelvis's rotation, whatever its zero was, with the direction of travel for its zero."""
+def _from_travel_deg(walk: Walk, travel: Floats, at_s: Floats, rotation_deg: Floats) -> Floats:
+    """The pelvis's (stride, percent) rotation, with each stride's direction of `travel` for its zero."""
     facing = np.cross(UP, walk.at(walk.pose["right_hip"], at_s) - walk.at(walk.pose["left_hip"], at_s))
-    rightward = np.arctan2(facing @ np.cross(stride.direction, UP), facing @ stride.direction)
-    zero = np.nansum(np.exp(1j * (rightward - np.radians(rotation_deg))))
-    return wrapped_deg(rotation_deg + (np.angle(zero, deg=True) if zero else np.nan))
+    rightward = np.arctan2(along(facing, np.cross(travel, UP)), along(facing, travel))
+    zero = np.nansum(np.exp(1j * (rightward - np.radians(rotation_deg))), axis=1, keepdims=True)
+    return wrapped_deg(rotation_deg + np.where(zero != 0, np.angle(zero, deg=True), np.nan))

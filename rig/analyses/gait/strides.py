@@ -12,6 +12,7 @@ from rig.analyses.gait.walk import UP, Walk, along, level_unit, mean_of_seen
 from rig.model.events import OTHER_SIDE, SIDE_WORDS, EventKind, Events, Side, times_of
 from rig.model.gait import PARAMETERS_OF, Footprint, GaitMode, Stride
 from triangulate import Floats
+from triangulate.arrays import norms
 
 MOST_TURN_DEG = 20.0
 MOST_SPEED_CHANGE = 0.3
@@ -26,6 +27,12 @@ LEAST_DOUBLE_SUPPORT_SHARE = 0.04
 """A run has none, and the fastest walk about 0.1. The events' own error lies between."""
 _SETTLING_S = {"walk": 0.2, "run": 0.1}
 """A foot lies still for at least this long after its strike."""
+_SETTLED = np.linspace(0.25, 1, 10)
+"""In shares of the settling time: the instants at which a footprint is read."""
+_FOOT_FLAT = np.linspace(0.1, 0.3, 10)
+"""In shares of a stride: the instants at which the foot lies flat."""
+_ROUND_ENDS = np.linspace(-0.2, 0.2, 13)
+"""In shares of a stride: the instants round each of its ends at which heading and speed are read."""
 _SHORTEST_STAND_S = 0.5
 _STAND_IN_DOUBLE_SUPPORTS = 2.5
 
@@ -40,7 +47,7 @@ def find_strides(walk: Walk, events: Events, mode: GaitMode = "walk") -> list[St
             inside = events[np.searchsorted(times_s, start_s, "right") : np.searchsorted(times_s, end_s)]
             stride = _measured(walk, side, (start_s, end_s), inside, mode)
             frames = slice(*np.searchsorted(walk.time_s, (start_s, end_s)))
-            ends_s = np.array([[start_s, end_s]]) + np.linspace(-0.2, 0.2, 13)[:, None] * (end_s - start_s)
+            ends_s = np.array([[start_s, end_s]]) + _ROUND_ENDS[:, None] * (end_s - start_s)
             headings = level_unit(mean_of_seen(walk.at(heading, ends_s)))
             # Only instants that both ends have are compared, so that the trial's end shifts neither's phase.
             speeds = along(walk.at(hips, ends_s), stride.direction)
@@ -104,7 +111,7 @@ def foot_progression_deg(walk: Walk, side: Side, direction: Floats, time_s: Floa
     if walk.obliquity_deg is not None:
         return time_s * np.nan
     foot = walk.at(walk.toes[side], time_s) - walk.at(walk.pose[f"{side}_heel"], time_s)
-    return np.asarray(np.degrees(np.arcsin(foot @ _outward(side, direction) / np.linalg.norm(foot, axis=-1))))
+    return np.asarray(np.degrees(np.arcsin(along(foot, _outward(side, direction)) / norms(foot))))
 
 
 def _measured(walk: Walk, side: Side, span_s: tuple[float, float], inside: Events, mode: GaitMode) -> Stride:
@@ -120,7 +127,7 @@ def _measured(walk: Walk, side: Side, span_s: tuple[float, float], inside: Event
     metre = 1.0 if walk.obliquity_deg is None else np.nan
     step_m = (second - _planted(walk, walk.heels[other], other_strike_s, settle_s)) * metre
     length_m = (second - first) @ stride.direction * metre
-    flat_s = start_s + np.linspace(0.1, 0.3, 10) * time_s
+    flat_s = start_s + _FOOT_FLAT * time_s
     parameters: dict[str, Any] = {
         "stride_time_s": time_s,
         "step_time_s": end_s - other_strike_s,
@@ -147,11 +154,12 @@ def _double_support_share(*times_s: float) -> float:
 
 def _planted(walk: Walk, track: Floats, strike_s: float, settle_s: float) -> Floats:
     """Where a point is as the foot settles: a mean, which has less of the jitter than any one frame."""
-    return mean_of_seen(walk.at(track, strike_s + np.linspace(0.25, 1, 10) * settle_s))
+    return mean_of_seen(walk.at(track, strike_s + _SETTLED * settle_s))
 
 
 def _outward(side: Side, direction: Floats) -> Floats:
-    return np.cross(direction, UP) * (1 if side == "right" else -1)
+    """The level unit vectors that point away from the body's middle, for (..., 3) directions of travel."""
+    return direction[..., [1, 0, 2]] * ((1, -1, 0) if side == "right" else (-1, 1, 0))
 
 
 def _heading(walk: Walk) -> Floats:

@@ -16,9 +16,10 @@ from rig.errors import InputError
 from rig.limits import check_times
 from rig.model.events import OTHER_SIDE, Side
 from rig.model.motion import Points, smallest_turn
-from rig.signal.sampling import bridge, even_times, rate_of, resample
+from rig.signal.sampling import GAP_PERIODS, bridge, even_times, rate_of, resample
 from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats
+from triangulate.arrays import norms
 
 UP = np.array([0.0, 0.0, 1.0])
 REARFOOT, FOREFOOT = ("heel", "ankle"), ("big_toe", "small_toe")
@@ -67,7 +68,7 @@ class Walk:
     obliquity_deg: Floats | None
     """(frame,): how far from side-on the one camera is. None for points in space, which are in metres."""
 
-    @property
+    @cached_property
     def rate_hz(self) -> float:
         return float(1 / (self.time_s[1] - self.time_s[0]))
 
@@ -97,9 +98,7 @@ class Walk:
         return _velocity(pose, self.time_s[frames], side, parts)
 
     def at(self, values: Floats, time_s: Floats) -> Floats:
-        frames = frames_round(self.time_s, time_s.ravel())
-        sampled = resample(values[frames], self.time_s[frames], time_s.ravel())
-        return sampled.reshape(*time_s.shape, *values.shape[1:])
+        return resample(values, self.time_s, time_s, longest_step_s=GAP_PERIODS / self.rate_hz)
 
     def sharply(self, time_s: Floats) -> _Pose:
         """The joints at these instants, smoothed as little as a run needs, and read from a cubic spline."""
@@ -139,19 +138,20 @@ def frames_round(time_s: Floats, at_s: Floats) -> slice:
 
 def mean_of_seen(values: Iterable[Floats] | Floats) -> Floats:
     """Along the first axis; NaN, and no warning, where nothing was seen."""
-    stack = np.array(list(values))
+    stack = values if isinstance(values, np.ndarray) else np.array(list(values))
+    seen = np.isfinite(stack)
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(stack, axis=0) / np.isfinite(stack).sum(axis=0))
+        return np.asarray(np.where(seen, stack, 0).sum(axis=0) / seen.sum(axis=0))
 
 
 def level_unit(vectors: Floats) -> Floats:
     level = vectors * (1, 1, 0)
     with np.errstate(invalid="ignore"):
-        return np.asarray(level / np.linalg.norm(level, axis=-1, keepdims=True))
+        return np.asarray(level / norms(level)[..., None])
 
 
 def along(vectors: Floats, directions: Floats) -> Floats:
-    return np.asarray((vectors * directions).sum(axis=-1))
+    return np.asarray(np.einsum("...k,...k", vectors, directions))
 
 
 def _walk(
@@ -271,7 +271,7 @@ def _swapped(pose: _Pose, time_s: Floats, facing: Floats, leg: float) -> Bools:
     """Hips or knees on the wrong sides, feet on the wrong shanks, or feet that change places."""
 
     def apart(first: str, second: str) -> Floats:
-        return np.asarray(np.linalg.norm(pose[first] - pose[second], axis=1))
+        return norms(pose[first] - pose[second])
 
     rate_hz, right = rate_of(time_s), np.cross(level_unit(facing), UP)
     widths = [along(pose[f"right_{part}"] - pose[f"left_{part}"], right) for part in ("hip", "knee")]
@@ -323,7 +323,8 @@ def _belt(pose: _Pose, time_s: Floats, facing: Floats, leg: float) -> Floats:
 
 
 def _velocity(pose: _Pose, time_s: Floats, side: Side, parts: Iterable[str]) -> Floats:
-    return mean_of_seen(np.gradient(pose[f"{side}_{part}"], time_s, axis=0) for part in parts)
+    step_s = time_s[1] - time_s[0]
+    return mean_of_seen(np.gradient(pose[f"{side}_{part}"], step_s, axis=0) for part in parts)
 
 
 def _running(values: Floats, frames: float, statistic: str, *arguments: float) -> Floats:
