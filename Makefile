@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 JS := .venv/js/node_modules/.bin
 
-.PHONY: demo test lint wheels wheel-newest wheel-lowest bench
+.PHONY: demo test lint docs wheels wheel-newest wheel-lowest bench
 
 demo: .venv/core
 	$(BIN)/rig demo
@@ -17,6 +17,11 @@ lint: .venv/dev .venv/js/installed
 	$(BIN)/lint-imports
 	$(JS)/biome ci --error-on-warnings .
 	$(JS)/tsc --checkJs
+
+# The manual as a site. Any warning, such as a broken link or a page that nothing leads to, is an error.
+docs: .venv/docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs --doctree-dir .venv/doctrees . site
+	@echo "Open site/docs/index.html"
 
 # The installed wheel, at both ends of the Pythons and libraries that it allows.
 wheels: wheel-newest wheel-lowest
@@ -52,6 +57,10 @@ bench-%: .venv/peers
 	$(PYTHON) -m venv .venv
 	@echo "Installing into .venv. This takes a few minutes, once."
 	$(BIN)/pip install --quiet -e .
+	touch $@
+
+.venv/docs: .venv/core
+	$(BIN)/pip install --quiet -e ".[docs]"
 	touch $@
 
 # rtmlib would bring a second OpenCV and a second onnxruntime with it.

@@ -34,6 +34,21 @@ jobs:
         env:
           CI: ""
 
+  docs:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: sudo apt-get update && sudo apt-get install -y libgl1
+      - run: make docs
+      - uses: actions/upload-artifact@v4
+        with:
+          name: manual
+          path: site
+
   wheel:
     strategy:
       fail-fast: false
