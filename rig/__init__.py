@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from rig.pipeline.gait import gait as gait
     from rig.pipeline.replay import replay as replay
     from rig.pipeline.replay import replay_people as replay_people
+    from rig.pipeline.study.api import Study as Study
+    from rig.pipeline.study.api import collect_study as collect_study
+    from rig.pipeline.study.api import methods as methods
+    from rig.pipeline.study.api import read_study as read_study
+    from rig.pipeline.study.api import replay_study as replay_study
+    from rig.pipeline.study.example import example_study as example_study
     from rig.recording.record import record as record
     from rig.store.results import read_results as read_results
     from rig.store.results import write_results as write_results
@@ -29,16 +35,22 @@ _HOMES = {
     "Result": "rig.model.result",
     "Rig": "triangulate",
     "RigError": "rig.errors",
+    "Study": "rig.pipeline.study.api",
     "angles_from_file": "rig.pipeline.angles",
     "calibrate": "rig.pipeline.calibrate",
+    "collect_study": "rig.pipeline.study.api",
+    "example_study": "rig.pipeline.study.example",
     "gait": "rig.pipeline.gait",
     "measure": "rig.pipeline.arrays",
+    "methods": "rig.pipeline.study.api",
     "read_calibration": "rig.formats.calibration",
     "read_results": "rig.store.results",
+    "read_study": "rig.pipeline.study.api",
     "reconstruct": "rig.pipeline.arrays",
     "record": "rig.recording.record",
     "replay": "rig.pipeline.replay",
     "replay_people": "rig.pipeline.replay",
+    "replay_study": "rig.pipeline.study.api",
     "write_calibration": "rig.formats.calibration",
     "write_results": "rig.store.results",
 }

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from rig.analyses.breakdown import Breakdown, OwnTables
 from rig.analyses.repetitions.exercise import Exercise
 from rig.model.events import EventSide, StoredEvent
 from rig.model.result import Result
@@ -145,6 +146,18 @@ class Analysis(ABC):
 
     def study_rows(self, summary: Summary) -> list[dict[str, Any]]:
         return []
+
+    def breakdown(self, summary: Summary, tables: OwnTables) -> Breakdown:
+        """Its cycles and figures in stored results, for a study's long table. The first figure leads."""
+        return Breakdown()
+
+    def titles(self, summary: Summary) -> Mapping[str, str]:
+        """What a page calls the figures of its `breakdown`, by their names."""
+        return {}
+
+    def methods(self, summaries: Sequence[Summary]) -> str:
+        """Sentences for a methods section, on what it did in these trials."""
+        return ""
 
     def add_to_sheet(self, visit: Visit, task: Task, results: Sequence[Result], before: Visit | None) -> None:
         """Pool a visit's trials of one kind, beside the same kind on the previous sheet."""

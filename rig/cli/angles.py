@@ -13,6 +13,7 @@ from rig.cli.terminal import (
     BiasFlag,
     Effort,
     End,
+    LabelsFrom,
     MassKg,
     Side,
     Signals,
@@ -61,9 +62,11 @@ def angles(
     effort: Annotated[
         Effort | None, typer.Option(case_sensitive=False, help="Label: who moved the limb.")
     ] = None,
+    labelling: LabelsFrom = None,
 ) -> None:
     """Angles and a report from a file of 3D points, or a study from many."""
     from rig.pipeline.angles import angles_from_file, default_folder
+    from rig.pipeline.study.point_files import own_labels
     from rig.report.trial_text import summary_text
     from rig.store.settings import load_settings
 
@@ -73,23 +76,26 @@ def angles(
     options |= {"bias": bias_flag(bias), "default_bias": load_settings().bias_path}
     options["labels"] = labels_of(subject, movement, side, effort)
     if len(files) > 1 or files[0].is_dir():
-        _study(files, out, options)
+        _study(files, out, options, labelling)
         return
+    if labelling:
+        options["labels"] |= own_labels({files[0].stem: files[0]}, labelling)[files[0]]
     out = out or default_folder(files[0])
     result = angles_from_file(files[0], out, **options)
     print(summary_text(result.summary))
     print(f"Report: {out / 'report.html'}")
 
 
-def _study(paths: list[Path], out: Path | None, options: dict[str, Any]) -> None:
+def _study(paths: list[Path], out: Path | None, options: dict[str, Any], labelling: str | None) -> None:
     from rig.cli.study import run_study
-    from rig.pipeline.study.point_files import measure_files
+    from rig.pipeline.study.point_files import measure_files, own_labels
     from rig.store.point_studies import find_point_files
 
     files = find_point_files(paths)
     # Among the files, so that two studies never share it.
     out = out or Path(os.path.commonpath([file.parent for file in files.values()])) / "results"
-    run_study(measure_files(files, out.absolute(), **options), len(files), out)
+    labels = own_labels(files, labelling) if labelling else {}
+    run_study(measure_files(files, out.absolute(), labels, **options), len(files), out)
 
 
 @app.command()

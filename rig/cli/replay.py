@@ -12,6 +12,7 @@ from rig.cli.terminal import (
     BiasFlag,
     Effort,
     End,
+    LabelsFrom,
     MassKg,
     Side,
     Signals,
@@ -79,6 +80,7 @@ def replay(
     movement: Annotated[str | None, flag("Labels", "What was tested.")] = None,
     side: Annotated[Side | None, flag("Labels", "The side that was tested.", case_sensitive=False)] = None,
     effort: Annotated[Effort | None, flag("Labels", "Who moved the limb.", case_sensitive=False)] = None,
+    labelling: LabelsFrom = None,
     dry_run: Annotated[bool, flag("Studies", "List what would be done.", "--dry-run")] = False,
     redo: Annotated[bool, flag("Studies", "Replace results that were made otherwise.", "--redo")] = False,
     jobs: Annotated[int, flag("Studies", "Trials at once; 0 for one a core.", min=0, metavar="N")] = 1,
@@ -117,10 +119,10 @@ def replay(
         labels=labels_of(subject, movement, side, effort),
     )
     root, found = find_study(trials)
+    work = jobs_of(root, found, options, out, redo, labelling)
     if len(found) == 1:
+        options = replace(options, labels=work[0].options.labels)
         work = [Job(found[0].name, found[0], options, (out or found[0].results).absolute(), redo=True)]
-    else:
-        work = jobs_of(root, found, options, out, redo)
     if dry_run:
         _list(work)
     elif len(work) == 1 and scheduler is None:

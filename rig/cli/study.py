@@ -6,7 +6,9 @@ from pathlib import Path
 
 from rig.cli.terminal import progress_bars
 from rig.errors import RigError
-from rig.store.studies import INDEX, TABLE, Outcome, check_writable, write_study
+from rig.pipeline.study.writing import write_study
+from rig.report.methods.paragraph import METHODS
+from rig.store.studies import INDEX, TABLE, TIDY_CSV, TIDY_PARQUET, Outcome, check_writable
 
 
 def run_study(running: Iterable[Outcome], count: int, folder: Path | None) -> None:
@@ -27,6 +29,7 @@ def run_study(running: Iterable[Outcome], count: int, folder: Path | None) -> No
     print(", ".join([*(f"{counts[status]} {status}" for status in ("done", "skipped", "failed")), *without]))
     if folder is not None:
         write_study(folder, outcomes)
-        print(f"Table: {folder / TABLE}\nIndex: {folder / INDEX}")
+        beside = f"with {TIDY_CSV}, {TIDY_PARQUET} and {METHODS} beside it"
+        print(f"Table: {folder / TABLE}, {beside}\nIndex: {folder / INDEX}")
     if counts["failed"]:
         raise RigError("trials_failed", failed=counts["failed"], count=count)

@@ -35,6 +35,17 @@ class Effort(StrEnum):
     passive = "passive"
 
 
+LabelsFrom = Annotated[
+    str | None,
+    typer.Option(
+        "--labels",
+        metavar="TABLE|PATTERN",
+        help="Each trial's labels, from a CSV or Excel table, or from its path: '{subject}/{movement}_*'.",
+        rich_help_panel="Labels",
+    ),
+]
+
+
 def labels_of(
     subject: str | None, movement: str | None, side: Side | None, effort: Effort | None = None
 ) -> dict[str, str]:

@@ -139,6 +139,11 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
+def typed_text(cell: str) -> str:
+    """The text that `as_text` made a cell of."""
+    return cell[1:] if as_text(cell[1:]) == cell else cell
+
+
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Numbers as they are, so round them first; NaN as an empty cell; text as text."""
 
@@ -283,13 +288,15 @@ def _workbook_rows(path: Path) -> dict[str, list[tuple[int, Sequence[str]]]]:
         try:
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()
-                rows = enumerate(islice(sheet.values, _EXCEL_ROWS), start=1)
+                rows = enumerate(islice(sheet.rows, _EXCEL_ROWS), start=1)
                 sheets[sheet.title] = [(line, list(map(_shown, row))) for line, row in rows if row]
         except Exception as error:
             raise InputError("workbook_damaged", path=path) from error
     return sheets
 
 
-def _shown(value: object) -> str:
-    """A formula's error, such as #DIV/0!, is no value."""
+def _shown(cell: Any) -> str:
+    """A formula's error, such as #DIV/0!, is no value. A code that is shown as 007 is stored as 7."""
+    if type(value := cell.value) is int and re.fullmatch("00+", cell.number_format or ""):
+        return str(value).zfill(len(cell.number_format))
     return "" if value is None or re.fullmatch(r"#[A-Z/0]+[!?]?", str(value)) else str(value)

@@ -101,6 +101,25 @@ class TimeZero(TypedDict):
     """In ISO 8601, to a millisecond, where the recording tells."""
 
 
+class CalibrationRecord(TypedDict, total=False):
+    """What one of our own calibration files says of how it was made."""
+
+    evidence: str
+    """`board` or `people`."""
+    solver: str
+    verdict: str
+    square_mm: float
+    scale_from: str
+
+
+class Equipment(TypedDict):
+    rates_hz: list[float]
+    """Of each camera that was used."""
+    sizes_px: list[Annotated[list[int], Meta(min_length=2, max_length=2)]]
+    """The width and height of each one's pictures. Empty if the keypoints don't tell."""
+    calibration: NotRequired[CalibrationRecord]
+
+
 class Recipe(TypedDict):
     """The flags of a replay that its `settings` don't give back. Paths lead from the trial's folder."""
 
@@ -166,6 +185,7 @@ class Summary(TypedDict):
     offsets_s: NotRequired[dict[str, float]]
     clocks: NotRequired[dict[str, CameraClock]]
     time_zero: NotRequired[TimeZero]
+    equipment: NotRequired[Equipment]
     signals: NotRequired[SignalFigures]
     repetitions: NotRequired[dict[str, Any]]
     gait: NotRequired[GaitFigures]

@@ -60,7 +60,7 @@ def curves(time_s: Floats, readings: Angles, names: Sequence[str], summary: Summ
             side, index = angle.sides[column], readings.columns.index(column)
             degrees, reach = readings.degrees[:, index], 1.96 * readings.sd_deg[:, index]
             look = {"mode": "lines", "legendgroup": side, "name": side, "line_color": SIDE_COLOURS[side]}
-            x, y = _outline(time_s, degrees - reach, degrees + reach)
+            x, y = outline(time_s, degrees - reach, degrees + reach)
             band = {"fill": "toself", "fillcolor": SIDE_COLOURS[side], "opacity": 0.2, "line_width": 0}
             figure.add_scatter(x=x, y=y, showlegend=False, hoverinfo="skip", **band, **look, **cell)
             figure.add_scatter(x=time_s, y=degrees, showlegend=side not in in_legend, **look, **cell)
@@ -76,7 +76,7 @@ def _title(angle: Angle) -> str:
     return f"{angle.title} ({angle.qualifier})" if angle.qualifier else angle.title
 
 
-def _outline(time_s: Floats, low: Floats, high: Floats) -> Floats:
+def outline(time_s: Floats, low: Floats, high: Floats) -> Floats:
     """(2, point): a closed shape for each unbroken run, so that no band spans a refusal."""
     shapes = [
         [np.r_[time_s[a:b], time_s[a:b][::-1], np.nan], np.r_[low[a:b], high[a:b][::-1], np.nan]]

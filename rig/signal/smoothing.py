@@ -11,13 +11,18 @@ DEFAULT_CUTOFF_HZ = 6.0
 """Winter's figure for walking: above it there is next to no signal, and most of a detector's jitter."""
 
 
+def carries(rate_hz: float, cutoff_hz: float) -> bool:
+    """Whether a filter is applied at this cut-off, which must lie clearly under the Nyquist frequency."""
+    return 0 < cutoff_hz < 0.45 * rate_hz
+
+
 def smooth(values: Floats, rate_hz: float, cutoff_hz: float = DEFAULT_CUTOFF_HZ, order: int = 2) -> Floats:
     """Filter (frame, ...) along its first axis, each unbroken run of each series on its own.
 
     A Butterworth filter runs forwards and backwards. A cut-off of 0, or one that the rate can't
     carry, changes nothing.
     """
-    if not 0 < cutoff_hz < 0.45 * rate_hz or len(values) == 0:
+    if not carries(rate_hz, cutoff_hz) or len(values) == 0:
         return values.copy()
     settle = int(np.ceil(2 * rate_hz / cutoff_hz))
     series = values.reshape(len(values), -1).copy()

@@ -8,8 +8,8 @@ from pathlib import Path
 from rig.errors import InputError
 from rig.formats.tables import key
 from rig.store.signal_files import trial_named_by
-from rig.store.staging import MANIFEST
-from rig.store.studies import TABLE, analysis_tables
+from rig.store.staging import MANIFEST, our_files
+from rig.store.studies import study_files
 
 MARKER_FILES = (".c3d", ".trc")
 # Of several files of one trial, the first serves.
@@ -45,12 +45,26 @@ def find_measurements(folder: Path, is_reference: bool) -> dict[str, Path]:
     paths = sorted(_walk(folder, _REFERENCE_FILES))
     results = {_name(path.relative_to(folder)): path for path in paths if (path / "summary.json").is_file()}
     files: dict[str, Path] = {}
-    tables = (path for path in paths if path.is_file() and path.name not in (TABLE, *analysis_tables()))
+    tables = (path for path in paths if path.is_file() and path.name not in study_files())
     for path in sorted(tables, key=lambda path: _REFERENCE_FILES.index(path.suffix.lower())):
         files.setdefault(path.relative_to(folder).with_suffix("").as_posix(), path)
     if not (found := (files or results) if is_reference else (results or files)):
         raise InputError("nothing_to_compare", folder=folder)
     return dict(sorted(found.items()))
+
+
+def find_measured(folder: Path) -> list[tuple[str, Path]]:
+    """Each folder that a replay or `angles_from_file` wrote under this one, with its name in a study."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if MANIFEST in names and (written := our_files(Path(parent))):
+            folders.clear()
+            if any(name.endswith("summary.json") for name in written):
+                found.append((_name(Path(parent).relative_to(folder)), Path(parent)))
+    if not found:
+        raise InputError("no_results_to_collect", path=folder)
+    return found
 
 
 def pair_names(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:

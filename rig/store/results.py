@@ -30,6 +30,8 @@ from rig.model.reasons import Reason
 from rig.model.result import Result
 from rig.model.skeleton import Skeleton, SkeletonFile
 from rig.model.summary import FORMAT_VERSION, Summary, angles_of
+from rig.report.methods.paragraph import METHODS, methods_file, methods_text
+from rig.report.methods.wording import described
 from rig.report.trial import trial_page
 from rig.store.analysis_folders import write_analyses
 from rig.store.event_tables import check_read, tables_in
@@ -104,6 +106,7 @@ def _write_files(result: Result, folder: Path, overlay: str | None) -> None:
     write_kinetics(result, folder)
     (folder / MEASURED).write_bytes(measured_bytes(result))
     (folder / "report.html").write_text(trial_page(result, overlay), encoding="utf-8", newline="\n")
+    (folder / METHODS).write_bytes(methods_file(methods_text([described(result)])))
     # In one order, whichever steps a result has been through.
     places = {key: place for place, key in enumerate(Summary.__annotations__)}
     ordered = sorted(result.summary.items(), key=lambda item: places.get(item[0], len(places)))

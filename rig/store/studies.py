@@ -1,61 +1,49 @@
-"""A study on disk: its trials, its one tidy table and its index page."""
+"""A study on disk: its trials, what became of each, and which files are its own."""
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from capture import CaptureError
-from capture.atomic import atomic_write
 from capture.manifest import read_manifest
-from rig.analyses.registry import analyses, analyses_in
+from rig.analyses.registry import analyses
 from rig.errors import InputError
 from rig.formats.calibration import read_metadata
-from rig.formats.tables import write_csv
-from rig.model.angles import by_column
-from rig.model.summary import Summary, angles_of
+from rig.model.summary import Summary
 from rig.problems import Problem, Reader
-from rig.report.focus import doubts, in_focus
-from rig.report.page import relative_link, render
+from rig.report.methods.paragraph import CLOSING, METHODS
+from rig.report.study import has_angles
 from rig.store.amendments import read_amendments
 from rig.store.staging import MANIFEST
 from rig.store.trial_names import without_labels
 from rig.store.trials import TrialFiles, find_trials, nearest_calibration, no_trial_at
 from rig.store.videos import take_date
+from rig.studies.means import POOL_COLUMNS
 
 log = logging.getLogger(__name__)
 
-TABLE, INDEX = "study.csv", "index.html"
-LABELS = ("subject", "movement", "side")
+TABLE, INDEX, MEANS = "study.csv", "index.html", "means.csv"
+TIDY_CSV, TIDY_PARQUET = "tidy.csv", "tidy.parquet"
+TIDY_MARK = b"surround-rig tidy"
+"""The key of our entry in the Parquet file's metadata."""
 
-_FIGURES = ("least_deg", "greatest_deg", "range_deg", "least_seen", "greatest_seen", "measured_share")
-_COLUMNS = (
-    "trial",
-    "status",
-    "person",
-    "subject",
-    "movement",
-    "side_tested",
-    "method",
-    "cameras",
-    "angle",
-    "side",
-    *_FIGURES,
-    "note",
-    "basis",
-    "codes",
-    "mended_readings",
-)
-_OURS = {TABLE: ",".join(_COLUMNS[:3]).encode(), INDEX: b"Study \xc2\xb7 surround-rig</title>"}
+_MARKS = {
+    TABLE: b"trial,status,person",
+    INDEX: "Study · surround-rig</title>".encode(),
+    MEANS: ",".join(POOL_COLUMNS).encode(),
+    METHODS: CLOSING.encode(),
+    TIDY_CSV: b"trial,person,subject,movement,side_tested,",
+    TIDY_PARQUET: TIDY_MARK,
+}
 _ANALYSIS_MARK = b"trial,person,subject,method,"
+_MARK_REACH = 4_000_000
+"""In bytes from either end of a file. It covers the Parquet file's entry for 20,000 trials."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Outcome:
     """What became of one trial."""
 
@@ -138,108 +126,25 @@ def analysis_tables() -> list[str]:
     return sorted({analysis.study_table for analysis in analyses().values()} - {""})
 
 
+def study_files() -> list[str]:
+    """The name of every file that a study may write."""
+    return [*_MARKS, *analysis_tables()]
+
+
+def is_ours(path: Path) -> bool:
+    """Whether a file with one of those names was written by a study, as a mark near either end shows."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(_MARK_REACH)
+        file.seek(max(0, path.stat().st_size - _MARK_REACH))
+        return _MARKS.get(path.name, _ANALYSIS_MARK) in start + file.read()
+
+
 def check_writable(folder: Path, tables: Iterable[str] = ()) -> None:
-    """Raise unless the table, the index and these analyses' tables may go here."""
+    """Raise unless a study's files and these analyses' tables may go here."""
     if folder.is_file() or (folder / MANIFEST).exists():
         raise InputError("study_out_unusable", folder=folder)
-    for name, mark in (_OURS | dict.fromkeys(tables, _ANALYSIS_MARK)).items():
-        if (folder / name).exists() and mark not in (folder / name).read_bytes():
+    for name in (*_MARKS, *tables):
+        if (folder / name).exists() and not is_ours(folder / name):
             raise InputError("study_file_not_ours", path=folder / name)
-
-
-def write_study(folder: Path, outcomes: Sequence[Outcome]) -> None:
-    """The same trials give the same bytes, in whatever order they ended, and skipped or not."""
-    outcomes = sorted(outcomes, key=lambda outcome: outcome.name)
-    folder.mkdir(parents=True, exist_ok=True)
-    table = pd.DataFrame([row for outcome in outcomes for row in _rows(outcome)], columns=list(_COLUMNS))
-    analysed = _analysis_rows(outcomes)
-    entries = [
-        {
-            "name": outcome.name + ("" if results == outcome.out else f", {results.name}"),
-            "link": relative_link(results / "report.html", folder),
-            "summary": summary,
-            "notes": [*_zero(summary), *doubts(summary)],
-            "focus": in_focus(summary),
-            "headlines": [text for each in analyses_in(summary) if (text := each.headline(summary))],
-            "measured": has_angles(summary),
-        }
-        for outcome in outcomes
-        for results, summary in outcome.summaries.items()
-    ]
-    page = render(
-        "study.html",
-        entries=entries,
-        tables=sorted(analysed),
-        failed=[
-            {"name": o.name, "message": o.written_message("page")} for o in outcomes if o.status == "failed"
-        ],
-        trials=len(outcomes),
-        dates=sorted({s["recorded"][:10] for o in outcomes for s in o.summaries.values() if "recorded" in s}),
-    )
-    # The table goes first. If a spreadsheet has it locked, the index stays as old as it is.
-    with atomic_write(folder / INDEX) as index_draft, atomic_write(folder / TABLE) as table_draft:
-        index_draft.write_text(page, encoding="utf-8", errors="replace", newline="\n")
-        write_csv(table_draft, table)
-    check_writable(folder, analysed)
-    for name in analysis_tables():
-        if name in analysed:
-            with atomic_write(folder / name) as draft:
-                write_csv(draft, pd.DataFrame(analysed[name]))
-        elif (folder / name).is_file() and (folder / name).read_bytes().startswith(_ANALYSIS_MARK):
-            (folder / name).unlink()
-
-
-def _analysis_rows(outcomes: Sequence[Outcome]) -> dict[str, list[dict[str, Any]]]:
-    """By the name of their table."""
-    tables: dict[str, list[dict[str, Any]]] = {}
-    for outcome in outcomes:
-        for number, summary in enumerate(outcome.summaries.values(), start=1):
-            trial = {"trial": outcome.name, "person": summary["settings"].get("person") or number}
-            trial |= {"subject": summary["labels"].get("subject"), "method": summary["method"]}
-            for analysis in analyses_in(summary):
-                for row in analysis.study_rows(summary):
-                    tables.setdefault(analysis.study_table, []).append(trial | row)
-    return tables
-
-
-def _rows(outcome: Outcome) -> Iterator[dict[str, Any]]:
-    if outcome.status == "failed":
-        codes = " ".join(remark.code for remark in outcome.remarks)
-        yield {
-            "trial": outcome.name,
-            "status": "failed",
-            "note": outcome.written_message("terminal"),
-            "codes": codes,
-        }
-    for number, summary in enumerate(outcome.summaries.values(), start=1):
-        labels = (summary["labels"].get(label) for label in LABELS)
-        trial = {
-            "trial": outcome.name,
-            "status": "ok" if has_angles(summary) else "no angles",
-            "person": str(summary["settings"].get("person") or number),
-            **dict(zip(("subject", "movement", "side_tested"), labels, strict=True)),
-            "method": summary["method"],
-            "cameras": str(len(summary["cameras"]) or 1),
-        }
-        mended = summary["mends"]["readings"] if "mends" in summary else {}
-        for column, angle in by_column(angles_of(summary)).items():
-            yield {
-                **trial,
-                "angle": angle.name,
-                "side": angle.sides[column] or None,
-                **{name: value for name, value in summary["angles"][column].items() if name in _FIGURES},
-                "note": " ".join(
-                    [*_zero(summary), *(f["text"] for f in summary["findings"]), angle.caveat]
-                ).strip(),
-                "basis": angle.basis,
-                "codes": " ".join(dict.fromkeys(finding["code"] for finding in summary["findings"])),
-                "mended_readings": str(mended.get(column, 0)),
-            }
-
-
-def has_angles(summary: Summary) -> bool:
-    return any(figures["range_deg"] is not None for figures in summary["angles"].values())
-
-
-def _zero(summary: Summary) -> list[str]:
-    return [f"Zero was taken from {summary['neutral']['trial']}."] if summary["neutral"] else []

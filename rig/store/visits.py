@@ -15,7 +15,7 @@ from rig.problems import Problem
 from rig.store.amendments import name_of, read_amendments
 from rig.store.fingerprint import as_amended
 from rig.store.results import find_results, read_summary
-from rig.store.studies import TABLE, lies_beside_trials
+from rig.store.studies import lies_beside_trials, study_files
 from rig.store.trial_names import without_labels
 from rig.store.trials import TrialFiles, find_trials, no_trial_at, trial_of
 
@@ -72,7 +72,7 @@ def find(paths: Sequence[Path]) -> list[Found]:
     """Each trial, results folder and file of points at or under these paths, once."""
     found: list[Found] = []
     for path in paths:
-        points = path.suffix.lower() in _POINT_FILES and path.name != TABLE and path.is_file()
+        points = path.suffix.lower() in _POINT_FILES and path.name not in study_files() and path.is_file()
         if points or find_results(path) or _several_people(path):
             found.append(_found(path, None))
         elif trials := find_trials(path):

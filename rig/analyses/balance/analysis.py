@@ -48,6 +48,7 @@ _QUANTITIES = {
 
 class Balance(OutcomeAnalysis):
     name, title, attempt = "balance", "Quiet standing", "stand"
+    credit = "The usual figures of sway (Prieto et al. 1996) were taken of the modelled centre of mass."
     movements = (Movement("balance", also=("quiet-standing", "quiet-stance", "sway", "romberg")),)
     event_kinds = ("stand_start", "stand_end")
     note_codes = ("sway_under_noise",)

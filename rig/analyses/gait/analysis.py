@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from rig.analyses.analysis import LEG, Analysis, AttemptSpan, FolderContent, Html, Movement, Task
-from rig.analyses.gait import page
+from rig.analyses.breakdown import Breakdown, OwnTables
+from rig.analyses.gait import page, study
 from rig.analyses.gait.comparison import against_earlier
 from rig.analyses.gait.cycles import measure_gait
 from rig.analyses.gait.summary import Walks, gait_figures, summarise_gait
@@ -12,7 +13,7 @@ from rig.analyses.gait.tables import gait_folder, study_rows
 from rig.analyses.gait.walk import NotWalkingError
 from rig.errors import InputError
 from rig.model.events import FOOTFALLS, StoredEvent
-from rig.model.gait import LEFT_OUT, GaitMode, GaitSummary, mode_of
+from rig.model.gait import LEFT_OUT, PARAMETERS, GaitMode, GaitSummary, mode_of
 from rig.model.notes import Note
 from rig.model.result import Analysed, Result
 from rig.model.summary import Summary
@@ -70,6 +71,15 @@ class GaitAnalysis(Analysis):
 
     def study_rows(self, summary: Summary) -> list[dict[str, Any]]:
         return study_rows(summary["gait"], summary["labels"].get("movement", ""))
+
+    def breakdown(self, summary: Summary, tables: OwnTables) -> Breakdown:
+        return study.stored_strides(summary, tables)
+
+    def titles(self, summary: Summary) -> Mapping[str, str]:
+        return PARAMETERS
+
+    def methods(self, summaries: Sequence[Summary]) -> str:
+        return study.methods_text(summaries)
 
     def add_to_sheet(self, visit: Visit, task: Task, results: Sequence[Result], before: Visit | None) -> None:
         """A trial whose strides can't be told keeps its ranges, and the sheet says why it has no more."""

@@ -80,6 +80,7 @@ _OF_THE_KNEES = {
 
 class Jumps(OutcomeAnalysis):
     name, title, attempt = "jumps", "Jumps", "jump"
+    credit = "A jump's height was taken from its flight time (Bosco et al. 1983)."
     movements = tuple(
         Movement(name, ("knee_flexion",), also, from_standing=True)
         for name, also in {

@@ -7,8 +7,9 @@ from math import isfinite
 from typing import Any, Literal
 
 from rig.analyses.analysis import Analysis, AttemptSpan, Html, Task
+from rig.analyses.breakdown import Breakdown, OwnTables
 from rig.analyses.corrections import corrected_events
-from rig.analyses.outcomes import page
+from rig.analyses.outcomes import page, study
 from rig.analyses.outcomes.pooling import pooled_over_trials
 from rig.errors import InputError
 from rig.model.events import Events, StoredEvent, stored
@@ -67,6 +68,8 @@ class OutcomeAnalysis(Analysis):
     """What one is called: `jump`."""
     reasons: Mapping[str, str] = {}
     """Why an attempt may be left out: from a code for tables to a sentence."""
+    credit: str = ""
+    """A sentence for a methods section, which cites a work of `report/methods/citations.py`."""
 
     @abstractmethod
     def quantities(self, task: Task) -> Mapping[str, Quantity]:
@@ -147,6 +150,15 @@ class OutcomeAnalysis(Analysis):
             {"movement": labels.get("movement"), "side_tested": labels.get("side"), "attempt": number} | row
             for number, row in enumerate(outcome_rows(outcomes), start=1)
         ]
+
+    def breakdown(self, summary: Summary, tables: OwnTables) -> Breakdown:
+        return study.stored_attempts(summary["outcomes"])
+
+    def titles(self, summary: Summary) -> Mapping[str, str]:
+        return {name: each["title"] for name, each in summary["outcomes"]["quantities"].items()}
+
+    def methods(self, summaries: Sequence[Summary]) -> str:
+        return study.methods_text([summary["outcomes"] for summary in summaries], self.credit)
 
     def add_to_sheet(self, visit: Visit, task: Task, results: Sequence[Result], before: Visit | None) -> None:
         # The sheet may have given a trial another label than the one that it was analysed under.

@@ -1,9 +1,14 @@
 """Repetitions, for any trial whose label names an exercise."""
 
+from collections.abc import Mapping, Sequence
+
 from rig.analyses.analysis import LEG, Analysis, Html, Movement, Task
+from rig.analyses.breakdown import Breakdown, OwnTables
+from rig.analyses.repetitions import study
 from rig.analyses.repetitions.page import take_context
 from rig.analyses.repetitions.ranges import with_repetitions
 from rig.model.result import Result
+from rig.model.summary import Summary
 
 
 class RepetitionAnalysis(Analysis):
@@ -30,6 +35,15 @@ class RepetitionAnalysis(Analysis):
             result.summary["repetitions"], found.detail if found else None, result.readings.definitions
         )
         return Html("repetitions/section.html", {"take": take})
+
+    def breakdown(self, summary: Summary, tables: OwnTables) -> Breakdown:
+        return study.stored_repetitions(summary)
+
+    def titles(self, summary: Summary) -> Mapping[str, str]:
+        return {"duration_s": "Time of a repetition"}
+
+    def methods(self, summaries: Sequence[Summary]) -> str:
+        return study.methods_text(summaries)
 
 
 ANALYSIS = RepetitionAnalysis()

@@ -38,6 +38,7 @@ def describe(job: Job) -> dict[str, str]:
             lab_bias = trial.lab_bias if fetched else choose_bias(job.options.bias, job.options.default_bias)
     except (RigError, CaptureError, OSError) as error:
         return {"trial": job.name, "problem": str(error)}
+    labels = ", ".join(f"{name} {text}" for name, text in trial.options.labels.items())
     return {
         "trial": job.name,
         "from": "videos" if trial.from_videos else "keypoints",
@@ -47,6 +48,7 @@ def describe(job: Job) -> dict[str, str]:
         "skeleton": skeleton,
         "rate": ", ".join(dict.fromkeys(f"{rate_of(time_s):.4g}" for time_s in times_s)) + " Hz",
         **({"bias": str(lab_bias.path)} if lab_bias else {}),
+        **({"labels": labels} if labels else {}),
         "results": f"{job.out} ({'there already' if result_folders(job.out) else 'new'})",
         **({"warning": " ".join(map(str, warnings))} if warnings else {}),
     }

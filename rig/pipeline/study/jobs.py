@@ -24,8 +24,10 @@ from rig.store.fingerprint import as_amended, differences, provenance_of, stored
 from rig.store.results import read_summary, result_folders
 from rig.store.staging import restore
 from rig.store.studies import Outcome
+from rig.store.study_labels import labels_from, without_amended
 from rig.store.trial_names import named_apart
 from rig.store.trials import TrialFiles
+from rig.studies.labels import FACTORS
 
 log = logging.getLogger(__name__)
 
@@ -43,15 +45,29 @@ class Job:
     options: ReplayOptions
     out: Path
     redo: bool = False
+    labelled: frozenset[str] = frozenset()
+    """The labels that the study's pattern or table decides. A change in one brings the results up to date."""
 
     def failed(self, why: Problem) -> Outcome:
         return Outcome(self.name, self.out, "failed", (why,), trial=self.trial.path)
 
 
 def jobs_of(
-    root: Path, trials: Sequence[TrialFiles], options: ReplayOptions, out: Path | None, redo: bool
+    root: Path,
+    trials: Sequence[TrialFiles],
+    options: ReplayOptions,
+    out: Path | None,
+    redo: bool,
+    labelling: str | Path | None = None,
 ) -> list[Job]:
-    jobs = []
+    """`labelling` is a pattern of folders or a table. What it says of a trial outranks `options.labels`."""
+    jobs, given = [], {}
+    if labelling:
+        names = {t.path: name_of(t.path, Path(os.path.relpath(t.path, root)).as_posix()) for t in trials}
+        found = labels_from(
+            labelling, root, {path: n if n != "." else path.name for path, n in names.items()}
+        )
+        given = {path: without_amended(labels, path, names[path]) for path, labels in found.items()}
     for trial in trials:
         relative = Path(os.path.relpath(trial.path, root))
         folder = trial.results if out is None else out.absolute() / relative
@@ -61,8 +77,10 @@ def jobs_of(
             folder.resolve(),
         )
         its = replace(options, neutral=None, bias=NONE) if stands else options
-        name = name_of(trial.path, relative.as_posix(), options.labels.get("subject"))
-        jobs.append(Job(name.encode(errors="replace").decode(), trial, its, folder, redo))
+        own = given.get(trial.path, {})
+        its = replace(its, labels={**its.labels, **{label: text for label, text in own.items() if text}})
+        name = name_of(trial.path, relative.as_posix(), its.labels.get("subject"))
+        jobs.append(Job(name.encode(errors="replace").decode(), trial, its, folder, redo, frozenset(own)))
     jobs.sort(key=lambda job: (job.name, job.trial.path))
     return [
         replace(job, name=name) for job, name in zip(jobs, named_apart([j.name for j in jobs]), strict=True)
@@ -84,7 +102,9 @@ def run_job(job: Job) -> Outcome:
                 raise RigError("results_made_otherwise", otherwise=otherwise)
             if answers:
                 warnings.append(
-                    Problem("kept_own_answers", settings=answers, flags=list(map(_flag, answers)))
+                    Problem(
+                        "kept_own_answers", settings=answers, flags=list(dict.fromkeys(map(_flag, answers)))
+                    )
                 )
             if changes.altered:
                 warnings.append(Problem("made_again_after_edit", files=changes.altered))
@@ -110,17 +130,18 @@ def _opened(job: Job) -> tuple[OpenTrial, list[str], list[str]]:
         flags: dict[str, Any] = answers | {"labels": {**answers.get("labels", {}), **job.options.labels}}
         with suppress(InputError):
             trial = open_for_replay(job.trial, replace(job.options, **flags))
-            if not _asked_otherwise(trial, summary, job.out):
+            if not _asked_otherwise(trial, summary, job):
                 names = [*answers.get("labels", ()), *(name for name in answers if name != "labels")]
                 return trial, [], names
     trial = open_for_replay(job.trial, job.options)
-    return trial, _asked_otherwise(trial, summary, job.out), []
+    return trial, _asked_otherwise(trial, summary, job), []
 
 
 def _answers(job: Job, summary: Summary) -> dict[str, Any]:
     """The flags that its results were made with, of those that may differ by trial and the study omits."""
     options, flags = job.options, flags_of(summary, job.trial.path)
-    flags["labels"] = {name: text for name, text in flags["labels"].items() if name not in options.labels}
+    decided = {*options.labels, *job.labelled}
+    flags["labels"] = {name: text for name, text in flags["labels"].items() if name not in decided}
     groups = [("person", "people"), ("start_s", "end_s"), ("offsets_s",), ("map",), ("skeleton",)]
     # A video has a rate of its own, so a study without --fps asks for that one.
     groups += [] if any(video.is_file() for video in job.trial.videos.values()) else [("fps",)]
@@ -130,15 +151,17 @@ def _answers(job: Job, summary: Summary) -> dict[str, Any]:
     return {name: flags[name] for name in (*omitted, "labels") if flags.get(name) not in (None, unset[name])}
 
 
-def _asked_otherwise(trial: OpenTrial, summary: Summary, out: Path) -> list[str]:
+def _asked_otherwise(trial: OpenTrial, summary: Summary, job: Job) -> list[str]:
     """What differs from the results for another reason than that their trial has been amended."""
-    now, amended = trial.provenance, as_amended(summary, out, trial.files.path)
+    now, amended = trial.provenance, as_amended(summary, job.out, trial.files.path)
     changed, unexplained = differences(now, provenance_of(summary)), differences(now, amended)
-    labels = [name for name in changed.analysis if name in {**now.labels, **summary["labels"]}]
+    labels = [name for name in changed.analysis if name in {*now.labels, *summary["labels"]} - job.labelled]
     return [name for name in (*changed.measurement, *labels) if name in unexplained.names]
 
 
 def _flag(setting: str) -> str:
+    if setting in FACTORS:
+        return "--labels"
     return "--offset" if setting == "offsets_s" else f"--{setting.removesuffix('_s')}"
 
 

@@ -1,5 +1,6 @@
 """`rig angles` on many files: a study, as `rig replay` makes of many trials."""
 
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,19 @@ from rig.pipeline.study.jobs import collected_warnings
 from rig.problems import Problem
 from rig.store.results import read_summary
 from rig.store.studies import Outcome
+from rig.store.study_labels import labels_from
 
 
-def measure_files(files: Mapping[str, Path], out: Path, **options: Any) -> Iterator[Outcome]:
+def own_labels(files: Mapping[str, Path], labelling: str) -> dict[Path, dict[str, str]]:
+    """By file, the labels that a pattern or a table gives it."""
+    root = Path(os.path.commonpath([file.absolute().parent for file in files.values()]))
+    found = labels_from(labelling, root, {file: name for name, file in files.items()})
+    return {file: {label: text for label, text in own.items() if text} for file, own in found.items()}
+
+
+def measure_files(
+    files: Mapping[str, Path], out: Path, labels_of: Mapping[Path, Mapping[str, str]], **options: Any
+) -> Iterator[Outcome]:
     """Each file's outcome, with its results under its name. `options` are those of `angles_from_file`."""
     neutral = options.get("neutral")
     for name, file in files.items():
@@ -21,6 +32,7 @@ def measure_files(files: Mapping[str, Path], out: Path, **options: Any) -> Itera
         # The standing trial may be among the others, and keeps its own zero.
         stands = neutral and Path(neutral).resolve() in (file.resolve(), folder.resolve())
         own: dict[str, Any] = {"neutral": None, "bias": NONE} if stands else {}
+        own["labels"] = {**options.get("labels", {}), **labels_of.get(file, {})}
         try:
             with collected_warnings() as warnings:
                 angles_from_file(file, folder, **options | own)

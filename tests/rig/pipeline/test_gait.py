@@ -17,13 +17,14 @@ from rig.model.events import Event
 from rig.model.result import Provenance
 from rig.pipeline.options import ReplayOptions
 from rig.pipeline.study.jobs import Job, run_job
+from rig.pipeline.study.writing import write_study
 from rig.pipeline.visit import visit
 from rig.report.page import filled
 from rig.simulate import body
 from rig.simulate.rigs import surround
 from rig.store.gait import read_gait
 from rig.store.sheets import write_visit
-from rig.store.studies import Outcome, write_study
+from rig.store.studies import Outcome
 from rig.store.trials import only_trial
 from tests.rig import walks
 from tests.rig.scenes import write_trial

@@ -9,12 +9,13 @@ import pytest
 import rig
 from rig.errors import InputError
 from rig.mending.making import exchanging, leaving_out, placing
+from rig.pipeline.study.writing import write_study
 from rig.simulate import body
 from rig.simulate.rigs import surround
 from rig.store.amendments import read_amendments
 from rig.store.fingerprint import changes_since
 from rig.store.mends import MENDS, add_mend, mend_id, undo_mends
-from rig.store.studies import Outcome, write_study
+from rig.store.studies import Outcome
 from tests.rig.amending import process
 from tests.rig.planted import (
     FLAGS,

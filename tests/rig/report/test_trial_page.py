@@ -9,6 +9,7 @@ from rig.kinematics.measure import measure_points
 from rig.model.motion import given_points
 from rig.model.notes import Note
 from rig.model.result import Provenance
+from rig.pipeline.study.writing import write_study
 from rig.pipeline.visit import visit
 from rig.reconstruction.points import triangulate_body
 from rig.report.trial import trial_page
@@ -16,7 +17,7 @@ from rig.simulate.body import JOINTS, SKELETON, exercise
 from rig.simulate.rigs import surround
 from rig.store.results import write_people, write_results
 from rig.store.sheets import write_visit
-from rig.store.studies import Outcome, write_study
+from rig.store.studies import Outcome
 
 NAME = "</script><script>window.ran=1</script>"
 

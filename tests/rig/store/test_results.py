@@ -70,7 +70,7 @@ def test_the_same_input_gives_the_same_bytes(result, tmp_path):
 
 def test_no_result_file_speaks_of_reprojection(result, tmp_path):
     files = contents(write_results(result, tmp_path / "out").folder)
-    assert len(files) == 15
+    assert len(files) == 16
     assert [name for name, content in files.items() if b"reproj" in content.lower()] == []
 
 

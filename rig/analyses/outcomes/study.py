@@ -1,0 +1,61 @@
+"""A trial's attempts as a study takes them, and the sentences that define their figures."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from math import isclose
+
+from rig.analyses.breakdown import Breakdown, Cycle, Scalar, kept_text, unit_in
+from rig.model.outcomes import Estimate, Outcomes, StoredAttempt
+
+_SAME_INSTANT_S = 2e-4
+"""Events and attempts are stored to a tenth of a millisecond."""
+
+
+def stored_attempts(outcomes: Outcomes) -> Breakdown:
+    of_attempts = {name for attempt in outcomes["attempts"] for name in attempt["figures"]}
+    names = [name for name in outcomes["quantities"] if name in of_attempts]
+    cycles = [
+        Cycle(
+            attempt["start_s"],
+            attempt["end_s"],
+            _span(attempt, outcomes),
+            [_scalar(name, attempt["figures"], outcomes) for name in names],
+            left_out=attempt["left_out"],
+        )
+        for attempt in outcomes["attempts"]
+    ]
+    return Breakdown(cycles, [_scalar(name, outcomes["overall"], outcomes) for name in outcomes["overall"]])
+
+
+def methods_text(trials: Sequence[Outcomes], credit: str) -> str:
+    """The counts of attempts, and the definition of each figure that any of them has."""
+    attempts = [attempt for trial in trials for attempt in trial["attempts"]]
+    left_out = Counter(attempt["left_out"] for attempt in attempts if attempt["left_out"])
+    given = {name for attempt in attempts for name in attempt["figures"]}
+    given |= {name for trial in trials for name in trial["overall"]}
+    definitions = dict.fromkeys(
+        f"{quantity['title']}: {quantity['definition'][0].lower()}{quantity['definition'][1:]}"
+        for trial in trials
+        for name, quantity in trial["quantities"].items()
+        if name in given and quantity["definition"]
+    )
+    found = f"{trials[0]['title']}: events were found in the body's motion."
+    counts = kept_text(trials[0]["attempt"], len(attempts) - left_out.total(), left_out)
+    return " ".join(filter(None, [found, counts, credit, *definitions]))
+
+
+def _scalar(name: str, figures: Mapping[str, Estimate], outcomes: Outcomes) -> Scalar:
+    quantity, estimate = outcomes["quantities"][name], figures.get(name)
+    unit = quantity["unit"] if quantity["scale"] == 1 else unit_in(name)
+    unit = unit.replace("degrees", "deg").replace("°", "deg").replace("²", "^2")
+    return Scalar(name, unit, estimate["value"], estimate["sd"]) if estimate else Scalar(name, unit, None)
+
+
+def _span(attempt: StoredAttempt, outcomes: Outcomes) -> str:
+    """By the events at its ends. A rise whose lean was not seen begins later than the others."""
+
+    def event_at(time_s: float, otherwise: str) -> str:
+        near = (e for e in outcomes["events"] if isclose(e["time_s"], time_s, abs_tol=_SAME_INSTANT_S))
+        return next((event["kind"].replace("_", " ") for event in near), otherwise)
+
+    return f"{event_at(attempt['start_s'], 'start')} to {event_at(attempt['end_s'], 'end')}"
