@@ -7,6 +7,7 @@ import pandas as pd
 
 from rig.errors import InputError
 from rig.formats.tables import DEGREE_MARK, key, numbers, read_table
+from rig.model.bias import COLUMN
 
 # In order of preference, where a table has several.
 _SUBJECT = [
@@ -43,7 +44,7 @@ def read_visits(path: Path) -> tuple[pd.DataFrame, list[str]]:
     table = table[~footer]
     visit = next((name for name in _VISIT if name in table), None)
     measures = [name for name in table.columns if name in _MEASURE and not _is_numeric(table[name])]
-    others = [name for name in table.columns if name not in (*_SUBJECT, *_VISIT, *measures, "side")]
+    others = [name for name in table.columns if name not in (*_SUBJECT, *_VISIT, *measures, "side", COLUMN)]
     columns = [name for name in others if _is_numeric(table[name]) and (visit or _VISIT_IN_NAME.search(name))]
     if not columns:
         raise InputError("no_repeated_measurements", path=path)
@@ -65,6 +66,7 @@ def read_visits(path: Path) -> tuple[pd.DataFrame, list[str]]:
         words = (labels[measures].apply(" ".join, axis="columns") if measures else "") + f" {rest} " + sides
         named = pd.Series(words, index=table.index).map(_measure_and_side)
         part = pd.DataFrame(named.tolist(), index=table.index, columns=["measure", "side"])
+        part[COLUMN] = table.get(COLUMN, "")
         parts.append(part.assign(subject=people, visit=found[1] if found else visits, value=values))
     tidy = pd.concat(parts).dropna(subset="value")
     twice = tidy[tidy.duplicated(["measure", "side", "subject", "visit"])]
@@ -78,7 +80,10 @@ def read_visits(path: Path) -> tuple[pd.DataFrame, list[str]]:
             measure=row["measure"],
             visit=row["visit"],
         )
-    return tidy.reset_index(drop=True), notes
+    corrections = tidy.groupby("measure")[COLUMN].nunique()
+    if len(mixed := corrections.index[corrections > 1]):
+        raise InputError("visits_corrected_differently", path=path, measure=mixed[0])
+    return tidy.drop(columns=COLUMN).reset_index(drop=True), notes
 
 
 def _is_header(keys: list[str]) -> bool:

@@ -1,5 +1,7 @@
 """A measured trial as a walk or a run: its events, its strides, and its angles over each stride."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rig.analyses.corrections import corrected_events
@@ -21,6 +23,7 @@ from rig.analyses.gait.walk import (
 )
 from rig.cores import slices
 from rig.model.angles import Angle, Angles
+from rig.model.bias import bias_taken_deg
 from rig.model.events import FOOTFALLS, Events
 from rig.model.gait import Gait, GaitMode, Stride
 from rig.model.motion import Points
@@ -66,7 +69,7 @@ def measure_gait(
         notes += (Note("events_outside", events=outside, end_s=result.time_s[-1]),)
     # The events of steps that go backwards are not placed well enough for their order alone to show a run.
     mode = mode or ("run" if is_running(events) and (table or walk.rebounds) else "walk")
-    strides = find_strides(walk, events, mode)
+    strides = [_with_lab_correction(stride, result) for stride in find_strides(walk, events, mode)]
     _check_shown(len(detected), strides, mode)
     if mode == "run":
         check_free_fall(walk, strides)
@@ -103,6 +106,14 @@ def _walk(result: Result) -> tuple[Walk, Events]:
         return walk_in_picture(source.skeleton.joints, result.time_s, source.pixels, source.obliquity_deg), ()
     walk = walk_in_space(source)
     return walk, merged(source.events, plate_events(result.kinetics, walk) if result.kinetics else ())
+
+
+def _with_lab_correction(stride: Stride, result: Result) -> Stride:
+    """The knee at a run's strike is read from the points, and must agree with the knee's curve."""
+    if (knee_deg := stride.parameters.get("knee_at_strike_deg")) is None:
+        return stride
+    knee_deg -= bias_taken_deg(result.summary, f"knee_flexion_{stride.side[0]}")
+    return replace(stride, parameters={**stride.parameters, "knee_at_strike_deg": knee_deg})
 
 
 def _check_shown(detected: int, strides: list[Stride], mode: GaitMode) -> None:

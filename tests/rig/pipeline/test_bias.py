@@ -18,6 +18,7 @@ from rig.pipeline.as_before import open_as_before
 from rig.pipeline.compare import compare
 from rig.pipeline.opening import open_for_replay
 from rig.pipeline.options import ReplayOptions, lab_defaults
+from rig.pipeline.reliability import table_reliability
 from rig.pipeline.scoring.takes import read_take
 from rig.pipeline.update import update, update_as_before
 from rig.pipeline.visit import visit
@@ -32,6 +33,7 @@ from rig.store.sheets import write_visit
 from rig.store.trials import only_trial
 from tests.rig.attempts import as_points, drop_jump
 from tests.rig.lab_studies import moving, truth
+from tests.rig.runs import plate_run, run_names
 from tests.rig.scenes import write_trial
 
 KNEE, SAID = "knee_flexion_l", "own correction of bias"
@@ -200,6 +202,23 @@ def test_walks_are_pooled_and_compared_only_under_one_correction(lab, tmp_path):
     )
     both = [result for report in (raw, now) for result, _ in report.walks.values()]
     assert refused(rig.gait, both) == "corrected_differently"
+
+
+def test_reliability_refuses_visits_that_were_corrected_differently(tmp_path):
+    rows = [
+        f"{who},{day},{90 + n + day},{'lab-1' * (day - 1)}" for n, who in enumerate("abc") for day in (1, 2)
+    ]
+    (file := tmp_path / "visits.csv").write_text("\n".join(["subject,visit,knee,lab_correction", *rows]))
+    assert refused(table_reliability, file) == "visits_corrected_differently"
+    file.write_text(file.read_text().replace(",\n", ",lab-1\n"))
+    assert table_reliability(file)[0]["measure"].tolist() == ["knee"]
+
+
+def test_the_knee_at_a_run_s_strike_agrees_with_its_corrected_curve(lab, data, tmp_path):
+    raw = rig.measure(plate_run(data, run_names(data)[0]).points)
+    bias = rewritten(lab, tmp_path, method=method_of(raw))
+    before, after = (rig.gait(raw, bias=file).strides["knee_at_strike_deg"] for file in (None, bias))
+    assert (after - before).to_numpy() == pytest.approx(8, abs=0.01)
 
 
 def test_a_jump_s_knee_figures_follow_the_correction_and_show_no_change_from_raw_ones(lab, data, tmp_path):
