@@ -1,6 +1,14 @@
+import os
 import re
 import runpy
 from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+import rig
+from rig.simulate.walk import STRIDE_M, STRIDE_S
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -23,3 +31,24 @@ def test_the_triangulated_ball_falls_as_gravity_has_it(capsys):
 
 def test_the_recorded_squat_is_as_deep_as_the_simulated_one(capsys):
     assert figures("record_and_replay.py", capsys)[:2] == [95, 1]
+
+
+@pytest.mark.long
+def test_the_notebook_goes_from_a_folder_of_trials_to_a_figure_a_table_and_a_paragraph(tmp_path, monkeypatch):
+    notebook = nbformat.read(EXAMPLES / "study.ipynb", as_version=4)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert not any(cell.outputs or cell.execution_count for cell in cells)
+    for name in ("TMPDIR", "IPYTHONDIR", "JUPYTER_RUNTIME_DIR"):
+        monkeypatch.setenv(name, str(tmp_path))
+    # The kernel imports the same `rig` as this test, wherever it starts.
+    monkeypatch.setenv("PYTHONPATH", str(Path(rig.__file__).parents[1]), prepend=os.pathsep)
+    NotebookClient(notebook, timeout=600, startup_timeout=300).execute(cwd=str(tmp_path))
+    _, trials, figure, table, paragraph = (cell.outputs[-1] for cell in cells)
+    rows = re.findall(r"<tr>.*?</tr>", trials.data["text/html"], re.DOTALL)
+    assert ["P06/squat" in row for row in rows if "knee_flexion" in row or "hip_flexion" in row] == [True]
+    traces = figure.data["application/vnd.plotly.v1+json"]["data"]
+    # Two movements and two angles, each with a band and a mean for each side.
+    assert len(traces) == 16
+    speed_m_s, people = re.search(r"speed_m_s +left +(\S+) +\S+ +(\d+)", table.data["text/plain"]).groups()
+    assert (float(speed_m_s), people) == (pytest.approx(STRIDE_M / STRIDE_S, abs=0.1), "6")
+    assert "12 measured trials (squat: 6, walk: 6) of 6 participants" in paragraph.text
