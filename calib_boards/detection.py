@@ -1,6 +1,7 @@
 """A known board's corners in pictures."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -9,10 +10,14 @@ import numpy as np
 from calib_boards.board import Board, Floats, Ints, Picture
 from calib_boards.chessboard import find_chessboard
 from calib_boards.corners import local_maps, refine
-from calib_boards.markers import BOTH_WAYS, OUTLINE, Markers, find_markers, on_one_board
+from calib_boards.markers import BOTH_WAYS, OUTLINE, Markers, count_markers, find_markers, on_one_board
 
 _FEWEST_CORNERS = 4
-_LOOK_EVERY = 4
+_FEWEST_MARKERS = 2
+_LOOK_EVERY = 6
+"""In frames. A shorter sight of the board may be missed."""
+_READ_EVERY = 3
+"""In frames. Between them a waved board is within a quarter of a square of the interpolated place."""
 _CHANGE_STEP_PX = 8
 _LEAST_CHANGE = 16
 """In grey levels: more than noise, and less than the contrast of the dimmest board that can be read."""
@@ -50,34 +55,48 @@ def detect(picture: Picture, board: Board) -> Detection | None:
     return None
 
 
-def follow(pictures: Sequence[Picture], board: Board) -> list[Detection | None]:
+def follow(
+    pictures: Sequence[Picture], board: Board, time_s: Sequence[float] | None = None
+) -> list[Detection | None]:
     """Detect in a second or so of consecutive frames: many times faster than `detect` on each.
 
-    Every fourth frame gets a quick look. From each find the board is followed forwards and backwards,
-    looking first where it just was. The full search, which finds small and dim boards, is a last resort.
+    Every sixth frame gets a quick look. From each find the board is followed forwards and backwards by its
+    markers, in every third frame. Its corners in the frames between are interpolated, and then measured. The
+    full search, which finds small and dim boards, is a last resort.
+
+    Without `time_s`, the frames are taken to be evenly spaced.
     """
     found: dict[int, Detection | None] = {}
+    times = range(len(pictures)) if time_s is None else time_s
 
-    def spread(start: int) -> None:
-        for step in (-1, 1):
+    def search(index: int, last: Detection) -> Detection | None:
+        picture, near = pictures[index], sorted(found, key=lambda other: abs(other - index))[:4]
+        path = {times[other] - times[index]: seen for other in near if (seen := found[other])}
+        return _interpolate(picture, board, path) or _search_near(picture, board, last)
+
+    def spread(start: int, stride: int) -> None:
+        for step in (-stride, stride):
             index = start
             while (last := found[index]) and 0 <= (index := index + step) < len(pictures):
                 if found.get(index):
                     break
-                picture = pictures[index]
-                found[index] = _search_near(picture, board, last) or _quick_search(picture, board)
+                found[index] = search(index, last)
+                if stride == 1 and not found[index]:
+                    found[index] = _quick_search(pictures[index], board)
 
     empty = None
     for index in range(0, len(pictures), _LOOK_EVERY):
-        if index not in found:
+        if not found.get(index):
             found[index] = _quick_search(pictures[index], board, empty)
             if empty is None and not found[index]:
                 empty = pictures[index]
-            spread(index)
+            spread(index, _READ_EVERY)
     if pictures and not any(found.values()):
         middle = len(pictures) // 2
         found[middle] = detect(pictures[middle], board)
-        spread(middle)
+        spread(middle, _READ_EVERY)
+    for index in sorted(found):
+        spread(index, 1)
     return [found.get(index) for index in range(len(pictures))]
 
 
@@ -85,6 +104,26 @@ def zooms(picture: Picture) -> list[float]:
     """The scales at which to look for markers of unknown size, the likeliest first."""
     side = max(picture.shape)
     return [zoom for zoom in (0.5, 1.0, 2.0, 4.0) if zoom == 1 or 900 <= side * zoom <= 3900]
+
+
+def _interpolate(picture: Picture, board: Board, path: Mapping[float, Detection]) -> Detection | None:
+    """The corners near the polynomial through some detections, by their times from now, the nearest first.
+
+    Corners look alike, so two markers must prove that these are not their neighbours. None is also returned
+    if a corner was lost, since a search for the markers may yet find it.
+    """
+    if board.dictionary is None or not min(path, default=0) < 0 < max(path):
+        return None
+    nearest, *_ = path.values()
+    # This is Lagrange's form of it.
+    weights = [math.prod(other / (other - own) for other in path if other != own) for own in path]
+    expected = np.tensordot(weights, [seen.pixels for seen in path.values()], 1)
+    known = np.isfinite(expected[:, 0])
+    if known.sum() < min(6, len(known)):
+        return None
+    found = Detection(_corners_near(picture, board, board.corners[known], expected[known]), nearest.mirrored)
+    proven = found.count >= nearest.count and count_markers(picture, board, found.pixels) >= _FEWEST_MARKERS
+    return found if proven else None
 
 
 def _search_near(picture: Picture, board: Board, last: Detection) -> Detection | None:
@@ -135,24 +174,32 @@ def _markers(
 
 
 def corners_from(picture: Picture, board: Board, markers: Markers) -> Detection | None:
-    """Spread out from the markers that were read, so that a corner needs no readable marker beside it."""
-    if len(markers) < 2:
+    """The board's corners, from the markers that were read."""
+    if len(markers) < _FEWEST_MARKERS:
         return None
     marker_places = (board.marker_centres[markers.ids, None] + board.marker_ratio * OUTLINE).reshape(-1, 2)
+    found = Detection(
+        _corners_near(picture, board, marker_places, markers.pixels.reshape(-1, 2)), markers.mirrored
+    )
+    return found if found.count >= _FEWEST_CORNERS else None
+
+
+def _corners_near(picture: Picture, board: Board, places: Floats, places_px: Floats) -> Floats:
+    """Spread out from these places on the board, so that a corner needs no readable marker beside it."""
     light_top_left = (board.corners.sum(axis=1) + board.starts_with_marker + board.inverted) % 2 == 1
     pixels = np.full_like(board.corners, np.nan)
     found = np.zeros(len(pixels), bool)
     tried = found.copy()
     while not tried.all():
-        anchors = np.concatenate([marker_places, board.corners[found]])
+        anchors = np.concatenate([places, board.corners[found]])
         across, down = (np.abs(board.corners[:, None, axis] - anchors[:, axis]) < 1.5 for axis in (0, 1))
         near = (across & down).any(axis=1)
         if not (fresh := near & ~tried).any():
             break
-        anchor_pixels = np.concatenate([markers.pixels.reshape(-1, 2), pixels[found]])
+        anchor_pixels = np.concatenate([places_px, pixels[found]])
         maps = local_maps(board.corners[fresh], anchors, anchor_pixels)
         settled, contrast = refine(picture, maps, max((1 - board.marker_ratio) / 2, 0.09))
         settled[(contrast > 0) != light_top_left[fresh]] = np.nan
         pixels[fresh], tried = settled, tried | fresh
         found = np.isfinite(pixels[:, 0])
-    return Detection(pixels, markers.mirrored) if found.sum() >= _FEWEST_CORNERS else None
+    return pixels

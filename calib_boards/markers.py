@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from calib_boards.board import Floats, Ints, Picture, marker_bits
+from calib_boards.board import Board, Floats, Ints, Picture, marker_bits
 
 BOTH_WAYS = False, True
 """As printed, and mirrored."""
@@ -60,6 +60,39 @@ def _dictionary(name: str, count: int | None, mirrored: bool) -> cv2.aruco.Dicti
     markers = marker_bits(name, count)[:, :, :: -1 if mirrored else 1]
     codes = np.concatenate([cv2.aruco.Dictionary.getByteListFromBits(marker.copy()) for marker in markers])
     return cv2.aruco.Dictionary(codes, known.markerSize, known.maxCorrectionBits)
+
+
+def count_markers(picture: Picture, board: Board, corners_px: Floats) -> int:
+    """How many markers show their own code, without a wrong bit, between four of these (corner, 2) pixels."""
+    around, weights, bits = _inner_markers(board)
+    cells_px = weights @ corners_px[around]
+    whole = np.isfinite(cells_px[:, 0, 0])
+    if not whole.any():
+        return 0
+    shades = cv2.remap(picture, cells_px[whole].astype(np.float32), None, cv2.INTER_LINEAR)
+    light, dark = np.where(bits[whole], shades, 255).min(axis=1), np.where(bits[whole], 0, shades).max(axis=1)
+    return int((light > dark).sum())
+
+
+@cache
+def _inner_markers(board: Board) -> tuple[Ints, Floats, NDArray[np.bool_]]:
+    """The markers that lie between four corners.
+
+    They are given as (marker, 4) of those corners, the (cell, 4) bilinear weights that lead from those to
+    the cells of a code, and (marker, cell) of whether each is light.
+    """
+    assert board.dictionary is not None
+    centres = board.marker_centres
+    inner = ((centres > 1) & (centres < (board.columns - 1, board.rows - 1))).all(axis=1)
+    around = (centres[inner, None] + OUTLINE - 1) @ (1, board.columns - 1)
+    bits = marker_bits(board.dictionary, len(centres))[inner]
+    side = bits.shape[-1]
+    # The border is one cell wide.
+    cells = (
+        (np.indices((side, side))[::-1].reshape(2, -1).T - (side - 1) / 2) * board.marker_ratio / (side + 2)
+    )
+    weights = (0.5 + 2 * cells[:, None] * OUTLINE).prod(axis=-1)
+    return around.astype(np.int64), weights, bits.reshape(-1, side**2) != board.inverted
 
 
 def steps_between(markers: Markers) -> Floats:

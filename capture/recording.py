@@ -190,6 +190,14 @@ class Video(Recording):
             stream = container.streams.video[0]
             decoder = stream.codec_context
             decoder.thread_type, decoder.thread_count = "AUTO", 0 if threaded else 1
+
+            def decode(packet: "av.Packet[av.VideoStream]") -> list[av.VideoFrame]:
+                # Only H.264 says for certain that no other frame rests on one. In HEVC a higher layer's may.
+                if decoder.name == "h264" and not self.reordered_blindly:
+                    unwanted = packet.pts is not None and packet.pts >= 0 and not wanted[packet.pts]
+                    decoder.skip_frame = "NONREF" if unwanted else "DEFAULT"
+                return decode_packet(stream, packet)
+
             # Packets that wait, by keyframe, in case a wanted frame rests on them. Two groups, since a frame
             # may rest on the group before its own.
             held: deque[list[av.Packet[av.VideoStream]]] = deque([[]], 2)
@@ -209,7 +217,7 @@ class Video(Recording):
                         decoder.flush_buffers()
                         yield None
                     packets, held, skipped = chain(*held), deque([[]], 2), False
-                    for frame in (frame for packet in packets for frame in decode_packet(stream, packet)):
+                    for frame in (frame for packet in packets for frame in decode(packet)):
                         reached = max(reached, frame.pts or 0)
                         yield frame
             yield from decode_packet(stream, None)

@@ -87,7 +87,7 @@ class BoardViews:
         waved board always curves back towards the middle, so its errors add up to a wrong scale.
         """
         movement = np.zeros((2, *self.pixels.shape))
-        for camera in np.unique(self.camera):
+        for camera in np.unique(self.camera[np.isfinite(self.time_s)]):
             of_camera = np.flatnonzero(self.camera == camera)
             steps_s = np.diff(self.time_s[of_camera])[:, None, None]
             steps_s[~((steps_s > 0) & (steps_s < _LONGEST_STEP_S))] = np.nan

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rig.calibration.board_facts import BoardFacts
 from rig.calibration.from_board import Calibration
@@ -12,12 +13,14 @@ from rig.formats.calibration import read_calibration
 from rig.formats.calibration.plates import in_new_axes
 from rig.pipeline.calibrate import Method, calibrate
 from rig.pipeline.floor import calibrate_or_set_floor, set_floor, with_floor
-from rig.pipeline.options import ReplayOptions
 from rig.report.calibration import calibration_text
 from rig.report.calibration_figures import AnyCalibration, floor_note
 from rig.store.calibrations import save, save_refit
 from rig.store.replacing import Consent, our_metadata, replace_calibration
 from triangulate import Rig
+
+if TYPE_CHECKING:
+    from rig.pipeline.options import ReplayOptions
 
 
 def with_board(
@@ -57,7 +60,7 @@ def with_board(
 
 def no_board(
     trial: Path,
-    options: ReplayOptions,
+    options: "ReplayOptions",
     method: Method,
     height_m: float | None,
     out: Path,
@@ -73,7 +76,7 @@ def no_board(
 def refit(
     trial: Path,
     camera: str,
-    options: ReplayOptions,
+    options: "ReplayOptions",
     board: BoardFacts | None,
     usual_board: BoardFacts | None,
     no_board: bool,

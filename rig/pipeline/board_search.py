@@ -18,8 +18,11 @@ from rig.errors import InputError
 from rig.signal.sampling import evened, rate_of
 from triangulate import Bools, Ints
 
-BATCH = 24
-"""Frames that one worker follows the board through. Fixed, so that results don't depend on the cores."""
+BATCH = 25
+"""Frames that one worker follows the board through. Fixed, so that results don't depend on the cores.
+
+With one more than a multiple of six, `follow` looks at the last frame as well as the first.
+"""
 _MOST_WORKERS = 16
 _MOST_BYTES_HELD = 2 << 30
 _FRAMES_BEFORE_THINNING = 900
@@ -85,8 +88,11 @@ class Search:
                     batch[index] = picture
                 if len(batch) == BATCH:
                     break
-        pictures, board = list(batch.values()), self._board
-        found = follow(pictures, board) if self._recording.timed else [detect(one, board) for one in pictures]
+        pictures, board, recording = list(batch.values()), self._board, self._recording
+        time_s = recording.time_s[list(batch)].tolist()
+        found = (
+            follow(pictures, board, time_s) if recording.timed else [detect(one, board) for one in pictures]
+        )
         self._found.update(zip(batch, found, strict=True))
         return read
 
@@ -127,7 +133,7 @@ def search_growing(
 
     pictures = at_ticks()
     while batch := dict(islice(pictures, BATCH)):
-        sightings = dict(zip(batch, follow(list(batch.values()), board), strict=True))
+        sightings = dict(zip(batch, follow(list(batch.values()), board, list(batch)), strict=True))
         batch.clear()
         yield sightings
 

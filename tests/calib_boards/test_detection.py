@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from calib_boards import Board, detect, follow
+from calib_boards import Board, detect, detection, follow
 
 BOARD = Board(7, 5)
 
@@ -49,6 +49,36 @@ def test_following_finds_the_frames_between_its_looks_and_nothing_in_empty_ones(
         None,
         None,
     ]
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize(
+    "board", [BOARD, Board(6, 8, "DICT_5X5_100", 0.5, legacy=True, inverted=True)], ids=str
+)
+def test_corners_between_two_readings_of_the_markers_are_as_exact(photograph, monkeypatch, board, mirrored):
+    time_s = np.cumsum([0, 1, 2, 2, 1, 2, 2]) / 25
+    pictures, truths = zip(*(photograph(board, turn_deg=60 * at_s) for at_s in time_s), strict=True)
+    if mirrored:
+        pictures, truths = [one[:, ::-1].copy() for one in pictures], np.array(truths) * [-1, 1] + [959, 0]
+    read, find = [], detection.find_markers
+    monkeypatch.setattr(detection, "find_markers", lambda *given: read.append(1) or find(*given))
+    found = follow(pictures, board, time_s)
+    assert len(read) == 3 and {one.mirrored for one in found} == {mirrored}
+    assert np.sqrt(np.mean(np.subtract([one.pixels for one in found], truths) ** 2)) < 0.05
+
+
+@pytest.mark.parametrize("squares", [(1, 1), (2, 0), (0, 2)])
+def test_a_board_that_jumped_by_whole_squares_keeps_its_corners_numbers(squares):
+    """It overfills the picture, so the corners of another part lie just where the last ones were."""
+    board = Board(12, 12, "DICT_4X4_100")
+    markers = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_100)
+    drawn = cv2.GaussianBlur(
+        cv2.aruco.CharucoBoard((12, 12), 1, 0.75, markers).generateImage((576, 576)), (0, 0), 1
+    )
+    corners = [(24, 24), 24 + 48 * np.array(squares), (24, 24), (24, 24)]
+    found = follow([drawn[y : y + 336, x : x + 336] for x, y in corners], board)
+    for one, corner in zip(found, corners, strict=True):
+        assert one.count == 49 and np.nanmax(np.abs(one.pixels + corner + 0.5 - 48 * board.corners)) < 0.1
 
 
 def test_markers_drawn_half_a_pixel_off_centre_do_not_shrink_the_board():

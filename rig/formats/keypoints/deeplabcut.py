@@ -14,7 +14,6 @@ from rig.formats.isolated import pandas_table, read_isolated
 from rig.formats.keypoints.detections import LEAST_CONFIDENCE, Detections, from_dense
 from rig.formats.markers import MarkerTable
 from rig.formats.pickles import PickledArray, load_plain
-from rig.formats.tables import numbers, read_cells
 from rig.limits import is_rate
 from triangulate import Floats
 
@@ -101,6 +100,8 @@ def _read(path: Path) -> tuple[_Columns, Floats, Floats]:
 
 
 def _read_csv(path: Path) -> tuple[_Columns, Floats, Floats]:
+    from rig.formats.tables import numbers, read_cells
+
     cells = read_cells(path)
     titles = [title.casefold() for title in cells.iloc[:50, 0]]
     if "coords" not in titles[:-1] or "bodyparts" not in titles[: titles.index("coords")]:

@@ -22,7 +22,7 @@ def test_what_was_searched_while_recording_is_not_searched_again_and_changes_not
 ):
     board, searched = Board(7, 5), []
 
-    def follow(pictures, board):
+    def follow(pictures, board, time_s):
         searched.extend(pictures)
         return [Detection(np.full((24, 2), one[0, 0] + 0.5)) if one[0, 0] % 3 else None for one in pictures]
 

@@ -26,12 +26,12 @@ def test_corners_found_by_the_process_that_searches_ahead_are_those_of_the_store
             ahead.keep_up(board)
             if os.name == "posix":  # Ctrl-C is the parent's to act on, from the first instant.
                 os.kill(ahead._process.pid, signal.SIGINT)
-            until(lambda: ahead.keep_up(board) or sum(map(len, ahead.searched.cameras.values())) == 48, 180)
+            until(lambda: ahead.keep_up(board) or sum(map(len, ahead.searched.cameras.values())) == 50, 180)
         finally:
             ahead.stop()
     (afresh,) = read_footage(open_trial(take.folder), BoardFacts(120))[0].tracks
     searched, follow = [], board_search.follow
     monkeypatch.setattr(board_search, "follow", lambda *given: searched.extend(given[0]) or follow(*given))
     (helped,) = read_footage(open_trial(take.folder), BoardFacts(120), searched=ahead.searched)[0].tracks
-    assert len(searched) == 12 and len(afresh.found) > 10
+    assert len(searched) == 10 and len(afresh.found) > 10
     assert np.array_equal(helped.pixels, afresh.pixels, equal_nan=True)
