@@ -20,6 +20,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+from scipy.optimize import least_squares
 
 import capture
 from rig.calibration.board_facts import BoardFacts
@@ -30,7 +31,8 @@ from rig.pipeline.convert import convert_calibration
 from rig.pipeline.footage import read_footage
 from rig.pipeline.threads import one_thread_each
 from triangulate import Rig
-from triangulate.rigid import misses_after_alignment
+from triangulate.board_shape import STRETCH, shape_modes
+from triangulate.rigid import fit_motion, misses_after_alignment, transform_points
 
 BOARDS = Path(os.environ["RIG_TEST_DATA"]) / "boards"
 # Columns, rows, square in mm, marker ratio.
@@ -44,19 +46,23 @@ TOOLS = [tool for tool, python in PYTHONS.items() if python]
 
 
 def run(tool, videos, spec, work):
-    """The rig, the seconds from videos to file in a fresh process, and a peer's seconds in its solver."""
+    """The rig, the wall and processor seconds from videos to file in a fresh process, and a peer's solve."""
     out = work / f"{tool}.toml"
     if tool == "we":
         command = ["-m", "rig", "calibrate", videos, "--square-mm", spec[2], "--out", out]
     else:
         command = [Path(__file__).with_name("calibration_peers.py"), tool, videos, out, *spec]
-    started = time.perf_counter()
+    started = clocks()
     done = subprocess.run([PYTHONS[tool], *map(str, command)], capture_output=True, text=True)
-    seconds = time.perf_counter() - started
+    seconds = clocks() - started
     if done.returncode:
         sys.exit(done.stderr)
     solve_s = None if tool == "we" else float(done.stdout.split()[-1])
     return read_calibration(out, "mm" if tool == "aniposelib" else "m"), seconds, solve_s
+
+
+def clocks():
+    return np.array([time.perf_counter(), os.times().children_user + os.times().children_system])
 
 
 def rendered(work):
@@ -74,10 +80,19 @@ def rendered(work):
     )
     errors = [rms(misses_after_alignment(rig.triangulate(pixels), points)) for rig in rigs]
     row("rendered, true error through the room", [f"{1e3 * error:.2f} mm" for error in errors])
-    for name, times in (("videos to file", totals), ("the solve alone", [*solves[:-1], our_solve_s])):
-        row(f"rendered, {name}", [f"{seconds:.1f} s ({seconds / times[0]:.2f})" for seconds in times])
+    totals, processor = np.transpose(totals)
+    spans = {
+        "videos to file": totals,
+        "in CPU time": processor,
+        "the solve alone": [*solves[:-1], our_solve_s],
+    }
+    for name, times in spans.items():
+        row(
+            f"rendered, {name}",
+            [f"{seconds:.1f} s ({times[0] / seconds:.1f} times as fast)" for seconds in times],
+        )
     floor_s = decoding_s(BOARDS / "rendered")
-    cells = [*[""] * (len(TOOLS) - 1), f"{floor_s:.1f} s ({floor_s / totals[0]:.2f})"]
+    cells = [*[""] * (len(TOOLS) - 1), f"{floor_s:.1f} s ({totals[0] / floor_s:.1f} times as fast)"]
     row("rendered, decoding alone on all cores, which is the floor", cells)
 
 
@@ -123,12 +138,42 @@ def held_out(name, work):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "gray")))
             container.mux(stream.encode())
         seen.append(pixels[held])
-    errors = []
+    scores = []
     for tool in TOOLS:
         points = run(tool, videos, SPECS[name], work)[0].triangulate(np.array(seen))
         points = points[np.isfinite(points[..., 0]).sum(axis=1) >= 6]
-        errors.append(rms(misses_after_alignment(np.broadcast_to(corners, points.shape), points)))
-    row(f"{name}, held-out corners against a rigid board", [f"{1e3 * error:.3f} mm" for error in errors])
+        printed, (wider, taller, *_) = fitted_print(corners, points)
+        errors_m = (
+            misses_after_alignment(np.broadcast_to(b, points.shape), points) for b in (printed, corners)
+        )
+        scores.append(
+            [*(f"{1e3 * rms(misses):.3f} mm" for misses in errors_m), f"{wider:+.2%}, {taller:+.2%}"]
+        )
+    titles = (
+        "held-out corners against the print that fits them",
+        "against a perfect print",
+        "that print, across and down",
+    )
+    for title, cells in zip(titles, zip(*scores, strict=True), strict=True):
+        row(f"{name}, {title}", cells)
+
+
+def fitted_print(corners_m, points_m):
+    """The one rigid board that best fits (frame, corner, 3), and its width, height, bows and twist.
+
+    Nobody measured these prints. Against a perfect one, a tool that finds the true stretch would lose to one
+    that bends its cameras to hide it. So each tool's points get their own print, with the same freedom.
+    """
+    across = (corners_m - corners_m.mean(axis=0)) * (1, 0, 0)
+    modes = np.array([across, *shape_modes(corners_m)[STRETCH:]])
+
+    def misses_m(terms):
+        board = corners_m + np.tensordot(terms, modes, 1)
+        placed = transform_points(fit_motion(np.broadcast_to(board, points_m.shape), points_m), board)
+        return np.nan_to_num(placed - points_m).ravel()
+
+    terms = least_squares(misses_m, np.zeros(len(modes)), x_scale="jac").x
+    return corners_m + np.tensordot(terms, modes, 1), terms
 
 
 def files(work):
