@@ -39,12 +39,12 @@ RATE_HZ, FRAMES = 60, 36_000
 GROUPS = 60, 250
 """Frames from one keyframe to the next: a phone's, and x264's default."""
 QUERY = {"key": "long", "joint": JOINTS.index("left_knee")}
-STEP = """() => new Promise((done) => {
+PRESS = """(key) => new Promise((done) => {
     const started = performance.now();
     const drawn = () => requestAnimationFrame(() => setTimeout(() => done(performance.now() - started)));
     const views = document.querySelector("#views");
     new MutationObserver(drawn).observe(views, { attributeFilter: ["data-instant"] });
-    dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight" }));
+    dispatchEvent(new KeyboardEvent("keydown", { key }));
 })"""
 
 
@@ -75,7 +75,8 @@ def write_results(trial):
     pixels = rig.project(exercise(time_s)) + np.random.default_rng(0).normal(
         0, 2, (4, FRAMES, len(JOINTS), 2)
     )
-    pixels[1:, 33_000:33_020, QUERY["joint"]] = np.nan
+    for first in range(29_000, FRAMES - 100, 533):
+        pixels[1:, first : first + 20, QUERY["joint"]] = np.nan
     film = Film("", "", np.arange(FRAMES, dtype=float), pictures=np.arange(FRAMES))
     films = tuple(replace(film, camera=name, recording=name, video=name) for name in rig.names)
     result = measure_points(triangulate_body(rig, pixels, time_s, SKELETON, 6.0))
@@ -127,11 +128,22 @@ def time_page(folder, group):
         print(f"{name}: median {shown:.0f} ms, most {most:.0f} ms; then {ahead:.0f} ms of prefetching a step")
     held_bytes = sum(desk.pictures(film.video).held_bytes for film in desk.draft.seen.films)
     print(f"Held: {held_bytes / 1e6:.0f} MB of pictures")
-    doubt = next(doubt for doubt in desk.doubts if doubt.first > at)
-    print(f"To the next doubtful span, {doubt.first - at} frames on: {cpu_ms(show, doubt.first):.0f} ms")
-    prefetch()
     # Without prefetching, the time is that of the pictures that are waited for.
     allowed.clear()
+    doubts = [doubt for doubt in desk.doubts if doubt.first > at][:6]
+    for name, targets in (
+        ("Six doubts in a row", [d.first for d in doubts]),
+        ("Home and End", [0, FRAMES - 1]),
+    ):
+        print(f"{name}: most {max(cpu_ms(show, instant) for instant in targets):.0f} ms")
+    allowed.set()
+    show(doubts[0].first)
+    prefetch()
+    print(f"Prefetching after the next doubt: {cpu_ms(show, doubts[1].first) + cpu_ms(prefetch):.0f} ms")
+    mending.expect(QUERY | {"instant": 12_345})
+    prefetch()
+    allowed.clear()
+    print(f"A click where the pointer rested: {cpu_ms(show, 12_346):.0f} ms")
     jumps = [cpu_ms(show, instant) for instant in np.random.default_rng(0).integers(FRAMES, size=6).tolist()]
     print(f"A jump to anywhere: median {np.median(jumps):.0f} ms, most {max(jumps):.0f} ms")
     pixel = desk.draft.seen.pixels[0, 20_000, QUERY["joint"]] + 5
@@ -153,7 +165,7 @@ def time_page(folder, group):
     return archive
 
 
-def time_browser(archive, steps=30):
+def time_browser(archive):
     """The CPU time is that of all Chromium's processes. It draws without a GPU."""
     with serving(browsing_app(archive), listener("127.0.0.1")) as gate, sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
@@ -161,14 +173,14 @@ def time_browser(archive, steps=30):
         page.goto(f"{gate.address}mend?key=long")
         page.wait_for_selector("#views[data-instant]", timeout=120_000)
         browser = [p for p in psutil.Process().children(recursive=True) if "chrom" in p.name()]
-        used_ms = np.empty((steps, 2))
-        for step in range(steps):
-            page.wait_for_timeout(500)
-            used_ms[step, 0] = 1e3 * sum(sum(process.cpu_times()[:2]) for process in browser)
-            page.evaluate(STEP)
-            used_ms[step, 1] = 1e3 * sum(sum(process.cpu_times()[:2]) for process in browser)
-    shown_ms, ahead_ms = np.diff(used_ms).mean(), (used_ms[1:, 0] - used_ms[:-1, 1]).mean()
-    print(f"Chromium: {shown_ms:.0f} ms from the key to the frame, then {ahead_ms:.0f} ms of prefetching")
+        for key, presses, rest_ms in ("ArrowRight", 30, 500), ("n", 6, 6000):
+            used_ms = np.empty((presses, 2))
+            for press in range(presses):
+                page.wait_for_timeout(rest_ms)
+                used_ms[press, 0] = 1e3 * sum(sum(process.cpu_times()[:2]) for process in browser)
+                page.evaluate(PRESS, key)
+                used_ms[press, 1] = 1e3 * sum(sum(process.cpu_times()[:2]) for process in browser)
+            print(f"Chromium: {np.diff(used_ms).mean():.0f} ms from the key {key} to the frame")
 
 
 def main(data, folder):

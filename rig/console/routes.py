@@ -141,6 +141,7 @@ def _app(archive: Archive, session: Session | None, *routes: Route) -> Starlette
             _json("/mend/instant", mending.instant),
             _json("/mend/curves", mending.curves),
             _jpeg("/mend/picture", mending.picture),
+            _json("/mend/expect", mending.expect),
             _posted("/mend/change", mending.change),
             Route("/files/{path:path}", result_file),
             Route("/skeleton.js", lambda _: FileResponse(shared / "skeleton.js")),

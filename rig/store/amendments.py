@@ -22,7 +22,8 @@ from rig.store.trial_names import trial_name
 VERSION = 2
 FILE_NAME = "amendments.toml"
 
-_Seconds = Annotated[float, msgspec.Meta(ge=0, lt=1e9)]
+_LATEST_S = 1e9
+_Seconds = Annotated[float, msgspec.Meta(ge=0, lt=_LATEST_S)]
 _writing = threading.Lock()
 
 
@@ -104,6 +105,7 @@ def amend(
 
     def changed(before: Amendments) -> Amendments:
         values = dict(settings)
+        _check(values)
         if any(values.get(end, getattr(before, end)) != getattr(before, end) for end in ("start_s", "end_s")):
             # People are numbered within the span, so the old number could now be a bystander's.
             values.setdefault("person", None)
@@ -119,6 +121,15 @@ def amend(
             raise InputError("amendment_refused", cause=error) from error
 
     return _rewrite(trial, changed)
+
+
+def _check(settings: Mapping[str, Any]) -> None:
+    """The file's own limits would refuse these too, but in a programmer's words."""
+    if (person := settings.get("person")) is not None and person < 1:
+        raise InputError("person_below_one")
+    for end in "start_s", "end_s":
+        if (time_s := settings.get(end)) is not None and not 0 <= time_s < _LATEST_S:
+            raise InputError("amended_time_outside_trial", time_s=time_s)
 
 
 def amend_events(

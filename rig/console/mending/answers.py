@@ -96,12 +96,13 @@ def describe_curves(draft: Draft, first: int) -> State:
 
 
 def _angle_of(joint: int, skeleton: Skeleton, angles: Sequence[Angle]) -> str | None:
-    """The title of the first angle that is named after a joint, or else of the first that needs it."""
+    """The title of an angle that needs a joint: one that is named after it, or else a hinge if any."""
     name = skeleton.joints[joint].rpartition("_")[2]
     needing = [
         a for a in angles if any(joint in (skeleton.needed(a, side) or ()) for side in a.sides.values())
     ]
-    return next((a.title for a in sorted(needing, key=lambda a: not a.name.startswith(name))), None)
+    best_first = sorted(needing, key=lambda a: (not a.name.startswith(name), not a.hinge))
+    return next((a.title for a in best_first), None)
 
 
 def _listed(seen: PersonViews, mend: Mend, outcome: str) -> State:

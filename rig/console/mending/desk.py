@@ -1,7 +1,7 @@
 """One trial that is open for mending: its draft, kept up with the disk, and its videos."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rig.console.mending.draft import Draft
@@ -16,6 +16,19 @@ from rig.store.videos import open_recordings
 
 _PICTURE_BYTES = 256 * 2**20
 """For all of a trial's cameras together. A picture of 1920 by 1080 takes about a thousandth of it."""
+_DOUBTS_AHEAD = 6
+"""The later doubtful spans whose first pictures are kept ready. Each costs decoding from a keyframe."""
+_DOUBTS_BEHIND = 2
+"""The same for earlier ones. Those that have been visited are mostly still in memory."""
+
+
+def jump_targets(doubts: Sequence[DoubtfulSpan], instant: int, instants: int) -> list[int]:
+    """The instants that the page's keys can jump to from this one, the likeliest first."""
+    firsts = sorted({doubt.first for doubt in doubts})
+    later = [first for first in firsts if first > instant][:_DOUBTS_AHEAD]
+    earlier = [first for first in reversed(firsts) if first < instant][:_DOUBTS_BEHIND]
+    own_ends = [doubt.last for doubt in doubts if doubt.first <= instant < doubt.last][-1:]
+    return [*later[:1], *own_ends, *later[1:2], *earlier, *later[2:], 0, instants - 1]
 
 
 class Desk:
@@ -51,14 +64,21 @@ class Desk:
                     return self.follow_mends()
         return self.follow_mends()
 
-    def jpeg(self, view: int, instant: int) -> bytes | None:
-        """None where the view has no picture of that instant."""
+    def jpeg(self, view: int, instant: int, if_ready: bool = False) -> bytes | None:
+        """None where the view has no picture of that instant, or with `if_ready` has not decoded it yet."""
         film = self.draft.seen.films[view]
         if film.pictures is None or film.pictures[instant] < 0:
             return None
-        firsts = [doubt.first for doubt in self.doubts]
-        upcoming = [at for at in firsts if at > instant][:1] + [at for at in firsts if at < instant][-1:]
-        return self.pictures(film.video).jpeg(int(film.pictures[instant]), film.pictures[upcoming].tolist())
+        if if_ready:
+            return self.pictures(film.video).ready_jpeg(int(film.pictures[instant]))
+        likely = film.pictures[jump_targets(self.doubts, instant, len(film.pictures))]
+        return self.pictures(film.video).jpeg(int(film.pictures[instant]), likely[likely >= 0].tolist())
+
+    def expect(self, instant: int) -> None:
+        """Begin to decode the pictures of an instant that the pointer rests on."""
+        for film in self.draft.seen.films:
+            if film.pictures is not None and film.pictures[instant] >= 0:
+                self.pictures(film.video).expect(int(film.pictures[instant]))
 
     def pictures(self, video: str) -> PictureCache:
         with self._opening:

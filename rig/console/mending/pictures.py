@@ -1,4 +1,4 @@
-"""One video's pictures round a cursor, decoded before they are asked for and kept in bounded memory."""
+"""One video's pictures round a cursor and where it may jump to, decoded ahead and kept in bounded memory."""
 
 import logging
 import threading
@@ -15,6 +15,14 @@ _AHEAD = 12
 """Frames that are kept ready after the cursor, which covers one long step."""
 _BEHIND = 24
 """The same before it. It is more, since going back means decoding from a keyframe."""
+_LONGEST_STEP = 10
+"""The cursor has jumped if it moves by more frames than this."""
+_AFTER_JUMP = 3
+"""Frames that are kept ready after the target of a jump, for the steps until its decoder has caught up."""
+_SOON_JUMPS = 2
+"""After a jump, this many further ones are made ready before the rest of the frames round the cursor."""
+_POINTER_REACH = 3
+"""Frames that are kept ready on either side of a resting pointer, since it moves a little in a click."""
 _BATCH = 48
 """Earlier frames that are kept from each such run, so that it need not be repeated for every step."""
 _LONGEST_SKIP = 30
@@ -44,24 +52,37 @@ class PictureCache:
         self._jpegs: dict[int, bytes] = {}
         """A frame that can't be decoded has an empty one."""
         self._cursor, self._backwards = 0, False
+        self._landed = 0
+        """Where the last jump went."""
         self._likely: Sequence[int] = ()
+        self._pointed: Sequence[int] = ()
         self._asked: list[int] = []
         self._working = self._resting = self._closed = False
         self._largest_bytes = 1
 
     def jpeg(self, frame: int, likely: Sequence[int] = ()) -> bytes | None:
-        """`likely` are frames far away that may be asked for next."""
+        """`likely` are the frames that a key may jump to next, the likeliest first."""
         with self._changed:
-            self._backwards = self._backwards if frame == self._cursor else frame < self._cursor
-            self._cursor, self._likely, self._resting = frame, likely, False
+            if step := frame - self._cursor:
+                self._landed = frame if abs(step) > _LONGEST_STEP else self._landed
+                self._backwards = -_LONGEST_STEP <= step < 0
+            self._cursor, self._likely, self._pointed = frame, likely, ()
             self._asked.append(frame)
-            if not self._working:
-                self._working = True
-                threading.Thread(target=self._work, name="pictures", daemon=True).start()
-            self._changed.notify_all()
+            self._wake()
             self._changed.wait_for(lambda: frame in self._jpegs or not self._working, _PATIENCE_S)
             self._asked.remove(frame)
             return self._jpegs.get(frame) or None
+
+    def ready_jpeg(self, frame: int) -> bytes | None:
+        """Only if it is decoded already. It neither waits nor moves the cursor."""
+        with self._changed:
+            return self._jpegs.get(frame) or None
+
+    def expect(self, frame: int) -> None:
+        """The pointer rests where a click would go to this frame. It returns at once."""
+        with self._changed:
+            self._pointed = range(frame - _POINTER_REACH, frame + _POINTER_REACH + 1)
+            self._wake()
 
     def wait_until_ready(self) -> None:
         """Until everything round the cursor is decoded."""
@@ -77,6 +98,13 @@ class PictureCache:
     def held_bytes(self) -> int:
         with self._changed:
             return sum(map(len, self._jpegs.values()))
+
+    def _wake(self) -> None:
+        self._resting = False
+        if not self._working:
+            self._working = True
+            threading.Thread(target=self._work, name="pictures", daemon=True).start()
+        self._changed.notify_all()
 
     def _work(self) -> None:
         runs: list[_Run] = []
@@ -127,9 +155,14 @@ class PictureCache:
         if self._may_prefetch():
             ahead = range(self._cursor + 1, self._cursor + _AHEAD + 1)
             behind = range(self._cursor - 1, self._cursor - _BEHIND - 1, -1)
-            near = (*behind, *ahead) if self._backwards else (*ahead, *behind)
+            near = [*behind, *ahead] if self._backwards else [*ahead, *behind]
+            far = [frame + after for frame in self._likely for after in range(_AFTER_JUMP + 1)]
+            # Whoever has just jumped is likely to jump again. The page asks for the frame after it unbidden.
+            urgent = _AFTER_JUMP if self._cursor - self._landed in (0, 1) else len(near)
+            soon = _SOON_JUMPS * (_AFTER_JUMP + 1)
+            wanted = [*self._pointed, *near[:urgent], *far[:soon], *near[urgent:], *far[soon:]]
             # What would not fit must not be wanted, or it would be decoded and dropped for ever.
-            fitting = (*near, *self._likely)[: max(self._most_bytes // self._largest_bytes - 2, 0)]
+            fitting = wanted[: max(self._most_bytes // self._largest_bytes - 2, 0)]
             yield from (frame for frame in fitting if 0 <= frame < len(self._video))
 
     def _advance(self, run: _Run, wanted: int) -> None:

@@ -55,7 +55,13 @@ class Mending:
     def picture(self, query: _Query) -> bytes | None:
         desk = self.desk(query)
         views, instants, _, _ = desk.draft.seen.pixels.shape
-        return desk.jpeg(_index(query, "view", views), _index(query, "instant", instants))
+        return desk.jpeg(
+            _index(query, "view", views), _index(query, "instant", instants), "if_ready" in query
+        )
+
+    def expect(self, query: _Query) -> None:
+        desk = self.desk(query)
+        desk.expect(_index(query, "instant", len(desk.draft.seen.time_s)))
 
     def change(self, query: _Query, body: bytes) -> State:
         """Put it on record, and have the whole results follow behind. Returns the trial as it then is."""

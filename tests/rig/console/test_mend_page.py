@@ -104,6 +104,12 @@ def test_the_keyboard_alone_mends_it_and_the_curves_follow_before_the_results(br
         expect(page.locator("#views")).to_have_attribute("data-instant", "0")
         page.get_by_label("Upper curve").select_option("Knee flexion")
         page.keyboard.press("n")
+        page.keyboard.press("e")
+        expect(page.locator("#views")).to_have_attribute("data-instant", str(WRONG[-1]))
+        with page.expect_response("**/mend/expect?*instant=22") as hinted:
+            page.locator("#cursor").hover()
+        assert hinted.value.ok
+        page.keyboard.press("b")
         page.keyboard.press("1")
         for frame in WRONG[::6]:
             expect(page.locator("#views")).to_have_attribute("data-instant", str(frame))

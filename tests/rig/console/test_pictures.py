@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from rig.console.mending import pictures
+from rig.console.mending.desk import jump_targets
 from rig.console.mending.pictures import PictureCache
+from rig.mending.doubts import DoubtfulSpan
 from tests.capture.test_seeking import write_video
 
 
@@ -40,3 +42,43 @@ def test_neighbours_and_a_likely_jump_are_decoded_ahead_unless_a_trial_is_record
     ready = list(encoded)
     assert [cache.jpeg(frame) in ready for frame in (101, 110, 99, 90, 200)] == [may_prefetch] * 5
     cache.close()
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The frames that get a picture, in order."""
+    order, pictures_from = [], pictures.pictures_from
+
+    def noting(video, first):
+        for index, picture in pictures_from(video, first):
+            order.extend([index] * (picture is not None))
+            yield index, picture
+
+    monkeypatch.setattr(pictures, "pictures_from", noting)
+    return order
+
+
+def test_after_a_jump_the_next_jumps_come_before_the_frames_behind(video, decoded):
+    cache = PictureCache(video, 10**7, lambda: True)
+    cache.jpeg(100, [150, 190, 225])
+    cache.wait_until_ready()
+    assert sorted([101, 153, 190, 112, 99, 225], key=decoded.index) == [101, 153, 190, 112, 99, 225]
+    cache.close()
+
+
+def test_the_frames_under_a_resting_pointer_are_ready_for_the_click(video, decoded):
+    cache = PictureCache(video, 10**7, lambda: True)
+    cache.expect(170)
+    cache.wait_until_ready()
+    assert {168, 170, 172} <= set(decoded[:7])
+    assert cache.ready_jpeg(170) == cache.jpeg(170) and cache.ready_jpeg(60) is None
+    cache.close()
+
+
+def test_every_key_that_jumps_has_its_target_made_ready():
+    doubts = [
+        DoubtfulSpan(first, first + 40, joint, "gap", 0)
+        for first in range(100, 5000, 100)
+        for joint in (1, 2)
+    ]
+    assert jump_targets(doubts, 1000, 6000) == [1100, 1040, 1200, 900, 800, 1300, 1400, 1500, 1600, 0, 5999]

@@ -29,9 +29,19 @@ def test_another_span_forgets_the_chosen_person(tmp_path):
     assert amend(tmp_path, start_s=1.5).person is None
 
 
-def test_an_impossible_span_changes_nothing(tmp_path):
-    with pytest.raises(InputError, match="end must come after"):
-        amend(tmp_path, {"subject": "S02"}, start_s=2.0, end_s=1.0)
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"start_s": 2.0, "end_s": 1.0}, "The end must come after the start. Nothing"),
+        ({"start_s": -1.0}, "can't start or end at -1 s"),
+        ({"end_s": 1e12}, "can't start or end at 1e+12 s"),
+        ({"person": 0}, "People are counted from 1."),
+    ],
+)
+def test_an_impossible_span_or_person_is_refused_in_plain_words(tmp_path, settings, words):
+    with pytest.raises(InputError) as refusal:
+        amend(tmp_path, {"subject": "S02"}, **settings)
+    assert words in refusal.value.problem.text
     assert read_amendments(tmp_path) == Amendments()
 
 

@@ -2,7 +2,7 @@
 import { make, pause, say } from "../dom.js";
 import { find, secondsAt, spoken } from "./elements.js";
 import { listenToKeys } from "./keys.js";
-import { Pictures } from "./pictures.js";
+import { expectUnderPointer, Pictures } from "./pictures.js";
 import { Plot } from "./plot.js";
 import { showMarks, showRecord } from "./record.js";
 import { askCurves, askInstant, askTrial, key, latestOnly, sendChange } from "./requests.js";
@@ -14,6 +14,9 @@ const SIGNS = {
   jump: "jumps",
   misfit: "differs between the views",
 };
+
+/** Pictures are dimmed once their successors have been awaited for this many milliseconds. */
+const DIM_AFTER_MS = 150;
 
 const element = (/** @type {string} */ id) => find(`#${id}`, HTMLElement);
 const [jointList, viewList, partList] = ["#joint", "#view", "#part"].map((id) => find(id, HTMLSelectElement));
@@ -46,14 +49,23 @@ const refuse = (error) => say(element("refusal"), error instanceof Error ? error
 const showInstant = latestOnly(async () => {
   const { instant, joint } = choice;
   const asked = tiles;
+  const dimming = setTimeout(() => element("views").classList.add("stale"), DIM_AFTER_MS);
   const [now, ...bitmaps] = await Promise.all([askInstant(instant, joint), ...pictures.at(instant)]);
+  clearTimeout(dimming);
+  element("views").classList.remove("stale");
   if (asked !== tiles) return;
   shown = instant;
   for (const [view, tile] of tiles.entries()) tile.take(now.views[view], bitmaps[view]);
   element("views").dataset.instant = String(instant);
   draw();
-  if (choice.instant === instant) requestAnimationFrame(() => setTimeout(() => pictures.prefetch()));
+  if (choice.instant === instant) requestAnimationFrame(() => setTimeout(prefetch));
 }, refuse);
+
+function prefetch() {
+  pictures.prefetch();
+  const next = trial.doubts.find(({ first }) => first > choice.instant);
+  if (next) pictures.prepareJump(next.first);
+}
 
 const showCurves = latestOnly(async () => {
   const { instants, page_instants, basis } = trial;
@@ -77,7 +89,10 @@ function draw() {
   viewList.selectedIndex = choice.view;
   element("zoom").ariaPressed = String(choice.zoomed);
   say(element("time"), `${seconds(instant)} s`);
-  say(element("span"), span ? `Span ${seconds(span[0])} to ${seconds(span[1])} s` : "This frame only");
+  const ends = [...new Set(span)].map(seconds).join(" to ");
+  say(element("span"), span ? `Span ${ends} s` : "This frame only");
+  // No joint may be dragged in pictures that are about to be replaced.
+  element("views").ariaBusy = String(shown !== instant);
   say(element("hint"), hint());
   const here = doubt && doubt.first <= instant && instant <= doubt.last ? doubt : null;
   const count = `${trial.doubts.length || "No"} doubtful ${trial.doubts.length === 1 ? "span" : "spans"}`;
@@ -221,6 +236,8 @@ const BUTTONS = {
   "span-start": () => choose({ span: [choice.instant, Math.max(choice.span?.[1] ?? 0, choice.instant)] }),
   "span-end": () =>
     choose({ span: [Math.min(choice.span?.[0] ?? Infinity, choice.instant), choice.instant] }),
+  "go-span-start": () => choose({ instant: choice.span?.[0] ?? choice.instant }),
+  "go-span-end": () => choose({ instant: choice.span?.[1] ?? choice.instant }),
   "no-span": () => choose({ span: null }),
   zoom: () => choose({ zoomed: !choice.zoomed }),
   "leave-joint": () => mend("leave_out", {}),
@@ -233,6 +250,11 @@ const BUTTONS = {
 };
 for (const [id, press] of Object.entries(BUTTONS)) element(id).onclick = press;
 cursor.oninput = () => choose({ instant: cursor.valueAsNumber });
+expectUnderPointer(cursor, ({ clientX }) => {
+  // The marks above the slider span the way that the middle of its thumb can go.
+  const { x, width } = find("#marks", SVGSVGElement).getBoundingClientRect();
+  return Math.round(Math.max(0, Math.min((clientX - x) / width, 1)) * (trial.instants - 1));
+});
 jointList.onchange = () => choose({ joint: jointList.selectedIndex });
 viewList.onchange = () => choose({ view: viewList.selectedIndex });
 listenToKeys({
@@ -258,6 +280,7 @@ for (let failed = false; ; await pause(1000)) {
     const now = await askTrial();
     if (failed) say(element("refusal"), "");
     if (changes === before) take(now);
+    if (shown === choice.instant) prefetch();
     failed = false;
   } catch (error) {
     failed = true;

@@ -1,5 +1,6 @@
 // One angle's curves round the cursor. A gap is a refused reading.
 import { find, secondsAt, shape } from "./elements.js";
+import { expectUnderPointer } from "./pictures.js";
 
 /** Room for the axes' numbers, in screen pixels. */
 const LEFT = 34;
@@ -20,10 +21,14 @@ export class Plot {
     this.angle = find("select", HTMLSelectElement, element);
     this.reading = find("output", HTMLOutputElement, element);
     this.drawing = find("svg", SVGSVGElement, element);
-    this.drawing.onclick = ({ clientX }) => {
-      const { x, width } = this.drawing.getBoundingClientRect();
-      goTo(this.#first + Math.round(((clientX - x - LEFT) / (width - LEFT)) * (this.#count - 1)));
-    };
+    this.drawing.onclick = (event) => goTo(this.#instantAt(event));
+    expectUnderPointer(this.drawing, (event) => this.#instantAt(event));
+  }
+
+  /** @param {MouseEvent} event */
+  #instantAt({ clientX }) {
+    const { x, width } = this.drawing.getBoundingClientRect();
+    return this.#first + Math.round((Math.max(clientX - x - LEFT, 0) / (width - LEFT)) * (this.#count - 1));
   }
 
   /** @type {(trial: MendTrial, curves: MendCurves, choice: Choice) => void} */

@@ -1,6 +1,7 @@
 // What is on the trial's record: its mends, how far the results have followed, and both along the time line.
 import { fill, make, named, say } from "../dom.js";
 import { find, shape } from "./elements.js";
+import { expectUnderPointer } from "./pictures.js";
 
 const UNUSED = {
   used: "",
@@ -27,7 +28,7 @@ export function showRecord(trial, show, undo) {
       "li",
       {},
       mend.place
-        ? make("button", { type: "button", onclick: () => show(mend) }, mend.words)
+        ? linkTo(mend, show)
         : make("span", { className: "soft" }, `${mend.words}: not used, ${UNUSED[mend.outcome]}`),
       make(
         "button",
@@ -37,6 +38,13 @@ export function showRecord(trial, show, undo) {
     ),
   );
   for (const id of ["#undo", "#undo-all"]) find(id, HTMLButtonElement).disabled = !mends.length;
+}
+
+/** @type {(mend: ListedMend, show: (mend: ListedMend) => void) => HTMLElement} */
+function linkTo(mend, show) {
+  const button = make("button", { type: "button", onclick: () => show(mend) }, mend.words);
+  expectUnderPointer(button, () => mend.place?.instant);
+  return button;
 }
 
 /** @param {MendTrial} trial */

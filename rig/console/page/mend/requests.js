@@ -28,16 +28,19 @@ export const askInstant = async (instant, joint) => (await ask("instant", { inst
 /** @type {(first: number) => Promise<MendCurves>} */
 export const askCurves = async (first) => (await ask("curves", { first })).json();
 
+/** Has the console decode an instant's pictures before they are asked for. A failure shows when they are. */
+export const expectInstant = (/** @type {number} */ instant) => ask("expect", { instant }).catch(() => {});
+
 /** @type {(change: object) => Promise<MendTrial>} */
 export const sendChange = async (change) =>
   (await ask("change", {}, { method: "POST", body: JSON.stringify(change) })).json();
 
 /**
- * Null where that view has no picture then.
- * @type {(view: number, instant: number) => Promise<ImageBitmap | null>}
+ * Null where that view has no picture then, or with `ifReady` where the console would first have to decode it.
+ * @type {(view: number, instant: number, ifReady?: boolean) => Promise<ImageBitmap | null>}
  */
-export async function askPicture(view, instant) {
-  const reply = await ask("picture", { view, instant });
+export async function askPicture(view, instant, ifReady = false) {
+  const reply = await ask("picture", { view, instant, ...(ifReady && { if_ready: 1 }) });
   return reply.status === 204 ? null : createImageBitmap(await reply.blob());
 }
 
