@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rig.analyses.bias_text import correction_text
 from rig.console.archive import State
 from rig.console.mending.draft import PAGE_INSTANTS, Draft
 from rig.mending.applying import row_delay_frames, speed_px
@@ -57,7 +58,10 @@ def describe_trial(draft: Draft, doubts: Sequence[DoubtfulSpan]) -> State:
         "doubts": doubts,
         "mends": [_listed(seen, *each) for each in zip(draft.mends, draft.mended.outcomes, strict=True)],
         "ahead": draft.is_ahead,
-        "notes": [note["text"] for note in summary["findings"] if note["code"].startswith("mend")],
+        "notes": [
+            *filter(None, [correction_text(summary)]),
+            *(note["text"] for note in summary["findings"] if note["code"].startswith("mend")),
+        ],
     }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from rig.mending.applying import apply_mends
 from rig.mending.doubts import DoubtfulSpan, doubtful_spans
 from rig.model.angles import by_column
+from rig.model.bias import bias_taken_deg
 from rig.model.mends import Mend, PersonViews
 from rig.model.summary import angles_of
 from rig.pipeline.mends import preview
@@ -81,6 +82,7 @@ class Draft:
             # Results of an earlier release may have an angle that is no longer defined.
             if column in angles.columns:
                 series = angles.degrees[:, angles.columns.index(column)] - offsets_deg.get(column, 0.0)
+                series = series - bias_taken_deg(summary, column)
                 # A heading counts from the first reading of the trial, and not of the window.
                 shifts_deg = self.stored.degrees[window, place] - series
                 if angle.heading and np.isfinite(shifts_deg).any():
