@@ -10,7 +10,7 @@ from rig.model.motion import Points
 from rig.model.reasons import Reason
 from rig.model.skeleton import Skeleton, body_size, lengths
 from rig.reconstruction.points import LEAST_TRIANGULATION_ANGLE_DEG, misshapen
-from rig.signal.sampling import known_median, rate_of
+from rig.signal.sampling import known_median, rate_of, runs
 from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats, Rig
 from triangulate.intersect import cofactors, intersections, residuals_m
@@ -21,6 +21,8 @@ _USUAL_RESIDUALS = 3.5
 """Or this many times the trial's median residual, which a sound ray exceeds once in some thousands."""
 _MOST_STRETCH = 0.04
 """A limb's change of length, in body sizes: 6 cm, or twice what a pose network's usually is."""
+_LASTING_STRETCH = 0.025
+"""A limb that has been stretched by more than that counts as stretched until it is back within this."""
 _DECISIVE_ANGLE_DEG = 30.0
 """Two placed views that meet at this angle leave the depth four times as loose as the rest."""
 
@@ -96,10 +98,15 @@ def _agreeing_with(rig: Rig, pixels: Floats, own: Bools, tolerance_m: float) -> 
 
 
 def _stretched(xyz_m: Floats, skeleton: Skeleton, size_m: float) -> Bools:
-    """(instant, joint): both ends of each segment that is far from its usual length."""
+    """(instant, joint): both ends of each segment that is far from its usual length.
+
+    By hysteresis thresholding, so that a stretch near the limit doesn't let some of its frames through.
+    """
     stretched = np.zeros(xyz_m.shape[:2], bool)
     for ends, spans_m in zip(skeleton.rigid, lengths(xyz_m, skeleton.rigid).T, strict=True):
-        stretched[:, list(ends)] |= (abs(spans_m - known_median(spans_m)) > _MOST_STRETCH * size_m)[:, None]
+        stretch = abs(spans_m - known_median(spans_m)) / size_m
+        for first, stop in runs(stretch > _LASTING_STRETCH):
+            stretched[first:stop, list(ends)] |= stretch[first:stop].max() > _MOST_STRETCH
     return stretched
 
 
