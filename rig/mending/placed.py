@@ -52,10 +52,13 @@ def triangulate_mended(
     xyz_m[instant, joint], reasons = rig.triangulate(kept_px[:, instant, joint]), points.reasons.copy()
     weak = _spread(rig.rays(kept_px[:, instant, joint])) > _spread_at(LEAST_TRIANGULATION_ANGLE_DEG)
     # Any wrong keypoint on the epipolar line agrees with one placed view. Only the limbs' lengths can tell.
+    # A limb's other end may have been refused for the stretch, so it is put back to measure that length.
+    ends_m, blamed = xyz_m.copy(), (reasons == Reason.IMPLAUSIBLE) & np.isnan(xyz_m[..., 0])
+    ends_m[blamed] = rig.triangulate(pixels[:, blamed])
     by_chance = (
         (own.sum(axis=0) == 1)
         & (views.sum(axis=0) == 2)
-        & _stretched(xyz_m, skeleton, size_m)[instant, joint]
+        & _stretched(ends_m, skeleton, size_m)[instant, joint]
     )
     reasons[instant, joint] = np.select(
         [np.isnan(xyz_m[instant, joint][:, 0]), weak, by_chance | misshapen(xyz_m, skeleton)[instant, joint]],
