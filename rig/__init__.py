@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from rig.pipeline.arrays import measure as measure
     from rig.pipeline.arrays import reconstruct as reconstruct
     from rig.pipeline.calibrate import calibrate as calibrate
+    from rig.pipeline.export.folder import Export as Export
+    from rig.pipeline.export.folder import export as export
     from rig.pipeline.gait import gait as gait
     from rig.pipeline.replay import replay as replay
     from rig.pipeline.replay import replay_people as replay_people
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `rig --help` doesn't wait for NumPy, OpenCV and onnxruntime.
 _HOMES = {
     "BoardFacts": "rig.calibration.board_facts",
+    "Export": "rig.pipeline.export.folder",
     "InputError": "rig.errors",
     "Result": "rig.model.result",
     "Rig": "triangulate",
@@ -40,6 +43,7 @@ _HOMES = {
     "calibrate": "rig.pipeline.calibrate",
     "collect_study": "rig.pipeline.study.api",
     "example_study": "rig.pipeline.study.example",
+    "export": "rig.pipeline.export.folder",
     "gait": "rig.pipeline.gait",
     "measure": "rig.pipeline.arrays",
     "methods": "rig.pipeline.study.api",

@@ -17,6 +17,7 @@ from rig.cli import (
     capture,
     convert,
     demo,
+    export,
     gait,
     opensim,
     plan,
@@ -42,6 +43,7 @@ for _commands in (
     gait,
     opensim,
     convert,
+    export,
     score,
 ):
     app.add_typer(_commands.app)

@@ -23,6 +23,7 @@ from rig.model.notes import Note
 from rig.model.result import Provenance
 from rig.pipeline.bias import ChosenBias, choose_bias, filmed_method
 from rig.pipeline.cameras import PairedCameras, find_calibration, paired_cameras
+from rig.pipeline.exported import as_exported, labs_weights
 from rig.pipeline.options import ReplayOptions
 from rig.pipeline.pose import estimate_keypoints
 from rig.pipeline.signals import TrialSignals
@@ -34,6 +35,7 @@ from rig.store.corrections import corrections_on_record
 from rig.store.damage import damage_to, recording_notes
 from rig.store.event_tables import recordings_in
 from rig.store.exercises import labelled_exercise
+from rig.store.exported import Exported, on_the_labs_clock, read_exported
 from rig.store.fingerprint import OWN_CALIBRATION
 from rig.store.hashes import input_hashes
 from rig.store.kept_keypoints import KEPT_KEYPOINTS
@@ -52,7 +54,8 @@ from triangulate import Rig
 
 def open_for_replay(files: TrialFiles, options: ReplayOptions, calibrated: bool = True) -> "OpenTrial":
     """Unless `calibrated`, its cameras keep their recordings' names and have no rig."""
-    flags = options
+    exported = read_exported(files.path)
+    flags = options = as_exported(options, files.path, exported) if exported else options
     from_videos, names = files.cameras(options.source, bool(options.model), bool(options.camera))
     project_fps, skeleton = (None, None) if from_videos else pose2sim_settings(files)
     of_project = None if from_videos else anipose_settings(next(iter(files.keypoints.values())).path)
@@ -63,7 +66,7 @@ def open_for_replay(files: TrialFiles, options: ReplayOptions, calibrated: bool 
     if calibration is None and calibrated and len(names) > 1 and not options.camera:
         calibration = find_calibration(files, names, options.default_calibration)
     cameras = paired_cameras(names, calibration, options.camera, options.map, options.unit, options.up)
-    return OpenTrial(files, options, from_videos, cameras, manifest, flags, amended, project_fps)
+    return OpenTrial(files, options, from_videos, cameras, manifest, flags, amended, project_fps, exported)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +83,8 @@ class OpenTrial:
     amended: Amendments
     project_fps: float | None = None
     """What a project's settings say, for keypoints whose videos don't."""
+    exported: Exported | None = None
+    """How the lab that exported it had it, if it came in an export."""
     damage: list[str] = field(default_factory=list)
     """What has been found wrong with its videos so far."""
 
@@ -89,7 +94,7 @@ class OpenTrial:
             rates = self.options.fps, self.project_fps
             videos = open_videos(self.files, self.cameras.pairs, self.from_videos, *rates)
         self.damage.extend(damage)
-        return videos
+        return on_the_labs_clock(videos, self.exported) if self.exported else videos
 
     @property
     def model(self) -> str | Path:
@@ -130,7 +135,7 @@ class OpenTrial:
         if not (chosen := choose_bias(self.options.bias, self.options.default_bias)):
             return None
         method = filmed_method(
-            self._weights if self.from_videos else None,
+            self._found_by,
             in_3d=bool(self.cameras.rig) and len(self.cameras.pairs) > 1,
             zeroed=self.options.neutral is not None,
         )
@@ -140,16 +145,16 @@ class OpenTrial:
     def provenance(self) -> Provenance:
         """With a hash of each thing that the results depend on."""
         settings: dict[str, Any] = {
-            "from": "videos" if self.from_videos else "keypoints",
-            **({"model": self._weights.name} if self.from_videos else {}),
+            "from": "videos" if self._found_by else "keypoints",
+            **({"model": self._found_by.name} if self._found_by else {}),
             **({"fps": self.project_fps} if self.project_fps else {}),
             **({"crops_px": {c: list(corner) for c, corner in self.crops.items()}} if self.crops else {}),
             **self.options.settings(self.cameras.pairs),
             **self.signals.settings,
         }
         hashes = self._hashes | self.signals.hashes | mend_hashes(self.amended.mends) | self._exercise[1]
-        if self.from_videos and self._weights.name != COLOURED_JOINTS:
-            hashes["weights"] = self._weights.digest
+        if self._found_by and self._found_by.name != COLOURED_JOINTS:
+            hashes["weights"] = self._found_by.digest
         if zero := self.standing:
             inputs = zero.provenance.inputs if isinstance(zero, OpenTrial) else read_summary(zero)["inputs"]
             hashes |= {f"neutral {name}": digest for name, digest in inputs.items() if name != bias.INPUT}
@@ -226,6 +231,8 @@ class OpenTrial:
     @cached_property
     def crops(self) -> dict[str, Corner]:
         """By camera, where its cropped pictures lie in the calibrated ones, if it has such."""
+        if self.exported:
+            return {c: corner for c, corner in self.exported.crops_px.items() if c in self.cameras.pairs}
         pairs, files = self.cameras.pairs.items(), self.files
         paths = {
             c: files.videos[name] if self.from_videos else files.keypoints[name].path for name, c in pairs
@@ -235,6 +242,11 @@ class OpenTrial:
     @cached_property
     def _weights(self) -> Weights:
         return find_weights(self.model)
+
+    @property
+    def _found_by(self) -> Weights | None:
+        """The pose model behind its keypoints; None for another tool's."""
+        return self._weights if self.from_videos else labs_weights(self.exported)
 
     @cached_property
     def _exercise(self) -> tuple[Exercise | None, dict[str, str]]:

@@ -81,7 +81,8 @@ def replay_trial(trial: OpenTrial, out: Path | None, progress: Progress = silent
     try:
         rig, seen = trial.synchronised(keypoints)
         own_s = {camera: view.time_s for camera, view in keypoints.items()}
-        began_s = {c: float(videos[c].time_s[0]) for c in own_s} if trial.videos.stamped(keypoints) else {}
+        stamps_s = own_s | {camera: video.time_s for camera, video in videos.items()}
+        began_s = {c: float(stamps_s[c][0]) for c in own_s} if trial.videos.stamped(keypoints) else {}
         room = _inspected(trial, rig, seen)
         if room and (zoom := room[0].zoom) and zoom.measured:
             # A zoom that was not allowed for has bent the clocks.

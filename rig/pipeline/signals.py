@@ -20,6 +20,8 @@ from rig.model.motion import Points
 from rig.model.notes import Note
 from rig.model.result import Result
 from rig.model.signals import Mark, SignalFile
+from rig.store.exported import read_signal_archive
+from rig.store.kinetics import ARCHIVE
 from rig.store.signal_files import NONE, signal_files, signal_hashes
 from triangulate import Floats
 
@@ -102,7 +104,7 @@ class TrialSignals:
         )
         for path in self.files:
             try:
-                file = read_signals(path)
+                file = read_signal_archive(path) if path.name == ARCHIVE else read_signals(path)
             except InputError as error:
                 if path.resolve() in named:
                     raise

@@ -56,10 +56,14 @@ def read_keypoints(
             pixels[:, [skeleton.joints.index(joint) for joint in joints[camera]]] = view.pixels
         video = videos.get(camera)
         pixels = keypoints_in_square_pixels(pixels, video)
-        if (time_s := _times_s(view.numbers, firsts[camera], video, fps or view.rate_hz)) is None:
+        time_s = None if fps else view.time_s
+        if time_s is None:
+            time_s = _times_s(view.numbers, firsts[camera], video, fps or view.rate_hz)
+        if time_s is None:
             questions.append(Problem("keypoints_without_rate", folder=folder))
             time_s = (view.numbers - firsts[camera]) / IMAGE_RATE_HZ
-        keypoints[camera] = Keypoints(skeleton, time_s, view.frame, pixels, video.size if video else None)
+        size = view.size or (video.size if video else None)
+        keypoints[camera] = Keypoints(skeleton, time_s, view.frame, pixels, size, view.colours)
     return keypoints, questions
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from rig.errors import InputError
-from rig.formats.keypoints import deeplabcut, openpose, sleap
+from rig.formats.keypoints import archive, deeplabcut, openpose, sleap
 from rig.formats.keypoints.detections import Detections
 
 __all__ = ["Detections", "KeypointFile", "find_keypoint_files"]
@@ -21,7 +21,12 @@ class _Format(Protocol):
     def read(self, path: Path) -> Detections: ...
 
 
-_FORMATS: dict[str, _Format] = {"DeepLabCut": deeplabcut, "SLEAP": sleap, "OpenPose": openpose}
+_FORMATS: dict[str, _Format] = {
+    "DeepLabCut": deeplabcut,
+    "SLEAP": sleap,
+    "OpenPose": openpose,
+    "surround-rig": archive,
+}
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,10 @@ class Detections:
     pixels: Floats
     rate_hz: float | None = None
     """Of the video, where the tool noted it."""
+    time_s: Floats | None = None
+    """(frame,). Only our own export has this and the next two, which are as in `Keypoints`."""
+    size: tuple[int, int] | None = None
+    colours: Floats | None = None
 
 
 def from_dense(path: Path, labels: tuple[str, ...], numbers: Ints, pixels: Floats) -> Detections:

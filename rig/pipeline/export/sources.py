@@ -1,0 +1,148 @@
+"""What there is to export under some paths: trials, results, files of points, and the trials of sheets."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from rig.errors import InputError
+from rig.formats.hashes import file_hash
+from rig.model.visit import Visit, VisitTrial
+from rig.problems import Problem
+from rig.store.hashes import input_hashes
+from rig.store.point_studies import find_point_files
+from rig.store.results import read_summary, result_folders
+from rig.store.sheets import read_sheet
+from rig.store.studies import find_study
+from rig.store.trials import TrialFiles, only_trial, trial_of
+from rig.store.visits import Found, find
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class ToExport:
+    """One trial, folder of results or file of points."""
+
+    path: Path
+    people: tuple[Found, ...]
+    """One, unless its results are of several people."""
+    files: TrialFiles | None
+    """None unless it is a trial, which can be replayed."""
+
+    def recording_hash(self) -> str:
+        """What stays the same when it is renamed, moved, relabelled or measured again."""
+        if results := self.people[0].results:
+            inputs = read_summary(results)["inputs"]
+        elif self.files:
+            inputs = input_hashes(self.files, self.files.keypoints, None, None)
+        else:
+            return file_hash(self.path)
+        kinds = (
+            [d for name, d in inputs.items() if name.startswith(kind)] for kind in ("video ", "keypoints ")
+        )
+        return min(next(filter(None, kinds), list(inputs.values())[:1] or [str(self.path.resolve())]))
+
+
+def find_exports(paths: Sequence[Path], out: Path) -> list[ToExport]:
+    """Each once. Void trials are left out, and so is an earlier export to `out`."""
+    found = {each.path.resolve(): each for path in paths for each in _named(path, len(paths) > 1)}
+    # A shell's wildcard may name a trial's results beside the trial.
+    covered = {each.files.results.resolve() for each in found.values() if each.files}
+    wanted = [each for path, each in found.items() if path not in covered and not path.is_relative_to(out)]
+    for each in wanted:
+        if each.people[0].left_out:
+            log.info("%s is marked as void, so it is left out.", each.path)
+    if not (counted := [each for each in wanted if not each.people[0].left_out]):
+        raise InputError("nothing_to_export", path=paths[0])
+    return counted
+
+
+def _named(path: Path, among_others: bool) -> list[ToExport]:
+    found = list(_of_sheet(path, sheet)) if path.is_dir() and (sheet := read_sheet(path)) else _under(path)
+    if not (found or among_others):
+        raise InputError("nothing_to_export", path=path)
+    if not found:
+        log.warning(Problem("nothing_to_export", path=path))
+    return found
+
+
+def _under(path: Path) -> list[ToExport]:
+    """A folder stands for its trials; or else for its results; or else for its files of markers."""
+    try:
+        found = find([path])
+    except InputError as error:
+        if error.code != "no_trial":
+            raise
+        found = []
+    if path.is_dir() and not any(each.results or each.files or each.fault for each in found):
+        found = find(list(_point_files(path)))
+    if sum(bool(each.files and each.files.apart and not each.left_out) for each in found) > 1:
+        # Cards hold the take of the board among the trials, and a study leaves it out.
+        counted = {trial.path for trial in find_study([path])[1]}
+        found = [each for each in found if each.left_out or each.path in counted]
+    return list(map(_to_export, found))
+
+
+def _point_files(folder: Path) -> Iterator[Path]:
+    try:
+        yield from find_point_files([folder]).values()
+    except InputError as error:
+        if error.code != "no_point_files":
+            raise
+
+
+def _to_export(found: Found) -> ToExport:
+    """A path that names a trial's folder of results asks for those alone."""
+    files = found.files
+    if not files and found.trial == found.path.absolute() and found.results != found.path:
+        files = only_trial(found.path)
+    whole = files.results if files else found.path
+    folders = result_folders(whole) if whole.is_dir() else []
+    people = find(folders) if len(folders) > 1 else [found]
+    return ToExport(found.path, tuple(people), files)
+
+
+def _of_sheet(folder: Path, sheet: Visit) -> Iterator[ToExport]:
+    """Its trials, with the labels that the sheet gave them. They are found by its links, or beside it."""
+    around = folder.resolve().parent
+    beside = cache(lambda: _everything_under(around.parent if around.name == "visits" else around))
+    for entry in sheet["trials"]:
+        report = folder / (entry["report"] or "")
+        linked = _results_or_their_trial(report.resolve().parent) if report.is_file() else None
+        if not (trial := linked if linked and _is_of(linked, entry) else None):
+            fitting = [
+                each for each in beside() if each.people[0].name == entry["name"] and _is_of(each, entry)
+            ]
+            trial = max(
+                fitting, key=lambda each: _summary(each).get("inputs") == entry["inputs"], default=None
+            )
+        if not trial:
+            raise InputError("sheet_trial_not_found", sheet=folder, name=entry["name"])
+        if entry["neutral"] and not _summary(trial).get("neutral"):
+            log.warning(Problem("sheet_zero_left_behind", name=entry["name"]))
+        given = {"subject": sheet["subject"], "movement": entry["movement"], "side": entry["side"]}
+        labels = {name: text for name, text in (given | {"effort": entry["effort"]}).items() if text}
+        people = (
+            replace(p, labels={**p.labels, **labels}, date=p.date or entry["date"]) for p in trial.people
+        )
+        yield replace(trial, people=tuple(people))
+
+
+def _everything_under(folder: Path) -> list[ToExport]:
+    results = (_results_or_their_trial(file.parent) for file in sorted(folder.rglob("summary.json")))
+    return [*filter(None, results), *_under(folder), *map(_to_export, find(list(_point_files(folder))))]
+
+
+def _results_or_their_trial(results: Path) -> ToExport | None:
+    found = find([trial if (trial := trial_of(results)) and results.name == "results" else results])
+    return _to_export(found[0]) if found else None
+
+
+def _is_of(trial: ToExport, entry: VisitTrial) -> bool:
+    return not trial.people[0].fault and trial.recording_hash() in entry["inputs"].values()
+
+
+def _summary(trial: ToExport) -> Mapping[str, object]:
+    return read_summary(results) if (results := trial.people[0].results) else {}
