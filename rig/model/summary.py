@@ -117,6 +117,8 @@ class Equipment(TypedDict):
     """Of each camera that was used."""
     sizes_px: list[Annotated[list[int], Meta(min_length=2, max_length=2)]]
     """The width and height of each one's pictures. Empty if the keypoints don't tell."""
+    calibration_hash: NotRequired[str]
+    """Of all its cameras. The one among the `inputs` is only of those that recorded."""
     calibration: NotRequired[CalibrationRecord]
 
 

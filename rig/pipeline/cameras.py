@@ -31,6 +31,8 @@ class PairedCameras:
     notes: tuple[Note, ...] = ()
     """On the cameras and recordings that play no part, a weak calibration, and a vertical that is none."""
     up_assumed: bool = False
+    whole: Rig | None = None
+    """The calibration with all its cameras, which is the same whichever of them a trial has."""
 
     def origins(self, trial: Path, cameras: Sequence[str], flags: Sequence[str] = ()) -> Origins:
         recordings = {camera: name for name, camera in self.pairs.items()}
@@ -84,7 +86,7 @@ def paired_cameras(
     elif up_assumed and (doubt := doubt_by_cameras(rig)):
         rig, notes = replace(rig, up=None), (*notes, doubt)
     log.info("Cameras: %s", pairs_text(pairs))
-    return PairedCameras(pairs, rig.select(pairs.values()), file, notes, up_assumed)
+    return PairedCameras(pairs, rig.select(pairs.values()), file, notes, up_assumed, rig)
 
 
 def pairs_text(pairs: Mapping[str, str]) -> str:

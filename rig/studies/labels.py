@@ -1,6 +1,7 @@
 """The labels by which a study tells its trials apart."""
 
 from collections.abc import Mapping
+from unicodedata import normalize
 
 FACTORS = ("group", "condition", "session")
 """A study's own design. Trials that differ in one of these are never averaged together."""
@@ -16,4 +17,4 @@ def label_cells(labels: Mapping[str, str]) -> dict[str, str]:
 
 def folded(label: str) -> str:
     """One spelling for `Post-op` and `post-op `. `007` and `7` stay apart."""
-    return " ".join(label.casefold().split())
+    return " ".join(normalize("NFKC", label).casefold().split())

@@ -45,6 +45,7 @@ def procedure_of(summary: Summary, rate_hz: float | None) -> Procedure:
     cutoff_hz = summary.get("cutoff_hz", settings.get("cutoff_hz")) if filmed else None
     if cutoff_hz and rate_hz is not None and not carries(rate_hz, cutoff_hz):
         cutoff_hz = 0.0
+    whole = summary["equipment"].get("calibration_hash") if "equipment" in summary else None
     edits = [finding["fields"] for finding in summary["findings"] if finding["code"] == "events_edited"]
     return Procedure(
         method=summary["method"],
@@ -52,7 +53,7 @@ def procedure_of(summary: Summary, rate_hz: float | None) -> Procedure:
         source=settings.get("from", "keypoints") if filmed else "points",
         rate_hz=rate_hz and round(rate_hz, 2),
         cutoff_hz=cutoff_hz and round(cutoff_hz, 2),
-        calibration=short_hash(inputs.get("calibration", "")) if filmed else "",
+        calibration=short_hash(whole or inputs.get("calibration", "")) if filmed else "",
         held_out_mm=summary["checks_mm"].get("calibration_held_out"),
         model=settings.get("model") or "",
         model_hash=short_hash(inputs.get("weights", "")),

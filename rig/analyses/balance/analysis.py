@@ -48,7 +48,11 @@ _QUANTITIES = {
 
 class Balance(OutcomeAnalysis):
     name, title, attempt = "balance", "Quiet standing", "stand"
-    credit = "The usual figures of sway (Prieto et al. 1996) were taken of the modelled centre of mass."
+    described = (
+        "Sway in quiet standing was taken of the modelled centre of mass below 1 Hz, as its RMS, mean speed"
+        " and 95% ellipse (Prieto et al. 1996), less the measured noise. A figure under twice that noise "
+        "was refused."
+    )
     movements = (Movement("balance", also=("quiet-standing", "quiet-stance", "sway", "romberg")),)
     event_kinds = ("stand_start", "stand_end")
     note_codes = ("sway_under_noise",)

@@ -68,8 +68,8 @@ class OutcomeAnalysis(Analysis):
     """What one is called: `jump`."""
     reasons: Mapping[str, str] = {}
     """Why an attempt may be left out: from a code for tables to a sentence."""
-    credit: str = ""
-    """A sentence for a methods section, which cites a work of `report/methods/citations.py`."""
+    described: str = ""
+    """For a methods section, instead of the definitions. It may cite `report/methods/citations.py`."""
 
     @abstractmethod
     def quantities(self, task: Task) -> Mapping[str, Quantity]:
@@ -158,7 +158,7 @@ class OutcomeAnalysis(Analysis):
         return {name: each["title"] for name, each in summary["outcomes"]["quantities"].items()}
 
     def methods(self, summaries: Sequence[Summary]) -> str:
-        return study.methods_text([summary["outcomes"] for summary in summaries], self.credit)
+        return study.methods_text([summary["outcomes"] for summary in summaries], self.described)
 
     def add_to_sheet(self, visit: Visit, task: Task, results: Sequence[Result], before: Visit | None) -> None:
         # The sheet may have given a trial another label than the one that it was analysed under.

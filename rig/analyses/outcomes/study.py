@@ -27,8 +27,8 @@ def stored_attempts(outcomes: Outcomes) -> Breakdown:
     return Breakdown(cycles, [_scalar(name, outcomes["overall"], outcomes) for name in outcomes["overall"]])
 
 
-def methods_text(trials: Sequence[Outcomes], credit: str) -> str:
-    """The counts of attempts, and the definition of each figure that any of them has."""
+def methods_text(trials: Sequence[Outcomes], described: str) -> str:
+    """The counts of attempts, after the analysis's own words or else its figures' definitions."""
     attempts = [attempt for trial in trials for attempt in trial["attempts"]]
     left_out = Counter(attempt["left_out"] for attempt in attempts if attempt["left_out"])
     given = {name for attempt in attempts for name in attempt["figures"]}
@@ -39,9 +39,8 @@ def methods_text(trials: Sequence[Outcomes], credit: str) -> str:
         for name, quantity in trial["quantities"].items()
         if name in given and quantity["definition"]
     )
-    found = f"{trials[0]['title']}: events were found in the body's motion."
     counts = kept_text(trials[0]["attempt"], len(attempts) - left_out.total(), left_out)
-    return " ".join(filter(None, [found, counts, credit, *definitions]))
+    return " ".join([described, counts] if described else [*definitions, counts])
 
 
 def _scalar(name: str, figures: Mapping[str, Estimate], outcomes: Outcomes) -> Scalar:

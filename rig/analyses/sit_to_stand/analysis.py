@@ -57,6 +57,10 @@ _QUANTITIES = {
 
 class ChairRises(OutcomeAnalysis):
     name, title, attempt = "rises", "Chair rises", "rise"
+    described = (
+        "Chair rises were divided by the height of the hips. A rise ran from the first lean forwards to "
+        "upright, and five rises were timed from the first lean to the fifth upright."
+    )
     movements = (
         Movement(
             "sit-to-stand",

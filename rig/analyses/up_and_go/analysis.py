@@ -51,6 +51,10 @@ _QUANTITIES = {
 
 class UpAndGo(OutcomeAnalysis):
     name, title, attempt = "up-and-go", "Timed up-and-go", "attempt"
+    described = (
+        "The timed up-and-go ran from the first lean forwards to being seated again. Its turn ran from 20° "
+        "off the way out to within 20° of the way back."
+    )
     movements = (Movement("timed-up-and-go", also=("tug", "up-and-go", "timed-up-go")),)
     event_kinds = _KINDS
     note_codes = ("lean_unseen",)

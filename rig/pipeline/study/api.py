@@ -13,6 +13,7 @@ import pandas as pd
 from rig.errors import InputError
 from rig.formats.tables import read_text
 from rig.model.result import Result
+from rig.model.summary import Summary
 from rig.pipeline.options import ReplayOptions, absolute_if_path
 from rig.pipeline.study.jobs import jobs_of
 from rig.pipeline.study.workers import run_jobs
@@ -21,7 +22,7 @@ from rig.problems import Problem
 from rig.report.methods.paragraph import CLOSING, METHODS, methods_text
 from rig.report.methods.wording import described
 from rig.report.study_curves import means_figure
-from rig.store.current import shown_path
+from rig.store.current import shown_path, summary_as_amended
 from rig.store.point_studies import find_measured
 from rig.store.results import read_results, read_summary, result_folders
 from rig.store.studies import TIDY_PARQUET, Outcome, check_writable, find_study
@@ -119,7 +120,7 @@ def collect_study(results: str | Path, out: str | Path) -> Study:
     names = named_apart([shown_path(folder, name or folder.name) for name, folder in found])
     for name, (_, folder) in zip(names, found, strict=True):
         try:
-            summaries = {each.absolute(): read_summary(each) for each in result_folders(folder)}
+            summaries = {each.absolute(): _as_it_holds(each, name) for each in result_folders(folder)}
         except InputError as error:
             outcomes.append(Outcome(name, folder.absolute(), "failed", (Problem.of(error),)))
             continue
@@ -127,6 +128,14 @@ def collect_study(results: str | Path, out: str | Path) -> Study:
             outcomes.append(Outcome(name, folder.absolute(), "skipped", (), summaries))
     write_study(Path(out), outcomes)
     return Study(Path(out))
+
+
+def _as_it_holds(results: Path, name: str) -> Summary:
+    """A trial that has been labelled anew was analysed as something else, or as someone else's."""
+    now = summary_as_amended(results)
+    if now["labels"] != read_summary(results)["labels"] and not now["void"]:
+        raise InputError("labelled_since", trial=name)
+    return now
 
 
 def methods(results: Result | str | Path | Iterable[Result | str | Path]) -> str:

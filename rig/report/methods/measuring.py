@@ -111,8 +111,9 @@ def _calibration(trial: Described) -> Clause | str | None:
 
 
 def _calibrations(trials: Trials) -> str:
+    """Those of earlier releases can't be counted, since the hash depended on which cameras recorded."""
     count = len({trial.procedure.calibration for trial in trials})
-    return f" ({count} calibrations)" if count > 1 else ""
+    return f" ({count} calibrations)" if count > 1 and all("equipment" in t.summary for t in trials) else ""
 
 
 def _of_unknown_calibration(trials: Trials) -> str:

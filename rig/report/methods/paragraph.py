@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from rig.analyses.movements import task_of
 from rig.analyses.registry import analyses
-from rig.model.angles import by_column
-from rig.model.summary import angles_of
+from rig.model.angles import Angle, by_column
+from rig.model.summary import AngleFigures, angles_of
 from rig.report.focus import in_focus
 from rig.report.methods.citations import references_in, software_reference
 from rig.report.methods.measuring import measuring_sentences
@@ -33,6 +33,7 @@ def methods_text(trials: Trials, failed: int = 0) -> str:
         *_analyses(trials),
         by_treatment(trials, _kinetics),
         _refusals(trials),
+        _never_measured(trials),
         _corrections(trials),
         by_treatment(trials, _bias),
         _versions(trials),
@@ -72,6 +73,7 @@ def _definitions(trials: Trials) -> str:
         f"{angle.definition[:1].lower()}{angle.definition[1:].rstrip('.')}."
         for trial in trials
         for angle in in_focus(trial.summary)[0]
+        if any(trial.summary["angles"][column]["measured_share"] for column in angle.columns)
     )
     return " ".join(["The main angles were defined as follows.", *texts]) if texts else ""
 
@@ -96,14 +98,34 @@ def _kinetics(trial: Described) -> str | None:
     )
 
 
+def _main_columns(trial: Described) -> Iterator[tuple[Angle, AngleFigures]]:
+    angles, sides = in_focus(trial.summary)
+    for column, angle in by_column(angles).items():
+        if not sides or angle.sides[column] in ("", *sides):
+            yield angle, trial.summary["angles"][column]
+
+
+def _never_measured(trials: Trials) -> str:
+    counts = Counter[str]()
+    for trial in trials:
+        counts.update(
+            {angle.title for angle, figures in _main_columns(trial) if not figures["measured_share"]}
+        )
+    named = [
+        title.lower() + f" ({counted(count, 'trial')})" * (len(trials) > 1)
+        for title, count in sorted(counts.items())
+    ]
+    return f"Besides, one side or both had no reading at all of {listed(named)}." if named else ""
+
+
 def _refusals(trials: Trials) -> str:
+    """Of the main angles that have any reading."""
     readings, refused = 0, dict[str, float]()
     for trial in trials:
-        angles, sides = in_focus(trial.summary)
-        for column, angle in by_column(angles).items():
-            if not sides or angle.sides[column] in ("", *sides):
+        for _, figures in _main_columns(trial):
+            if figures["measured_share"]:
                 readings += trial.summary["frames"]
-                for reason, share in trial.summary["angles"][column]["refused_share"].items():
+                for reason, share in figures["refused_share"].items():
                     refused[reason] = refused.get(reason, 0) + share * trial.summary["frames"]
     rule = "A reading that could not be measured was refused and left as a gap"
     if not readings:

@@ -1,18 +1,23 @@
 """A study's long table, against each trial's own files."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import rig
+from rig.cli import app
 from rig.formats import tidy
 from rig.kinematics.measure import measure_points
 from rig.kinetics.measure import SignalInputs, SourceFile, with_signals
 from rig.pipeline.study import writing
 from rig.simulate.walk import STRIDE_M
+from rig.store.amendments import amend
+from rig.studies.rows import row_runs
 from tests.rig import attempts, plates
 
 RELEASED = Path(__file__).parents[2] / "released"
@@ -93,6 +98,15 @@ def test_cycles_and_strides_are_those_of_the_trials_own_tables(study):
     assert set(lengths["unit"]) == {"m"}
 
 
+def test_a_labs_correction_is_on_each_reading_that_it_changed_and_on_no_other(study):
+    result = rig.read_results(study.folder.parent / "P01/walk")
+    bias = {"angles": {"knee_flexion_l": {"bias_deg": -6.0}}}
+    runs = row_runs(replace(result, summary=result.summary | {"bias": bias}), [])
+    assert {(run.measure, run.variable, run.side, run.bias_deg) for run in runs if run.bias_deg} == {
+        (measure, "knee_flexion", "left", -6.0) for measure in ("angle", "least", "greatest")
+    }
+
+
 def test_the_means_are_what_pandas_makes_of_the_long_table(study):
     rows = study.table(kind="cycle", measure="angle", variable="knee_flexion", movement="squat", side="left")
     people = rows.groupby(["percent", "subject"], observed=True)["value"].mean().groupby("percent")
@@ -158,6 +172,21 @@ def test_another_cut_off_shows_in_the_table_on_the_page_and_in_the_paragraph(cop
     differences = page[page.index('id="differences"') : page.index('id="means"')]
     assert "Cut-off" in differences and ">P03/walk<" in differences and "Rate" not in differences
     assert "cut-off at 6 Hz (4 trials) or 12 Hz (1 trial)" in mixed.methods
+
+
+def test_collecting_leaves_out_a_void_trial_and_one_that_was_labelled_anew(copy, tmp_path):
+    amend(copy / "P01/walk", void=True)
+    amend(copy / "P02/walk", {"movement": "run"})
+    trials = rig.collect_study(copy, tmp_path / "out").trials.set_index("trial")
+    assert trials["status"].to_dict() == {"P01/squat": "ok", "P02/squat": "ok", "P02/walk": "failed"}
+
+
+def test_the_command_takes_a_pattern_for_files_of_points(study, tmp_path):
+    for name in ("007_walk_1", "7_walk_1"):
+        shutil.copyfile(study.folder.parent / "P01/walk/results/points.trc", tmp_path / f"{name}.trc")
+    done = CliRunner().invoke(app, ["angles", str(tmp_path), "--labels", "{subject}_{movement}_*"])
+    assert done.exit_code == 0, done.output
+    assert "(walk: 2) of 2 participants" in rig.read_study(tmp_path).methods
 
 
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
