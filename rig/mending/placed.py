@@ -36,8 +36,9 @@ def triangulate_mended(
     rays = rig.rays(pixels[:, :: pixels.shape[1] // 200 + 1])
     sample_m = intersections(rig.positions_m, rays)
     size_m, usual_m = body_size(sample_m), known_median(residuals_m(rig.positions_m, rays, sample_m))
-    tolerance_m = float(np.fmax(_LEAST_TOLERANCE * size_m, _USUAL_RESIDUALS * usual_m))
-    agreeing = _agreeing_with(rig, pixels[:, instant, joint], own, tolerance_m)
+    sound_m = float(np.nan_to_num(_USUAL_RESIDUALS * usual_m))
+    tolerance_m = float(np.fmax(_LEAST_TOLERANCE * size_m, sound_m))
+    agreeing = _agreeing_with(rig, pixels[:, instant, joint], own, tolerance_m, sound_m)
     pixels[:, instant, joint] = _only(pixels[:, instant, joint], agreeing | own)
     # The sides are settled, and a skeleton without pairs has none to swap.
     points = replace(triangulate(pixels, replace(skeleton, pairs=())), skeleton=skeleton)
@@ -74,13 +75,17 @@ def triangulate_mended(
     )
 
 
-def _agreeing_with(rig: Rig, pixels: Floats, own: Bools, tolerance_m: float) -> Bools:
+def _agreeing_with(rig: Rig, pixels: Floats, own: Bools, tolerance_m: float, sound_m: float) -> Bools:
     """(camera, point): the cheapest set of views that holds all the placed ones, as in MSAC; or else none.
 
-    Placed views that fix the point well decide alone. One has none where more of the others agree elsewhere.
+    Where the placed views fix the point well, another must pass it as near as a sound ray does. Without those
+    others, it would carry its few cameras' errors, which its neighbours don't share. A single placed view has
+    none where more of the others agree elsewhere.
     """
     origins_m, rays = rig.positions_m, rig.rays(pixels)
     best, least = np.zeros(own.shape, bool), np.full(own.shape[1], np.inf)
+    decisive = _spread(_only(rays, own)) < _spread_at(_DECISIVE_ANGLE_DEG)
+    limits_m = np.where(decisive & ~own, sound_m, tolerance_m)
 
     def apart_m(views: Bools) -> Floats:
         return residuals_m(origins_m, rays, intersections(origins_m, _only(rays, views)))
@@ -89,13 +94,11 @@ def _agreeing_with(rig: Rig, pixels: Floats, own: Bools, tolerance_m: float) -> 
         seed = own.copy()
         seed[other] |= own.sum(axis=0) < 2
         # A pair's own noise can push a sound view out, so the fit is repeated with views further off.
-        for views in (seed, *(seed | (apart_m(seed) < wider * tolerance_m) for wider in (1, 2, 3))):
-            near = (distances_m := apart_m(views)) < tolerance_m
-            cost = (np.where(near, distances_m, tolerance_m) ** 2).sum(axis=0)
+        for views in (seed, *(seed | (apart_m(seed) < wider * limits_m) for wider in (1, 2, 3))):
+            near = (distances_m := apart_m(views)) < limits_m
+            cost = (np.where(near, distances_m, limits_m) ** 2).sum(axis=0)
             better = (near | ~seed).all(axis=0) & (cost < least)
             best[:, better], least[better] = near[:, better], cost[better]
-    alone = _spread(_only(rays, own)) < _spread_at(_DECISIVE_ANGLE_DEG)
-    best[:, alone] = (own & ((apart_m(own) < tolerance_m) | ~own).all(axis=0))[:, alone]
     rivals = rig.agreeing_views(_only(pixels, ~own), tolerance_m).sum(axis=0)
     return np.asarray(best & ((own.sum(axis=0) >= 2) | (best.sum(axis=0) >= rivals)))
 
