@@ -18,6 +18,7 @@ from rig.model.motion import Points
 from rig.model.result import Result
 from rig.model.skeleton import Skeleton
 from rig.pipeline.analyse import analyse, labelled
+from rig.pipeline.equipment import add_equipment
 from rig.pipeline.mends import counting_mends, films_of, mended, points_of
 from rig.pipeline.opening import OpenTrial, open_for_replay
 from rig.pipeline.options import ReplayOptions
@@ -98,6 +99,7 @@ def replay_trial(trial: OpenTrial, out: Path | None, progress: Progress = silent
         measured = []
         for number, (result, boxes_px, _) in enumerate(people, start=1):
             add_clocks(result.summary, seen, trial.manifest, began_s)
+            add_equipment(result.summary, own_s, seen.keypoints, trial.cameras)
             result = replace(
                 result, timeline=_timeline(seen.time_s, films, boxes_px, options.person or number)
             )
