@@ -1,7 +1,6 @@
 """A decoded frame of which only the parts that are looked at are converted to BGR."""
 
 import av
-import numpy as np
 
 from capture.pictures import Converter, Orientation, Picture
 
@@ -23,13 +22,8 @@ class LazyPicture:
 
     def __getitem__(self, part: tuple[slice, slice]) -> Picture:
         """These rows and columns, of which there must be some."""
-        stored = self._frame.height, self._frame.width
-        # Each pixel's stored row and column are turned as the picture is, in views that take no memory.
-        rows, columns = (
-            self._orientation.apply(np.broadcast_to(places, stored))[part][[0, -1], [0, -1]].tolist()
-            for places in np.indices(stored, sparse=True)
-        )
-        return self._orientation.apply(self._stored(min(rows), max(rows) + 1, min(columns), max(columns) + 1))
+        rows, columns = self._orientation.stored_part((self._frame.width, self._frame.height), *part)
+        return self._orientation.apply(self._stored(rows.start, rows.stop, columns.start, columns.stop))
 
     def resized(self, size: tuple[int, int]) -> Picture:
         """The whole picture at this width and height."""
