@@ -1,6 +1,6 @@
 """A person's unsmoothed points with z up, alike from several cameras, from a file and from one side view."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,8 @@ _LEVEL_CAMERA_DEG = 8.0
 """A person who stands this nearly along an edge of the picture is filmed by a level camera."""
 _EXTENDED_SHARE = 0.96
 """Of the body's greatest length. In the frames in which it is longer, it is taken to be upright."""
+_SETTLING_S = 5.0
+"""A filter of 1 Hz or more forgets where its series began within this time, to ten digits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,7 @@ class LevelBody:
     xyz_m: Floats
     """(frame, joint, 3), NaN = unseen. From one camera, y is 0 and the leg is `USUAL_LEG_M` long."""
     in_3d: bool
+    _middles_m: dict[str, Floats] = field(default_factory=dict, init=False, repr=False)
 
     def point(self, side: str, part: str) -> Floats:
         """(frame, 3); all NaN if the skeleton lacks it."""
@@ -44,14 +47,21 @@ class LevelBody:
             return np.full((len(self.time_s), 3), np.nan)
         return self.xyz_m[:, self.joints.index(name)]
 
-    def both(self, part: str) -> Floats:
+    def both(self, part: str, frames: slice | list[int] = slice(None)) -> Floats:
         """(side, frame, 3), the left first."""
-        return np.array([self.point(side, part) for side in SIDES.values()])
+        return np.array([self.point(side, part)[frames] for side in SIDES.values()])
 
     def middle(self, part: str) -> Floats:
-        """(frame, 3). Where one side is unseen, the other stands for both."""
-        left, right = self.both(part)
-        return np.asarray((np.fmin(left, right) + np.fmax(left, right)) / 2)
+        """(frame, 3), not to be written to. Where one side is unseen, the other stands for both."""
+        if part not in self._middles_m:
+            left, right = self.both(part)
+            self._middles_m[part] = (np.fmin(left, right) + np.fmax(left, right)) / 2
+        return self._middles_m[part]
+
+    def around(self, start_s: float, end_s: float) -> "LevelBody":
+        """One attempt, with enough on either side to smooth it. Work on this does not grow with the trial."""
+        frames = slice(self.frame(start_s - _SETTLING_S), self.frame(max(start_s, end_s) + _SETTLING_S) + 1)
+        return replace(self, time_s=self.time_s[frames], xyz_m=self.xyz_m[frames])
 
     def lower(self, part: str) -> Floats:
         """(frame,): the height of the lower of the two."""

@@ -165,9 +165,13 @@ def _step(jumper: Jumper, flight: Flight) -> int:
 def _flights_of(jumper: Jumper, events: Events) -> list[Flight]:
     """An event that was detected has its own SD. One that a user placed is good to about half a frame."""
     body, flights = jumper.body, list[Flight]()
-    detected = list(_touches(find_flights(body, jumper.centre, jumper.soles)))
+    detected = sorted(
+        _touches(find_flights(body, jumper.centre, jumper.soles)), key=lambda end: end[1].time_s
+    )
+    detected_s = np.array([touch.time_s for _, touch in detected])
     for event in events:
-        same = (t for kind, t in detected if kind == event.kind and abs(t.time_s - event.time_s) < 1e-3)
+        near = detected[slice(*detected_s.searchsorted([event.time_s - 1e-3, event.time_s + 1e-3]))]
+        same = (touch for kind, touch in near if kind == event.kind)
         stance = body.between(event.time_s, event.time_s + (0.2 if event.kind == "landing" else -0.2))
         sd_s = _PLATE_SD_S if event.source == "file" else 0.5 / body.rate_hz
         placed = Touch(event.time_s, sd_s, known_median(jumper.soles.resting_m[stance]))

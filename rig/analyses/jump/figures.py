@@ -66,10 +66,15 @@ class Jumper:
         long = spells[np.diff(spells)[:, 0] >= _STILL_S * body.rate_hz]
         return known_median(np.concatenate([[], *(heights_m[start:stop] for start, stop in long)]))
 
+    @cached_property
+    def foot_point(self) -> str:
+        """The one that says where a foot stands."""
+        return "big_toe" if np.isfinite(self.body.middle("big_toe")).any() else "ankle"
+
     def feet_down(self, touch: Touch) -> list[str]:
         """The sides that bear weight beside this instant."""
         around = self.body.between(touch.time_s - 0.04, touch.time_s + 0.04)
-        left_higher_m = known_median(np.subtract(*self.body.both("ankle")[:, around, 2]))
+        left_higher_m = known_median(np.subtract(*self.body.both("ankle", around)[..., 2]))
         if not abs(left_higher_m) > RAISED_LEGS * self.body.leg_m:
             return list(SIDES.values())
         return ["right" if left_higher_m > 0 else "left"]
@@ -128,10 +133,11 @@ def centre_figures(jumper: Jumper, arc: Arc, take_off: Touch, landing: Touch, si
 def travel_m(jumper: Jumper, take_off: Touch, landing: Touch) -> float:
     """Along the floor, from where the feet stood to where they came down."""
     body, places_m = jumper.body, []
-    part = "big_toe" if np.isfinite(body.middle("big_toe")).any() else "ankle"
     for touch, towards_ground_s in ((take_off, -0.12), (landing, 0.12)):
         frames = body.between(touch.time_s, touch.time_s + towards_ground_s)
-        feet_m = np.array([body.point(side, part)[frames, :2] for side in jumper.feet_down(touch)])
+        feet_m = np.array(
+            [body.point(side, jumper.foot_point)[frames, :2] for side in jumper.feet_down(touch)]
+        )
         places_m.append([known_median(axis) for axis in feet_m.mean(axis=0).T])
     return float(np.linalg.norm(np.diff(places_m, axis=0)))
 
@@ -143,14 +149,16 @@ def knee_figures(jumper: Jumper, landing: Touch, until_s: float) -> Figures:
     sd_s = np.hypot(landing.sd_s, _SMOOTHED_CORNER_S)
     end_s = at_s if lowest is None else jumper.body.time_s[lowest] + _PEAK_AFTER_BOTTOM_S
     crouch = slice(*np.searchsorted(result.time_s, [at_s, end_s]))
+    first, last = np.searchsorted(result.time_s, [at_s - sd_s, at_s + sd_s])
+    near = slice(max(first - 1, 0), last + 1)
     for angle, side in product(("knee_flexion", "knee_valgus"), jumper.feet_down(landing)):
         if (column := f"{angle}_{side[0]}") not in readings.columns:
             continue
         degrees, sd_deg = (a[:, readings.columns.index(column)] for a in (readings.degrees, readings.sd_deg))
-        before, at, after = np.interp([at_s - sd_s, at_s, at_s + sd_s], result.time_s, degrees)
+        before, at, after = np.interp([at_s - sd_s, at_s, at_s + sd_s], result.time_s[near], degrees[near])
         figures[f"{column}_contact_deg"] = (
             at,
-            np.hypot(np.interp(at_s, result.time_s, sd_deg), (after - before) / 2),
+            np.hypot(np.interp(at_s, result.time_s[near], sd_deg[near]), (after - before) / 2),
         )
         # A gap could hide the peak. Valgus also stops where the knee is too bent to show it.
         shown = np.isfinite(degrees[crouch]) | (

@@ -69,7 +69,7 @@ def find_flights(body: LevelBody, centre: Centre, soles: Soles) -> list[Flight]:
             flights.append(Flight(take_off, landing))
         elif landing and _is_drop(body, soles, landing, -speed_m_s[down]):
             flights.append(Flight(None, landing))
-    steps = [flight for flight in flights if _is_running_step(body, flight)]
+    steps = {flight for flight in flights if _is_running_step(body, flight)}
     # In a run, a flight that the trial cuts short is one more step.
     return [f for f in flights if f not in steps and (not steps or (f.take_off and f.landing))]
 
@@ -102,7 +102,7 @@ def _is_running_step(body: LevelBody, flight: Flight) -> bool:
     if not (flight.take_off and flight.landing):
         return False
     frames = [body.frame(end.time_s) for end in (flight.take_off, flight.landing)]
-    apart_legs = np.subtract(*body.both("ankle")[:, frames]) / body.leg_m
+    apart_legs = np.subtract(*body.both("ankle", frames)) / body.leg_m
     level = abs(flight.take_off.ground_m - flight.landing.ground_m) < 2 * _CLEAR_LEGS * body.leg_m
     changed_feet = apart_legs[0, 2] * apart_legs[1, 2] < -((_CLEAR_LEGS / 2) ** 2)
     return bool(level and changed_feet and (np.linalg.norm(apart_legs, axis=1) > _STRIDE_LEGS).all())

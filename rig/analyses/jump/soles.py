@@ -73,7 +73,7 @@ class Soles:
     below_toes_m: Floats
     """How far the foot's lowest part is below the toe point, beyond what it is in standing."""
 
-    @property
+    @cached_property
     def has_toes(self) -> bool:
         return bool(np.isfinite(self.toes_m).any())
 
@@ -152,15 +152,15 @@ def _of_one_foot(
 ) -> _Instant | None:
     """The toe's instant and the ankle's, each weighted by its inverse variance."""
     body, leg_m = soles.body, soles.body.leg_m
-    toe_m, ankle_m, below_m = soles.toes_m[foot], soles.ankles_m[foot], soles.below_toes_m[foot]
+    toe_m, ankle_m, below_m = soles.toes_m[foot], soles.ankles_m[foot], soles.below_toes_m[foot, frames]
     sole_sd_m = np.hypot(_TOES_SD_SHARE * below_m, _SOLE_SD_LEGS * leg_m)
-    lift_m, lift_sd_m = _ANKLE_LIFT_LEGS[into_air] * leg_m, np.full_like(ankle_m, _ANKLE_LIFT_SD_LEGS * leg_m)
-    toe = _crossing(body, toe_m - below_m, sole_sd_m, toe_m[on_ground], frames, speed_m_s)
+    lift_m, lift_sd_m = _ANKLE_LIFT_LEGS[into_air] * leg_m, np.full(len(frames), _ANKLE_LIFT_SD_LEGS * leg_m)
+    toe = _crossing(body, toe_m[frames] - below_m, sole_sd_m, toe_m[on_ground], frames, speed_m_s)
     flat_on_ground = not known_median(soles.pitch_sines[foot, on_ground]) > _POINTED_SINE
     pointed = not toe or soles.pitch_sines[foot, body.frame(toe.time_s + into_air * 0.02)] > _POINTED_SINE
     cues = [toe] if toe else []
     if not toe or (flat_on_ground and pointed):
-        ankle = _crossing(body, ankle_m - lift_m, lift_sd_m, ankle_m[on_ground], frames, speed_m_s)
+        ankle = _crossing(body, ankle_m[frames] - lift_m, lift_sd_m, ankle_m[on_ground], frames, speed_m_s)
         cues += [ankle] if ankle else []
     if not cues:
         return None
@@ -176,16 +176,19 @@ def _of_one_foot(
 def _crossing(
     body: LevelBody, height_m: Floats, sd_m: Floats, resting_m: Floats, frames: Ints, speed_m_s: float
 ) -> _Instant | None:
-    """When a height comes down to the level of `resting_m`, along frames from the air to the ground."""
+    """When a height comes down to the level of `resting_m`, along frames from the air to the ground.
+
+    The height and its SD are those of these frames.
+    """
     ground_m, into_air = known_median(resting_m), 1 if frames[0] > frames[-1] else -1
-    frames = frames[np.isfinite(height_m[frames] - ground_m)]
-    clearance_m, frame_s = height_m[frames] - ground_m, body.time_s[frames]
+    seen = np.isfinite(height_m - ground_m)
+    clearance_m, frame_s, sd_m = height_m[seen] - ground_m, body.time_s[frames[seen]], sd_m[seen]
     down = despiked(clearance_m) < _OFF_THE_GROUND_LEGS * body.leg_m
     if not down.any() or down[0]:
         return None
     # A detector's errors wander, which shows as scatter on the ground and hardly from frame to frame.
     scatter_m = 1.4826 * known_median(abs(resting_m - ground_m))
-    jitter_m = np.sqrt(jitter_variance(clearance_m[:, None, None])[0]) if len(frames) > 12 else 0.0
+    jitter_m = np.sqrt(jitter_variance(clearance_m[:, None, None])[0]) if len(frame_s) > 12 else 0.0
     noise_m, last = max(scatter_m, jitter_m, _LEAST_NOISE_M), int(down.argmax()) - 1
     time_s = frame_s[last] - into_air * min(clearance_m[last] / speed_m_s, _LONGEST_UNSEEN_S)
     for _ in range(3):
@@ -196,7 +199,7 @@ def _crossing(
         above_m, variance_m2, slope_m_s = _curve(since_s[near], clearance_m[near], speed_m_s, noise_m)
         slope_m_s = max(slope_m_s, speed_m_s / 2)
         time_s -= into_air * above_m / slope_m_s
-    model_m = np.median(sd_m[frames[near]])
+    model_m = np.median(sd_m[near])
     return _Instant(time_s, (variance_m2 + noise_m**2 / 2) / slope_m_s**2, (model_m / slope_m_s) ** 2)
 
 

@@ -147,12 +147,12 @@ def _attempt(sitter: Sitter, rise: Rise) -> Attempt:
             # The smoothing leaves about 20 / √rate a second of each frame's noise.
             noise_m_s = 20 * sitter.noise_m / np.sqrt(body.rate_hz)
             figures["peak_speed_m_s"] = peak_m_s, np.hypot(noise_m_s, _SPEED_SD_SHARE * peak_m_s)
-        trunk_m = body.middle("shoulder") - body.middle("hip")
-        lean_deg = np.degrees(
-            np.arctan2(trunk_m @ sitter.forward(body.frame(rise.seat_off_s)), trunk_m[:, 2])
-        )
+        part, forward = body.around(start_s, rise.upright_s), sitter.forward(body.frame(rise.seat_off_s))
+        trunk_m = part.middle("shoulder") - part.middle("hip")
+        lean_deg = np.degrees(np.arctan2(trunk_m @ forward, trunk_m[:, 2]))
+        frames = slice(part.frame(start_s), part.frame(rise.upright_s) + 1)
         if np.isfinite(lean_deg[frames]).mean() > 0.8:
-            figures["trunk_lean_deg"] = body.steady(lean_deg, 3.0)[frames].max(), _LEAN_SD_DEG
+            figures["trunk_lean_deg"] = part.steady(lean_deg, 3.0)[frames].max(), _LEAN_SD_DEG
     return Attempt(start_s, rise.upright_s, figures)
 
 

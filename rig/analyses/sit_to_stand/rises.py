@@ -1,5 +1,6 @@
 """When a person leaves a seat, stands upright and sits again, from the height of the hips above the feet."""
 
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -90,7 +91,7 @@ class Sitter:
     def forward(self, frame: int) -> Floats:
         """The level direction of the thighs about a frame in which they are bent."""
         around = self.body.between(*(self.body.time_s[frame] + np.array([-0.5, 0.5])))
-        thighs_m = (self.body.middle("knee") - self.body.middle("hip"))[around] * (1, 1, 0)
+        thighs_m = (self.body.middle("knee")[around] - self.body.middle("hip")[around]) * (1, 1, 0)
         forward = np.array([known_median(axis) for axis in thighs_m.T])
         return np.asarray(forward / max(np.linalg.norm(forward), 1e-9))
 
@@ -160,7 +161,8 @@ def find_rises(sitter: Sitter, fully: bool = True) -> list[Rise]:
     low = [turn for turn in turns if height_m[turn] < _HIGHEST_SEAT_LEGS * body.leg_m]
     if not low:
         raise NotShownError("no_rise")
-    lowest = [turn for turn in low if height_m[turn] < height_m[low].min() + _SEAT_SPREAD_LEGS * body.leg_m]
+    highest_seat_m = height_m[low].min() + _SEAT_SPREAD_LEGS * body.leg_m
+    lowest = [turn for turn in low if height_m[turn] < highest_seat_m]
     seat_m = float(np.median(height_m[lowest]))
     if not is_a_seat(body, height_m, {turn: sitter.forward(turn) for turn in lowest}):
         raise NotShownError("no_seat")
@@ -168,11 +170,11 @@ def find_rises(sitter: Sitter, fully: bool = True) -> list[Rise]:
     way = (height_m - seat_m) / (standing_m - seat_m)
     stands = (way >= _STANDING * fully) & (height_m >= _LOWEST_STANDING_LEGS * body.leg_m)
     rising = (way[a] < way[b] for a, b in pairwise(turns))
-    bottoms = turns[0 if next(rising) else 1 :: 2]
-    seats = [turn for turn in bottoms if way[turn] <= _ON_THE_SEAT]
+    bottoms = set(turns[0 if next(rising) else 1 :: 2])
+    seats = sorted(turn for turn in bottoms if way[turn] <= _ON_THE_SEAT)
     rises = list[Rise]()
     for start, stop in pairwise([-1, *seats, len(way)]):
-        inner = [turn for turn in turns if start < turn < stop]
+        inner = turns[bisect_right(turns, start) : bisect_left(turns, stop)]
         tall = [turn for turn in inner if stands[turn] and turn not in bottoms]
         since_s = rises[-1].seated_s if rises else np.nan
         if start >= 0 and inner:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from rig.analyses.analysis import Movement, Task
-from rig.analyses.level_body import level_body
+from rig.analyses.level_body import LevelBody, level_body
 from rig.analyses.outcomes.attempts import Attempt, Measured, NotShownError, OutcomeAnalysis, quantity
 from rig.analyses.outcomes.page import Trace
 from rig.analyses.sit_to_stand.analysis import hip_curve, unseen_lean
@@ -65,18 +65,20 @@ class UpAndGo(OutcomeAnalysis):
 
     def find_events(self, result: Result, task: Task) -> Events:
         sitter, events = Sitter(level_body(result)), list[Event]()
-        body = sitter.body
+        leg_m = sitter.body.leg_m
         for rise in find_rises(sitter, fully=False):
             if np.isnan(rise.seat_off_s + rise.upright_s):
                 continue
-            risen, last = body.frame(rise.upright_s), body.frame(np.fmin(rise.seated_s, body.time_s[-1]))
-            away_m, furthest, outward = _course(sitter, rise.lean_s, last)
-            if away_m[furthest] < _LEAST_WALK_LEGS * body.leg_m:
+            end_s = np.fmin(rise.seated_s, sitter.body.time_s[-1])
+            body = sitter.body.around(rise.lean_s, end_s)
+            risen, last = body.frame(rise.upright_s), body.frame(end_s)
+            away_m, furthest, outward = _course(body, rise.lean_s, end_s)
+            if away_m[furthest] < _LEAST_WALK_LEGS * leg_m:
                 continue
             turns = (
                 find_turns(body, heading_deg(body, outward), risen, furthest, last) if body.in_3d else Turns()
             )
-            sat_s = rise.seated_s if away_m[last] < _SAME_SEAT_LEGS * body.leg_m else np.nan
+            sat_s = rise.seated_s if away_m[last] < _SAME_SEAT_LEGS * leg_m else np.nan
             times_s = rise.lean_s, rise.upright_s, turns.start_s, turns.end_s, turns.to_sit_s, sat_s
             events += [
                 Event(s, "both", kind) for kind, s in zip(_KINDS, times_s, strict=True) if np.isfinite(s)
@@ -94,7 +96,7 @@ class UpAndGo(OutcomeAnalysis):
                 goes[-1].setdefault(event.kind, event.time_s)
         body, curves = sitter.body, [hip_curve(result, sitter)]
         if goes and body.in_3d:
-            away_m, _, outward = _course(sitter, goes[0]["go"], body.frame(max(goes[0].values())))
+            away_m, _, outward = _course(body, goes[0]["go"], max(goes[0].values()))
             away_m = np.where(np.isnan(sitter.raw_m), np.nan, away_m)
             curves += [
                 Trace("Distance from the seat", "m", body.on_frames_of(result, away_m)),
@@ -108,9 +110,9 @@ class UpAndGo(OutcomeAnalysis):
         return Measured([_attempt(sitter, instants) for instants in goes], curves=curves, notes=notes)
 
 
-def _course(sitter: Sitter, go_s: float, last: int) -> tuple[Floats, int, Floats]:
+def _course(body: LevelBody, go_s: float, end_s: float) -> tuple[Floats, int, Floats]:
     """The hips' distance from the seat (frame,), the frame at which it is greatest, and its direction."""
-    body, first = sitter.body, sitter.body.frame(go_s)
+    first, last = body.frame(go_s), body.frame(end_s)
     path_m = body.steady(body.middle("hip") * (1, 1, 0), _PATH_CUTOFF_HZ)
     away_m = np.linalg.norm(path_m - path_m[first], axis=1)
     furthest = first + int(away_m[first : max(last, first) + 1].argmax())
@@ -118,8 +120,10 @@ def _course(sitter: Sitter, go_s: float, last: int) -> tuple[Floats, int, Floats
 
 
 def _attempt(sitter: Sitter, at_s: Mapping[str, float]) -> Attempt:
-    body = sitter.body
-    away_m, furthest, outward = _course(sitter, at_s["go"], body.frame(at_s.get("sat", body.time_s[-1])))
+    end_s = at_s.get("sat", sitter.body.time_s[-1])
+    # A user's events may be in any order.
+    body = sitter.body.around(min(at_s.values()), max(end_s, *at_s.values()))
+    away_m, furthest, outward = _course(body, at_s["go"], end_s)
     heading = heading_deg(body, outward)
     sds_s = {
         kind: turn_sd_s(body, heading, time_s) if "turn" in kind else sitter.sd_s(time_s, onset=kind == "go")
@@ -134,7 +138,7 @@ def _attempt(sitter: Sitter, at_s: Mapping[str, float]) -> Attempt:
         return Attempt(at_s["go"], max(at_s.values()), figures, "unfinished")
     figures["sit_down_s"] = sitter.span(sitter.descent_s(at_s.get("risen", np.nan), at_s["sat"]), at_s["sat"])
     far_s = body.time_s[furthest]
-    if body.in_3d and body.longest_gap_s(np.isfinite(sitter.raw_m), far_s, far_s) < _LONGEST_UNSEEN_S:
+    if body.in_3d and sitter.body.longest_gap_s(np.isfinite(sitter.raw_m), far_s, far_s) < _LONGEST_UNSEEN_S:
         figures["distance_m"] = away_m[furthest], _PLACE_SD_M
     if body.in_3d and {"walk_out_s", "walk_back_s"} <= figures.keys():
         ends_m = np.interp([at_s[kind] for kind in _KINDS[1:-1]], body.time_s, away_m)
