@@ -17,6 +17,7 @@ from capture import Recording
 from rig.anatomy import skeleton_of
 from rig.calibration.picture_sizes import likeliest_fit
 from rig.model.motion import Keypoints
+from rig.pipeline.kernels import loading_kernels
 from rig.pipeline.threads import one_thread_each
 from rig.pose.crops import tilt_of
 from rig.pose.inference import find_keypoints
@@ -65,11 +66,12 @@ def estimate_keypoints(
         return {c: replace(view, time_s=videos[c].time_s, size=sizes[c]) for c, view in views.items()}
 
     def find(cameras: list[str]) -> None:
-        guide = RigGuide(rig, skeleton_of(model().joints), keypoints(but=cameras)) if rig else None
         films, leans = [videos[c] for c in cameras], [tilts[c] for c in cameras]
         # Another package's model may depend on its libraries' threads.
         threads = nullcontext() if weights.plugin else one_thread_each()
-        with threads, damage_to([video.path for video in films]) as warnings:
+        kernels = loading_kernels(rig) if rig else nullcontext()
+        with threads, kernels, damage_to([video.path for video in films]) as warnings:
+            guide = RigGuide(rig, skeleton_of(model().joints), keypoints(but=cameras)) if rig else None
             found = find_keypoints(films, model(), leans, progress, guide)
         for camera, video, view in zip(cameras, films, found, strict=True):
             damage = " ".join(warning for warning in warnings if warning.startswith(video.path.name))
