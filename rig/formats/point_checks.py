@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rig.cores import slices
 from rig.signal.sampling import row_medians, runs
 from triangulate import Bools, Floats
 from triangulate.arrays import norms
@@ -12,6 +13,8 @@ FARTHEST_JOINT_M = 3.0
 _FEWEST_FOR_DEPTH = 6
 _THINNEST_M = 0.001
 _RESOLUTION_M = 1e-5
+_FRAMES_AT_ONCE = 2048
+"""So many frames are searched for outliers together, which bounds the memory."""
 
 
 def filled_gaps(xyz: Floats) -> Bools:
@@ -65,8 +68,7 @@ def _abrupt(steps: Floats, resolution: float) -> bool:
 def outliers(xyz_m: Floats, body: list[int]) -> Bools:
     """(frame, joint): the `body`'s joints that are nowhere near it, as where a tool writes 9999 for a gap."""
     far = np.zeros(xyz_m.shape[:2], np.bool_)
-    if body:
-        body_m = xyz_m.take(body, axis=1)
-        body_m -= row_medians(body_m.mT)[:, None]
-        far[:, body] = norms(body_m) > FARTHEST_JOINT_M
+    for frames in slices(len(xyz_m), _FRAMES_AT_ONCE) if body else ():
+        body_m = xyz_m[frames].take(body, axis=1)
+        far[frames, body] = norms(body_m - row_medians(body_m.mT)[:, None]) > FARTHEST_JOINT_M
     return far

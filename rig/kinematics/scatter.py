@@ -23,7 +23,7 @@ def jitter_variance(values: Floats) -> Floats:
     """
     if len(values) <= 3:
         return np.zeros(values.shape[1])
-    sds = robust_sd(np.moveaxis(np.diff(values, n=3, axis=0), 0, -1))
+    sds = np.array([robust_sd(np.diff(path.T.copy(), n=3)) for path in values.swapaxes(0, 1)])
     return np.asarray(np.nan_to_num(np.mean(sds**2, axis=-1) / 20))
 
 

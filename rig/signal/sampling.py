@@ -1,7 +1,10 @@
 """Series through time: their rate, their gaps, and their values at other instants."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from rig.cores import slices
 from rig.errors import InputError
 from triangulate import Bools, Floats, Ints
 
@@ -21,6 +24,8 @@ _LONGEST_SLOWED_PERIOD_S = 1 / 15
 """Phones and webcams slow down to 15 Hz in dim light. A slower spell is frames that were lost."""
 _LASTING_SHARE = 1 / 3
 """Of a recording's time. Jitter is read as a median over the trial, which a longer slow spell would lower."""
+_VALUES_AT_ONCE = 2**18
+"""The size of a group of series: 2 MB."""
 
 
 def lost_after(time_s: Floats) -> Bools:
@@ -163,18 +168,22 @@ def bridge(values: Floats, time_s: Floats, at_s: Floats, longest_s: float) -> Fl
     bridged = np.full((len(at_s), series.shape[1]), np.nan)
     for seen, columns in with_same_gaps(series):
         if seen.sum() > 1:
-            bridged[:, columns] = resample(
-                series[:, columns][seen], time_s[seen], at_s, longest_step_s=longest_s
-            )
+            known = series[:, columns][seen]
+            bridged[:, columns] = resample(known, time_s[seen], at_s, longest_step_s=longest_s)
     return bridged.reshape(len(at_s), *values.shape[1:])
 
 
-def with_same_gaps(series: Floats) -> list[tuple[Bools, list[int]]]:
-    """The columns of (frame, series) in groups, as a point's coordinates are, each with its known frames."""
+def with_same_gaps(series: Floats) -> Iterator[tuple[Bools, list[int]]]:
+    """The columns of (frame, series) in groups, as a point's coordinates are, each with its known frames.
+
+    Long series come a few at a time, so that a group stays in the processor's cache.
+    """
     present, groups = np.isfinite(series).T.copy(), dict[bytes, list[int]]()
     for column, seen in enumerate(present):
         groups.setdefault(seen.tobytes(), []).append(column)
-    return [(present[columns[0]], columns) for columns in groups.values()]
+    for columns in groups.values():
+        for part in slices(len(columns), 1 + _VALUES_AT_ONCE // max(len(series), 1)):
+            yield present[columns[0]], columns[part]
 
 
 def span(time_s: Floats, start_s: float | None, end_s: float | None) -> slice:

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from rig.signal.sampling import runs
+from rig.signal.sampling import runs, with_same_gaps
 from triangulate import Floats
 
 DEFAULT_CUTOFF_HZ = 6.0
@@ -25,28 +25,24 @@ def smooth(values: Floats, rate_hz: float, cutoff_hz: float = DEFAULT_CUTOFF_HZ,
     if not carries(rate_hz, cutoff_hz) or len(values) == 0:
         return values.copy()
     settle = int(np.ceil(2 * rate_hz / cutoff_hz))
-    series = values.reshape(len(values), -1).copy()
-    present = np.isfinite(series)
+    series = values.reshape(len(values), -1).T.copy()
     # The coordinates of a point share their gaps, and so one call of the filter.
-    alike: dict[bytes, list[int]] = {}
-    for column in range(series.shape[1]):
-        alike.setdefault(present[:, column].tobytes(), []).append(column)
-    for columns in alike.values():
-        for start, stop in runs(present[:, columns[0]]):
+    for present, alike in with_same_gaps(series.T):
+        for start, stop in runs(present):
             if stop - start > 2:
-                run = series[start:stop, columns]
+                run = series[alike, start:stop]
                 # The filter starts at rest, so it would bend a short run that is on the move.
-                trend = np.linspace(run[0], run[-1], len(run))
-                rest, padding = run - trend, min(settle, len(run) - 1)
-                padded = np.concatenate([-rest[padding:0:-1], rest, -rest[-2 : -padding - 2 : -1]])
+                trend = run[:, :1] + (run[:, -1:] - run[:, :1]) * np.linspace(0, 1, stop - start)
+                rest, padding = run - trend, min(settle, stop - start - 1)
+                padded = np.hstack([-rest[:, padding:0:-1], rest, -rest[:, -2 : -padding - 2 : -1]])
                 forwards = _butterworth(padded, cutoff_hz / rate_hz, order)
-                both_ways = _butterworth(forwards[::-1], cutoff_hz / rate_hz, order)[::-1]
-                series[start:stop, columns] = trend + both_ways[padding:-padding]
-    return series.reshape(values.shape)
+                both_ways = _butterworth(forwards[:, ::-1], cutoff_hz / rate_hz, order)[:, ::-1]
+                series[alike, start:stop] = trend + both_ways[:, padding:-padding]
+    return np.ascontiguousarray(series.T).reshape(values.shape)
 
 
 def _butterworth(series: Floats, cycles_a_frame: float, order: int) -> Floats:
-    """One pass over (frame, series), from rest at the first value.
+    """One pass over (series, frame), from rest at the first value.
 
     Its recursion is a banded triangular system. Importing `scipy.signal` for it would take as long as
     measuring a short trial.
@@ -54,9 +50,11 @@ def _butterworth(series: Floats, cycles_a_frame: float, order: int) -> Floats:
     from scipy.linalg.lapack import dtbtrs
 
     numerator, denominator = _coefficients(cycles_a_frame, order)
-    moved = np.concatenate([np.zeros((order, series.shape[1])), series - series[0]])
-    driven = sum(weight * moved[order - lag : len(moved) - lag] for lag, weight in enumerate(numerator))
-    return np.asarray(series[0] + dtbtrs(np.tile(denominator, (len(series), 1)).T, driven, uplo="L")[0])
+    frames = series.shape[1]
+    moved = np.hstack([np.zeros((len(series), order)), series - series[:, :1]])
+    driven = sum(weight * moved[:, order - lag :][:, :frames] for lag, weight in enumerate(numerator))
+    bands = np.tile(denominator, (frames, 1)).T
+    return np.asarray(series[:, :1] + dtbtrs(bands, np.transpose(driven), uplo="L", overwrite_b=True)[0].T)
 
 
 @cache

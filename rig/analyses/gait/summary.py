@@ -151,7 +151,8 @@ def _of_side(cycles: Sequence[Angles], angle: Angle, side: Side) -> MeanCycle:
     index, sign = cycles[0].columns.index(column) if cycles else 0, 1
     if angle.name in _MIRRORED and side == "right":
         sign = -1
-    counts = Counter(int(reason) for cycle in cycles for reason in cycle.reasons[:, index] if reason)
+    reasons = np.array([cycle.reasons[:, index] for cycle in cycles], np.uint8)
+    counts = Counter(reasons[reasons > 0].tolist())
     mean = mean_cycle([sign * cycle.degrees[:, index] for cycle in cycles])
     mean["refused_share"] = {
         Reason(reason).name.lower(): round(count / len(cycles) / len(PERCENTS), 4)

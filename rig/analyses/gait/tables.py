@@ -12,7 +12,7 @@ from rig.analyses.gait.cycles import PERCENTS
 from rig.analyses.gait.page import PAGE, gait_page
 from rig.analyses.gait.summary import Walks
 from rig.model.bias import bias_column
-from rig.model.gait import PARAMETERS_OF, GaitFigures, GaitSummary
+from rig.model.gait import PARAMETERS_OF, Gait, GaitFigures, GaitSummary
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +61,20 @@ def strides_table(walks: Walks) -> pd.DataFrame:
 
 def cycles_table(walks: Walks) -> pd.DataFrame:
     keys = ["trial", "stride", "side", "left_out", "percent"]
-    tables = [
-        pd.DataFrame(
-            dict(zip(keys, (name, number, stride.side, stride.left_out or "", PERCENTS), strict=True))
-            | dict(zip(cycle.columns, cycle.degrees.T.round(2) + 0.0, strict=True))
-        )
-        for name, (_, gait) in walks.items()
-        for number, (stride, cycle) in enumerate(zip(gait.strides, gait.cycles, strict=True), start=1)
-    ]
+    tables = [_cycles_of(name, gait) for name, (_, gait) in walks.items() if gait.strides]
     (first, _), *_ = walks.values()
     table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=keys)
     return table.assign(**bias_column(first.summary))
+
+
+def _cycles_of(name: str, gait: Gait) -> pd.DataFrame:
+    rows = [(name, n, stride.side, stride.left_out or "") for n, stride in enumerate(gait.strides, start=1)]
+    strides = pd.DataFrame(rows, columns=["trial", "stride", "side", "left_out"])
+    keys = strides.merge(pd.DataFrame({"percent": PERCENTS}), how="cross")
+    degrees = np.hstack([cycle.degrees.T.round(2) + 0.0 for cycle in gait.cycles])
+    return pd.concat(
+        [keys, pd.DataFrame(degrees.T, columns=gait.cycles[0].columns, copy=False)], axis="columns"
+    )
 
 
 def study_rows(figures: GaitFigures, movement: str) -> list[dict[str, object]]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from capture import CaptureError
+from rig.cores import on_one_core
 from rig.errors import InputError, RigError
 from rig.model.bias import NONE
 from rig.model.summary import Summary
@@ -93,7 +94,7 @@ def run_job(job: Job) -> Outcome:
 
     try:
         # One thread of BLAS gives the same sums wherever the job runs, and leaves the cores to other jobs.
-        with _ONE_AT_A_TIME, collected_warnings() as warnings, threadpool_limits(1):
+        with _ONE_AT_A_TIME, collected_warnings() as warnings, threadpool_limits(1), on_one_core():
             restore(job.out)
             with noting_failure(job.trial, job.out):
                 trial, otherwise, answers = _opened(job)
