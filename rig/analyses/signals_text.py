@@ -22,11 +22,16 @@ def signals_lines(figures: SignalFigures) -> list[str]:
                 f" and the movement, by which the cameras are {1000 * clock['camera_latency_s']:.0f} ms late"
             )
         lines.append(line + ".")
-    if contacts := figures["contacts"]:
-        whole = [contact["sides"][0] for contact in contacts if contact["refusal"] is None]
-        line = f"Plates: {len(contacts)} contact{'s' * (len(contacts) > 1)}"
-        if whole and figures["mass_source"]:
-            line += f", with moments for {whole.count('left')} left and {whole.count('right')} right."
-            line += f" The mass is {figures['mass_kg']:.1f} kg, {_MASSES[figures['mass_source']]}"
-        lines.append(line + ".")
-    return lines
+    return [*lines, *filter(None, [plates_line(figures)])]
+
+
+def plates_line(figures: SignalFigures) -> str:
+    """It names no file, so that a patient's copy can have it. It is empty if no foot was on a plate."""
+    if not (contacts := figures["contacts"]):
+        return ""
+    whole = [contact["sides"][0] for contact in contacts if contact["refusal"] is None]
+    line = f"Plates: {len(contacts)} contact{'s' * (len(contacts) > 1)}"
+    if whole and figures["mass_source"]:
+        line += f", with moments for {whole.count('left')} left and {whole.count('right')} right."
+        line += f" The mass is {figures['mass_kg']:.1f} kg, {_MASSES[figures['mass_source']]}"
+    return line + "."

@@ -28,7 +28,7 @@ SHAPE_IS_GOOD = 1.5  # Of held-out corners against a rigid board.
 SHAPE_FAILS = 5.0  # Of the same.
 EXPECTED_IS_GOOD = 2.0  # Of a position in the room, by the covariance.
 DISAGREEMENT_IS_GOOD = 4.0  # Between the recording's two halves, or between one camera and the rest.
-_POSITION_FAILS = 10.0  # Of a position at the board, by the covariance or between one camera and the rest.
+POSITION_FAILS = 10.0  # Of a position at the board, by the covariance or between one camera and the rest.
 _LEAST_COVERAGE = 0.33  # The share of a picture that the board must visit for a good lens.
 ENOUGH_SHARED_VIEWS = 12  # The frames that each camera must share with another for a good calibration.
 _FOCAL_SD_FAILS = 0.05  # The SD of a focal length, as a share of it.
@@ -134,9 +134,9 @@ def _errors(checks: Checks) -> Iterator[Finding]:
     if several:
         misfit = Problem("cameras_disagree_on_board", camera=worst.name, miss_mm=worst.left_out_mm)
     left_out, shape = worst.left_out_mm / worst.distance_m, checks.held_out_mm / distance_m
-    if not left_out <= _POSITION_FAILS or shape > SHAPE_FAILS:
+    if not left_out <= POSITION_FAILS or shape > SHAPE_FAILS:
         yield "failed", misfit
-    elif checks.expected_at_board_mm > _POSITION_FAILS * distance_m:
+    elif checks.expected_at_board_mm > POSITION_FAILS * distance_m:
         yield "failed", Problem("uncertain_at_board", error_mm=checks.expected_at_board_mm)
     elif not causes and (left_out > DISAGREEMENT_IS_GOOD or shape > SHAPE_IS_GOOD):
         yield "limited", misfit

@@ -63,6 +63,8 @@ def angles(
         Effort | None, typer.Option(case_sensitive=False, help="Label: who moved the limb.")
     ] = None,
     labelling: LabelsFrom = None,
+    examiner: Annotated[str | None, typer.Option(help="Label: who examined, for the report.")] = None,
+    comment: Annotated[str | None, typer.Option(help="Label: a comment, for the report.")] = None,
 ) -> None:
     """Angles and a report from a file of 3D points, or a study from many."""
     from rig.pipeline.angles import angles_from_file, default_folder
@@ -74,7 +76,8 @@ def angles(
     options |= {"start_s": start, "end_s": end, "neutral": neutral, "static": static}
     options |= signal_flags(signals, signals_offset, mass_kg)
     options |= {"bias": bias_flag(bias), "default_bias": load_settings().bias_path}
-    options["labels"] = labels_of(subject, movement, side, effort)
+    options["labels"] = labels_of(subject, movement, side, effort, examiner=examiner, comment=comment)
+    options["clinic"] = load_settings().letterhead()
     if len(files) > 1 or files[0].is_dir():
         _study(files, out, options, labelling)
         return
@@ -118,6 +121,8 @@ def visit(
     ] = None,
     neutral: Annotated[Path | None, typer.Option(help="A standing trial to take zero from.")] = None,
     bias: BiasFlag = None,
+    examiner: Annotated[str | None, typer.Option(help="Who examined. By default the trials say.")] = None,
+    comment: Annotated[str | None, typer.Option(help="A comment on the visit, kept with the sheet.")] = None,
     out: Annotated[Path | None, typer.Option(help="The sheet's folder; by default a new one here.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -133,19 +138,24 @@ def visit(
     if out and any(path.resolve().is_relative_to(out.resolve()) for path in previous or ()):
         raise InputError("out_is_previous_visit", out=out)
     labels = {text.rpartition("=")[0]: text.rpartition("=")[2] for text in label or ()}
+    usual = lab_defaults(load_settings())
     content = visit(
         trials,
         previous or (),
         labels,
         neutral,
-        replace(lab_defaults(load_settings()), bias=bias_flag(bias)),
+        replace(usual, bias=bias_flag(bias)),
         subject,
         date or (),
         confirm_side or (),
     )
+    if examiner is not None:
+        content["examiner"] = examiner
+    if comment is not None:
+        content["comment"] = comment
     print(json.dumps(content, indent=2) if as_json else visit_text(content))
     if out or not as_json:
-        typer.echo(f"Sheet: {write_visit(content, out) / 'visit.html'}", err=as_json)
+        typer.echo(f"Sheet: {write_visit(content, out, usual.clinic) / 'visit.html'}", err=as_json)
 
 
 @app.command()

@@ -81,6 +81,8 @@ def replay(
     side: Annotated[Side | None, flag("Labels", "The side that was tested.", case_sensitive=False)] = None,
     effort: Annotated[Effort | None, flag("Labels", "Who moved the limb.", case_sensitive=False)] = None,
     labelling: LabelsFrom = None,
+    examiner: Annotated[str | None, flag("Labels", "Who examined, for the report.")] = None,
+    comment: Annotated[str | None, flag("Labels", "A comment, for the report.")] = None,
     dry_run: Annotated[bool, flag("Studies", "List what would be done.", "--dry-run")] = False,
     redo: Annotated[bool, flag("Studies", "Replace results that were made otherwise.", "--redo")] = False,
     jobs: Annotated[int, flag("Studies", "Trials at once; 0 for one a core.", min=0, metavar="N")] = 1,
@@ -116,7 +118,7 @@ def replay(
         bias=bias_flag(bias),
         **signal_flags(signals, signals_offset, mass_kg),
         overlay=overlay,
-        labels=labels_of(subject, movement, side, effort),
+        labels=labels_of(subject, movement, side, effort, examiner=examiner, comment=comment),
     )
     root, found = find_study(trials)
     work = jobs_of(root, found, options, out, redo, labelling)

@@ -47,10 +47,14 @@ LabelsFrom = Annotated[
 
 
 def labels_of(
-    subject: str | None, movement: str | None, side: Side | None, effort: Effort | None = None
+    subject: str | None,
+    movement: str | None,
+    side: Side | None,
+    effort: Effort | None = None,
+    **typed: str | None,
 ) -> dict[str, str]:
-    """Those of `--subject`, `--movement`, `--side` and `--effort` that were given."""
-    given = {"subject": subject, "movement": movement, "side": side, "effort": effort}
+    """The labels that flags gave. `typed` are the examiner and the comment."""
+    given = {"subject": subject, "movement": movement, "side": side, "effort": effort, **typed}
     return {name: str(text) for name, text in given.items() if text}
 
 

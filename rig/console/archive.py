@@ -11,6 +11,7 @@ from capture.take import Take
 from rig.console.words import recorded_nothing, recording_faults
 from rig.errors import InputError, RigError
 from rig.model.summary import version_doubt
+from rig.model.visit import TYPED
 from rig.recording.replay_queue import ReplayQueue, Reply
 from rig.recording.session import Session
 from rig.recording.steps import LABELS, in_order
@@ -139,6 +140,7 @@ class Archive:
         reply = self._last_reply(trial) if row["status"] == "person" else self._own_reply(trial)
         return row | {
             "person": trial.amendments.person,
+            "typed": {name: trial.labels.get(name, "") for name in TYPED},
             "measured": trial.measured,
             "results_stamp": str(trial.results_stamps),
             "history": trial.amendments.history,

@@ -9,9 +9,11 @@ from msgspec import UNSET, UnsetType
 from rig.console.archive import BUSY, Archive, State
 from rig.console.visits import make_sheet
 from rig.errors import InputError, RigError
+from rig.model.visit import Typed
 from rig.recording.session import Session
 
 _Label = Annotated[str, msgspec.Meta(max_length=200)]
+_Comment = Annotated[str, msgspec.Meta(max_length=2000)]
 _LabelName = Literal["subject", "movement", "side", "effort"]
 
 
@@ -77,6 +79,8 @@ class _Amend(msgspec.Struct, tag="amend"):
 
     trial: str
     labels: dict[Literal[_LabelName, "side_confirmed"], _Label] = {}
+    typed: dict[Typed, _Comment] = {}
+    """The examiner and the comment, which are kept as labels too."""
     void: bool | UnsetType = UNSET
     start_s: float | UnsetType | None = UNSET
     end_s: float | UnsetType | None = UNSET
@@ -98,6 +102,7 @@ class _Sheet(msgspec.Struct, tag="sheet"):
     subject: _Label
     date: _Label
     previous: _Label = ""
+    typed: dict[Typed, _Comment] = {}
 
 
 _ForCameras = (
@@ -131,7 +136,7 @@ def obey(command: Command, archive: Archive, session: Session | None) -> State |
             }
             archive.amend(
                 archive.find(command.trial),
-                {name: text.strip() for name, text in command.labels.items()},
+                {name: text.strip() for name, text in (*command.labels.items(), *command.typed.items())},
                 settings,
             )
         case _Process():
@@ -139,7 +144,8 @@ def obey(command: Command, archive: Archive, session: Session | None) -> State |
         case _CorrectEvents():
             _correct_events(archive, command)
         case _Sheet():
-            return {"page": archive.url(make_sheet(archive, command.subject, command.date, command.previous))}
+            sheet = make_sheet(archive, command.subject, command.date, command.previous, command.typed)
+            return {"page": archive.url(sheet)}
         case _ if session:
             _steer(session, command)
         case _:

@@ -31,7 +31,7 @@ class _Stored(msgspec.Struct):
     findings: str = ""
     made: str = ""
     sizes: str = ""
-    figures: list[tuple[str, str]] = []
+    figures: list[list[str]] = []
     checks: dict[str, Any] = {}
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rig.console.archive import BUSY, Archive, State, key_of
 from rig.console.words import recording_faults
 from rig.errors import InputError, RigError
+from rig.model.visit import Typed
 from rig.recording.steps import step_of
 from rig.store.trial_index import Listing
 
@@ -70,6 +71,7 @@ def describe_visit(archive: Archive, subject: str, date: str) -> State:
     trials = trials_of(archive, subject, date)
     earlier = [t for t in archive.trials() if subject and t.subject.casefold() == subject.casefold()]
     return {
+        "typed": _typed(archive, subject, date),
         "steps": checklist(archive, trials),
         "trials": [judged_row(archive, trial) | {"warning": _warning(archive, trial)} for trial in trials],
         "earlier": list(
@@ -78,7 +80,9 @@ def describe_visit(archive: Archive, subject: str, date: str) -> State:
     }
 
 
-def make_sheet(archive: Archive, subject: str, date: str, previous: str) -> Path:
+def make_sheet(
+    archive: Archive, subject: str, date: str, previous: str, typed: Mapping[Typed, str] | None = None
+) -> Path:
     """Afresh each time, from the trials as they now stand. Returns its page."""
     from rig.pipeline.options import ReplayOptions
     from rig.pipeline.visit import visit
@@ -98,18 +102,31 @@ def make_sheet(archive: Archive, subject: str, date: str, previous: str) -> Path
     trials, earlier = ([*map(archive.folder, listed)] for listed in (now, before))
     options = ReplayOptions(default_bias=load_settings().bias_path)
     content = visit(trials, earlier, labels, options=options, subject=subject)
+    for name, text in (typed or {}).items():
+        content[name] = text.strip()
+    folder = _sheet_folder(archive, subject, date)
+    return write_visit(content, folder, archive.settings.letterhead()) / "visit.html"
+
+
+def _sheet_folder(archive: Archive, subject: str, date: str) -> Path:
     name = re.sub(r"[^\w-]+", "-", subject)[:40]
     if name != subject:
         # "S 01" and "S/01" are two people.
         name += "-" + hashlib.sha256(subject.casefold().encode()).hexdigest()[:6]
-    folder = archive.index.root / "visits" / f"{date or 'undated'}_{name}"
-    return write_visit(content, folder) / "visit.html"
+    return archive.index.root / "visits" / f"{date or 'undated'}_{name}"
 
 
 def other_side(archive: Archive, trial: Listing) -> str:
     """Why its side is in doubt, until someone has changed or confirmed it."""
     settled = trial.labels.get("side_confirmed") == trial.labels.get("side") or trial.amendments.void
     return "" if settled or archive.status(trial) != "processed" else _doubts(archive, trial).other_side
+
+
+def _typed(archive: Archive, subject: str, date: str) -> dict[Typed, str]:
+    """The examiner and the comment that the visit's last sheet was given."""
+    from rig.store.sheets import typed_on_sheet
+
+    return typed_on_sheet(_sheet_folder(archive, subject, date), subject, [date] if date else [])
 
 
 def _settled_trials(archive: Archive, subject: str, date: str) -> list[Listing]:

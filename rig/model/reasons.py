@@ -1,5 +1,6 @@
 """Why a point or an angle has no value."""
 
+from collections.abc import Mapping
 from enum import IntEnum
 
 import numpy as np
@@ -42,3 +43,9 @@ EXPLANATIONS = {
     Reason.OUTSIDE_MODEL: "The pelvis's model does not cover this pose, such as lying down or bending over.",
     Reason.IMPLAUSIBLE: "No body does what was seen: a jump, a stretched limb or an impossible angle.",
 }
+
+
+def main_reason(refused_share: Mapping[str, float]) -> str:
+    """Why most of an angle's refusals were made, as a sentence."""
+    reason = max(refused_share, key=refused_share.__getitem__, default="")
+    return {known.name.lower(): text for known, text in EXPLANATIONS.items()}.get(reason, "")

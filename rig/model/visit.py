@@ -10,6 +10,10 @@ from rig.problems import Problem, StoredProblem
 
 FORMAT_VERSION = 2
 
+Typed = Literal["examiner", "comment"]
+TYPED: tuple[Typed, ...] = ("examiner", "comment")
+"""What people type about a trial, as its labels, or about a visit. It is only shown."""
+
 
 class Difference(TypedDict):
     """Now less before."""
@@ -86,12 +90,16 @@ class VisitTrial(TypedDict):
     """The codes and fields of its results' notes, since 0.3.0."""
     report: str | None
     """From the sheet's folder."""
+    examiner: NotRequired[str]
+    comment: NotRequired[str]
 
 
 class Visit(TypedDict):
     format_version: int
     subject: str
     dates: list[str]
+    examiner: NotRequired[str]
+    comment: NotRequired[str]
     previous: str | None
     previous_dates: list[str]
     rows: list[Row]

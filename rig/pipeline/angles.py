@@ -11,6 +11,7 @@ from rig.formats.hashes import file_hash
 from rig.formats.point_files import read_points
 from rig.kinematics.measure import measure_points
 from rig.kinematics.neutral import with_neutral
+from rig.model.clinic import Clinic
 from rig.model.result import Provenance, Result
 from rig.pipeline.analyse import analyse, labelled
 from rig.pipeline.bias import BiasFile, choose_bias
@@ -50,6 +51,7 @@ def angles_from_file(
     mass_kg: float | None = None,
     bias: BiasFile = None,
     default_bias: Path | None = None,
+    clinic: Clinic | None = None,
 ) -> Result:
     """Measure a TRC, C3D or CSV file's points, unsmoothed, and write the results if `out` is given.
 
@@ -57,6 +59,7 @@ def angles_from_file(
     or ankle markers which were taken off before the movement. `signals` are files of forces, EMG or marks, in
     place of any that are named after this one. `bias` is a lab's own correction, as `rig compare` wrote it.
     `default_bias` is that of `rig.toml`, which is passed over if it was not learnt for such files.
+    `clinic` heads the pages.
     """
     path, lab_bias = Path(file), choose_bias(bias, default_bias)
     check_signal_flags(signals_offset_s, mass_kg)
@@ -90,7 +93,7 @@ def angles_from_file(
     if out is None:
         return analyse(labelled(result, origin), exercise)
     another = _holds_another(Path(out), {path.name: result.summary["inputs"][path.name]})
-    (result,) = analyse_and_write([result], origin, exercise, None, Path(out), {})
+    (result,) = analyse_and_write([result], origin, exercise, None, Path(out), {}, clinic=clinic)
     if another:
         log.warning(Problem("other_results_replaced", out=out))
     return result

@@ -55,7 +55,9 @@ def open_as_before(
     are the trial's own calibration, its standing trial and the lab's correction taken as they are now.
     """
     recipe = recipe_now(summary, files.path, read_amendments(files.path))
-    lab = {name: getattr(usual, name) for name in ("device", "default_calibration", "working_folder")}
+    lab = {
+        name: getattr(usual, name) for name in ("device", "default_calibration", "clinic", "working_folder")
+    }
     anew: dict[str, Any] = {"default_bias": usual.default_bias} if asked else {}
     options = ReplayOptions(**lab | flags_of(summary, files.path) | anew | flags)
     if model := summary["settings"].get("model"):

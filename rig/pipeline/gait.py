@@ -100,7 +100,11 @@ def gait(
         # If `events.csv` was saved in the meantime, the folder stays as it is, and that is read too.
         with suppress(EditedMeanwhileError):
             summary = write_gait(
-                folder, walks, summary, table or (folder / EVENTS if is_users(folder) else None)
+                folder,
+                walks,
+                summary,
+                table or (folder / EVENTS if is_users(folder) else None),
+                settings.clinic,
             )
             for name, result in results.items() if table else ():
                 before = corrected_events(found_events(result), now[name], GAIT.event_kinds)

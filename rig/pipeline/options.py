@@ -11,6 +11,7 @@ import msgspec
 from rig.errors import InputError
 from rig.limits import check_fps
 from rig.model.bias import INPUT, NONE
+from rig.model.clinic import Clinic
 from rig.model.motion import MOST_PEOPLE
 from rig.model.summary import Recipe
 from rig.pipeline.signals import check_signal_flags, named_files
@@ -63,6 +64,8 @@ class ReplayOptions:
     """For a trial with no calibration in its folder or above it."""
     default_bias: Path | None = None
     """The lab's correction. Unlike `bias`, it is passed over for trials of a kind that it is not for."""
+    clinic: Clinic | None = None
+    """It heads the pages, and is no part of the results' fingerprint."""
     working_folder: Path = field(default_factory=Path.cwd)
     """Where the replay was asked for. A worker has another."""
 
@@ -172,6 +175,7 @@ def lab_defaults(lab: Settings) -> ReplayOptions:
         default_model=absolute_if_path(lab.model),
         default_calibration=lab.calibration_path.absolute() if lab.calibration else None,
         default_bias=lab.bias_path,
+        clinic=lab.letterhead(),
     )
 
 

@@ -116,7 +116,14 @@ def replay_trial(trial: OpenTrial, out: Path | None, progress: Progress = silent
         # The console shows one person at a time.
         shown = {SIGHTINGS: sightings_bytes(people[0][2], mends, measured[0])} if len(people) == 1 else {}
         return analyse_and_write(
-            measured, origin, trial.exercise, path, out, kept | shown, draw if options.overlay else None
+            measured,
+            origin,
+            trial.exercise,
+            path,
+            out,
+            kept | shown,
+            draw if options.overlay else None,
+            options.clinic,
         )
     except BaseException as error:
         # The network's work outlives a question or a Ctrl-C, so that the next try doesn't repeat it.

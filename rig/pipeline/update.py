@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rig.analyses.repetitions.exercise import Exercise
+from rig.model.clinic import Clinic
 from rig.model.result import Provenance
 from rig.pipeline.as_before import open_as_before
 from rig.pipeline.opening import OpenTrial, open_for_replay
@@ -17,6 +18,7 @@ from rig.store.corrections import keep_results_edits
 from rig.store.exercises import labelled_exercise
 from rig.store.fingerprint import OWN_CALIBRATION, Changes, as_amended, changes_in, stored_summary
 from rig.store.kept_keypoints import KEPT_KEYPOINTS
+from rig.store.letterhead import lacks_letterhead
 from rig.store.recipes import path_at
 from rig.store.results import OVERLAY, read_measured, result_folders
 from rig.store.sheet_marks import mark_sheets
@@ -35,8 +37,10 @@ def update(trial: OpenTrial, out: Path, progress: Progress = silent) -> Changes:
     changes = changes_in(out, trial.provenance_in(out))
     if changes.need_measuring:
         replay_trial(trial, out, progress)
-    elif changes:
-        _analyse_again(trial.files.path, out, trial.provenance, trial.exercise)
+    elif changes or any(
+        lacks_letterhead(f / "report.html", trial.options.clinic) for f in result_folders(out)
+    ):
+        _analyse_again(trial.files.path, out, trial.provenance, trial.exercise, trial.options.clinic)
     if changes:
         mark_sheets(trial.files.path, [trial.options.working_folder])
     return changes
@@ -62,7 +66,7 @@ def update_as_before(files: TrialFiles, usual: ReplayOptions, asked: bool = Fals
     if changes.need_measuring or (asked and not changes) or result_folders(out) != [out]:
         update(open_as_before(files, summary, usual, asked, people=1), out)
     elif changes:
-        _analyse_again(files.path, out, *with_exercise(now, files.path, usual))
+        _analyse_again(files.path, out, *with_exercise(now, files.path, usual), usual.clinic)
         mark_sheets(files.path, [usual.working_folder])
 
 
@@ -79,9 +83,11 @@ def with_exercise(
     return replace(origin, inputs=inputs | hashes), exercise
 
 
-def _analyse_again(trial: Path, out: Path, origin: Provenance, exercise: Exercise | None) -> None:
+def _analyse_again(
+    trial: Path, out: Path, origin: Provenance, exercise: Exercise | None, clinic: Clinic | None
+) -> None:
     measured = [read_measured(folder) for folder in result_folders(out)]
-    analyse_and_write(measured, origin, exercise, trial, out, _unaffected(out))
+    analyse_and_write(measured, origin, exercise, trial, out, _unaffected(out), clinic=clinic)
 
 
 def _unaffected(out: Path) -> Mapping[str, Path]:

@@ -15,13 +15,14 @@ from rig.kinematics.neutral import with_neutral
 from rig.model.bias import NONE, bias_name
 from rig.model.result import Result
 from rig.model.summary import Summary
-from rig.model.visit import FORMAT_VERSION, Visit
+from rig.model.visit import FORMAT_VERSION, Visit, add_note
 from rig.pipeline.bias import choose_bias
 from rig.pipeline.found import current_results, result_of, summary_of
 from rig.pipeline.options import ReplayOptions
+from rig.problems import Problem
 from rig.store.amendments import name_of
 from rig.store.sheet_marks import key_of, state_of
-from rig.store.sheets import check_order, comparison_doubts, read_sheet, trial_entry
+from rig.store.sheets import check_order, note_comparison_doubts, read_sheet, trial_entry
 from rig.store.trial_names import named_apart
 from rig.store.visits import Found, check_labels, distinct, find, one_visit
 
@@ -69,7 +70,7 @@ def visit(
     if before:
         check_order(before, content)
         content["subject"] = content["subject"] or subject or ""
-        content["notes"] += comparison_doubts(before, content)
+        note_comparison_doubts(before, content)
         content["previous"] = ", ".join(name_of(path.resolve(), path.resolve().name) for path in earlier)
         content["previous_dates"] = before["dates"]
     content["subject"] = "".join(people)
@@ -103,8 +104,6 @@ def _visit(
                 raise OtherSideMovedError("other_side_moved", name=trial.name, moved=moved, quoted=name)
             entries[-1]["notes"].append(f"{moved} The label was confirmed as right.")
     _check_corrected_alike(attempts)
-    unsure = ", ".join(trial.name for trial in counted if not (trial.subject and trial.date))
-    trusted = f"Taken as one person's on one day, but with no subject or no date of their own: {unsure}."
     content = Visit(
         format_version=FORMAT_VERSION,
         subject="".join(distinct([trial.subject for trial in counted])),
@@ -114,13 +113,15 @@ def _visit(
         rows=sheet(attempts, before["rows"] if before else ()),
         trials=entries,
         left_out={trial.name: trial.left_out for trial in found if trial.left_out},
-        notes=[trusted] if unsure and len(counted) > 1 else [],
+        notes=[],
     )
-    content["notes"] += [
-        f"{summary['name']} has no row: its points don't show {test.movement.replace('_', ' ')}."
-        for test, summary in attempts
-        if test.angles and not test.angles_in(summary)
-    ]
+    unsure = [trial.name for trial in counted if not (trial.subject and trial.date)]
+    if unsure and len(counted) > 1:
+        add_note(content, Problem("trials_taken_on_trust", names=unsure))
+    for test, summary in attempts:
+        if test.angles and not test.angles_in(summary):
+            movement = test.movement.replace("_", " ")
+            add_note(content, Problem("movement_not_in_points", name=summary["name"], movement=movement))
     for task, results in to_analyse.items():
         for analysis in analyses_for(task):
             analysis.add_to_sheet(content, task, _named_apart(results), before)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from rig.analyses.repetitions.exercise import Exercise
+from rig.model.clinic import Clinic
 from rig.model.result import Provenance, Result
 from rig.pipeline.analyse import analyse, labelled
 from rig.store.corrections import corrections_on_record, keep_results_edits
@@ -22,6 +23,7 @@ def analyse_and_write(
     out: Path,
     beside: Mapping[str, bytes | Path],
     draw_overlay: Callable[[Result, Path], None] | None = None,
+    clinic: Clinic | None = None,
 ) -> list[Result]:
     """An `events.csv` in `out` that is saved meanwhile is read, and the analysis done again with it."""
     recordings = recordings_in(origin.inputs, origin.name)
@@ -32,7 +34,7 @@ def analyse_and_write(
         )
         results = [analyse(labelled(replace(result, trial=trial), origin), exercise) for result in measured]
         with suppress(EditedMeanwhileError):
-            return write_people(results, out, beside, draw_overlay)
+            return write_people(results, out, beside, draw_overlay, clinic)
 
 
 def _trial_of(trial: Path | None, out: Path, ours: Collection[str], edited: Collection[str]) -> Path | None:

@@ -22,8 +22,13 @@ class CalibrationFigure:
     value: float
     unit: str
     meaning: str
+    """How it was measured, as a phrase."""
+    explanation: str
+    """What it tells a technician, as a sentence."""
     good: float = np.nan
-    """The most that a good calibration has."""
+    """The most that a good calibration has. A figure with none only informs."""
+    usable: float = np.nan
+    """Past this the calibration fails. A figure with none can only limit it."""
 
     @property
     def missed(self) -> bool:
@@ -36,6 +41,14 @@ class CalibrationFigure:
     @property
     def limit(self) -> str:
         return self._shown(self.good) if np.isfinite(self.good) else ""
+
+    @property
+    def failing_limit(self) -> str:
+        return self._shown(self.usable) if np.isfinite(self.usable) else ""
+
+    def stored(self) -> list[str]:
+        """For the console, as the verdict judged it. All are texts: older TOML allows no mixed list."""
+        return [self.name, self.text, self.limit, self.explanation, "missed" * bool(self.missed)]
 
     def _shown(self, value: float) -> str:
         """Never 0.00 of something that is not nothing."""
@@ -89,67 +102,119 @@ def _of_board(checks: Checks) -> list[CalibrationFigure]:
     frames = f"{checks.held_out_frames} frame{'s' * (checks.held_out_frames != 1)} left out of the fit"
     several, worst = len(checks.cameras) > 1, verdict.worst_camera(checks)
     where = "through the room" if several else "across the picture"
-    rows = [
-        (
+    distance_m = checks.distance_m
+    return [
+        CalibrationFigure(
             "Held-out error",
             checks.held_out_mm,
+            " mm",
             f"triangulated corners against a rigid board, in {frames}",
-            verdict.SHAPE_IS_GOOD * checks.distance_m,
+            "How far a board that was not fitted looks bent.",
+            verdict.SHAPE_IS_GOOD * distance_m,
+            verdict.SHAPE_FAILS * distance_m,
         ),
-        (
+        CalibrationFigure(
             "One camera left out" if several else "Held-out error",
             worst.left_out_mm,
+            " mm",
             f"{worst.name}, the worst, against the board as the others place it"
             if several
             else f"rays against a rigid board, in {frames}",
+            f"How far {worst.name}, the worst, differs from the rest."
+            if several
+            else "How far the lens misses a board that was not fitted.",
             verdict.DISAGREEMENT_IS_GOOD * worst.distance_m,
+            verdict.POSITION_FAILS * worst.distance_m,
         ),
-        (
+        CalibrationFigure(
             "Two halves",
             checks.halves_mm,
+            " mm",
             f"between calibrations from each half of the recording, {where}",
-            verdict.DISAGREEMENT_IS_GOOD * checks.distance_m,
+            "How far the two halves of the recording disagree.",
+            verdict.DISAGREEMENT_IS_GOOD * distance_m,
         ),
-        ("Expected at the board", checks.expected_at_board_mm, "from the calibration alone", np.nan),
-        (
+        CalibrationFigure(
+            "Expected at the board",
+            checks.expected_at_board_mm,
+            " mm",
+            "from the calibration alone",
+            "The likely error where the board was waved.",
+            verdict.POSITION_FAILS * distance_m,
+            verdict.POSITION_FAILS * distance_m,
+        ),
+        CalibrationFigure(
             "Expected in the room",
             checks.expected_mm,
+            " mm",
             "the same, wherever most cameras see",
-            verdict.EXPECTED_IS_GOOD * checks.distance_m,
+            "The likely error anywhere that cameras share.",
+            verdict.EXPECTED_IS_GOOD * distance_m,
+        ),
+        CalibrationFigure(
+            "Largest gap",
+            checks.azimuth_gap_deg,
+            "°",
+            f"in azimuth, between {' and '.join(checks.azimuth_gap_between)}",
+            "The widest side with no camera, from which a limb is most easily hidden.",
         ),
     ]
-    found = [CalibrationFigure(name, value, " mm", meaning, good) for name, value, meaning, good in rows]
-    between = f"in azimuth, between {' and '.join(checks.azimuth_gap_between)}"
-    return [*found, CalibrationFigure("Largest gap", checks.azimuth_gap_deg, "°", between)]
 
 
 def _of_people(checks: PeopleChecks) -> list[CalibrationFigure]:
-    halves, limbs = "between calibrations from each half of the recording", "from place to place in the room"
-    rows: list[tuple[str, float, str, str] | tuple[str, float, str, str, float]] = [
-        ("Two halves, cameras", checks.halves_deg, "°", f"{halves}: the worst camera's turn"),
-        ("Two halves, joints", checks.halves_mm, " mm", "the same, in where the joints are put"),
-        (
+    return [
+        CalibrationFigure(
+            "Two halves, cameras",
+            checks.halves_deg,
+            "°",
+            "between calibrations from each half of the recording: the worst camera's turn",
+            "How far the two halves of the recording disagree on a camera's aim.",
+        ),
+        CalibrationFigure(
+            "Two halves, joints",
+            checks.halves_mm,
+            " mm",
+            "the same, in where the joints are put",
+            "How far they disagree on a joint's place.",
+        ),
+        CalibrationFigure(
             "Change of limb length",
             100 * checks.limb_change,
             "%",
-            limbs,
+            "from place to place in the room",
+            "A limb should measure the same wherever the person stands.",
             100 * people_verdict.GOOD_LIMB_CHANGE,
+            100 * people_verdict.LIMB_CHANGE_FAILS,
         ),
-        (
+        CalibrationFigure(
             "Expected turn",
             checks.expected_deg,
             "°",
             "of the worst camera against the others",
+            "The likely error of a camera's aim. Joint angles err by about half of it.",
             people_verdict.GOOD_DEG,
+            people_verdict.FAILS_DEG,
         ),
-        ("Expected in joints", checks.expected_mm, " mm", "from the calibration alone, where people were"),
-        ("Expected in joint angles", checks.expected_joint_deg, "°", "the same, at knees and elbows"),
-        (
+        CalibrationFigure(
+            "Expected in joints",
+            checks.expected_mm,
+            " mm",
+            "from the calibration alone, where people were",
+            "The likely error that this gives a joint's place.",
+        ),
+        CalibrationFigure(
+            "Expected in joint angles",
+            checks.expected_joint_deg,
+            "°",
+            "the same, at knees and elbows",
+            "The likely error that this gives a joint's angle.",
+        ),
+        CalibrationFigure(
             "Expected tilt of the floor",
             checks.floor_tilt_sd_deg,
             "°",
             "from the feet",
+            "The likely error of the vertical, which trunk and pelvis angles share.",
             people_verdict.GOOD_TILT_DEG,
         ),
     ]
-    return [CalibrationFigure(*row) for row in rows]

@@ -5,8 +5,9 @@ from contextlib import suppress
 from rig.analyses.movements import MUCH_REFUSED, Tested, other_side_moved, tested
 from rig.errors import InputError
 from rig.model.angles import Angle
+from rig.model.reasons import main_reason
 from rig.model.summary import Summary, angles_of
-from rig.report.text import main_reason
+from rig.problems import for_paper
 
 _MOST_UNLABELLED = 3
 
@@ -28,8 +29,9 @@ def in_focus(summary: Summary) -> tuple[list[Angle], tuple[str, ...]]:
     return [angle for angle in moved if angle in most], ()
 
 
-def doubts(summary: Summary) -> list[str]:
+def doubts(summary: Summary, on_paper: bool = False) -> list[str]:
     found = [finding["text"] for finding in sorted(summary["findings"], key=lambda f: f["code"] != "void")]
+    found = for_paper(found, summary["findings"]) if on_paper else found
     if test := _test(summary):
         found += filter(None, [other_side_moved(test, summary)])
         for angle in test.angles_in(summary):

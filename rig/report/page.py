@@ -7,16 +7,19 @@ from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rig.analyses.analysis import Html
 from rig.display import number
-from rig.problems import Problem
+from rig.model.clinic import Clinic
+from rig.problems import Problem, in_words
 from rig.report.ends import BOUND_KEY, ends_text, has_bound, part_text
+
+if TYPE_CHECKING:
+    from rig.analyses.analysis import Html
 
 
 def render(template: str, **context: Any) -> str:
@@ -24,9 +27,9 @@ def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(**context)
 
 
-def filled(html: Html) -> Markup:
-    """An analysis's page or section."""
-    return Markup(render(html.template, **html.context))
+def filled(html: "Html", clinic: Clinic | None = None) -> Markup:
+    """An analysis's section, or its page under the clinic's letterhead."""
+    return Markup(render(html.template, **html.context, clinic=clinic))
 
 
 def figure(data: list[dict[str, Any]], layout: dict[str, Any], height_px: int = 320) -> Markup:
@@ -87,6 +90,7 @@ def _environment() -> Environment:
         "version": version("surround-rig"),
     }
     environment.filters |= {"css_text": _css_text, "when": _when, "of": lambda key, table: table[key]}
+    environment.filters["in_words"] = in_words
     environment.filters["number"] = lambda *figure: number(*figure).replace("-", "−")
     environment.tests["bounded"] = has_bound
     return environment

@@ -1,17 +1,10 @@
 """Figures, tables and reasons as text."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
-from rig.model.reasons import EXPLANATIONS
 from rig.model.summary import Neutral
 
 UNSURE_KEY = '"Too unsure": the angle has readings, but they are too few or scatter too much to give a range.'
-
-
-def main_reason(refused_share: Mapping[str, float]) -> str:
-    """Why most of an angle's refusals were made, as a sentence."""
-    reason = max(refused_share, key=refused_share.__getitem__, default="")
-    return {known.name.lower(): text for known, text in EXPLANATIONS.items()}.get(reason, "")
 
 
 def offsets_text(neutral: Neutral, angles: Collection[str] = ("",)) -> str:

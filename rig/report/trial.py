@@ -8,8 +8,9 @@ import numpy as np
 
 from rig.analyses.bias_text import correction_text
 from rig.analyses.registry import analyses_in
-from rig.analyses.signals_text import signals_lines
+from rig.analyses.signals_text import plates_line, signals_lines
 from rig.model.angles import Angle, Angles
+from rig.model.clinic import Clinic
 from rig.model.motion import Points
 from rig.model.reasons import EXPLANATIONS, Reason
 from rig.model.result import Result
@@ -17,6 +18,7 @@ from rig.model.summary import AngleFigures, Summary
 from rig.report.ends import UNKNOWN, Part, part_text
 from rig.report.figure import Figure, packed, scene_data
 from rig.report.focus import doubts, in_focus
+from rig.report.headings import movement_words
 from rig.report.page import filled, render
 from rig.report.signals import force_arrows_m, marked_moments, plate_corners_m, signal_plots
 from triangulate import Floats
@@ -27,6 +29,9 @@ MAX_SAMPLES = 18_000
 # The table is in whole degrees, so a reading that passes an end by less than this agrees with it.
 _ROUNDING_DEG = 1.0
 
+_HEADING_LABELS = ("subject", "movement", "side", "effort", "examiner", "comment")
+"""The labels that have a place of their own at the head of the page."""
+
 _CHECKS = {
     "calibration_held_out": "Calibration: held-out error",
     "calibration_left_out": "Error with one camera left out",
@@ -36,10 +41,10 @@ _CHECKS = {
 }
 
 
-def trial_page(result: Result, overlay: str | None = None) -> str:
+def trial_page(result: Result, overlay: str | None = None, clinic: Clinic | None = None) -> str:
     """`overlay` is the name of a video beside the page."""
     summary, time_s, readings, source = result.summary, result.time_s, result.readings, result.source
-    figures, angles = summary["angles"], readings.definitions
+    figures, angles, labels = summary["angles"], readings.definitions, summary["labels"]
     curves = [angle for angle in angles if any(figures[c]["measured_share"] for c in angle.columns)]
     if isinstance(source, Points):
         cameras = source.views.rig.cameras if source.views else ()
@@ -70,6 +75,12 @@ def trial_page(result: Result, overlay: str | None = None) -> str:
         "trial.html",
         summary=summary,
         correction=correction_text(summary),
+        clinic=clinic,
+        person=labels.get("subject", ""),
+        movement=movement_words(labels) or "Joint angles",
+        examiner=labels.get("examiner", ""),
+        comments=[("", labels["comment"])] if labels.get("comment") else [],
+        other_labels={name: text for name, text in labels.items() if text and name not in _HEADING_LABELS},
         method=_method(summary),
         checks=_CHECKS,
         focus=[angle for angle in curves if angle.name in {tested.name for tested in focus}],
@@ -77,12 +88,14 @@ def trial_page(result: Result, overlay: str | None = None) -> str:
         curves=curves,
         upright_zero=bool(source.skeleton.thighs or source.skeleton.girdles or source.skeleton.human),
         doubts=doubts(summary),
+        printed_doubts=doubts(summary, on_paper=True),
         refusals=_refusals(angles, figures),
         scale=lambda degrees: round(100 * float(np.clip((degrees - low) / (high - low), 0, 1))),
         share=_share,
         trial=trial,
         signals=signals,
         signal_lines=signals_lines(summary["signals"]) if "signals" in summary else [],
+        plates_line=plates_line(summary["signals"]) if "signals" in summary else "",
         overlay=overlay,
         leading=[filled(analysis.section(result)) for analysis in analyses_in(summary) if analysis.leads],
         sections=[
@@ -146,9 +159,7 @@ def _curve(readings: Angles, index: int, figures: AngleFigures, stride: int) -> 
 def _method(summary: Summary) -> str:
     if summary["view"]:
         return "in one camera's picture"
-    return (
-        f"in 3D, by {len(summary['cameras'])} cameras" if summary["cameras"] else "from a file of 3D points"
-    )
+    return f"in 3D, by {len(summary['cameras'])} cameras" if summary["cameras"] else "from recorded 3D points"
 
 
 def _refusals(angles: Sequence[Angle], figures: dict[str, AngleFigures]) -> list[tuple[str, list[str]]]:

@@ -1,5 +1,6 @@
 """A visit's sheet, for the terminal, a spreadsheet and print."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
@@ -16,12 +17,15 @@ from rig.anatomy import EVERY_ANGLE
 from rig.display import table_text
 from rig.model.angles import Angle
 from rig.model.bias import bias_column, bias_name
+from rig.model.clinic import Clinic
+from rig.model.reasons import main_reason
 from rig.model.summary import TOO_UNSURE, pose_models_differ
 from rig.model.visit import Cell, Row, Visit, VisitTrial
-from rig.problems import Reader, for_terminal
+from rig.problems import Reader, for_paper, for_terminal, in_words
 from rig.report.ends import BOUND_KEY, UNKNOWN, Part, degrees_text, part_text, whole_degrees
+from rig.report.headings import movement_words
 from rig.report.page import filled, render
-from rig.report.text import UNSURE_KEY, main_reason, offsets_text
+from rig.report.text import UNSURE_KEY, offsets_text
 
 _KEYS = {
     "or more": BOUND_KEY,
@@ -30,6 +34,8 @@ _KEYS = {
     "other": '"Other end" marks a direction that was not tested. It is usually where the movement began.',
     TOO_UNSURE: UNSURE_KEY,
 }
+_MOST_IN_TITLE = 3
+"""Of a visit's movements. More would not fit on the title's line."""
 _ASYMMETRY = (
     f"Asymmetry is the difference between the two ranges. It is flagged past both {ASYMMETRY_FLAG_DEG:.0f}° "
     f"and {ASYMMETRY_FLAG_SHARE:.0%}, which are rules of thumb."
@@ -76,7 +82,13 @@ def visit_text(visit: Visit) -> str:
         if (text := _unlike(cell))
     ]
     corrected = filter(None, [correction_text(*visit["trials"])])
-    below = [*corrected, *asymmetries, *dict.fromkeys(unlike), *_doubts(visit, "terminal"), *_remarks(visit)]
+    below = [
+        *corrected,
+        *asymmetries,
+        *dict.fromkeys(unlike),
+        *_doubts(visit, "terminal"),
+        *(text for text, _ in _remarks(visit)),
+    ]
     return "\n".join(
         [
             *[title] * bool(title),
@@ -88,7 +100,7 @@ def visit_text(visit: Visit) -> str:
     )
 
 
-def visit_page(visit: Visit) -> str:
+def visit_page(visit: Visit, clinic: Clinic | None = None) -> str:
     movements: dict[str, list[Row]] = {}
     for row in visit["rows"]:
         movements.setdefault(_movement(row), []).append(row)
@@ -97,14 +109,24 @@ def visit_page(visit: Visit) -> str:
         for analysis in analyses().values()
         for kind, section in analysis.sheet_sections(visit).items()
     }
+    called = _called_on_paper(visit)
+    examiners = sorted({trial.get("examiner", "") for trial in visit["trials"]} - {""})
+    comments = [("", visit.get("comment")), *((called[t["name"]], t.get("comment")) for t in visit["trials"])]
     return render(
         "visit.html",
         visit=visit,
         correction=correction_text(*visit["trials"]),
+        clinic=clinic,
+        person=visit["subject"],
+        movement=_movements(visit),
+        examiner=visit.get("examiner") or ", ".join(examiners),
+        comments=[(about, text) for about, text in comments if text],
+        movement_words=movement_words,
         movements=movements,
         sections=sections,
         kinds={name: task_of({"movement": rows[0]["movement"]}).kind for name, rows in movements.items()},
         doubts=_doubts(visit, "page"),
+        printed_doubts=_doubts(visit, "paper"),
         remarks=_remarks(visit),
         links={trial["name"]: _link(trial["report"]) for trial in visit["trials"] if trial["report"]},
         lines=_lines,
@@ -152,6 +174,20 @@ def visit_table(visit: Visit) -> pd.DataFrame:
                 record[f"{part}_noise_deg"] = change["noise_deg"] if change else None
             records.append(record | bias_column(cell))
     return pd.DataFrame(records).drop(columns="range_change_deg", errors="ignore")
+
+
+def _movements(visit: Visit) -> str:
+    """For the title: what was tested, if that can be said in a few words."""
+    names = list(dict.fromkeys(movement_words({"movement": trial["movement"]}) for trial in visit["trials"]))
+    return ", ".join(names).capitalize() if len(names) <= _MOST_IN_TITLE else f"{len(names)} movements"
+
+
+def _called_on_paper(visit: Visit) -> dict[str, str]:
+    """By each trial's name, which is a folder's: its number in the sheet's table, and its movement."""
+    return {
+        trial["name"]: f"Trial {number} ({movement_words({'movement': trial['movement']}).lower()})"
+        for number, trial in enumerate(visit["trials"], start=1)
+    }
 
 
 def _link(report: str) -> str:
@@ -245,25 +281,40 @@ def _asymmetry(row: Row) -> str:
     return f"{_title(row)} range is {less if left != right else 'even'}{flagged}."
 
 
-def _notes(holder: Visit | VisitTrial, reader: Reader) -> list[str]:
-    return holder["notes"] if reader == "page" else for_terminal(holder["notes"], holder.get("findings", ()))
+def _notes(visit: Visit, holder: Visit | VisitTrial, reader: Reader) -> list[str]:
+    notes, findings = holder["notes"], holder.get("findings", ())
+    if reader == "paper":
+        return for_paper(notes, findings, _called_on_paper(visit))
+    return notes if reader == "page" else for_terminal(notes, findings)
 
 
 def _doubts(visit: Visit, reader: Reader) -> list[str]:
     """What a reader must know before trusting the figures."""
+    numbered = _called_on_paper(visit)
+
+    def called(name: str) -> str:
+        return numbered.get(name, "In all the trials") if reader == "paper" else name
+
     doubts = [f"{name} is not on this sheet. {why}" for name, why in visit["left_out"].items()]
-    doubts += [f"{trial['name']}: {note}" for trial in visit["trials"] for note in _notes(trial, reader)]
+    if reader == "paper":
+        doubts = [
+            f"{'One trial is' if count == 1 else f'{count} trials are'} not on this sheet. {why}"
+            for why, count in Counter(visit["left_out"].values()).items()
+        ]
+    doubts += [f"{called(t['name'])}: {note}" for t in visit["trials"] for note in _notes(visit, t, reader)]
     for row in visit["rows"]:
         for side, cell in row["sides"].items():
             if cell["status"] != "not tested" and (refused := 1 - cell["measured_share"]) > MUCH_REFUSED:
                 what = f"{side} {_title(row).lower()}".removeprefix("both ")
                 why = main_reason(cell["refused_share"])
-                doubts.append(f"{cell['trial']}: {what} has no reading in {refused:.0%} of the frames. {why}")
-    return list(dict.fromkeys([*doubts, *_notes(visit, reader)]))
+                doubts.append(
+                    f"{called(cell['trial'])}: {what} has no reading in {refused:.0%} of the frames. {why}"
+                )
+    return list(dict.fromkeys([*doubts, *_notes(visit, visit, reader)]))
 
 
-def _remarks(visit: Visit) -> list[str]:
-    """The key, and each caveat, only where it applies."""
+def _remarks(visit: Visit) -> list[tuple[str, str]]:
+    """The key, and each caveat, only where it applies: as the lab reads it, and as it is printed."""
     cells = [cell for row in visit["rows"] for cell in row["sides"].values()]
     printed = " ".join(
         f"{line.now} {line.before} {'other' * line.untested}" for c in cells for line in _lines(c)
@@ -276,13 +327,19 @@ def _remarks(visit: Visit) -> list[str]:
         remarks.append("Rotations are read with a large bias, so they are for screening only.")
     zeros = [trial["neutral"] for trial in visit["trials"]]
     shown = {row["angle"] for row in visit["rows"]}
-    remarks += [offsets_text(zero, shown) for zero in zeros if zero]
+    on_paper = {
+        offsets_text(zero, shown): in_words(offsets_text({**zero, "trial": "a standing trial"}, shown))
+        for zero in zeros
+        if zero
+    }
+    remarks += on_paper
     definitions = [(cell["definition"], cell["zeroed"]) for cell in cells if "zeroed" in cell]
     if not any(zeros):
         remarks.append("Zero is each angle's anatomical one: no standing posture was taken off.")
     elif not all(zeros):
         kept = ", ".join(trial["name"] for trial in visit["trials"] if not trial["neutral"])
         remarks.append(f"No standing posture was taken off {kept}: there, zero is the anatomical one.")
+        on_paper[remarks[-1]] = "Where the table of trials names no standing one, zero is the anatomical one."
     remarks += [f"{Angle(**d).title}: {d['zero']}" for d, zeroed in definitions if d["zero"] and not zeroed]
     # One sheet may hold both a measured and a modelled hip.
     mixed = len({d["qualifier"] for d, _ in definitions} - {""}) > 1
@@ -290,4 +347,4 @@ def _remarks(visit: Visit) -> list[str]:
         f'Where it says "{d["qualifier"]}": {d["caveat"]}' if mixed and d["qualifier"] else d["caveat"]
         for d, _ in definitions
     ]
-    return list(filter(None, dict.fromkeys(remarks)))
+    return [(remark, on_paper.get(remark, remark)) for remark in dict.fromkeys(remarks) if remark]

@@ -14,6 +14,7 @@ from rig.analyses.registry import analyses
 from rig.errors import InputError
 from rig.formats.events_csv import read_events
 from rig.formats.tables import write_csv
+from rig.model.clinic import Clinic
 from rig.model.events import Events
 from rig.model.result import Result
 from rig.report.page import filled
@@ -21,13 +22,13 @@ from rig.store.event_tables import EVENTS, AsRead, ShownEvents, recordings_in, t
 from rig.store.staging import staged_folder
 
 
-def write_analyses(result: Result, results: Path) -> None:
+def write_analyses(result: Result, results: Path, clinic: Clinic | None = None) -> None:
     """A folder among a trial's results for each analysis that has events to correct."""
     for name, found in result.analysed.items():
         if (analysis := analyses()[name]).event_kinds:
             with staged_folder(results / name, name) as stage:
                 trials = {result.summary["name"]: (result, found.events)}
-                fill_folder(stage, analysis, trials, analysis.folder(result))
+                fill_folder(stage, analysis, trials, analysis.folder(result), clinic=clinic)
 
 
 def fill_folder(
@@ -36,6 +37,7 @@ def fill_folder(
     trials: Mapping[str, tuple[Result, Events]],
     content: FolderContent,
     table: Path | None = None,
+    clinic: Clinic | None = None,
 ) -> dict[str, Any]:
     """Gives the figures as they were written, with the hash of the table that they are from.
 
@@ -60,7 +62,7 @@ def fill_folder(
     (folder / f"{analysis.name}.json").write_bytes(msgspec.json.format(msgspec.json.encode(figures)) + b"\n")
     for name, file in content.files.items():
         if isinstance(file, Html):
-            (folder / name).write_text(filled(file), encoding="utf-8", errors="replace", newline="\n")
+            (folder / name).write_text(filled(file, clinic), encoding="utf-8", errors="replace", newline="\n")
         else:
             write_csv(folder / name, file)
     return figures

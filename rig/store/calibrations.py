@@ -161,7 +161,7 @@ def _metadata(calibration: AnyCalibration) -> dict[str, Any]:
         "evidence": verdict.evidence,
         "made": calibration.made or None,
         "sizes": sizes_text(calibration),
-        "figures": [[shown.name, shown.text] for shown in figures(calibration) if shown.limit][:3],
+        "figures": [shown.stored() for shown in figures(calibration) if shown.limit],
     }
     if isinstance(calibration, Calibration):
         footage, scene, views = (

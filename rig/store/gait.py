@@ -10,6 +10,7 @@ from rig.analyses.gait.summary import Walks
 from rig.analyses.gait.tables import gait_folder
 from rig.errors import InputError
 from rig.formats.c3d import c3d_notes, fits_c3d, write_c3d
+from rig.model.clinic import Clinic
 from rig.model.gait import GAIT_VERSION, PARAMETERS_OF, GaitSummary, mode_of
 from rig.model.motion import Points
 from rig.store.analysis_folders import fill_folder
@@ -22,16 +23,19 @@ from rig.store.staging import staged_folder
 SUMMARY = "gait.json"
 
 
-def write_gait(folder: Path, walks: Walks, summary: GaitSummary, table: Path | None = None) -> GaitSummary:
+def write_gait(
+    folder: Path, walks: Walks, summary: GaitSummary, table: Path | None = None, clinic: Clinic | None = None
+) -> GaitSummary:
     """Gives the summary as it was written. `table` is the user's own `events.csv`."""
     summary, (result, gait), *others = summary.copy(), *walks.values()
     points = result.source if isinstance(result.source, Points) and not others else None
     if points:
-        lost = (note.text for note in c3d_notes(points, gait.events))
-        summary["notes"] = list(dict.fromkeys([*summary["notes"], *lost]))
+        lost = [note for note in c3d_notes(points, gait.events) if note.text not in summary["notes"]]
+        summary["notes"] = [*summary["notes"], *(note.text for note in lost)]
+        summary["findings"] = [*summary.get("findings", ()), *(note.stored() for note in lost)]
     trials = {name: (result, gait.events) for name, (result, gait) in walks.items()}
     with staged_folder(folder, GAIT.name, check_read) as stage:
-        figures = fill_folder(stage, GAIT, trials, gait_folder(walks, summary), table)
+        figures = fill_folder(stage, GAIT, trials, gait_folder(walks, summary), table, clinic)
         if points and fits_c3d(points):
             write_c3d(stage / "points.c3d", points, gait.events, result.kinetics)
     return cast(GaitSummary, figures)

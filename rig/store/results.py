@@ -24,6 +24,7 @@ from rig.formats.series_csv import points_of, write_series
 from rig.formats.tables import LARGEST_NUMBER, write_csv
 from rig.formats.trc import write_trc
 from rig.model.angles import Angles, by_column
+from rig.model.clinic import Clinic
 from rig.model.events import Event, footfalls
 from rig.model.motion import PicturePoints, Points, Series
 from rig.model.reasons import Reason
@@ -62,6 +63,7 @@ def write_people(
     out: Path,
     beside: Mapping[str, bytes | Path],
     draw_overlay: Callable[[Result, Path], None] | None = None,
+    clinic: Clinic | None = None,
 ) -> list[Result]:
     """One person's results, or a folder for each of several, with other files, or copies, beside them."""
     folders = person_folders(Path(), len(results))
@@ -71,8 +73,8 @@ def write_people(
             if draw_overlay:
                 draw_overlay(result, stage / folder / OVERLAY)
             filmed = draw_overlay or (folder / OVERLAY).as_posix() in beside
-            _write_files(result, stage / folder, OVERLAY if filmed else None)
-            write_analyses(result, stage / folder)
+            _write_files(result, stage / folder, OVERLAY if filmed else None, clinic)
+            write_analyses(result, stage / folder, clinic)
         for name, content in beside.items():
             if isinstance(content, Path):
                 shutil.copyfile(content, stage / name)
@@ -85,7 +87,7 @@ def person_folders(out: Path, people: int) -> list[Path]:
     return [out / f"person{number + 1}" for number in range(people)] if people > 1 else [out]
 
 
-def _write_files(result: Result, folder: Path, overlay: str | None) -> None:
+def _write_files(result: Result, folder: Path, overlay: str | None, clinic: Clinic | None = None) -> None:
     write_series(folder / "angles.csv", result.angles, decimals=3)
     write_series(folder / "angles_sd.csv", result.angles_sd, decimals=3)
     result.refusals.to_csv(folder / "refusals.csv", index=False, float_format="%.6f", lineterminator="\n")
@@ -105,7 +107,7 @@ def _write_files(result: Result, folder: Path, overlay: str | None) -> None:
         write_csv(folder / "outcomes.csv", result.outcomes)
     write_kinetics(result, folder)
     (folder / MEASURED).write_bytes(measured_bytes(result))
-    (folder / "report.html").write_text(trial_page(result, overlay), encoding="utf-8", newline="\n")
+    (folder / "report.html").write_text(trial_page(result, overlay, clinic), encoding="utf-8", newline="\n")
     (folder / METHODS).write_bytes(methods_file(methods_text([described(result)])))
     # In one order, whichever steps a result has been through.
     places = {key: place for place, key in enumerate(Summary.__annotations__)}

@@ -14,6 +14,8 @@ from capture.limits import MAX_CAMERAS
 from capture.toml_files import read_toml
 from rig.errors import InputError
 from rig.model.bias import NONE
+from rig.model.clinic import Clinic
+from rig.store.letterhead import read_logo
 
 VERSION = 1
 FILE_NAME = "rig.toml"
@@ -73,6 +75,12 @@ def _step(text: str) -> dict[str, str]:
     return {"movement": movement} | labels
 
 
+class ClinicSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: Annotated[str, msgspec.Meta(max_length=120)] = ""
+    address: Annotated[str, msgspec.Meta(max_length=240)] = ""
+    logo: _Text | None = None
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     version: int = VERSION
     calibration: _Text | None = None
@@ -83,6 +91,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     board: BoardSettings = BoardSettings()
     capture: CaptureSettings = CaptureSettings()
     visit: VisitSettings = VisitSettings()
+    clinic: ClinicSettings = ClinicSettings()
     cameras: dict[str, CameraSettings] = {}
 
     @property
@@ -97,6 +106,13 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def trials_path(self) -> Path:
         return Path(expanduser(self.capture.trials))  # noqa: PTH111
+
+    def letterhead(self) -> Clinic | None:
+        """For the head of each page that a patient may be given. This reads the logo's file."""
+        name, address, logo = self.clinic.name.strip(), self.clinic.address.strip(), self.clinic.logo
+        return (
+            Clinic(name, address, read_logo(Path(logo)) if logo else "") if name or address or logo else None
+        )
 
 
 def load_settings(folder: Path = Path()) -> Settings:
@@ -115,6 +131,11 @@ def load_settings(folder: Path = Path()) -> Settings:
     settings = _checked(tables, Settings, str(path))
     if settings.bias and settings.bias != NONE:
         settings = replace(settings, bias=str(folder / expanduser(settings.bias)))  # noqa: PTH111
+    if logo := settings.clinic.logo:
+        logo = str(folder / expanduser(logo))  # noqa: PTH111
+        # A fault shows now, and not once a patient's trial is waiting for its page.
+        read_logo(Path(logo))
+        settings = replace(settings, clinic=replace(settings.clinic, logo=logo))
     if settings.calibration is None:
         return settings
     return replace(settings, calibration=str(folder / settings.calibration_path))

@@ -16,8 +16,9 @@ from rig.anatomy.names import renamed_since_v1
 from rig.errors import InputError
 from rig.formats.tables import write_csv
 from rig.model.angles import Angle
+from rig.model.clinic import Clinic
 from rig.model.summary import Summary, version_doubt
-from rig.model.visit import FORMAT_VERSION, Cell, Row, Visit, VisitTrial
+from rig.model.visit import FORMAT_VERSION, TYPED, Cell, Row, Typed, Visit, VisitTrial, add_note
 from rig.problems import Problem, StoredProblem
 from rig.report.visit import outcomes_table, visit_page, visit_table
 from rig.store.amendments import name_of
@@ -60,6 +61,9 @@ def trial_entry(trial: Found, summary: Summary, results: Path | None) -> VisitTr
     )
     if "bias" in summary:
         entry["bias"] = summary["bias"]
+    for name in TYPED:
+        if text := trial.labels.get(name):
+            entry[name] = text
     return entry
 
 
@@ -71,12 +75,17 @@ def unnamed(finding: StoredProblem, trial: Path) -> StoredProblem:
     return {**finding, "fields": dict(note.fields)}
 
 
-def write_visit(content: Visit, folder: Path | None = None) -> Path:
-    """Write a visit's folder. By default a new one, since the last is next time's `previous`."""
+def write_visit(content: Visit, folder: Path | None = None, clinic: Clinic | None = None) -> Path:
+    """Write a visit's folder. By default a new one, since the last is next time's `previous`.
+
+    A sheet that replaces one of the same visit keeps its examiner and its comment, unless it has its own.
+    """
     if folder is None:
         stem = re.sub(r"\W+", "-", f"visit {content['subject']}").strip("-")[:60]
         folder = unused_folder(Path(stem))
     content = copy.deepcopy(content)
+    for name, text in typed_on_sheet(folder, content["subject"], content["dates"]).items():
+        content.setdefault(name, text)
     for trial in content["trials"]:
         trial["report"] = trial["report"] and _relative(Path(trial["report"]), folder)
     with staged_folder(folder, "visit") as stage:
@@ -84,8 +93,17 @@ def write_visit(content: Visit, folder: Path | None = None) -> Path:
         write_csv(stage / "visit.csv", visit_table(content))
         if content.get("outcomes"):
             write_csv(stage / "outcomes.csv", outcomes_table(content))
-        (stage / "visit.html").write_text(visit_page(content), encoding="utf-8", newline="\n")
+        (stage / "visit.html").write_text(visit_page(content, clinic), encoding="utf-8", newline="\n")
     return folder
+
+
+def typed_on_sheet(folder: Path, subject: str, dates: list[str]) -> dict[Typed, str]:
+    """The examiner and the comment of the sheet in `folder`, if there is one and it is of this visit."""
+    with suppress(InputError):
+        sheet = read_sheet(folder)
+        if sheet and (sheet["subject"].casefold(), sheet["dates"]) == (subject.casefold(), dates):
+            return {name: sheet[name] for name in TYPED if name in sheet}
+    return {}
 
 
 def read_sheet(path: Path) -> Visit | None:
@@ -121,13 +139,13 @@ def check_order(before: Visit, now: Visit) -> None:
         raise InputError("visits_in_wrong_order", before=before["dates"], now=now["dates"])
 
 
-def comparison_doubts(before: Visit, now: Visit) -> list[str]:
-    """What could not be checked of a comparison."""
+def note_comparison_doubts(before: Visit, now: Visit) -> None:
+    """Add to `now` what could not be checked of a comparison."""
     earlier = [trial["inputs"] for trial in before["trials"] if trial["inputs"]]
-    shared = ", ".join(trial["name"] for trial in now["trials"] if trial["inputs"] in earlier)
+    if shared := [trial["name"] for trial in now["trials"] if trial["inputs"] in earlier]:
+        add_note(now, Problem("visits_share_recordings", names=shared))
     doubts = {
         f"The previous visit's sheet is out of date. {OUT_OF_DATE}": before.get("out_of_date"),
-        f"Both visits hold the same recording, so it can show no change: {shared}.": shared,
         "A visit has no date, so the previous one is assumed to be the earlier.": not (
             before["dates"] and now["dates"]
         ),
@@ -135,7 +153,7 @@ def comparison_doubts(before: Visit, now: Visit) -> list[str]:
             before["subject"] and now["subject"]
         ),
     }
-    return [doubt for doubt, applies in doubts.items() if applies]
+    now["notes"] += [doubt for doubt, applies in doubts.items() if applies]
 
 
 def _relative(path: Path, folder: Path) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rig.model.events import OTHER_SIDE, Event, Side
 from rig.model.gait import Curve, GaitSummary, GaitTrial, KineticCurve, MeanCycle, mode_of
+from rig.model.reasons import main_reason
 from rig.signal.sampling import runs
 from triangulate import Floats
 
@@ -208,7 +209,7 @@ def _plot(summary: GaitSummary, name: str, least: tuple[int, int]) -> dict[str, 
         "drawn": _is_drawn(summary, name),
     }
     if not cell["drawn"]:
-        return cell | {"why": [reason.replace("_", " ") for reason, _ in refused.most_common(1)]}
+        return cell | {"why": [main_reason(refused)] if refused else []}
     earlier = summary["previous"]["angles"].get(name) if "previous" in summary else None
     controls = summary["reference"]["angles"].get(name) if "reference" in summary else None
     before = {side: _curves(earlier[side])[:1] for side in OTHER_SIDE} if earlier else {}

@@ -1,12 +1,13 @@
 """A walk's or a run's figures for the terminal, as `gait.html`, and as a section of another page."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from rig.analyses.analysis import Html
 from rig.analyses.bias_text import correction_lines, correction_text
 from rig.analyses.gait.comparison import PROFILE_ANGLES
 from rig.analyses.gait.drawings import cycle_grid, floor_plan, kinetic_grids, step_by_step, timeline
-from rig.analyses.signals_text import signals_lines
+from rig.analyses.signals_text import plates_line, signals_lines
 from rig.display import number, signed, table_text
 from rig.model.events import OTHER_SIDE
 from rig.model.gait import (
@@ -20,7 +21,7 @@ from rig.model.gait import (
     mode_of,
 )
 from rig.model.reasons import EXPLANATIONS
-from rig.problems import for_terminal
+from rig.problems import for_paper, for_terminal
 
 PAGE = "gait.html"
 
@@ -36,13 +37,29 @@ _UNITS = {
     "_deg": ("degrees", 1, 0),
 }
 """By the end of a parameter's name: the unit to show, its scale, and its decimals."""
+_BRIEFLY = {
+    "legs_swapped": "with the legs mixed up",
+    "gap": "partly unseen",
+    "turn": "while turning",
+    "not_side_on": "not side-on",
+    "not_forward": "going backwards or sideways",
+    "stairs": "on stairs",
+    "start_or_stop": "while starting or stopping",
+    "event_order": "with unclear footfalls",
+}
+"""Why strides were left out, in words that follow their count. The other reasons are words already."""
 _SOURCES = {"detected": "detected", "file": "from the file or its force plates", "edited": "edited"}
 
 
-def gait_page(summary: GaitSummary) -> Html:
+def gait_page(summary: GaitSummary, labels: Mapping[str, Mapping[str, str]] | None = None) -> Html:
+    """`labels` are each trial's, by its name. They give the examiner and any comments."""
+    labels = labels or {}
+    called = {trial["name"]: f"Trial {number}" for number, trial in enumerate(summary["trials"], start=1)}
     trials = [
         {
             **trial,
+            "called": called[trial["name"]],
+            "plates_line": plates_line(trial["signals"]) if "signals" in trial else "",
             "sources": {
                 words: n
                 for s, words in _SOURCES.items()
@@ -57,9 +74,20 @@ def gait_page(summary: GaitSummary) -> Html:
     ]
     context = _context(summary)
     context["correction"] = correction_text(summary)
-    return Html(
-        "gait/gait.html", context | {"trials": trials, "refusals": _refusals(summary, context["grid"])}
-    )
+    context |= {
+        "person": summary["subject"],
+        "movement": "Run" if mode_of(summary) == "run" else "Walk",
+        "examiner": ", ".join(sorted({each.get("examiner", "") for each in labels.values()} - {""})),
+        "comments": [
+            (called[name] * (len(called) > 1), each["comment"])
+            for name, each in labels.items()
+            if each.get("comment")
+        ],
+        "printed_notes": for_paper(summary["notes"], summary.get("findings", ()), called),
+        "trials": trials,
+        "refusals": _refusals(summary, context["grid"]),
+    }
+    return Html("gait/gait.html", context)
 
 
 def gait_section(summary: GaitSummary, page: str | None = None, kind: str = "") -> Html:
@@ -192,7 +220,7 @@ def counts_text(figures: GaitFigures) -> str:
             kept = (
                 "The person goes backwards or sideways, so there are no means. Only forward steps have them."
             )
-    reasons = ", ".join(f"{count} {why.replace('_', ' ')}" for why, count in figures["left_out"].items())
+    reasons = ", ".join(f"{count} {_BRIEFLY.get(why, why)}" for why, count in figures["left_out"].items())
     return f"{kept} Left out: {reasons}." if reasons else kept
 
 

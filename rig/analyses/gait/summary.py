@@ -70,8 +70,8 @@ def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -
     kept = {side: [cycle for s, cycle in pairs if s.side == side and not s.left_out] for side in OTHER_SIDE}
     figures = gait_figures([stride for stride, _ in pairs], first_gait.mode)
     stances = (result.summary["neutral"] for result, _ in walks.values())
-    zeros = [f"Zero is the posture in {stance['trial']}." for stance in stances if stance]
-    notes = [
+    notes = [Problem("zero_from_trial", name=stance["trial"]) for stance in stances if stance]
+    notes += [
         Problem("about", name=name, problem=note) if len(walks) > 1 else note
         for name, (result, gait) in walks.items()
         for note in (*map(Problem.restored, result.summary["findings"]), *gait.notes)
@@ -98,7 +98,7 @@ def summarise_gait(walks: Walks, subject: str = "", dates: Sequence[str] = ()) -
             for angle in _angles(first)
         },
         "trials": [_trial(name, *walk) for name, walk in walks.items()],
-        "notes": list(dict.fromkeys([*zeros, *(note.text for note in notes)])),
+        "notes": list(dict.fromkeys(note.text for note in notes)),
         "findings": list({note.text: note.stored() for note in notes}.values()),
     }
     if "bias" in first.summary:

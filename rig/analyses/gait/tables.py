@@ -38,7 +38,8 @@ class GaitReport:
 
 def gait_folder(walks: Walks, summary: GaitSummary) -> FolderContent:
     tables = {"strides.csv": strides_table(walks), "cycles.csv": cycles_table(walks)}
-    return FolderContent(summary, {**tables, PAGE: gait_page(summary)})
+    labels = {name: result.summary["labels"] for name, (result, _) in walks.items()}
+    return FolderContent(summary, {**tables, PAGE: gait_page(summary, labels)})
 
 
 def strides_table(walks: Walks) -> pd.DataFrame:

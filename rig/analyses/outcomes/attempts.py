@@ -17,7 +17,8 @@ from rig.model.notes import Note
 from rig.model.outcomes import Estimate, Outcomes, PooledOutcomes, Quantity, StoredAttempt
 from rig.model.result import Analysed, Result, outcome_rows
 from rig.model.summary import Summary
-from rig.model.visit import Visit
+from rig.model.visit import Visit, add_note
+from rig.problems import Problem
 
 Figures = Mapping[str, tuple[float, float]]
 """By name: a value and its SD. A value that is NaN could not be measured."""
@@ -164,8 +165,8 @@ class OutcomeAnalysis(Analysis):
         # The sheet may have given a trial another label than the one that it was analysed under.
         summaries = [self.run(result.without_analyses([self.key]), task).summary for result in results]
         for summary in summaries:
-            if why := self.shortfall(summary) if self.is_in(summary) else summary["findings"][-1]["text"]:
-                visit["notes"].append(f"{summary['name']}: {why}")
+            if why := self.shortfall(summary) if self.is_in(summary) else summary["findings"][-1]:
+                add_note(visit, Problem("about", name=summary["name"], problem=Problem.restored(why)))
         counted = [summary for summary in summaries if self.is_in(summary) and not self.shortfall(summary)]
         earlier = [e for e in self._on_sheet(before) if (e["kind"], e["side"]) == (task.kind, task.side)]
         visit["outcomes"] = [*visit.get("outcomes", ()), *pooled_over_trials(counted, task, earlier)]

@@ -12,9 +12,9 @@ from rig.problems import Problem
 
 # These are the verdict's limits, set on the public recordings and on simulated walks.
 GOOD_DEG = 0.8  # The expected turn of the worst camera, which moves joint angles by about half as much.
-_FAILS_DEG = 5.0  # The same turn.
+FAILS_DEG = 5.0  # The same turn.
 GOOD_LIMB_CHANGE = 0.02  # The share by which limbs change their length from place to place.
-_LIMB_CHANGE_FAILS = 0.06  # The same share.
+LIMB_CHANGE_FAILS = 0.06  # The same share.
 _FOCAL_SD_FAILS = 0.2  # The SD of a focal length, as a share of it.
 _FEWEST_SPOTS = 5  # The places, half a metre apart, at which a good calibration has seen people.
 GOOD_TILT_DEG = 1.0  # The SD of the floor's tilt.
@@ -35,12 +35,12 @@ def _findings(checks: PeopleChecks) -> Iterator[Finding]:
         yield "limited", Problem("people_on_one_spot", walk=walk)
     degrees, joint_deg = checks.expected_deg, np.nan_to_num(checks.expected_joint_deg)
     effect = Problem("turn_and_effect", degrees=degrees, mm=checks.expected_mm, joint_deg=joint_deg)
-    if (outcome := grade(np.nan_to_num(degrees, nan=np.inf), GOOD_DEG, _FAILS_DEG)) == "good":
+    if (outcome := grade(np.nan_to_num(degrees, nan=np.inf), GOOD_DEG, FAILS_DEG)) == "good":
         yield outcome, Problem("expected_turn", effect=effect)
     else:
         walk_is_said = on_one_spot and outcome == "limited"
         yield outcome, Problem("large_expected_turn", effect=effect, walk=None if walk_is_said else walk)
-    if (outcome := grade(checks.limb_change, GOOD_LIMB_CHANGE, _LIMB_CHANGE_FAILS)) != "good":
+    if (outcome := grade(checks.limb_change, GOOD_LIMB_CHANGE, LIMB_CHANGE_FAILS)) != "good":
         yield outcome, Problem("limbs_change_length", share=checks.limb_change)
     if checks.floor_tilt_sd_deg > GOOD_TILT_DEG:
         yield "limited", Problem("floor_tilt_open", degrees=2 * checks.floor_tilt_sd_deg)

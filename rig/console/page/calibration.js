@@ -73,6 +73,14 @@ export const calibrateView = {
   },
 };
 
+// A file from before 0.3.0 has only each figure's name and value.
+function figureRow([name, text, limit, explanation, missed]) {
+  return make("div", {},
+    make("span", {}, name),
+    make("span", {}, make("b", { className: missed ? "bad" : "" }, `${missed ? "✗ " : ""}${text}`), limit && make("span", { className: "soft" }, ` · limit ${limit}`)),
+    explanation && make("small", {}, explanation));
+}
+
 function showStanding(calibration) {
   say($("#verdict"), calibration?.headline ?? "Not calibrated yet");
   $("#verdict").className = TONES[calibration?.outcome] ?? "warn";
@@ -82,7 +90,7 @@ function showStanding(calibration) {
     ? `${calibration.made ? moment(calibration.made) : "Date unknown"} · ${calibration.floor ? "floor set" : "no floor, so no trunk or pelvis angles"}`
     : "Measure one square of your printed board, press Calibrate, and follow the words above the pictures.");
   say($("#sizes"), calibration?.sizes ?? "");
-  fill($("#figures"), calibration?.figures ?? [], ([name, text]) => make("div", {}, make("dt", {}, name), make("dd", {}, text)));
+  fill($("#figures"), calibration?.figures ?? [], figureRow);
   fill($("#problems"), calibration?.problems ?? [], (text) => make("li", {}, text));
   $("#room").hidden = !calibration?.scene;
   const width = $("#room").clientWidth, wanted = JSON.stringify([calibration?.scene, width]);

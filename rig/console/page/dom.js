@@ -40,6 +40,14 @@ export function setField(field, text) {
   if (field.value.trim() !== text) field.value = text;
 }
 
+// The examiner and the comment of a form. Each follows the disk, and keeps what is being typed until the disk changes.
+const TYPED = ["examiner", "comment"];
+export function showTyped(form, now, before) {
+  for (const name of TYPED) if (!before || now[name] !== before[name]) form[name].value = now[name] ?? "";
+}
+export const changedTyped = (form, known) =>
+  Object.fromEntries(TYPED.filter((name) => form[name].value.trim() !== (known[name] ?? "")).map((name) => [name, form[name].value]));
+
 export const named = (labels) => Object.values(labels).filter(Boolean).join(" · ");
 export const day = (date) => (date ? new Date(`${date.slice(0, 10)}T12:00`).toLocaleDateString([], { dateStyle: "medium" }) : "No date");
 export const moment = (time) => `${day(time)} ${time.slice(11, 16)}`.trim();

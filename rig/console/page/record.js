@@ -69,7 +69,7 @@ addEventListener("pointerdown", () => (tabbing = false));
 addEventListener("keydown", (event) => {
   tabbing ||= event.key === "Tab";
   if (event.repeat && event.key === "Enter" && event.target === $("#toggle")) event.preventDefault();
-  if (event.key !== " " || event.target.matches("input:enabled:not([type=checkbox], [type=range])")) return;
+  if (event.key !== " " || event.target.matches("textarea, input:enabled:not([type=checkbox], [type=range])")) return;
   const pressing = tabbing && event.target !== $("#toggle") && event.target.matches("body, input, select, button, summary");
   if (!recording && (pressing || document.body.dataset.view !== "record")) return;
   event.preventDefault();
@@ -77,7 +77,7 @@ addEventListener("keydown", (event) => {
   if (!event.repeat) toggle();
 });
 addEventListener("keydown", (event) => {
-  const plain = !(event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input:enabled, select"));
+  const plain = !(event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input:enabled, textarea, select"));
   if (recording && plain && event.key.toLowerCase() === "m") send({ type: "mark" });
 });
 // Firefox presses a button when the key comes up, whatever became of it going down.

@@ -1,5 +1,5 @@
 // One trial: its labels, its span, whose it is, and whether it counts.
-import { $, day, fill, labelFields, make, moment, say, setField } from "./dom.js";
+import { $, changedTyped, day, fill, labelFields, make, moment, say, setField, showTyped } from "./dom.js";
 import { mayDropEvents, showEvents, showPicture } from "./events.js";
 import { trialRow, visitLink } from "./rows.js";
 import { address, get, send } from "./server.js";
@@ -44,6 +44,7 @@ export const trialView = {
       const label = now.labels[field.name] ?? "";
       if (!before || label !== (before.labels[field.name] ?? "")) setField(field, label);
     }
+    showTyped($("#remarks"), now.typed, before?.typed);
     trim.hidden = live || now.status === "empty";
     if (!trim.hidden && (!before || String([before.span_s, before.seconds]) !== String([now.span_s, now.seconds]) || ["recording", "saving"].includes(before.status))) showSpan();
     showPeople(now);
@@ -119,6 +120,10 @@ relabel.onsubmit = (event) => {
   event.preventDefault();
   const changed = fields.filter(({ name, value }) => value.trim() !== (trial.labels[name] ?? ""));
   amend({ labels: Object.fromEntries(changed.map(({ name, value }) => [name, value])) }, relabel);
+};
+$("#remarks").onsubmit = (event) => {
+  event.preventDefault();
+  amend({ typed: changedTyped(event.target, trial.typed) }, event.target);
 };
 $("#void").onclick = (event) => event.detail > 1 || amend({ void: !trial.void }, head);
 $("#process").onclick = () => send({ type: "process", trial: key }, head);

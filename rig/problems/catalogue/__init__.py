@@ -8,8 +8,11 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-Reader = Literal["terminal", "page"]
-"""A page is the console, a report, a sheet or a table: anything whose reader has no command line."""
+Reader = Literal["terminal", "page", "paper"]
+"""A page is the console, a report, a sheet or a table: anything whose reader has no command line.
+
+Paper is a patient's printed copy. Its reader knows none of the lab's files, and has no step to take.
+"""
 
 FILES = Path(__file__).parent
 
@@ -30,6 +33,8 @@ class Wording:
     """The step for a page, if its reader can't take the terminal's."""
     only_in: str = ""
     """In place of `page_step`, where a page offers no remedy: the command that does, as `rig replay`."""
+    paper: str | None = None
+    """For a patient's copy, if the fact names a file. It is empty for a note that only concerns the lab."""
     no_step: bool = False
     """There is nothing to do: the entry only informs, or is a part of another's sentence."""
     data: Sequence[str] = ()
@@ -42,6 +47,10 @@ class Wording:
 
     def template(self, reader: Reader) -> str:
         """The fact and then the step. A page shows in quotation marks what a terminal has in backticks."""
+        if reader == "paper":
+            # A step that is only a field hands on another problem, whose fact belongs to this one's.
+            cause = self.step if re.fullmatch(r"\{\w+\}", self.step) else ""
+            return f"{self.page_fact or self.fact} {cause}".strip() if self.paper is None else self.paper
         fact = (reader == "page" and self.page_fact) or self.fact
         space = "" if fact.endswith("\n") else " "
         whole = f"{fact}{space}{self.step_for(reader)}".strip(" ")

@@ -194,3 +194,27 @@ function curvesView(trial, times, onPick) {
   });
   return show;
 }
+
+// The same for an analysis's own plots against time, such as the height of a jump, which plots.js draws.
+function tracesView(times, onPick) {
+  const plots = [...document.querySelectorAll(".traces .plot")].filter((plot) => JSON.parse(plot.dataset.figure).layout.xaxis?.ticksuffix === " s");
+  const cursors = plots.map((plot) => plot.parentNode.appendChild(Object.assign(document.createElement("div"), { className: "cursor", hidden: true })));
+  let shown = 0;
+  function show(sample) {
+    shown = sample;
+    plots.forEach((plot, number) => {
+      const area = plot.querySelector(".nsewdrag")?.getBoundingClientRect(), cursor = cursors[number];
+      if (!area) return;
+      const [from, to] = plot.layout.xaxis.range, along = (times[sample] - from) / (to - from), box = plot.parentNode.getBoundingClientRect();
+      cursor.hidden = along < 0 || along > 1;
+      Object.assign(cursor.style, { left: `${area.left - box.left + along * area.width}px`, top: `${area.top - box.top}px`, height: `${area.height}px` });
+    });
+  }
+  plots.forEach(async (plot) => {
+    await plotlyReady;
+    plot.on("plotly_click", ({ points }) => onPick(points[0].x));
+    plot.on("plotly_afterplot", () => show(shown));
+    show(shown);
+  });
+  return show;
+}

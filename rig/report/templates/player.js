@@ -13,6 +13,7 @@ function sampleAt(seconds) {
 const views = [
   skeletonView(document.getElementById("skeleton"), trial.scene, document.getElementById("among")),
   curvesView(trial, times, (seconds) => show(sampleAt(seconds))),
+  tracesView(times, (seconds) => show(sampleAt(seconds))),
 ];
 let playing = null;
 // Each event belongs to the sample that is nearest to it.
@@ -73,6 +74,12 @@ addEventListener("resize", () => show(+slider.value));
 if (video) {
   const missing = () => ([video.hidden, document.getElementById("no-video").hidden] = [true, false]);
   video.onerror = missing;
+  video.ondblclick = () => video.requestFullscreen();
   if (video.error) missing();
 }
+// The player stays off the paper, which has only its pose, beside the curves.
+addEventListener("beforeprint", () => {
+  const [skeleton, pose] = ["skeleton", "pose"].map((id) => document.getElementById(id));
+  if (pose && skeleton.width) Object.assign(pose, { width: skeleton.width, height: skeleton.height }).getContext("2d").drawImage(skeleton, 0, 0);
+});
 show(trial.telling_sample);

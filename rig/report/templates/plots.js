@@ -32,12 +32,19 @@ plotlyReady.then(() => {
   }
 });
 
-// Plotly hears of no resize when a page is printed, so a plot is made to scale like a picture.
+// Plotly hears of no resize when a page is printed. So each plot is drawn again at the size that the stylesheet
+// gives it on paper, which keeps its letters readable, and then scales like a picture to the paper's exact width.
+const printedPlots = () => [...document.querySelectorAll(".js-plotly-plot")].filter((plot) => !plot.closest(".screen-only"));
 addEventListener("beforeprint", () => {
-  for (const svg of document.querySelectorAll(".plot .main-svg")) {
-    svg.setAttribute("viewBox", `0 0 ${svg.getAttribute("width")} ${svg.getAttribute("height")}`);
+  for (const plot of printedPlots()) {
+    const [width, height] = ["width", "height"].map((size) => parseFloat(getComputedStyle(plot).getPropertyValue(`--paper-${size}`)));
+    Plotly.relayout(plot, { width, height, "font.size": 10 });
+    for (const svg of plot.querySelectorAll(".main-svg")) svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
   }
 });
 addEventListener("afterprint", () => {
-  for (const svg of document.querySelectorAll(".plot .main-svg")) svg.removeAttribute("viewBox");
+  for (const plot of printedPlots()) {
+    for (const svg of plot.querySelectorAll(".main-svg")) svg.removeAttribute("viewBox");
+    Plotly.relayout(plot, { width: null, height: null, autosize: true, "font.size": null });
+  }
 });

@@ -101,7 +101,7 @@ def test_a_mended_trials_pages_dont_name_the_other_person_whom_its_folder_does(c
     printed = re.sub(r"<[^>]*>", " ", sheet)
     assert "S01" not in printed
     assert "2025-06-01_093100 is not on this sheet" in printed
-    assert "<h1>2025-06-01_093000</h1>" in (trial / "results/report.html").read_text(encoding="utf-8")
+    assert "Trial 2025-06-01_093000</span>" in (trial / "results/report.html").read_text(encoding="utf-8")
     assert row_of(clinic, trial.name)["folder"] == "2025-06-01_093000"
     assert archive_of(clinic).search("perez", by_subject=False, most=9)["found"] == 2
 

@@ -51,6 +51,9 @@ def test_a_person_is_chosen_a_label_mended_and_a_span_measured_and_the_recording
     page.locator("#relabel [name=effort]").select_option("passive")
     page.get_by_role("button", name="Save labels").tap()
     expect(page.locator("#history")).to_contain_text("subject: S10 → S01")
+    page.locator("#remarks").get_by_label("Comment").press_sequentially("No <b>cane</b>")
+    page.get_by_role("button", name="Save examiner and comment").tap()
+    expect(page.locator("#history")).to_contain_text("comment: none → No <b>cane</b>")
     page.get_by_label("Start, s").fill("0.8")
     page.get_by_label("End, s").fill("0.2")
     page.get_by_role("button", name="Measure this span").tap()
@@ -67,7 +70,12 @@ def test_a_person_is_chosen_a_label_mended_and_a_span_measured_and_the_recording
     points = pd.read_csv(trial / "results/points.csv")
     assert points.time_s.iloc[[0, -1]].tolist() == pytest.approx([0.2, 0.8], abs=0.04)
     assert points.left_hip_x.mean() == pytest.approx(x_m, abs=0.3)
-    assert read_summary(trial)["labels"] == {"subject": "S01", "movement": "squat", "effort": "passive"}
+    assert read_summary(trial)["labels"] == {
+        "subject": "S01",
+        "movement": "squat",
+        "effort": "passive",
+        "comment": "No <b>cane</b>",
+    }
     assert recorded_files(trial) == before
     process.terminate()
     assert process.wait(240) == 0

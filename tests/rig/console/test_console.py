@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import socket
 from urllib.parse import urlsplit
 
@@ -44,6 +45,7 @@ def test_a_technician_calibrates_records_and_prints_a_sheet(console, browser, tm
     page.evaluate("Object.defineProperty(document, 'hidden', { value: true })")
     page.get_by_text("Finish waving").evaluate_all("(buttons) => buttons[0]?.click()")
     expect(page.locator("#figures")).to_contain_text("Held-out error")
+    expect(page.locator("#figures > div").first).to_contain_text(re.compile(r"mm · limit [\d.]+ mmHow far"))
     expect(page.locator("#sizes")).to_contain_text("Squares of 120 mm")
     expect(page.locator("#made")).not_to_contain_text("unknown")
     expect(page.locator("#room")).to_be_visible()

@@ -72,7 +72,7 @@ def test_a_new_subject_or_a_void_needs_neither_the_recording_nor_the_consoles_mo
     process(trial, model="blazepose")
     assert (numbers(trial), status_of(trial)) == (before, "processed")
     page = (trial / "results/report.html").read_text(encoding="utf-8")
-    assert ("<dd>P2</dd>" in page, "marked as void" in page) == ("labels" in change, "void" in change)
+    assert ("<h1>P2 · " in page, "marked as void" in page) == ("labels" in change, "void" in change)
 
 
 @pytest.mark.long

@@ -330,7 +330,7 @@ def test_the_page_fits_a_phone_and_keeps_names_as_text(file, tmp_path, browser):
     rig.gait(result, tmp_path / "out", reference=tmp_path / "control", previous=tmp_path / "earlier")
     page = browser.new_page(viewport={"width": 390, "height": 844})
     page.goto((tmp_path / "out/gait.html").as_uri())
-    assert page.inner_text("h1") == "<b>P1</b>"
+    assert page.inner_text("h1") == "<b>P1</b> · Walk"
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert page.locator(".cycles figure").count() == 11 and page.locator(".floor .print").count() == 8
     page.set_viewport_size({"width": 1366, "height": 900})

@@ -66,7 +66,7 @@ def test_no_output_holds_the_earlier_name(replayed, trials, folder, subject, cal
     )
     spellings = [b"okafor", "okafor".encode("utf-32-le")]
     assert [name for name, content in written.items() if any(s in content.lower() for s in spellings)] == []
-    assert f"<h1>{called}</h1>".encode() in written["1/report.html"]
+    assert f"Trial {called}</span>".encode() in written["1/report.html"]
     assert b"marked as void" in written["2/report.html"]
 
 

@@ -114,6 +114,15 @@ def test_a_page_names_no_flag():
     assert [code for code, entry in entries().items() if FLAG.search(entry.template("page"))] == []
 
 
+def test_no_note_on_a_patients_copy_names_a_file_or_a_command():
+    """A note that fails this needs the key `paper`."""
+    printed = {code: entries()[code].template("paper") for _, made, code, _ in uses() if made == "Note"}
+    for code, template in printed.items():
+        assert not re.search(r"\.(c3d|csv|toml|json)\b|`|(?<![\w-])--[a-z]", template), code
+        assert not names_in(template) & {"file", "files", "path", "folder", "name", "warning"}, code
+    assert all(names_in(entry.paper or "") <= fields_of(entry) for entry in entries().values())
+
+
 def test_every_code_exists_and_is_given_exactly_the_fields_of_its_entry():
     wrong = []
     for place, _, code, given in uses():

@@ -59,7 +59,11 @@ def test_offline_in_chromium_one_slider_moves_curves_skeleton_and_video(result, 
     assert page.evaluate(skeleton) != standing
     page.wait_for_function("overlay.readyState > 1 && Math.abs(overlay.currentTime - 1) < 0.01")
     page.wait_for_function("document.querySelectorAll('.curve .js-line').length > 20")
-    assert (page.inner_text("h1"), page.evaluate("window.ran"), faults) == (NAME, None, [])
+    assert (page.inner_text("h1"), page.evaluate("window.ran"), faults) == (
+        f"{NAME} · Joint angles",
+        None,
+        [],
+    )
     assert all(url.startswith(("file:", "data:")) for url in requests)
 
 
@@ -130,3 +134,19 @@ def test_the_error_beside_a_range_is_that_of_its_less_sure_end(result):
     unsure = angles["knee_flexion_r"] | {"least_sd_deg": None, "greatest_sd_deg": 50.0}
     summary = result.summary | {"angles": angles | {"knee_flexion_r": unsure}}
     assert "± 98°" in trial_page(replace(result, summary=summary))
+
+
+def test_on_a_laptop_the_video_and_the_skeleton_stay_beside_every_curve(result, browser, tmp_path):
+    write_people([labelled(result, movement="squat")], tmp_path, {}, lambda _, path: write_video(path, 60))
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    page.goto((tmp_path / "report.html").as_uri(), timeout=120_000)
+    page.wait_for_function("overlay.readyState > 1")
+    curves = page.locator(".curve .plot")
+    for scrolled, curve in enumerate((curves.first, curves.last)):
+        if scrolled:
+            curve.evaluate("plot => scrollBy(0, plot.getBoundingClientRect().bottom - 700)")
+        end_px = page.locator(".controls").bounding_box()["y"]
+        for box in (
+            shown.bounding_box() for shown in (curve, page.locator("#overlay"), page.locator("#skeleton"))
+        ):
+            assert 0 <= box["y"] < box["y"] + box["height"] <= end_px
