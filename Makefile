@@ -37,7 +37,7 @@ wheel-newest wheel-lowest: .venv/dev
 ERRORS := $(if $(KIMORE),scoring) calibration_people timing real_cameras causes calibration_simulated gait running outcomes few_cameras people \
 	bodies filled_points zoom hip calibration_boards angles angle_errors bias opensim_models kinetics
 TIMES := calibration calibration_live capture_limits capture_throughput capture_clocks phones startup replay triangulation \
-	study waits mending
+	study tidy waits mending
 
 bench: .venv/peers
 	@$(MAKE) --no-print-directory --keep-going --jobs 1 $(TIMES:%=bench-%); times=$$?; \
