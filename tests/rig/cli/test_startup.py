@@ -13,3 +13,8 @@ def test_a_keypoint_replay_loads_none_of_the_slowest_libraries(tmp_path):
     code = f"import sys, rig; {replay}; print({slowest} & sys.modules.keys())"
     command = [sys.executable, "-c", code, write_trial(tmp_path / "trial"), tmp_path / "results"]
     assert subprocess.check_output(command, text=True).strip() == "set()"
+
+
+def test_a_calibration_from_a_board_does_not_wait_for_pandas():
+    code = "import sys, rig.cli.calibrate_runs; print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
