@@ -156,7 +156,7 @@ function curvesView(trial, times, onPick) {
       ];
     });
     // At least 20° tall, so that a joint at rest looks at rest, and with room for the ends' words.
-    const pad = Math.max(0.1 * (high - low), (20 - high + low) / 2);
+    const pad = Math.max(0.16 * (high - low), (20 - high + low) / 2);
     return Plotly.react(plot, traces, {
       ...layout, ...endLevels(series),
       yaxis: { range: low <= high ? [low - pad, high + pad] : [0, 20], ticksuffix: "°", fixedrange: true, automargin: false },
