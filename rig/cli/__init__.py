@@ -74,8 +74,6 @@ def main() -> None:
     # Our matrices are small, and BLAS threads spin while they wait for each other: on a busy machine a
     # background replay could take minutes, and starve the recording. Set before NumPy loads, and inherited.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Arrow's own allocator would keep the memory of a table that has been read, where NumPy can't reuse it.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # The libraries make half a million objects that never die. Searching them for garbage, as they load and
     # again at exit, took a fifth of a short replay.
     gc.set_threshold(*gc.get_threshold()[:2], 100)
