@@ -10,6 +10,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 
 from rig.model.motion import Keypoints, Picture
 from rig.privacy.heads import Heads, heads_of
-from triangulate import Bools, Floats
+from triangulate import Bools, Floats, Ints
 
 GREY = (128, 128, 128)
 
@@ -65,6 +66,16 @@ class FollowedPeople:
         time_s = self.view.time_s
         first, last = np.searchsorted(time_s, time_s[frame] + np.array([-within_s, within_s]))
         return self.heads.discs_px[self._rows(min(first, frame), max(last, frame + 1))]
+
+    def samples(self, count: int) -> Ints:
+        """This many frames from all over the video, and any between two of them that has more people.
+
+        A bystander who keeps still may be found for only a moment, and that must be among the samples.
+        """
+        people = np.bincount(self.view.frame, minlength=len(self.view.time_s))
+        even = np.unique(np.linspace(0, len(people) - 1, count).round().astype(int))
+        fullest = [(a + int(people[a:b].argmax()), max(people[a], people[b])) for a, b in pairwise(even)]
+        return np.unique([*even, *(frame for frame, usual in fullest if people[frame] > usual)])
 
     def in_cells(self, pixels: Floats) -> Floats:
         return np.asarray(pixels * (self.grid[0] / self.size[0]))

@@ -64,4 +64,4 @@ def _afresh(finding: StoredProblem, names: Mapping[str, str], codes: Codebook) -
 
 
 def _is_figure(text: str) -> bool:
-    return text.replace(".", "", 1).isdecimal()
+    return text.removesuffix("%").replace(".", "", 1).isdecimal()

@@ -19,6 +19,8 @@ from rig.store.measured import archive_bytes
 from rig.store.videos import TrialVideos
 
 VERSION = 1
+KIND = "export"
+"""What the manifest of a whole export calls it."""
 FILE_NAME = "export.toml"
 CALIBRATION, SKELETON, STANDING, BIAS = "calibration.toml", "skeleton.toml", "standing", "bias.toml"
 """Each of these is used if it lies in the trial's folder, as is the archive of signals."""

@@ -23,10 +23,10 @@ from rig.problems import Problem
 from rig.progress import Progress, silent
 from rig.report.contact_sheet import CONTACT_SHEET
 from rig.store.export_key import DEFAULT_KEY, add_codes, open_key
+from rig.store.exported import KIND
 from rig.store.staging import our_files, staged_folder
 from rig.store.weights import COLOURED_JOINTS, PUBLISHED, find_weights
 
-_KIND = "export"
 _LIST = "trials.csv"
 _COLUMNS = (
     "folder",
@@ -111,7 +111,7 @@ def export_folder(
     exporter = TrialExporter(codes, options, head_finder if videos else None, progress)
     errors: dict[Path, Exception] = {}
     places, rows = _places(sources, codes, errors), {}
-    with staged_folder(out, _KIND) as stage:
+    with staged_folder(out, KIND) as stage:
         # In the order of the codes, so that not even the disk's own order tells which was recorded first.
         for done, (place, source) in enumerate(sorted(places.items())):
             progress("Trials", done, len(places))
@@ -147,12 +147,12 @@ def _model_name(options: ReplayOptions) -> str | None:
 def _check_places(paths: Sequence[Path], out: Path, key: Path) -> None:
     if not paths:
         raise InputError("nothing_to_export", path=Path.cwd())
-    if key.is_relative_to(out) or any(our_files(folder, _KIND) for folder in key.parents):
+    if key.is_relative_to(out) or any(our_files(folder, KIND) for folder in key.parents):
         raise InputError("key_inside_export", key=key)
     if inside := next((path for path in paths if path.resolve().is_relative_to(out)), None):
         raise InputError("input_inside_out", path=inside, out=out)
     # Other folders keep what a user has put among our files. Here it would leave the lab unseen.
-    if ours := our_files(out, _KIND):
+    if ours := our_files(out, KIND):
         files = (path for path in sorted(out.rglob("*")) if path.is_symlink() or not path.is_dir())
         if foreign := next((path for path in files if path.relative_to(out).as_posix() not in ours), None):
             raise InputError("export_has_other_files", out=out, path=foreign)

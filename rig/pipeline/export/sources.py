@@ -10,10 +10,12 @@ from rig.errors import InputError
 from rig.formats.hashes import file_hash
 from rig.model.visit import Visit, VisitTrial
 from rig.problems import Problem
+from rig.store.exported import KIND
 from rig.store.hashes import input_hashes
 from rig.store.point_studies import find_point_files
 from rig.store.results import read_summary, result_folders
 from rig.store.sheets import read_sheet
+from rig.store.staging import our_files
 from rig.store.studies import find_study
 from rig.store.trials import TrialFiles, only_trial, trial_of
 from rig.store.visits import Found, find
@@ -82,7 +84,12 @@ def _under(path: Path) -> list[ToExport]:
         # Cards hold the take of the board among the trials, and a study leaves it out.
         counted = {trial.path for trial in find_study([path])[1]}
         found = [each for each in found if each.left_out or each.path in counted]
-    return list(map(_to_export, found))
+    return [_to_export(each) for each in found if not _in_an_export(each.path, path)]
+
+
+def _in_an_export(path: Path, named: Path) -> bool:
+    """An earlier export that lies in a study is no part of that study."""
+    return any(our_files(folder, KIND) for folder in path.parents if named in folder.parents)
 
 
 def _point_files(folder: Path) -> Iterator[Path]:

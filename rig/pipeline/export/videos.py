@@ -78,7 +78,7 @@ def _cover_for(video: Recording, view: Keypoints, model: PoseModel | None) -> He
     if abs(len(view.time_s) - len(video)) > _SPARE_FRAMES:
         view = view.rows(slice(0))
     people = FollowedPeople(replace(view.rows(view.frame < len(video)), time_s=video.time_s), video.size)
-    sampled = np.unique(np.linspace(0, len(video) - 1, _SAMPLES).round().astype(int))
+    sampled = people.samples(_SAMPLES)
     searches = _FEWEST_SEARCHES + int(np.ptp(video.time_s) / _SEARCH_EVERY_S)
     searched = sampled[np.linspace(0, len(sampled) - 1, searches).round().astype(int)]
     tilt_rad, samples, found_px = lean_rad(view.pixels, view.skeleton.joints), {}, {}

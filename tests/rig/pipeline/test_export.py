@@ -235,6 +235,13 @@ def test_earlier_releases_results_keep_their_angles(release, tmp_path):
     assert leaks(done.folder, ("2026-0", '"P01"', ">P01", "pytest-of")) == set()
 
 
+def test_an_export_that_lies_in_a_study_is_not_exported_with_it(tmp_path):
+    shutil.copytree(RELEASED / "0.2.0/results/one-camera", tmp_path / "study/a")
+    for out in ("study/first", "second"):
+        done = rig.export(tmp_path / "study", tmp_path / out, key=tmp_path / "key.json")
+        assert list(done.trials) == [tmp_path / "study/a"]
+
+
 def test_a_c3d_loses_its_header_its_prefixes_and_its_channels_descriptions(tmp_path):
     trial, lab = simulated("person", 1.0, offset_s=-UNIX_S), tmp_path / NAME
     lab.mkdir()

@@ -30,7 +30,7 @@ def covered(pictures, pixels, found_px=None):
     seen = np.isfinite(pixels).any(axis=(1, 2))
     view = Keypoints(SKELETON, np.arange(FRAMES) / 30, np.flatnonzero(seen), pixels[seen])
     people = FollowedPeople(view, SIZE)
-    samples = {frame: coarse(pictures[frame], people.grid) for frame in range(0, FRAMES, 2)}
+    samples = {frame: coarse(pictures[frame], people.grid) for frame in people.samples(10)}
     cover = HeadCover(people, samples, found_px or {})
     return np.array([cover.covered(frame, picture) for frame, picture in enumerate(pictures)])
 
@@ -48,8 +48,8 @@ def test_a_followed_persons_head_is_covered_and_their_legs_and_the_room_are_not(
 
 @pytest.mark.parametrize(
     "lost",
-    [np.s_[10:22], np.s_[:, :1], np.s_[5:, :5], np.s_[1:]],
-    ids=["for some frames", "the face", "all but the legs", "after one frame"],
+    [np.s_[10:22], np.s_[:, :1], np.s_[5:, :5], np.arange(FRAMES) != 11],
+    ids=["for some frames", "the face", "all but the legs", "in all frames but one"],
 )
 @pytest.mark.parametrize("path", [WALKER, WALKER[[0] * FRAMES]], ids=["walking", "standing"])
 def test_more_is_covered_where_the_keypoints_are_lost(lost, path):
@@ -72,14 +72,14 @@ def test_someone_whom_nothing_detects_is_covered_while_they_lean_half_into_view(
 def test_a_still_bystander_who_is_found_once_is_covered_throughout():
     pictures, pixels = [drawn(place, (400, 150)) for place in WALKER], POSE + WALKER[:, None]
     assert head_shows(covered(pictures, pixels))
-    assert not head_shows(covered(pictures, pixels, {14: np.array([[400.0, 62, 24]])}))
+    assert not head_shows(covered(pictures, pixels, {13: np.array([[400.0, 62, 24]])}))
 
 
-def test_a_change_of_exposure_is_not_taken_for_movement():
-    before = np.array(
-        [drawn(place) * (0.7 if frame > 20 else 1) for frame, place in enumerate(WALKER)], np.uint8
-    )
-    assert (covered(before, POSE + WALKER[:, None]) != before).any(axis=-1).mean() < 0.03
+def test_a_change_of_exposure_leaves_the_rest_of_the_room_in_sight():
+    before = np.array([drawn(place) for place in WALKER])
+    before[21:] //= 2
+    after = covered(before, POSE + WALKER[:, None])
+    assert (after[:, :, 320:] == before[:, :, 320:]).all()
 
 
 def test_with_nobody_placed_everything_is_covered():
