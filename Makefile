@@ -37,7 +37,7 @@ wheel-newest wheel-lowest: .venv/dev
 ERRORS := $(if $(KIMORE),scoring) calibration_people timing real_cameras causes calibration_simulated gait running outcomes few_cameras people \
 	bodies filled_points zoom hip calibration_boards angles angle_errors bias opensim_models kinetics
 TIMES := calibration calibration_live capture_limits capture_throughput capture_clocks phones startup replay triangulation \
-	study tidy waits mending
+	study tidy waits mending export
 
 bench: .venv/peers
 	@$(MAKE) --no-print-directory --keep-going --jobs 1 $(TIMES:%=bench-%); times=$$?; \
@@ -48,6 +48,8 @@ bench-bias: FOLDER = "$(LBMC)"
 bench-angle_errors: FOLDER = $(if $(LBMC),"$(LBMC)")
 $(ERRORS:%=bench-%): export OPENBLAS_NUM_THREADS = 1
 $(ERRORS:%=bench-%): export OMP_NUM_THREADS = 1
+bench-export: .venv/faces/installed
+bench-export: export FACES_PYTHON = $(CURDIR)/.venv/faces/bin/python
 bench-%: export CALISCOPE_PYTHON = $(CURDIR)/.venv/caliscope/bin/python
 bench-%: export POSE2SIM_PYTHON = $(CURDIR)/.venv/pose2sim/bin/python
 bench-%: .venv/peers
@@ -81,4 +83,9 @@ bench-%: .venv/peers
 	$(BIN)/pip install --quiet --no-deps anipose
 	$(PYTHON) -m venv .venv/caliscope && .venv/caliscope/bin/pip install --quiet caliscope
 	$(PYTHON) -m venv .venv/pose2sim && .venv/pose2sim/bin/pip install --quiet pose2sim==0.10.49
+	touch $@
+
+# This release of MediaPipe has its face detector in the wheel. It needs Python 3.12 or older.
+.venv/faces/installed:
+	$(PYTHON) -m venv .venv/faces && .venv/faces/bin/pip install --quiet mediapipe==0.10.21
 	touch $@
