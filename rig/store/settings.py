@@ -1,5 +1,6 @@
 """`rig.toml`: a lab's standing choices, which flags override. docs/reference/settings.md describes each."""
 
+import logging
 import re
 from os.path import expanduser
 from pathlib import Path
@@ -15,7 +16,10 @@ from capture.toml_files import read_toml
 from rig.errors import InputError
 from rig.model.bias import NONE
 from rig.model.clinic import Clinic
+from rig.problems import Problem
 from rig.store.letterhead import read_logo
+
+log = logging.getLogger(__name__)
 
 VERSION = 1
 FILE_NAME = "rig.toml"
@@ -109,10 +113,13 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def letterhead(self) -> Clinic | None:
         """For the head of each page that a patient may be given. This reads the logo's file."""
-        name, address, logo = self.clinic.name.strip(), self.clinic.address.strip(), self.clinic.logo
-        return (
-            Clinic(name, address, read_logo(Path(logo)) if logo else "") if name or address or logo else None
-        )
+        name, address, logo = self.clinic.name.strip(), self.clinic.address.strip(), ""
+        try:
+            logo = read_logo(Path(self.clinic.logo)) if self.clinic.logo else ""
+        except InputError as error:
+            # A logo is no reason to hold up a recording or its results.
+            log.warning(Problem.of(error))
+        return Clinic(name, address, logo) if name or address or logo else None
 
 
 def load_settings(folder: Path = Path()) -> Settings:
@@ -133,8 +140,6 @@ def load_settings(folder: Path = Path()) -> Settings:
         settings = replace(settings, bias=str(folder / expanduser(settings.bias)))  # noqa: PTH111
     if logo := settings.clinic.logo:
         logo = str(folder / expanduser(logo))  # noqa: PTH111
-        # A fault shows now, and not once a patient's trial is waiting for its page.
-        read_logo(Path(logo))
         settings = replace(settings, clinic=replace(settings.clinic, logo=logo))
     if settings.calibration is None:
         return settings

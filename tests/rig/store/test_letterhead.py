@@ -1,4 +1,5 @@
 import json
+import logging
 import shutil
 from base64 import b64encode
 from pathlib import Path
@@ -9,7 +10,6 @@ import pytest
 from typer.testing import CliRunner
 
 from rig.cli import app
-from rig.errors import InputError
 from rig.store.fingerprint import changes_since
 from rig.store.letterhead import MOST_LOGO_BYTES
 from rig.store.settings import load_settings
@@ -42,10 +42,11 @@ def test_a_logo_is_embedded_as_what_it_is_whatever_its_name(tmp_path):
     ],
     ids=["missing", "empty", "cut", "svg", "large"],
 )
-def test_an_unfit_logo_is_refused_as_the_settings_are_read(tmp_path, content, code):
-    with pytest.raises(InputError) as refusal:
-        load_settings(with_logo(tmp_path, content))
-    assert refusal.value.problem.code == code
+def test_an_unfit_logo_is_named_and_holds_nothing_up(tmp_path, monkeypatch, caplog, content, code):
+    monkeypatch.setattr(logging.getLogger("rig"), "propagate", True)
+    clinic = load_settings(with_logo(tmp_path, content)).letterhead()
+    assert (clinic.name, clinic.logo) == ("Mill Lane", "")
+    assert caplog.records[-1].msg.code == code
 
 
 def run(*words):
