@@ -39,6 +39,7 @@ LIMBS = {
 class Outcome(StrEnum):
     """How the timing of a trial can end. Each kind of failure has a column of its own."""
 
+    EXACT = "Exact"
     RIGHT = "Within a frame"
     ASKS = "Asks for the offset"
     WRONG = "Wrong by 1 to 4 frames"
@@ -173,6 +174,8 @@ def outcome(cameras, views, late):
         return Outcome.FALSE_FAULT
     frames = np.array([clock.offset_s for clock in clocks.values()]) / np.diff(views[0].time_s).mean()
     off = np.abs(frames - starts).max().round(2)
+    if not off:
+        return Outcome.EXACT
     return Outcome.RIGHT if off <= 1 else Outcome.WRONG if off <= 4 else Outcome.FAR_WRONG
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.realistic import detector_faults, motions
-from benchmarks.timing import RATE_HZ, angles_deg, one_limb, outcome, recorded, session, short_trial
+from benchmarks.timing import RATE_HZ, Outcome, angles_deg, one_limb, outcome, recorded, session, short_trial
 from rig.errors import InputError
 from rig.simulate.rigs import surround
 from rig.sync.synchronise import synchronise
@@ -94,11 +94,11 @@ def test_frames_dropped_while_nobody_moves_are_found_and_the_still_spell_is_kept
 def test_one_limb_is_enough_to_time_recordings_of_one_length_or_else_it_asks(faults, limb):
     trials = [short_trial(one_limb(limb, 5), 2, faults, seed) for seed in range(8)]
     sound, late = ([outcome(*trial, frames) for trial in trials] for frames in (0, 12))
-    assert set(sound) <= {"exact", "asks"}
-    assert set(late) <= {"exact", "within 1", "within 2", "within 4", "asks"}
-    assert sound.count("asks") <= 1
+    assert set(sound) <= {Outcome.EXACT, Outcome.ASKS}
+    assert set(late) <= {Outcome.EXACT, Outcome.RIGHT, Outcome.WRONG, Outcome.ASKS}
+    assert sound.count(Outcome.ASKS) <= 1
     # A foot that is kicked towards the cameras moves mostly along their epipolar lines.
-    assert late.count("asks") <= (7 if "seated" in limb else 3)
+    assert late.count(Outcome.ASKS) <= (7 if "seated" in limb else 3)
 
 
 def test_a_rate_that_is_far_off_is_asked_about_and_not_made_a_staircase(take):
