@@ -1,4 +1,4 @@
-"""Draws report.png, which is the ranges and curves of the squat's report from `rig demo`. It needs Chromium.
+"""Draws report.png, which is the skeleton and curves of the squat's report from `rig demo`. It needs Chromium.
 
 rig demo && python docs/images/draw_report.py rig-demo
 """
@@ -20,5 +20,5 @@ with sync_playwright() as playwright:
     page.wait_for_selector(".js-plotly-plot .main-svg")
     top = page.locator("h2").first.bounding_box()["y"] - MARGIN_PX
     plot = page.locator(".js-plotly-plot").first.bounding_box()
-    clip = {"x": 0, "y": top, "width": WIDTH_PX, "height": plot["y"] + plot["height"] - top}
+    clip = {"x": 0, "y": top, "width": WIDTH_PX, "height": plot["y"] + plot["height"] + MARGIN_PX - top}
     page.screenshot(path=Path(__file__).with_name("report.png"), clip=clip)
