@@ -1,4 +1,4 @@
-"""Draws report.png, which is the skeleton and curves of the squat's report from `rig demo`. It needs Chromium.
+"""Draws report.png: the skeleton and curves of the squat's report from `rig demo`. It needs Chromium.
 
 rig demo && python docs/images/draw_report.py rig-demo
 """
