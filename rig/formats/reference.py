@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,10 @@ from rig.errors import InputError
 from rig.formats.c3d import read_c3d_angles
 from rig.formats.mot import read_mot
 from rig.formats.series_csv import read_series
-from rig.formats.tables import key, numbers
+from rig.formats.tables import key, numbers, rows_in
 from rig.limits import check_fps, check_times
 from rig.model.angles import by_column
+from rig.model.bias import MARK
 from rig.problems import Problem
 from rig.signal.vectors import atan2_deg, wrapped_deg
 from triangulate import Floats
@@ -46,6 +48,10 @@ _PLUG_IN_GAIT = {
     "Shoulder": ("shoulder_flexion", "shoulder_abduction", "shoulder_rotation"),
     "Elbow": ("elbow_flexion",),
 }
+_CORRECTION = re.compile(rf"(?:{MARK}|Degrees taken off by )([\w-]+)")
+"""How our `angles.csv` and `angles.mot` name a lab's correction."""
+_HEADER_ROWS = 50
+"""A table's header, and whatever stands above it, lies within so many rows."""
 
 
 def read_angles(
@@ -78,6 +84,12 @@ def read_angles(
     turned = ", ".join(name for name, (_, sign) in names.items() if sign < 0)
     notes += [Problem("angles_negated", name=path.name, columns=turned)] if turned else []
     return pd.DataFrame(angles), notes
+
+
+def correction_named_in(path: Path) -> str:
+    """The lab's correction that a table of angles has had, wherever it was copied to; empty for none."""
+    cells = (cell for _, row in islice(rows_in(path), _HEADER_ROWS) for cell in row)
+    return next((found[1] for cell in cells if (found := _CORRECTION.search(cell))), "")
 
 
 def _our_names(names: Sequence[str], path: Path) -> dict[str, tuple[str, float]]:

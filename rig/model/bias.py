@@ -19,6 +19,8 @@ INPUT = "bias"
 """The name of the file's hash among a result's inputs."""
 COLUMN = "lab_correction"
 """The column in which a table names the correction that its row has had."""
+MARK = "corrected_by_"
+"""With the correction's name, the last column of a table that must stay all numbers, such as `angles.csv`."""
 
 _Degrees = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Span = tuple[_Degrees, _Degrees]
@@ -131,6 +133,11 @@ def bias_taken_deg(summary: Mapping[str, Any], column: str) -> float:
     """What was taken off a column's readings. Adding it gives the raw angle."""
     corrected = summary["bias"]["angles"] if "bias" in summary else {}
     return float(corrected[column]["bias_deg"]) if column in corrected else 0.0
+
+
+def bias_mark(summary: Mapping[str, Any], cell: float | None) -> dict[str, float | None]:
+    """As `bias_column`, for a table of numbers. The name is in the heading, and every row holds `cell`."""
+    return {MARK + name: cell} if (name := bias_name(summary)) else {}
 
 
 def bias_column(summary: Mapping[str, Any]) -> dict[str, str]:

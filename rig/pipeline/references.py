@@ -10,7 +10,7 @@ from rig.anatomy import EVERY_ANGLE
 from rig.errors import InputError
 from rig.formats.hashes import file_hash
 from rig.formats.point_files import read_points
-from rig.formats.reference import read_angles
+from rig.formats.reference import correction_named_in, read_angles
 from rig.kinematics.measure import measure_points
 from rig.model.angles import by_column
 from rig.model.bias import bias_name
@@ -18,7 +18,6 @@ from rig.model.motion import Points
 from rig.model.result import Provenance
 from rig.problems import Problem
 from rig.store.current import read_current, shown_path
-from rig.store.fingerprint import stored_summary
 from rig.store.migrations import current_columns
 
 
@@ -56,6 +55,5 @@ def read_measurements(path: Path, zero_times: bool, fps: float | None, is_refere
         angles = angles.assign(time_s=angles["time_s"] - start_s)
     elif start_s != 0:
         notes.append(Problem("starts_later", name=name, start_s=start_s))
-    # Our own tables of angles don't say that they are corrected, but the summary beside them does.
-    ours = path.stem == "angles" and stored_summary(path.parent)
-    return Measurements(angles, by_column(definitions), points, notes, measured, bias_name(ours or {}))
+    bias = "" if points else correction_named_in(path)
+    return Measurements(angles, by_column(definitions), points, notes, measured, bias)

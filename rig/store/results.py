@@ -24,6 +24,7 @@ from rig.formats.series_csv import points_of, write_series
 from rig.formats.tables import LARGEST_NUMBER, write_csv
 from rig.formats.trc import write_trc
 from rig.model.angles import Angles, by_column
+from rig.model.bias import bias_mark
 from rig.model.clinic import Clinic
 from rig.model.events import Event, footfalls
 from rig.model.motion import PicturePoints, Points, Series
@@ -88,9 +89,12 @@ def person_folders(out: Path, people: int) -> list[Path]:
 
 
 def _write_files(result: Result, folder: Path, overlay: str | None, clinic: Clinic | None = None) -> None:
-    write_series(folder / "angles.csv", result.angles, decimals=3)
-    write_series(folder / "angles_sd.csv", result.angles_sd, decimals=3)
-    result.refusals.to_csv(folder / "refusals.csv", index=False, float_format="%.6f", lineterminator="\n")
+    mark = bias_mark(result.summary, 1.0)
+    write_series(folder / "angles.csv", result.angles.assign(**mark), decimals=3)
+    write_series(folder / "angles_sd.csv", result.angles_sd.assign(**mark), decimals=3)
+    # It has the columns of the angles, with a reason only where their cell is empty.
+    refusals = result.refusals.assign(**bias_mark(result.summary, None))
+    refusals.to_csv(folder / "refusals.csv", index=False, float_format="%.6f", lineterminator="\n")
     for name, decimals in _DERIVED.items():
         if (table := getattr(result, name)) is not None:
             write_series(folder / f"{name}.csv", table, decimals)

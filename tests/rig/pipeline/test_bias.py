@@ -117,6 +117,18 @@ def test_corrected_results_give_the_same_correction_again_and_are_not_pooled_wit
     assert refused(compare, lab / "raw", lab / "corrected/angles.csv") == "corrected_differently"
 
 
+def test_a_copy_of_the_corrected_angles_says_so_and_is_still_all_numbers(lab, tmp_path):
+    name = read_bias(lab / "bias.toml").name
+    tables = {f: pd.read_csv(lab / f"corrected/{f}.csv") for f in ("angles", "angles_sd", "refusals")}
+    for table in tables.values():
+        assert list(table) == [*pd.read_csv(lab / "raw/angles.csv"), f"corrected_by_{name}"]
+    assert tables["angles"].astype(float).isna().equals(tables["refusals"].notna().assign(time_s=False))
+    tables["angles"].to_excel(tmp_path / "mine.xlsx", index=False)
+    for copy in (tmp_path / "mine.xlsx", shutil.copy(lab / "corrected/angles.mot", tmp_path / "mine.mot")):
+        assert compare(copy, lab / "markers/s0.csv").summary["lab_correction"] == name
+        assert refused(compare, lab / "raw", copy) == "corrected_differently"
+
+
 def test_a_reference_that_counts_the_other_way_is_no_bias(lab, tmp_path):
     for number in range(6):
         # Turned about its own mean, so that the difference is small enough to pass for a bias.
