@@ -35,7 +35,7 @@ _MOST_GAPS = 5
 def labels_from(source: str | Path, root: Path, trials: Mapping[Path, str]) -> dict[Path, Labels]:
     """`trials` has the name in the study of each trial under `root`. Any that gets no label is named."""
     is_pattern = "{" in str(source) and not Path(source).is_file()
-    found = _by_pattern(str(source), trials) if is_pattern else _by_table(Path(source), root, trials)
+    found = _by_pattern(str(source), root, trials) if is_pattern else _by_table(Path(source), root, trials)
     if unlabelled := [name for path, name in trials.items() if path not in found]:
         shown, more = unlabelled[:_MOST_NAMED], len(unlabelled[_MOST_NAMED:])
         if not found:
@@ -64,7 +64,7 @@ def _parts(path: Path) -> tuple[str, ...]:
     return tuple(normalize("NFC", part.encode(errors="replace").decode()) for part in parts)
 
 
-def _by_pattern(pattern: str, trials: Mapping[Path, str]) -> dict[Path, Labels]:
+def _by_pattern(pattern: str, root: Path, trials: Mapping[Path, str]) -> dict[Path, Labels]:
     """The pattern is matched with the end of each path, folder by folder."""
     folders = [
         [token for token in re.split(r"(\{[^{}]*\}|\*)", folder) if token]
@@ -81,7 +81,10 @@ def _by_pattern(pattern: str, trials: Mapping[Path, str]) -> dict[Path, Labels]:
                 for match in matches
                 for label, text in (match or {}).items()
             }
-    return found
+    # Beside `trials/P01/walk`, a stray `trials/standing` is not of a subject called `trials`.
+    outermost = min(place for place, tokens in enumerate(folders) if "{" in "".join(tokens))
+    least_parts = len(_parts(root)) + len(folders) - outermost
+    return {path: labels for path, labels in found.items() if len(_parts(path)) >= least_parts} or found
 
 
 def _is_gap(token: str) -> bool:

@@ -97,3 +97,12 @@ def test_a_label_that_was_corrected_on_the_trial_is_not_undone(tmp_path, caplog)
     amend(tmp_path, {"subject": "P9"})
     assert without_amended({"subject": "P1", "movement": "walk"}, tmp_path, "t") == {"movement": "walk"}
     assert "P9" in caplog.text
+
+
+def test_the_studys_own_folder_is_a_subject_only_if_it_is_one_persons(tmp_path, caplog):
+    root = tmp_path / "trials"
+    trials = {root / name: name for name in ("P01/walk", "standing")}
+    expected = {root / "P01/walk": {"subject": "P01", "movement": "walk"}}
+    assert labels_from("{subject}/{movement}", root, trials) == expected
+    assert "standing" in caplog.text
+    assert labels_from("{subject}/{movement}", root / "P01", {root / "P01/walk": "walk"}) == expected
