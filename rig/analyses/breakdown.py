@@ -40,6 +40,8 @@ class Scalar:
     side: str = ""
     """Empty for the side of its cycle."""
     left_out: str = ""
+    reading_of: str = ""
+    """The angle that a `figure` is a reading of, if it is one. A lab's correction of that angle is in it."""
 
 
 @dataclass(frozen=True, eq=False)

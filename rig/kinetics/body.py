@@ -127,6 +127,11 @@ class Body:
         return dict(zip(SIDES, speeds, strict=True))
 
 
+def force_cutoff_hz(smoothed_hz: float) -> float:
+    """For points that were smoothed at this cut-off, or at 0 if they were not."""
+    return max(smoothed_hz, LOWEST_FORCE_CUTOFF_HZ)
+
+
 def body_of(points: Points, up: Floats) -> Body | None:
     """None unless the points show a person's legs for a few frames."""
     if not ({"left_hip", "right_hip"} <= set(points.joints) and len(points.time_s) > 4):
@@ -138,7 +143,7 @@ def body_of(points: Points, up: Floats) -> Body | None:
         return bridge(values, points.time_s, time_s, max(_LONGEST_BRIDGED_S, 1.5 / rate_hz))
 
     smoothed_hz = points.views.cutoff_hz if points.views else 0.0
-    cutoff_hz = max(smoothed_hz, LOWEST_FORCE_CUTOFF_HZ)
+    cutoff_hz = force_cutoff_hz(smoothed_hz)
     pose = {f"{side}_{part}": np.full((len(time_s), 3), np.nan) for side in SIDES for part in _PARTS}
     for name in pose.keys() & points.joints:
         track_m = evenly(points.xyz_m[:, points.joints.index(name)]) @ turn.T

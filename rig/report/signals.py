@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rig.analyses.gait.kinetics import muscles_of
+from rig.anatomy.muscles import muscles_of
 from rig.kinetics.plates import CONTACT_N
 from rig.model.kinetics import MOMENTS, POWERS, Curves, Kinetics
 from rig.model.motion import Points

@@ -14,7 +14,7 @@ from rig.analyses.movements import end_names, starts_high, task_of, tested
 from rig.errors import InputError
 from rig.model.angles import Angle
 from rig.model.summary import Summary, angles_of
-from rig.studies.labels import FACTORS, folded
+from rig.studies.labels import FACTORS, folded, is_alone
 from rig.studies.procedure import Procedure
 from rig.studies.rows import PERCENTS
 from triangulate import Floats
@@ -61,14 +61,9 @@ class Member:
     means: Mapping[Variable, Floats]
     """Over the cycles that count: a value for each percent, or a single one."""
 
-    @property
-    def is_alone(self) -> bool:
-        """Where several people were measured, the trial's label does not say which one is its subject."""
-        return bool(self.summary["settings"].get("people", 1) == 1)
-
     @cached_property
     def subject(self) -> str:
-        return folded(self.summary["labels"].get("subject", "")) if self.is_alone else ""
+        return folded(self.summary["labels"].get("subject", "")) if is_alone(self.summary) else ""
 
     @cached_property
     def task(self) -> Task:

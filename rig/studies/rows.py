@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rig.analyses.breakdown import END_NOT_SEEN, Breakdown, Cycle, Scalar
+from rig.anatomy.muscles import muscles_of
 from rig.model.angles import SIDES, by_column
 from rig.model.bias import bias_taken_deg
 from rig.model.reasons import Reason, Reasons
@@ -41,6 +42,8 @@ class RowRun:
     cycle: int = 0
     """Counted from 1."""
     left_out: str = ""
+    reading_of: str = ""
+    """The angle that a figure is a reading of, if it is one."""
     bias_deg: float = 0.0
     """What the lab's correction took off each value."""
 
@@ -59,10 +62,10 @@ def row_runs(result: Result, breakdowns: Sequence[Breakdown]) -> Iterator[RowRun
         for column, side in angle.sides.items()
     }
     for run in _runs(result, breakdowns):
+        name = run.variable if run.measure in ("angle", "least", "greatest") else run.reading_of
         # In a stride, an angle of the trunk has the stride's side.
-        bias_deg = taken_deg.get((run.variable, run.side)) or taken_deg.get((run.variable, ""))
-        is_reading = run.measure in ("angle", "least", "greatest")
-        yield replace(run, bias_deg=bias_deg) if bias_deg and is_reading else run
+        bias_deg = taken_deg.get((name, run.side)) or taken_deg.get((name, ""))
+        yield replace(run, bias_deg=bias_deg) if bias_deg else run
 
 
 def _runs(result: Result, breakdowns: Sequence[Breakdown]) -> Iterator[RowRun]:
@@ -85,7 +88,8 @@ def _of(run: RowRun, cycle: Cycle, number: int) -> RowRun:
 def _outcome(figure: Scalar, time_s: float | None = None) -> RowRun:
     numbers = np.array([[time_s], [figure.value], [figure.sd]], dtype=float)
     names = figure.measure, figure.variable, figure.side, figure.unit
-    return RowRun("outcome", *names, numbers[0], numbers[1], numbers[2], left_out=figure.left_out)
+    run = RowRun("outcome", *names, numbers[0], numbers[1], numbers[2])
+    return replace(run, left_out=figure.left_out, reading_of=figure.reading_of)
 
 
 def _ranges(result: Result) -> Iterator[RowRun]:
@@ -127,8 +131,9 @@ def _curves(result: Result) -> Iterator[RowRun]:
                 yield RowRun("curve", measure, name, SIDES[side], unit, time_s, values, sd)
     if stream := kinetics.envelopes:
         envelopes = resample(stream.values, stream.time_s, time_s)
-        for channel, values in zip(stream.channels, envelopes.T, strict=True):
-            yield RowRun("curve", "emg", channel.label, "", channel.unit, time_s, values, values * np.nan)
+        muscles = muscles_of([channel.label for channel in stream.channels])
+        for channel, (muscle, limb), values in zip(stream.channels, muscles, envelopes.T, strict=True):
+            yield RowRun("curve", "emg", muscle, limb or "", channel.unit, time_s, values, values * np.nan)
 
 
 def _over_cycle(curves: Sequence[RowRun], time_s: Floats, cycle: Cycle) -> Iterator[RowRun]:

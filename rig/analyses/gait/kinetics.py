@@ -1,22 +1,18 @@
 """Moments, powers and muscle activity over the gait cycle, pooled over one person's strides."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from rig.analyses.gait.cycles import PERCENTS
 from rig.analyses.gait.walk import frames_round, mean_of_seen
+from rig.anatomy.muscles import muscles_of
 from rig.model.events import OTHER_SIDE, Side
 from rig.model.gait import Gait, KineticCurve, KineticCycle, Stride
 from rig.model.kinetics import MOMENTS, POWERS, Curves
 from rig.model.result import Result
 from rig.signal.sampling import resample
 from triangulate import Floats
-
-_SIDE_WORD = re.compile(r"(?i)(?<![a-z])(left|right|lt|rt|l|r)(?![a-z])")
-_SIDE_LETTER = re.compile(r"(?<![A-Za-z])([LR])(?=[A-Z][A-Za-z])")
-"""As in `LTA`. It is a side only if the same name comes with the other letter too: `RF` is a muscle."""
 
 
 def kinetic_curves(walks: Iterable[tuple[Result, Gait]]) -> dict[str, KineticCurve]:
@@ -34,26 +30,6 @@ def kinetic_curves(walks: Iterable[tuple[Result, Gait]]) -> dict[str, KineticCur
         left, right = (_pooled(sides[side], to_peak=unit.startswith("%")) for side in OTHER_SIDE)
         curves[name] = KineticCurve(unit=unit, left=left, right=right)
     return curves
-
-
-def muscles_of(labels: Sequence[str]) -> list[tuple[str, Side | None]]:
-    """Each EMG channel's name without its side, and that side if its label tells."""
-    muscles: list[tuple[str, Side | None]] = []
-    for label in labels:
-        twin = _SIDE_LETTER.sub(lambda found: "R" if found[1] == "L" else "L", label, count=1)
-        found = _SIDE_WORD.search(label) or (_SIDE_LETTER.search(label) if twin in labels else None)
-        if not found:
-            muscles.append((label, None))
-            continue
-        # A sensor's number differs between the sides, as in `R SOLEUS: EMG 3`.
-        name = re.sub(r":\s*EMG\s*\d+$", "", label[: found.start()] + label[found.end() :])
-        name = re.sub(r"([ _.])[ _.]+", r"\1", name).strip(" _.-") or label
-        muscles.append((name, "left" if found[1][0] in "lL" else "right"))
-    # Two electrodes on one muscle stay apart.
-    return [
-        each if muscles.count(each) == 1 else (label, each[1])
-        for each, label in zip(muscles, labels, strict=True)
-    ]
 
 
 def _cycles(result: Result, stride: Stride) -> Iterator[tuple[tuple[str, str], Floats]]:

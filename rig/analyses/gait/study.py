@@ -7,6 +7,9 @@ from rig.analyses.breakdown import Breakdown, Cycle, OwnTables, Scalar, kept_tex
 from rig.analyses.gait.cycles import FOOT_PROGRESSION
 from rig.model.summary import Summary
 
+_READINGS = {"knee_at_strike_deg": "knee_flexion"}
+"""The parameters that are a reading of an angle, and that angle."""
+
 
 def stored_strides(summary: Summary, tables: OwnTables) -> Breakdown:
     """From the tables as they were written, so that the study has the strides that the trial's page shows."""
@@ -18,7 +21,13 @@ def stored_strides(summary: Summary, tables: OwnTables) -> Breakdown:
         columns = {name: name for name in ("pelvis_rotation",) if name in own}
         columns[FOOT_PROGRESSION.name] = f"{FOOT_PROGRESSION.name}_{side[0]}"
         figures = [
-            Scalar(name, unit_in(name), stride[name], stride.get(f"{name}_sd"))
+            Scalar(
+                name,
+                unit_in(name),
+                stride[name],
+                stride.get(f"{name}_sd"),
+                reading_of=_READINGS.get(name, ""),
+            )
             for name in summary["gait"]["parameters"]
         ]
         angles_deg = {name: own[column].to_numpy(float) for name, column in columns.items()}

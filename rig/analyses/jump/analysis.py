@@ -81,9 +81,9 @@ _OF_THE_KNEES = {
 class Jumps(OutcomeAnalysis):
     name, title, attempt = "jumps", "Jumps", "jump"
     described = (
-        "A jump's take-off and landing were timed from the feet, and its height was taken from the flight "
-        "time t as g t² / 8 (Bosco et al. 1983). Any reactive strength index is that height over the "
-        "contact time."
+        "A jump's take-off and landing were found from the motion of the feet. Its height was taken from "
+        "the flight time t as g t² / 8 (Bosco et al. 1983), and any reactive strength index is that height "
+        "over the contact time."
     )
     movements = tuple(
         Movement(name, ("knee_flexion",), also, from_standing=True)

@@ -156,7 +156,7 @@ class OutcomeAnalysis(Analysis):
         return study.stored_attempts(summary["outcomes"])
 
     def titles(self, summary: Summary) -> Mapping[str, str]:
-        return {name: each["title"] for name, each in summary["outcomes"]["quantities"].items()}
+        return study.titles(summary["outcomes"])
 
     def methods(self, summaries: Sequence[Summary]) -> str:
         return study.methods_text([summary["outcomes"] for summary in summaries], self.described)

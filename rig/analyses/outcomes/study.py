@@ -1,14 +1,18 @@
 """A trial's attempts as a study takes them, and the sentences that define their figures."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import isclose
 
 from rig.analyses.breakdown import Breakdown, Cycle, Scalar, kept_text, unit_in
+from rig.model.angles import SIDES
 from rig.model.outcomes import Estimate, Outcomes, StoredAttempt
 
 _SAME_INSTANT_S = 2e-4
 """Events and attempts are stored to a tenth of a millisecond."""
+_OF_A_COLUMN = re.compile(r"(?P<angle>.+)_(?P<side>[lr])(?P<moment>_.+_deg)")
+"""The name of one side's angle at some moment, such as `knee_flexion_l_peak_deg`."""
 
 
 def stored_attempts(outcomes: Outcomes) -> Breakdown:
@@ -27,6 +31,15 @@ def stored_attempts(outcomes: Outcomes) -> Breakdown:
     return Breakdown(cycles, [_scalar(name, outcomes["overall"], outcomes) for name in outcomes["overall"]])
 
 
+def titles(outcomes: Outcomes) -> dict[str, str]:
+    """By the figures' names in a study."""
+    return {
+        variable: quantity["title"].removesuffix(f", {side}")
+        for name, quantity in outcomes["quantities"].items()
+        for variable, side, _ in [_without_side(name)]
+    }
+
+
 def methods_text(trials: Sequence[Outcomes], described: str) -> str:
     """The counts of attempts, after the analysis's own words or else its figures' definitions."""
     attempts = [attempt for trial in trials for attempt in trial["attempts"]]
@@ -40,14 +53,29 @@ def methods_text(trials: Sequence[Outcomes], described: str) -> str:
         if name in given and quantity["definition"]
     )
     counts = kept_text(trials[0]["attempt"], len(attempts) - left_out.total(), left_out)
-    return " ".join([described, counts] if described else [*definitions, counts])
+    sentences = [described] if described else list(definitions)
+    sources = Counter(event["source"] for trial in trials for event in trial["events"])
+    if sources["file"]:
+        sentences.append(
+            f"Of the {sources.total()} events, {sources['file']} took their times from force plates."
+        )
+    return " ".join([*sentences, counts])
 
 
 def _scalar(name: str, figures: Mapping[str, Estimate], outcomes: Outcomes) -> Scalar:
     quantity, estimate = outcomes["quantities"][name], figures.get(name)
     unit = quantity["unit"] if quantity["scale"] == 1 else unit_in(name)
     unit = unit.replace("degrees", "deg").replace("°", "deg").replace("²", "^2")
-    return Scalar(name, unit, estimate["value"], estimate["sd"]) if estimate else Scalar(name, unit, None)
+    value, sd = (estimate["value"], estimate["sd"]) if estimate else (None, None)
+    variable, side, angle = _without_side(name)
+    return Scalar(variable, unit, value, sd, side=side, reading_of=angle)
+
+
+def _without_side(name: str) -> tuple[str, str, str]:
+    """A figure's name in a study, where the side is a column; then any side, and the angle that it reads."""
+    if found := _OF_A_COLUMN.fullmatch(name):
+        return found["angle"] + found["moment"], SIDES[found["side"]], found["angle"]
+    return name, "", ""
 
 
 def _span(attempt: StoredAttempt, outcomes: Outcomes) -> str:

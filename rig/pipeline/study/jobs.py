@@ -123,18 +123,24 @@ def run_job(job: Job) -> Outcome:
 def _opened(job: Job) -> tuple[OpenTrial, list[str], list[str]]:
     """The trial; how the study asks for other results than it has; and any settings that it alone was given.
 
-    Those settings answered its questions, so it keeps them while the study asks for nothing else.
+    Those settings answered its questions, so it keeps them while the study asks for nothing else. Its labels
+    say whose and what it is, which no other way of measuring changes, so it keeps those even then.
     """
     if not (summary := stored_summary(job.out)):
         return open_for_replay(job.trial, job.options), [], []
-    if answers := _answers(job, summary):
-        flags: dict[str, Any] = answers | {"labels": {**answers.get("labels", {}), **job.options.labels}}
+    answers = _answers(job, summary)
+    own_labels = dict(answers.get("labels", {}))
+    if answers:
+        flags: dict[str, Any] = answers | {"labels": {**own_labels, **job.options.labels}}
         with suppress(InputError):
             trial = open_for_replay(job.trial, replace(job.options, **flags))
             if not _asked_otherwise(trial, summary, job):
-                names = [*answers.get("labels", ()), *(name for name in answers if name != "labels")]
+                names = [*own_labels, *(name for name in answers if name != "labels")]
                 return trial, [], names
-    trial = open_for_replay(job.trial, job.options)
+    if "person" in answers:
+        # Without its choice of a person, the replay may follow someone else.
+        own_labels.pop("subject", None)
+    trial = open_for_replay(job.trial, replace(job.options, labels={**own_labels, **job.options.labels}))
     return trial, _asked_otherwise(trial, summary, job), []
 
 

@@ -20,7 +20,7 @@ from rig.store.results import read_results
 from rig.store.studies import Outcome, check_writable
 from rig.store.study_tables import analysis_rows, study_table, write_tables
 from rig.store.tidy import TidyWriter, part_key, writing_tidy
-from rig.studies.labels import label_cells
+from rig.studies.labels import is_alone, label_cells
 from rig.studies.means import Member, means_table, samples_of
 from rig.studies.outliers import outliers_by_member
 from rig.studies.procedure import procedure_of
@@ -65,6 +65,9 @@ def _member(tidy: TidyWriter, trial: str, person: str, results: Path, summary: S
     """With its rows written: copied from the last run's, or else made from its results."""
     cells = {"trial": trial, "person": person, **label_cells(summary["labels"])}
     cells |= {"method": summary["method"], COLUMN: bias_name(summary)}
+    if not is_alone(summary):
+        # Grouped by subject, several people's rows would pass for one person's.
+        cells["subject"] = ""
     key = part_key(results, cells)
     if copied := tidy.copy(key):
         rate_hz, means = copied

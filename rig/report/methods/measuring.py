@@ -15,6 +15,7 @@ from rig.report.methods.wording import (
     range_text,
     values_text,
 )
+from rig.signal.smoothing import DEFAULT_CUTOFF_HZ
 
 _RTMPOSE = "RTMPose-{} (Jiang et al. 2023), within the boxes of YOLOX-{} (Ge et al. 2021)"
 _MODELS = {
@@ -36,7 +37,7 @@ _SCALES = {"tape": "a taped distance", "height": "a person's height"}
 
 
 def measuring_sentences(trials: Trials) -> list[str]:
-    topics = (_recording, _calibration, _clocks, _keypoints, _triangulation, _filter)
+    topics = (_recording, _joint_centres, _calibration, _clocks, _keypoints, _triangulation, _filter)
     return [by_treatment(trials, topic) for topic in topics]
 
 
@@ -53,9 +54,17 @@ def _row_rates(trials: Trials) -> str:
 
 def _of_points(trials: Trials) -> str:
     return (
-        f"3D points were read at {_row_rates(trials)} and not filtered further; how they were captured, and "
-        "whether they had been filtered, is unknown"
+        f"3D points were read at {_row_rates(trials)}, and the angles were taken from them with no further "
+        "filter; how they were captured, and whether they had been filtered, is unknown"
     )
+
+
+def _joint_centres(trial: Described) -> str | None:
+    for finding in trial.summary["findings"]:
+        if finding["code"] == "centres_from_markers":
+            parts, marker_set = listed(finding["fields"]["parts"]), finding["fields"]["marker_set"]
+            return f"the centres of the {parts} were estimated from skin markers (the {marker_set} set)"
+    return None
 
 
 def _camera_counts(trials: Trials) -> str:
@@ -207,7 +216,8 @@ def _filtered(trials: Trials) -> str:
     cutoffs = values_text([trial.procedure.cutoff_hz or 0 for trial in trials], " Hz")
     chosen = sum("cutoff_hz" not in trial.summary["settings"] for trial in trials)
     where = f" in {chosen} of them" * (chosen < len(trials))
+    choice = f"; it was chosen from the trial's own data{where}, but never under {DEFAULT_CUTOFF_HZ:g} Hz"
     return (
         "the points were low-pass filtered by a second-order Butterworth filter, run forwards and backwards "
-        f"and never across a gap, with each pass's cut-off at {cutoffs}"
-    ) + f"; it was chosen from the trial's own data{where}" * bool(chosen)
+        f"and never across a gap, with each pass's cut-off at {cutoffs}{choice * bool(chosen)}"
+    )

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 
 from rig.analyses.movements import task_of
 from rig.analyses.registry import analyses
+from rig.kinetics.body import force_cutoff_hz
 from rig.model.angles import Angle, by_column
 from rig.model.summary import AngleFigures, angles_of
 from rig.report.focus import in_focus
 from rig.report.methods.citations import references_in, software_reference
 from rig.report.methods.measuring import measuring_sentences
 from rig.report.methods.wording import (
+    Clause,
     Described,
     Trials,
     by_treatment,
     counted,
     listed,
+    values_text,
 )
 from rig.studies.labels import folded
 
@@ -88,13 +91,20 @@ def _analyses(trials: Trials) -> Iterator[str]:
             yield analysis.methods(summaries)
 
 
-def _kinetics(trial: Described) -> str | None:
+def _kinetics(trial: Described) -> Clause | None:
     signals = trial.summary.get("signals")
     if not (signals and signals["mass_kg"] and any(c["refusal"] is None for c in signals["contacts"])):
         return None
+    return _moments
+
+
+def _moments(trials: Trials) -> str:
+    cutoffs_hz = [force_cutoff_hz(trial.procedure.cutoff_hz or 0.0) for trial in trials]
+    unfiltered = not all(trial.procedure.cutoff_hz for trial in trials)
     return (
         "joint moments came from force plates by Newton-Euler inverse dynamics, with Dempster's segment "
-        "parameters (Winter 2009)"
+        f"parameters (Winter 2009); for this the forces{', and any unfiltered points,' * unfiltered} were "
+        f"low-pass filtered at {values_text(cutoffs_hz, ' Hz')}"
     )
 
 

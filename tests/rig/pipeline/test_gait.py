@@ -8,8 +8,8 @@ import pytest
 
 import rig
 from rig.analyses.event_lists import events_table, merged
-from rig.analyses.gait.kinetics import muscles_of
 from rig.analyses.gait.page import gait_page
+from rig.anatomy.muscles import muscles_of
 from rig.formats.point_files import read_points
 from rig.formats.trc import write_trc
 from rig.kinematics.measure import measure_picture, measure_points

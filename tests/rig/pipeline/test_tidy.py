@@ -10,13 +10,18 @@ import pytest
 from typer.testing import CliRunner
 
 import rig
+from rig.analyses.breakdown import Breakdown, Cycle
+from rig.analyses.outcomes.study import stored_attempts, titles
 from rig.cli import app
 from rig.formats import tidy
 from rig.kinematics.measure import measure_points
 from rig.kinetics.measure import SignalInputs, SourceFile, with_signals
+from rig.model.kinetics import Kinetics
+from rig.model.signals import SignalChannel, SignalStream
 from rig.pipeline.study import writing
 from rig.simulate.walk import STRIDE_M
 from rig.store.amendments import amend
+from rig.store.results import write_people
 from rig.studies.rows import row_runs
 from tests.rig import attempts, plates
 
@@ -212,3 +217,42 @@ def test_a_real_jumps_figures_and_a_walks_moments_have_their_units(data, tmp_pat
     moments = both.table(kind="curve", measure="moment", variable="ankle_plantarflexion", side="left")
     np.testing.assert_allclose(moments["value"], loaded.moments["ankle_plantarflexion_l"])
     assert "Bosco C" in both.methods and "Winter DA" in both.methods
+
+
+def test_measuring_a_study_another_way_keeps_its_labels(study, copy):
+    for name in ("P01/squat", "P02"):
+        shutil.rmtree(copy / name)
+    (row,) = rig.replay_study(copy, fps=30, offsets_s={"*": 0}, cutoff_hz=9, redo=True).trials.itertuples()
+    assert (row.cutoff_hz, row.subject, row.movement, row.condition) == (9, "007", "walk", "NA")
+
+
+def test_two_people_of_one_recording_are_not_given_one_subject(study, tmp_path):
+    walk = rig.read_results(study.folder.parent / "P01/squat")
+    both = [{"settings": walk.summary["settings"] | {"people": 2}}] * 2
+    write_people([replace(walk, summary=walk.summary | keys) for keys in both], tmp_path / "pair", {})
+    rows = rig.collect_study(tmp_path, tmp_path / "out").table(measure="range")
+    assert set(rows["person"]) == {"1", "2"} and rows["subject"].isna().all()
+
+
+def test_a_muscle_has_its_own_side_and_is_in_that_sides_strides_alone(study):
+    result = rig.read_results(study.folder.parent / "P01/walk")
+    channels = SignalChannel("L Soleus", "mV"), SignalChannel("R Soleus", "mV")
+    envelopes = SignalStream("emg", result.time_s, channels, np.tile([1.0, 2.0], (len(result.time_s), 1)))
+    strides = Breakdown([Cycle(0.5, 1.5, "strike to strike", side=side) for side in ("left", "right")])
+    runs = row_runs(replace(result, kinetics=Kinetics(envelopes=envelopes)), [strides])
+    assert [(run.cycle, run.variable, run.side, run.value[0]) for run in runs if run.measure == "emg"] == [
+        (1, "Soleus", "left", 1),
+        (2, "Soleus", "right", 2),
+        (0, "Soleus", "left", 1),
+        (0, "Soleus", "right", 2),
+    ]
+
+
+def test_a_landings_knee_has_its_side_and_the_correction_that_is_in_it(data):
+    jump = attempts.as_points(attempts.drop_jump(data))
+    outcomes, bias = jump.summary["outcomes"], {"angles": {"knee_flexion_r": {"bias_deg": -6.0}}}
+    runs = list(row_runs(replace(jump, summary=jump.summary | {"bias": bias}), [stored_attempts(outcomes)]))
+    peaks = {r.side: (r.value[0], r.bias_deg) for r in runs if r.variable == "knee_flexion_peak_deg"}
+    own = jump.outcomes.iloc[-1]
+    assert peaks == {"left": (own.knee_flexion_l_peak_deg, 0), "right": (own.knee_flexion_r_peak_deg, -6)}
+    assert titles(outcomes)["knee_flexion_peak_deg"] == "Peak knee flexion in landing"

@@ -133,3 +133,12 @@ def test_whatever_an_analysis_cites_has_a_reference():
     said = " ".join(getattr(analysis, "described", "") for analysis in analyses().values())
     assert len(references_in(said)) == len(re.findall(r" \d{4}\)", said)) > 0
     assert all(reference.startswith(words.split()[0]) for words, reference in REFERENCES.items())
+
+
+def test_what_plates_and_markers_did_is_said(data):
+    jump = rig.angles_from_file(data / "motion/jumps-and-rises/DJ1.trc", labels={"movement": "drop-jump"})
+    text = rig.methods(jump)
+    assert "took their times from force plates" in text and "skin markers" not in text
+    assert "the forces, and any unfiltered points, were low-pass filtered at 12 Hz" in text
+    text = rig.methods(rig.angles_from_file(data / "motion/opencap-walk/walking1.trc"))
+    assert "knee and ankle were estimated from skin markers (the OpenCap set)" in text
