@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 JS := .venv/js/node_modules/.bin
 
-.PHONY: demo test lint docs wheels wheel-newest wheel-lowest bench
+.PHONY: demo test quick lint docs wheels wheel-newest wheel-lowest bench
 
 demo: .venv/core
 	$(BIN)/rig demo
 
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# Under two minutes on two cores: without the long tests, and the folders that record, calibrate, train or replay.
+NOT_QUICK := capture rig/calibration rig/cli rig/kinetics rig/pipeline rig/recording rig/scoring rig/sync
+
+quick: .venv/dev
+	$(BIN)/pytest -n 2 --dist worksteal -m "not long" $(NOT_QUICK:%=--ignore tests/%)
 
 lint: .venv/dev .venv/js/installed
 	$(BIN)/ruff check .

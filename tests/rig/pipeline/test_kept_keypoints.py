@@ -15,7 +15,7 @@ def estimate(tmp_path, monkeypatch):
     films = dict(zip(RIG.names, videos(person(), looks=(SHY, PLAIN, PLAIN, PLAIN)), strict=True))
     for film in films.values():
         film.time_s = TIME_S[:30]
-    weights = SimpleNamespace(name="test", digest="test", load=lambda device: Model())
+    weights = SimpleNamespace(name="test", digest="test", plugin=None, load=lambda device: Model())
     asked, find = [], pose.find_keypoints
     monkeypatch.setattr(pose, "find_keypoints", lambda v, *rest: asked.extend(v) or find(v, *rest))
 
