@@ -14,7 +14,7 @@ from rig.errors import InputError
 from rig.model.kinetics import Kinetics, SignalFigures
 from rig.model.motion import Keypoints
 from rig.model.signals import SignalFile
-from rig.store.kinetics import ARCHIVE, _arrays, read_kinetics
+from rig.store.kinetics import ARCHIVE, kinetics_arrays, read_kinetics
 from rig.store.measured import archive_bytes
 from rig.store.videos import TrialVideos
 
@@ -88,7 +88,7 @@ def on_the_labs_clock(videos: TrialVideos, exported: Exported) -> TrialVideos:
 
 
 def write_signal_archive(trial: Path, kinetics: Kinetics) -> None:
-    (trial / ARCHIVE).write_bytes(archive_bytes(_arrays(kinetics)))
+    (trial / ARCHIVE).write_bytes(archive_bytes(kinetics_arrays(kinetics)))
 
 
 def read_signal_archive(path: Path) -> SignalFile:

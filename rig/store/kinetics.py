@@ -45,7 +45,7 @@ def write_kinetics(result: Result, folder: Path) -> None:
         taken.add(name.casefold())
         (folder / "signals").mkdir(exist_ok=True)
         _write_stream(folder / "signals" / f"{name}.csv", stream)
-    (folder / ARCHIVE).write_bytes(archive_bytes(_arrays(kinetics)))
+    (folder / ARCHIVE).write_bytes(archive_bytes(kinetics_arrays(kinetics)))
 
 
 def read_kinetics(folder: Path, figures: SignalFigures) -> Kinetics:
@@ -84,7 +84,7 @@ def read_kinetics(folder: Path, figures: SignalFigures) -> Kinetics:
     )
 
 
-def _arrays(kinetics: Kinetics) -> Mapping[str, Any]:
+def kinetics_arrays(kinetics: Kinetics) -> Mapping[str, Any]:
     streams = {f"stream_{number}": stream for number, stream in enumerate(kinetics.streams)}
     streams |= {"envelopes": kinetics.envelopes} if kinetics.envelopes else {}
     plates = {f"plate_{number}": plate for number, plate in enumerate(kinetics.plates)}
