@@ -3,7 +3,7 @@
 The keypoints place the heads of the people who were followed. Anybody else either moves or keeps still.
 Whatever differs from the background and is no followed body is covered whole, so that those who move need no
 detector (background subtraction, against the median of some frames). Those who keep still are a part of the
-background, so a head that is found there in one frame is covered in all.
+background, so a head that is found there, or in any one frame, is covered in all.
 """
 
 import math
@@ -17,23 +17,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.model.motion import Keypoints, Picture
+from rig.privacy.background import Background, Mask, coarse
 from rig.privacy.heads import Heads, heads_of
 from triangulate import Bools, Floats, Ints
 
 GREY = (128, 128, 128)
 
-_Mask = NDArray[np.uint8]
-
 _GRID = 240
 """Cells along the picture's longer side, in which movement is looked for. A legible face spans several."""
-_DIFFERS = 22
-"""Of 255, in any colour. A cell averages many pixels, so a sensor's noise stays far below it."""
 _AROUND_MOVEMENT = 7
 """In cells. A face may have the wall's colour, and only its hair and collar differ."""
 _BODY_RADIUS = 0.09
 """In statures: this near to a followed person's bones, what moves is that person."""
 _SHOWN_RADIUS = 0.04
 """In statures: this near to those bones, what is not the background is that person."""
+_LIMB_RADIUS = 0.025
+"""The same where something else moves behind them, so that the background is unknown. It holds a forearm."""
 _SURE_RADIUS = 0.015
 """In statures: this near to those bones, and within the trunk, the picture shows that person alone."""
 _TRACK_HOLD_S = 0.05
@@ -80,7 +79,7 @@ class FollowedPeople:
     def in_cells(self, pixels: Floats) -> Floats:
         return np.asarray(pixels * (self.grid[0] / self.size[0]))
 
-    def bodies(self, frame: int, radius: float) -> _Mask:
+    def bodies(self, frame: int, radius: float) -> Mask:
         """The cells within this many statures of the bones of those whose head is placed."""
         mask, rows = np.zeros(self.grid[::-1], np.uint8), self._rows(frame, frame + 1)
         skeleton = self.view.skeleton
@@ -96,18 +95,31 @@ class FollowedPeople:
                 cv2.fillConvexPoly(mask, cv2.convexHull(places[trunk]), (1,))
         return mask
 
-    def explained(self, frame: int) -> _Mask:
+    def explained(self, frame: int) -> Mask:
         """The cells in which movement is theirs."""
         mask = self.bodies(frame, _BODY_RADIUS)
         _fill_discs(mask, self.in_cells(self.discs_px(frame)), (1,))
         return mask
 
+    def body_radius_cells(self, frame: int) -> float:
+        """How far from the largest person's bones movement is theirs."""
+        statures_px = self.heads.stature_px[self._rows(frame, frame + 1)]
+        return float(self.in_cells(_BODY_RADIUS * statures_px).max(initial=0))
+
     def shows_them_at(self, frame: int, pixels: Floats) -> Bools:
         """For each of (point, 2). A detector that is shown a part of a body may take that for a head."""
         mask = self.bodies(frame, _SHOWN_RADIUS)
         _fill_discs(mask, self.in_cells(self.discs_px(frame)) * (1, 1, _HEAD_WITHIN), (1,))
+        return np.asarray(mask[self.cells_at(pixels)] > 0)
+
+    def cells_at(self, pixels: Floats) -> tuple[Ints, Ints]:
+        """The row and the column of the cell that is nearest to each of (point, 2)."""
         x, y = _whole(self.in_cells(pixels)).clip(0, np.subtract(self.grid, 1)).T
-        return np.asarray(mask[y, x] > 0)
+        return y, x
+
+    def background(self, samples: Mapping[int, Picture]) -> Background:
+        """The room behind them."""
+        return Background.of(samples, np.array([self.explained(frame) for frame in samples], bool))
 
     def _rows(self, first: int, stop: int) -> slice:
         return slice(*np.searchsorted(self.view.frame, [first, stop]).tolist())
@@ -115,17 +127,21 @@ class FollowedPeople:
 
 class HeadCover:
     def __init__(
-        self, people: FollowedPeople, samples: Mapping[int, Picture], found_px: Mapping[int, Floats]
+        self,
+        people: FollowedPeople,
+        background: Background,
+        samples: Mapping[int, Picture],
+        found_px: Mapping[int, Floats],
     ) -> None:
         """`samples` are some frames from all over the video, as `coarse` gives them.
 
         `found_px` has the discs that a search found in some of those.
         """
         self._people, self._moving_px = people, dict[int, Floats]()
-        self._background = _background(people, samples)
+        self._background = background
         self._still = np.zeros(people.grid[::-1], np.uint8)
         for frame, sample in samples.items():
-            differs, found = self._differs(sample), found_px.get(frame, np.empty((0, 3)))
+            differs, found = self._background.differs(sample), found_px.get(frame, np.empty((0, 3)))
             followed = people.discs_px(frame)
             found = found[~people.shows_them_at(frame, found[:, :2])]
             discs = people.in_cells(np.vstack([found, followed]))
@@ -139,13 +155,15 @@ class HeadCover:
         people, picture = self._people, picture.copy()
         if self.nobody_found:
             return np.full_like(picture, GREY[0])
-        differs = self._differs(coarse(picture, people.grid))
-        loose = self._movement(frame, differs) | self._still
+        differs = self._background.differs(coarse(picture, people.grid))
+        movement = self._movement(frame, differs)
+        loose = movement | self._still
         for other, discs_px in self._moving_px.items():
             if abs(people.view.time_s[other] - people.view.time_s[frame]) <= _FOUND_HOLD_S:
                 _fill_discs(loose, people.in_cells(discs_px), (1,))
         # A followed person stays in sight as they pass before a cover, but no background does.
-        shown = people.bodies(frame, _SHOWN_RADIUS) & differs
+        near = people.bodies(frame, _SHOWN_RADIUS) & (1 - movement)
+        shown = (near | people.bodies(frame, _LIMB_RADIUS)) & differs
         loose[(shown | people.bodies(frame, _SURE_RADIUS)) > 0] = 0
         if loose.any():
             cv2.copyTo(self._grey, cv2.resize(loose, people.size, interpolation=cv2.INTER_NEAREST), picture)
@@ -156,38 +174,22 @@ class HeadCover:
     def _grey(self) -> Picture:
         return np.full((*self._people.size[::-1], 3), GREY, np.uint8)
 
-    def _movement(self, frame: int, differs: _Mask) -> _Mask:
+    def _movement(self, frame: int, differs: Mask) -> Mask:
         """The convex hull of each patch that differs from the background and is no followed person."""
-        moving = differs & (1 - self._people.explained(frame))
+        explained = self._people.explained(frame)
+        moving = differs & (1 - explained)
         patches = cv2.morphologyEx(moving, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+        # What moves beside a followed person may go on behind them, as a body goes on to its head.
+        reach = _AROUND_MOVEMENT + self._people.body_radius_cells(frame)
+        behind = np.asarray(cv2.distanceTransform(1 - patches, cv2.DIST_L2, 3) <= reach, np.uint8) & differs
         around = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * _AROUND_MOVEMENT + 1,) * 2)
         mask = np.asarray(cv2.dilate(patches, around), np.uint8)
         for outline in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             cv2.fillConvexPoly(mask, cv2.convexHull(outline), (1,))
-        return mask
-
-    def _differs(self, sample: Picture) -> _Mask:
-        """After any change of exposure, which scales each colour, has been taken out."""
-        gains = np.median((self._background[::4, ::4] + 1) / (sample[::4, ::4] + np.float32(1)), axis=(0, 1))
-        differs = np.abs(sample * gains - self._background) > _DIFFERS
-        return np.asarray(differs[..., 0] | differs[..., 1] | differs[..., 2], np.uint8)
+        return mask | (behind & explained)
 
 
-def coarse(picture: Picture, grid: tuple[int, int]) -> Picture:
-    """Each cell's mean. Averaging is quick only by a whole factor, so it is done in two steps."""
-    finer = cv2.resize(picture, (4 * grid[0], 4 * grid[1]), interpolation=cv2.INTER_LINEAR)
-    return np.asarray(cv2.resize(finer, grid, interpolation=cv2.INTER_AREA), np.uint8)
-
-
-def _background(people: FollowedPeople, samples: Mapping[int, Picture]) -> NDArray[np.float32]:
-    """Each cell's median, of the samples in which no followed person hides it if there are any."""
-    stack = np.array(list(samples.values()), np.float32)
-    hidden = np.array([people.explained(frame) for frame in samples], bool)
-    stack[hidden & ~hidden.all(axis=0)] = np.nan
-    return np.asarray(np.nanmedian(stack, axis=0), np.float32)
-
-
-def _share_within(mask: _Mask, disc: Floats) -> float:
+def _share_within(mask: Mask, disc: Floats) -> float:
     """Of the middle of a disc, where the head itself is. It is 0 for a disc outside the picture."""
     middle = np.zeros_like(mask)
     _fill_discs(middle, disc[None] * (1, 1, _HEAD_WITHIN), (1,))

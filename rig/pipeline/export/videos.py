@@ -11,13 +11,15 @@ from capture import Recording
 from rig.errors import InputError
 from rig.model.motion import Keypoints, Picture
 from rig.pose.model import PoseModel
-from rig.privacy.cover import GREY, FollowedPeople, HeadCover, coarse
+from rig.privacy.background import Background, brightened, coarse
+from rig.privacy.cover import GREY, FollowedPeople, HeadCover
 from rig.privacy.heads import lean_rad
 from rig.privacy.search import search_heads
 from rig.problems import Problem
 from rig.progress import Progress
 from rig.report.contact_sheet import CONTACT_SHEET, contact_sheet, sheet_frames, sheet_tile
 from rig.report.video_file import write_video
+from triangulate import Floats, Ints
 
 log = logging.getLogger(__name__)
 
@@ -79,13 +81,27 @@ def _cover_for(video: Recording, view: Keypoints, model: PoseModel | None) -> He
         view = view.rows(slice(0))
     people = FollowedPeople(replace(view.rows(view.frame < len(video)), time_s=video.time_s), video.size)
     sampled = people.samples(_SAMPLES)
-    searches = _FEWEST_SEARCHES + int(np.ptp(video.time_s) / _SEARCH_EVERY_S)
-    searched = sampled[np.linspace(0, len(sampled) - 1, searches).round().astype(int)]
-    tilt_rad, samples, found_px = lean_rad(view.pixels, view.skeleton.joints), {}, {}
-    for frame, picture in video.frames("bgr", sampled):
-        samples[frame] = coarse(picture, people.grid)
-        if model and frame in searched:
-            found_px[frame] = search_heads(picture, model, tilt_rad)
+    samples = {frame: coarse(picture, people.grid) for frame, picture in video.frames("bgr", sampled)}
     if not samples:
         raise InputError("video_not_decoded", path=video.path)
-    return HeadCover(people, samples, found_px)
+    background = people.background(samples)
+    found_px = _searched(video, people, background, sampled, model) if model else {}
+    return HeadCover(people, background, samples, found_px)
+
+
+def _searched(
+    video: Recording, people: FollowedPeople, background: Background, sampled: Ints, model: PoseModel
+) -> dict[int, Floats]:
+    """By frame, the discs over the heads that are found in some frames and in the background.
+
+    Someone who comes and goes may be a part of the background, and yet be in none of those frames.
+    """
+    count = _FEWEST_SEARCHES + int(np.ptp(video.time_s) / _SEARCH_EVERY_S)
+    searched = sampled[np.linspace(0, len(sampled) - 1, count).round().astype(int)]
+    tilt_rad = lean_rad(people.view.pixels, people.view.skeleton.joints)
+    behind_px = search_heads(background.picture(video.frames("bgr", sampled), video.size), model, tilt_rad)
+    shown_in = background.best_frame[people.cells_at(behind_px[:, :2])]
+    found_px = {frame: behind_px[shown_in == frame] for frame in sampled.tolist()}
+    for frame, picture in video.frames("bgr", np.unique(searched)):
+        found_px[frame] = np.vstack([found_px[frame], search_heads(brightened(picture), model, tilt_rad)])
+    return found_px

@@ -4,9 +4,15 @@ import cv2
 import numpy as np
 import pytest
 
+import capture
 from rig.anatomy import skeleton_of
 from rig.model.motion import Keypoints
-from rig.privacy.cover import FollowedPeople, HeadCover, coarse
+from rig.pipeline.export.videos import write_covered_videos
+from rig.pose.model import Region
+from rig.privacy.background import coarse
+from rig.privacy.cover import FollowedPeople, HeadCover
+from rig.progress import silent
+from rig.report.video_file import write_video
 
 SIZE, FRAMES = (480, 360), 30
 BODY = {"nose": (8, -88), "shoulder": (20, -64), "hip": (12, -6), "knee": (12, 43), "ankle": (12, 92)}
@@ -31,7 +37,7 @@ def covered(pictures, pixels, found_px=None):
     view = Keypoints(SKELETON, np.arange(FRAMES) / 30, np.flatnonzero(seen), pixels[seen])
     people = FollowedPeople(view, SIZE)
     samples = {frame: coarse(pictures[frame], people.grid) for frame in people.samples(10)}
-    cover = HeadCover(people, samples, found_px or {})
+    cover = HeadCover(people, people.background(samples), samples, found_px or {})
     return np.array([cover.covered(frame, picture) for frame, picture in enumerate(pictures)])
 
 
@@ -85,3 +91,40 @@ def test_a_change_of_exposure_leaves_the_rest_of_the_room_in_sight():
 def test_with_nobody_placed_everything_is_covered():
     after = covered([drawn(place) for place in WALKER], np.full((FRAMES, len(JOINTS), 2), np.nan))
     assert np.ptp(after) == 0
+
+
+def test_a_passer_by_in_a_dark_video_is_covered():
+    before = np.array([drawn(p, *[(400, 150)] * (frame > 20)) for frame, p in enumerate(WALKER)]) // 12
+    after = covered(before, POSE + WALKER[:, None])
+    assert head_shows(before * 12) and not head_shows(np.where(after == 128, 0, after) * 12)
+
+
+def test_a_head_just_beside_a_followed_persons_leg_is_covered_with_the_rest_of_its_body():
+    path = WALKER[[0] * FRAMES]
+    pictures = [drawn(place) for place in path]
+    for picture in pictures[22:]:
+        cv2.polylines(picture, [np.array([(125, 228), (125, 243), (175, 243)])], False, (0, 255, 0), 6)
+        cv2.circle(picture, (125, 222), 4, (0, 0, 255), cv2.FILLED)
+    assert not head_shows(covered(pictures, POSE + path[:, None]))
+
+
+class RedHeads:
+    """A pose model that finds a red head, but none of its joints."""
+
+    def detect(self, picture, _):
+        y, x = np.nonzero((picture[..., 2] > 180) & (picture[..., 0] < 30) & (picture[..., 1] < 30))
+        return [Region(np.array([x.mean(), y.mean() + 60]), 200.0)] if len(x) and np.ptp(x) < 40 else []
+
+    def estimate(self, crops):
+        return [None] * len(crops)
+
+
+def test_someone_who_stands_still_twice_but_in_no_searched_frame_is_covered(tmp_path):
+    there = [0 < frame < 13 or 17 < frame < FRAMES - 1 for frame in range(FRAMES)]
+    pictures = [drawn(place, *[(420, 150)] * shown) for place, shown in zip(WALKER, there, strict=True)]
+    view = Keypoints(SKELETON, np.arange(FRAMES) / 30, np.arange(FRAMES), POSE + WALKER[:, None])
+    write_video(tmp_path / "cam1.mp4", pictures, view.time_s)
+    videos = capture.open_trial(tmp_path / "cam1.mp4").recordings
+    write_covered_videos(tmp_path / "out", videos, {"cam1": view}, RedHeads(), silent)
+    after = capture.open_trial(tmp_path / "out/cam1.mp4").recordings["cam1"]
+    assert not head_shows(np.array([picture for _, picture in after.frames("bgr")]))
