@@ -7,32 +7,53 @@ from typing import TypeVar
 
 import msgspec
 
-from rig.analyses.movements import movement_named
+from rig.analyses.movements import MOVEMENT_NAMES, movement_named, task_of
 from rig.analyses.repetitions.exercise import Exercise, Signal
 from rig.anatomy.own_angles import BACKWARDS, kind_and_points
 from rig.model.corrections import Correction, Timeline
 from rig.model.mends import Mend
 from rig.model.skeleton import SkeletonFile
-from rig.privacy.codes import Codebook
+from rig.privacy.codes import Codebook, folded
+from rig.privacy.vocabulary import is_point_label
 
 _Value = TypeVar("_Value")
 
-_WORDED_LABELS = ("side", "side_confirmed", "effort", "group", "condition", "session")
-"""These go with their unknown words coded. Any other, such as an examiner or a comment, stays behind."""
+_WORDED_LABELS = ("side", "side_confirmed", "effort")
+_FACTORS = ("group", "condition", "session")
+"""All of these go with their unknown words coded. Any other, such as a comment, stays behind."""
 
 
 def coded_labels(labels: Mapping[str, str], codes: Codebook) -> dict[str, str]:
     coded = {"subject": codes.subject(labels["subject"])} if labels.get("subject", "").strip() else {}
     coded |= {"movement": _movement(labels["movement"], codes)} if labels.get("movement") else {}
     coded |= {name: codes.text(labels[name]) for name in _WORDED_LABELS if labels.get(name)}
+    coded |= {name: _factor(labels[name], codes) for name in _FACTORS if labels.get(name)}
     return coded | {name: text for name, text in labels.items() if name.casefold() in codes.kept}
 
 
+def _factor(label: str, codes: Codebook) -> str:
+    """A study takes `AFO` and `afo` for one condition, so they get one code."""
+    return label if codes.passes(label, codes.names) else codes.label(folded(label))
+
+
 def _movement(label: str, codes: Codebook) -> str:
-    """It must choose the same analyses. Numbers don't count there, so they are dropped and not coded."""
-    if codes.passes(label):
+    """It must choose the same analyses, and be told from the same other labels as before.
+
+    A sheet overlooks the number in `walk 1.2` and a study does not, so that gets a code which is a number.
+    """
+    if folded(label).replace(" ", "-") in MOVEMENT_NAMES or codes.passes(label, codes.names):
         return label
-    coded = codes.text(re.sub(r"\d+", " ", label.removesuffix(".toml")).strip(" _-./:") or label)
+    whole = folded(label).removesuffix(".toml")
+
+    def unless_overlooked(number: re.Match[str]) -> str:
+        without = f"{whole[: number.start()]} {whole[number.end() :]}"
+        return " " if task_of({"movement": without}) == task_of({"movement": whole}) else number[0]
+
+    words = re.sub(r"\d+", unless_overlooked, whole)
+    if words == whole:
+        coded = codes.label(whole)
+    else:
+        coded = f"{codes.label(folded(words.strip(' _-./:')))} {codes.number(whole)}".strip()
     known = movement_named(label)
     return f"{known.name} {coded}" if known and known != movement_named(coded) else coded
 
@@ -148,11 +169,16 @@ def _person(who: str) -> str:
 
 def _joint_names(joints: Sequence[str], codes: Codebook) -> dict[str, str]:
     """Without the `Subject:` that a lab's labels begin with. Labels that would then be alike are coded."""
+
+    def coded(joint: str) -> str:
+        label = joint.rpartition(":")[2].strip()
+        return label if is_point_label(label) else codes.label(label)
+
     names: dict[str, str] = {}
     taken: set[str] = set()
     # Those that need no change go first, so that none loses its name to another.
-    for joint in sorted(joints, key=lambda joint: not codes.passes(joint)):
-        name = joint if codes.passes(joint) else codes.text(joint.rpartition(":")[2].strip())
+    for joint in sorted(joints, key=lambda joint: coded(joint) != joint):
+        name = coded(joint)
         names[joint] = codes.code("text", joint) if not name or name in taken else name
         taken.add(names[joint])
     return names

@@ -16,7 +16,7 @@ def coded_kinetics(kinetics: Kinetics, codes: Codebook) -> Kinetics:
     return Kinetics(
         # A stream is called after its file or its machine, so it gets a number.
         tuple(stream(own, f"stream {number}") for number, own in enumerate(kinetics.streams, start=1)),
-        tuple(Mark(mark.time_s, codes.text(mark.text)) for mark in kinetics.marks),
+        tuple(Mark(mark.time_s, codes.label(mark.text)) for mark in kinetics.marks),
         tuple(
             Plate(codes.text(p.name), p.time_s, p.force_n, p.moment_nm, p.surface_m, p.corners_m)
             for p in kinetics.plates
@@ -35,7 +35,7 @@ def coded_signal_figures(figures: SignalFigures, codes: Codebook) -> SignalFigur
             f"signals {number}": SignalClock(offset_s=0.0, sd_s=clock["sd_s"], source=clock["source"])
             for number, clock in enumerate(figures["files"].values(), start=1)
         },
-        marks=[{"time_s": mark["time_s"], "text": codes.text(mark["text"])} for mark in figures["marks"]],
+        marks=[{"time_s": mark["time_s"], "text": codes.label(mark["text"])} for mark in figures["marks"]],
         contacts=[{**contact, "plate": codes.text(contact["plate"])} for contact in figures["contacts"]],
         mass_kg=figures["mass_kg"],
         mass_source=figures["mass_source"],

@@ -23,12 +23,9 @@ _UNITS = re.compile(rf"{_UNIT}(?:[ .*·/^-]{_UNIT}){{0,2}}(?:\^2)?", re.IGNORECA
 
 def is_known(text: str) -> bool:
     """Whether the whole text may leave the lab as it is."""
-    if not _BETWEEN_WORDS.fullmatch(TOKEN.sub("", text)):
+    if not is_punctuation(TOKEN.sub("", text)):
         return False
-    # A joint's or a marker's label is recognised whatever stands before a colon, which is a subject's name.
-    if ":" not in text and (is_joint(text) or _letters(text) in _marker_labels()):
-        return True
-    if re.fullmatch("[LR][A-Z]{3}", text) and not not_in_any_set([text], None):
+    if is_point_label(text):
         return True
     if any(text == file.name for file in built_in_marker_sets()):
         return True
@@ -38,10 +35,26 @@ def is_known(text: str) -> bool:
     return few and all(token.isdecimal() or is_known_word(token) for token in tokens)
 
 
+def is_point_label(text: str) -> bool:
+    """Whether it is a spelling of a joint or a marker that we know, with no `Subject:` before it."""
+    if ":" in text or not text.isascii():
+        return False
+    in_a_set = bool(re.fullmatch("[LR][A-Z]{3}", text)) and not not_in_any_set([text], None)
+    return in_a_set or is_joint(text) or _letters(text) in _marker_labels()
+
+
 def is_known_word(word: str) -> bool:
-    """Several may be run together in camel case, as in `LKneeAngles`."""
+    return word.casefold() in _words() or _words().issuperset(parts_of(word))
+
+
+def parts_of(word: str) -> list[str]:
+    """In lower case, the words that are run together in camel case, as in `LKneeAngles`."""
     parts = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", word) if word.isascii() else [word]
-    return word.casefold() in _words() or all(part.casefold() in _words() for part in parts)
+    return [part.casefold() for part in parts]
+
+
+def is_punctuation(text: str) -> bool:
+    return bool(_BETWEEN_WORDS.fullmatch(text))
 
 
 def is_unit(text: str) -> bool:

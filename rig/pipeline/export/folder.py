@@ -18,7 +18,7 @@ from rig.pipeline.export.sources import ToExport, find_exports
 from rig.pipeline.export.trial import TrialExporter
 from rig.pipeline.options import ReplayOptions
 from rig.pose.model import PoseModel
-from rig.privacy.codes import Codebook
+from rig.privacy.codes import Codebook, name_words
 from rig.problems import Problem
 from rig.progress import Progress, silent
 from rig.report.contact_sheet import CONTACT_SHEET
@@ -94,11 +94,12 @@ def export_folder(
 ) -> Export:
     out, key = out.resolve(), (key or DEFAULT_KEY).expanduser().resolve()
     _check_places(paths, out, key)
-    sources = find_exports([path.absolute() for path in paths], out)
+    sources = find_exports([Path(os.path.abspath(path)) for path in paths], out)  # noqa: PTH100
     if inside := next((s.path for s in sources if out.is_relative_to(s.path.resolve())), None):
         raise InputError("export_inside_trial", out=out, path=inside)
     kept = {word.casefold() for word in (*keep, *PUBLISHED, COLOURED_JOINTS)}
-    codes = Codebook(bytes.fromhex(open_key(key).secret), kept)
+    people = (source.people[0].labels.get(who, "") for source in sources for who in ("subject", "examiner"))
+    codes = Codebook(bytes.fromhex(open_key(key).secret), kept, name_words(people))
     # A model that is named only to look for heads must not choose videos over keypoints.
     asked, options = options.model, replace(options, model=None, default_model=_model_name(options))
 

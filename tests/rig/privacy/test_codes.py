@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rig.analyses.movements import MOVEMENT_NAMES, movement_named
+from rig.analyses.movements import MOVEMENT_NAMES, movement_named, task_of
 from rig.anatomy.pelvis import find_pelvis
-from rig.privacy.codes import Codebook
+from rig.privacy.codes import Codebook, name_words
 from rig.privacy.names import Renaming, coded_labels
 
 CODES = Codebook(b"secret")
@@ -45,3 +45,37 @@ def test_points_lose_their_subject_stay_distinct_and_still_show_the_pelvis():
     names = list(map(Renaming.of(CODES, {}, labels).joint, labels))
     assert find_pelvis(names) and len(set(names)) == len(labels) and names[4] == "nose"
     assert not any(person in name for name in names for person in ("Okafor", "Ito"))
+
+
+@pytest.mark.parametrize(
+    ("name", "one", "other"),
+    [
+        ("group", "ACL+", "ACL-"),
+        ("group", "control ♀", "control ♂"),
+        ("condition", "BMI<30", "BMI>30"),
+        ("movement", "drop jump 30cm", "drop jump 45cm"),
+        ("movement", "walk 1.2", "walk 1.5"),
+        ("movement", "exercise 101", "exercise 102"),
+    ],
+)
+def test_labels_that_differ_still_do(name, one, other):
+    assert coded_labels({name: one}, CODES) != coded_labels({name: other}, CODES)
+
+
+def test_labels_that_a_study_or_a_sheet_takes_for_one_still_are():
+    def task(label):
+        return task_of(coded_labels({"movement": label}, CODES))
+
+    assert coded_labels({"condition": "AFO"}, CODES) == coded_labels({"condition": "afo "}, CODES)
+    assert task("walk 2026-11-03") == task("walk001") == task("walk")
+    assert task("drop jump 30cm") != task("drop jump 45cm")
+
+
+def test_a_name_that_is_also_one_of_the_fields_words_is_coded_if_someone_has_it():
+    codes = Codebook(b"secret", names=name_words(["Anna Hand", "Left, R.", "Control 03"]))
+    typed = {"movement": "Hand squat", "condition": "HandSlow", "group": "control", "side": "left"}
+    coded = coded_labels(typed, codes)
+    assert "hand" not in str(coded).lower() and (coded["group"], coded["side"]) == ("control", "left")
+    points = Renaming.of(codes, {}, ["Hand_left_knee", "Power:L5", "LHand", "left_hip"]).joints
+    assert list(points.values())[:2] == ["LHand", "left_hip"]
+    assert "Hand" not in points["Hand_left_knee"] and points["Power:L5"] == "L5"
