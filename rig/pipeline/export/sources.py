@@ -2,25 +2,31 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from rig.errors import InputError
+from capture import CaptureError
+from rig.errors import InputError, RigError
 from rig.formats.hashes import file_hash
 from rig.model.visit import Visit, VisitTrial
 from rig.problems import Problem
-from rig.store.exported import KIND
+from rig.store.exported import KIND, STANDING
 from rig.store.hashes import input_hashes
-from rig.store.point_studies import find_point_files
+from rig.store.point_studies import find_measured, find_point_files
 from rig.store.results import read_summary, result_folders
 from rig.store.sheets import read_sheet
+from rig.store.signal_files import signal_files
 from rig.store.staging import our_files
 from rig.store.studies import find_study
 from rig.store.trials import TrialFiles, only_trial, trial_of
 from rig.store.visits import Found, find
 
 log = logging.getLogger(__name__)
+
+_MOST_NAMED = 8
+"""Of the paths in one message."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +68,11 @@ def find_exports(paths: Sequence[Path], out: Path) -> list[ToExport]:
 
 
 def _named(path: Path, among_others: bool) -> list[ToExport]:
-    found = list(_of_sheet(path, sheet)) if path.is_dir() and (sheet := read_sheet(path)) else _under(path)
+    if path.is_dir() and (sheet := read_sheet(path)):
+        found = list(_of_sheet(path, sheet))
+    else:
+        found = _under(path)
+        found += _beside(found, path) if path.is_dir() else []
     if not (found or among_others):
         raise InputError("nothing_to_export", path=path)
     if not found:
@@ -85,6 +95,58 @@ def _under(path: Path) -> list[ToExport]:
         counted = {trial.path for trial in find_study([path])[1]}
         found = [each for each in found if each.left_out or each.path in counted]
     return [_to_export(each) for each in found if not _in_an_export(each.path, path)]
+
+
+def _beside(found: Sequence[ToExport], folder: Path) -> list[ToExport]:
+    """The other results and files of markers in a folder that holds several kinds.
+
+    What may be one of its trials over again would count twice in a study, so it is named and left behind.
+    """
+    written = {each.files.results if each.files else each.path for each in found}
+    written |= {each.path / STANDING for each in found}
+    signals = {file for each in found if each.files for file in signal_files(each.path)}
+    # A project keeps several trials in one folder, so theirs have none of their own.
+    homes = {each.path if each.path.exists() else each.path.parent for each in found if each.files}
+
+    def is_new(path: Path) -> bool:
+        return written.isdisjoint((path, *path.parents)) and not _in_an_export(path, folder)
+
+    results = [_to_export(each) for each in find(list(filter(is_new, _results_folders(folder))))]
+    files = [file for file in _point_files(folder) if is_new(file) and file not in signals]
+    if not (results or files):
+        return []
+    measured = {digest for each in (*found, *results) for digest in _input_hashes(each)}
+    others = results + [_to_export(each) for each in find([f for f in files if file_hash(f) not in measured])]
+    recordings = {digest for each in found if each.files for digest in _input_hashes(each)} if results else ()
+    again = [
+        each
+        for each in others
+        if not homes.isdisjoint(each.path.parents) or any(d in recordings for d in _recording_hash(each))
+    ]
+    if again:
+        paths, more = [each.path for each in again[:_MOST_NAMED]], len(again[_MOST_NAMED:])
+        log.warning(Problem("copies_left_behind", paths=paths, more=more))
+    return [each for each in others if each not in again]
+
+
+def _recording_hash(each: ToExport) -> list[str]:
+    """Empty for what is damaged, which the export itself will name."""
+    with suppress(RigError, CaptureError):
+        return [each.recording_hash()]
+    return []
+
+
+def _input_hashes(each: ToExport) -> list[str]:
+    results = None if each.people[0].fault else each.people[0].results
+    return list(read_summary(results)["inputs"].values()) if results else _recording_hash(each)
+
+
+def _results_folders(folder: Path) -> Iterator[Path]:
+    try:
+        yield from (path for _, path in find_measured(folder))
+    except InputError as error:
+        if error.code != "no_results_to_collect":
+            raise
 
 
 def _in_an_export(path: Path, named: Path) -> bool:

@@ -396,3 +396,19 @@ def test_a_phones_video_loses_its_sound_its_data_tracks_and_its_tags(data, tmp_p
         assert [stream.type for stream in after.streams] == ["video"]
         assert set(after.metadata) == {"major_brand", "minor_version", "compatible_brands", "encoder"}
         assert after.streams.video[0].frames == len(list(before.decode(video=0)))
+
+
+def test_a_folder_of_several_kinds_goes_whole_and_no_trial_goes_twice(tmp_path, caplog):
+    lab, flags = tmp_path / "lab", {"fps": 12, "offsets_s": {"*": 0}}
+    trial = write_trial(lab / "filmed", exercise(np.arange(12) / 12))
+    rig.replay(trial, out=lab / "second try", **flags)
+    shutil.copytree(RELEASED / "0.2.0/results/one-camera", lab / "last year")
+    (lab / "vicon").mkdir()
+    for seconds, name in enumerate(("vicon/measured.trc", "vicon/new.trc", "filmed/triangulated.trc")):
+        write_trc(lab / name, simulated("person", 1.0 + seconds / 10).points)
+    rig.angles_from_file(lab / "vicon/measured.trc", lab / "vicon/measured-results")
+    done = rig.export(lab, tmp_path / "out", key=tmp_path / "key.json", **flags)
+    sent = {path.relative_to(lab).as_posix() for path in done.trials}
+    assert sent == {"filmed", "last year", "vicon/measured-results", "vicon/new.trc"}
+    (warning,) = (message for message in caplog.messages if "stay behind" in message)
+    assert "second try" in warning and "triangulated.trc" in warning
