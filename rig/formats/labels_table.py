@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rig.formats.tables import key, read_table, typed_text
-from rig.studies.labels import LABELS
+from rig.model.labels import LABELS
 
 _TRIAL = ("trial", "folder", "path", "file", "filename", "file_name", "recording", "trial_name", "trial_id")
 """In order of preference, where a table has several."""

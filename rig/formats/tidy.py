@@ -9,7 +9,7 @@ import pyarrow.csv
 
 from rig.formats.tables import as_text
 from rig.model.bias import COLUMN
-from rig.studies.labels import LABEL_COLUMNS
+from rig.model.labels import LABEL_COLUMNS
 from rig.studies.means import Variable, mean_of_most
 from rig.studies.rows import PERCENTS, REFUSALS, RowRun
 from triangulate import Floats

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from rig.model.labels import folded
 from rig.privacy.vocabulary import TOKEN, is_known, is_known_word, is_punctuation, parts_of
 
 CodeKind = Literal["subject", "visit", "folder", "trial", "text"]
@@ -100,11 +101,6 @@ class Codebook:
 
     def _digest(self, message: str) -> bytes:
         return hmac.digest(self.secret, message.encode(errors="surrogatepass"), "sha256")
-
-
-def folded(text: str) -> str:
-    """One spelling whatever the letter case and the spacing, which a study overlooks too."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def name_words(people: Iterable[str]) -> frozenset[str]:

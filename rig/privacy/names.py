@@ -11,23 +11,23 @@ from rig.analyses.movements import MOVEMENT_NAMES, movement_named, task_of
 from rig.analyses.repetitions.exercise import Exercise, Signal
 from rig.anatomy.own_angles import BACKWARDS, kind_and_points
 from rig.model.corrections import Correction, Timeline
+from rig.model.labels import FACTORS, folded
 from rig.model.mends import Mend
 from rig.model.skeleton import SkeletonFile
-from rig.privacy.codes import Codebook, folded
+from rig.privacy.codes import Codebook
 from rig.privacy.vocabulary import is_point_label
 
 _Value = TypeVar("_Value")
 
 _WORDED_LABELS = ("side", "side_confirmed", "effort")
-_FACTORS = ("group", "condition", "session")
-"""All of these go with their unknown words coded. Any other, such as a comment, stays behind."""
+"""These and a study's factors go, with their unknown words coded. Others, such as a comment, stay behind."""
 
 
 def coded_labels(labels: Mapping[str, str], codes: Codebook) -> dict[str, str]:
     coded = {"subject": codes.subject(labels["subject"])} if labels.get("subject", "").strip() else {}
     coded |= {"movement": _movement(labels["movement"], codes)} if labels.get("movement") else {}
     coded |= {name: codes.text(labels[name]) for name in _WORDED_LABELS if labels.get(name)}
-    coded |= {name: _factor(labels[name], codes) for name in _FACTORS if labels.get(name)}
+    coded |= {name: _factor(labels[name], codes) for name in FACTORS if labels.get(name)}
     return coded | {name: text for name, text in labels.items() if name.casefold() in codes.kept}
 
 

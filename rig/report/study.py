@@ -10,12 +10,12 @@ import pandas as pd
 from rig.analyses.bias_text import correction_text
 from rig.analyses.registry import analyses_in
 from rig.display import number
+from rig.model.labels import label_cells
 from rig.model.summary import Summary
 from rig.report.focus import doubts, in_focus
 from rig.report.page import figure, render
 from rig.report.study_curves import PANEL, angle_title, mean_traces
 from rig.studies import outliers
-from rig.studies.labels import label_cells
 from rig.studies.means import POOL_COLUMNS, Member, Pool, PooledTrials, Samples, Variable, people_in
 from rig.studies.outliers import Outlier
 from rig.studies.procedure import compared

@@ -12,9 +12,9 @@ from rig.errors import InputError
 from rig.formats.labels_table import LabelRow, read_label_rows
 from rig.formats.tables import key
 from rig.model.events import SIDE_WORDS
+from rig.model.labels import LABELS, folded
 from rig.problems import Problem
 from rig.store.amendments import read_amendments
-from rig.studies.labels import LABELS, folded
 
 log = logging.getLogger(__name__)
 

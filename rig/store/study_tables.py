@@ -14,11 +14,11 @@ from rig.errors import InputError
 from rig.formats.tables import typed_text, write_csv
 from rig.model.angles import by_column
 from rig.model.bias import COLUMN
+from rig.model.labels import FACTORS, LABEL_COLUMNS, label_cells
 from rig.model.summary import angles_of
 from rig.report.methods.paragraph import METHODS, methods_file
 from rig.report.study import has_angles, zero_notes
 from rig.store.studies import INDEX, MEANS, TABLE, Outcome, analysis_tables, check_writable, is_ours
-from rig.studies.labels import FACTORS, LABEL_COLUMNS, label_cells
 from rig.studies.means import MEANS_TEXTS, Member
 from rig.studies.outliers import Outlier
 from rig.studies.procedure import FACTS, departures

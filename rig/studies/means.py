@@ -13,8 +13,8 @@ from rig.analyses.analysis import Task
 from rig.analyses.movements import end_names, starts_high, task_of, tested
 from rig.errors import InputError
 from rig.model.angles import Angle
+from rig.model.labels import FACTORS, folded, is_alone
 from rig.model.summary import Summary, angles_of
-from rig.studies.labels import FACTORS, folded, is_alone
 from rig.studies.procedure import Procedure
 from rig.studies.rows import PERCENTS
 from triangulate import Floats

@@ -13,6 +13,7 @@ from capture import CaptureError
 from rig.cores import on_one_core
 from rig.errors import InputError, RigError
 from rig.model.bias import NONE
+from rig.model.labels import FACTORS
 from rig.model.summary import Summary
 from rig.pipeline.as_before import flags_of
 from rig.pipeline.opening import OpenTrial, open_for_replay
@@ -28,7 +29,6 @@ from rig.store.studies import Outcome
 from rig.store.study_labels import labels_from, without_amended
 from rig.store.trial_names import named_apart
 from rig.store.trials import TrialFiles
-from rig.studies.labels import FACTORS
 
 log = logging.getLogger(__name__)
 

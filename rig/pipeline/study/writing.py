@@ -8,6 +8,7 @@ from pathlib import Path
 from rig.analyses.registry import analyses_in
 from rig.errors import InputError
 from rig.model.bias import COLUMN, bias_name
+from rig.model.labels import is_alone, label_cells
 from rig.model.summary import Summary
 from rig.problems import Problem
 from rig.report.methods.paragraph import methods_text
@@ -20,7 +21,6 @@ from rig.store.results import read_results
 from rig.store.studies import Outcome, check_writable
 from rig.store.study_tables import analysis_rows, study_table, write_tables
 from rig.store.tidy import TidyWriter, part_key, writing_tidy
-from rig.studies.labels import is_alone, label_cells
 from rig.studies.means import Member, means_table, samples_of
 from rig.studies.outliers import outliers_by_member
 from rig.studies.procedure import procedure_of

@@ -7,6 +7,7 @@ from rig.analyses.movements import task_of
 from rig.analyses.registry import analyses
 from rig.kinetics.body import force_cutoff_hz
 from rig.model.angles import Angle, by_column
+from rig.model.labels import folded
 from rig.model.summary import AngleFigures, angles_of
 from rig.report.focus import in_focus
 from rig.report.methods.citations import references_in, software_reference
@@ -20,7 +21,6 @@ from rig.report.methods.wording import (
     listed,
     values_text,
 )
-from rig.studies.labels import folded
 
 METHODS = "methods.txt"
 CLOSING = "Written by surround-rig from the results' own record. It is rewritten with them: edit a copy."
