@@ -4,16 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from rig.anatomy.proportions import BONE_SHARES
 from triangulate import Floats, Ints
-
-# From the trunk outwards: each bone's ends, and its length as a share of stature (Drillis and Contini 1966).
-_BONES = (
-    ("shoulder", "hip", 0.288),
-    ("shoulder", "elbow", 0.186),
-    ("elbow", "wrist", 0.146),
-    ("hip", "knee", 0.245),
-    ("knee", "ankle", 0.246),
-)
 
 
 def room_for_body(points: Floats, joints: tuple[str, ...]) -> tuple[Floats, Floats]:
@@ -39,5 +31,5 @@ def room_for_body(points: Floats, joints: tuple[str, ...]) -> tuple[Floats, Floa
 def _bones(joints: tuple[str, ...]) -> tuple[Ints, Floats]:
     """(2, bone) places among the joints, and (bone,) shares of stature."""
     sides = ("left", "right")
-    ends = [[joints.index(f"{side}_{end}") for end in bone[:2]] for side in sides for bone in _BONES]
-    return np.transpose(ends), np.array([share for _ in sides for *_, share in _BONES])
+    ends = [[joints.index(f"{side}_{end}") for end in bone[:2]] for side in sides for bone in BONE_SHARES]
+    return np.transpose(ends), np.array([share for _ in sides for *_, share in BONE_SHARES])

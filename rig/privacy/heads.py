@@ -5,20 +5,13 @@ from functools import cache
 
 import numpy as np
 
+from rig.anatomy.proportions import BONE_SHARES
 from triangulate import Bools, Floats
 
 _OF_THE_HEAD = {"nose", "eye", "ear", "mouth", "head", "face"}
 _SIDES = ("left", "right")
-_LIMBS = (
-    ("shoulder", "hip", 0.288),
-    ("shoulder", "elbow", 0.186),
-    ("elbow", "wrist", 0.146),
-    ("hip", "knee", 0.245),
-    ("knee", "ankle", 0.246),
-)
-"""Each bone's ends, and its length as a share of stature, as in `rig.pose.extent`."""
 _ACROSS = (("shoulder", 0.22), ("ear", 0.085), ("eye", 0.036))
-"""The same for the distance between a left point and its twin. They give the scale of a close-up."""
+"""In statures: the distance between a left point and its twin. They give the scale of a close-up."""
 _HEAD_RADIUS = 0.13
 """In statures. A head is 0.13 high and 0.11 deep, so this holds it even about the tip of the nose."""
 _AROUND_FACE = 0.06
@@ -82,7 +75,7 @@ def _disc_around(pixels: Floats) -> Floats:
 
 @cache
 def _bones(joints: tuple[str, ...]) -> tuple[list[int], list[int], list[float]]:
-    bones = [(f"{side}_{a}", f"{side}_{b}", share) for side in _SIDES for a, b, share in _LIMBS]
+    bones = [(f"{side}_{a}", f"{side}_{b}", share) for side in _SIDES for a, b, share in BONE_SHARES]
     bones += [(f"left_{part}", f"right_{part}", share) for part, share in _ACROSS]
     bones = [bone for bone in bones if {bone[0], bone[1]} <= set(joints)]
     return [joints.index(b[0]) for b in bones], [joints.index(b[1]) for b in bones], [b[2] for b in bones]
