@@ -159,8 +159,8 @@ def _csv_cells(column: "pd.Series[Any]") -> Any:
         # A whole number keeps its point, so that its column is still read as one of floats.
         ending = pc.if_else((values == np.rint(values)) & (abs(values) < 1e10), ".0", "")
         return pc.binary_join_element_wise(in_fewest_digits(values), ending, "")
-    codes, distinct = pd.factorize(column.array)
-    texts = (as_text(value) if isinstance(value, str) else str(value) for value in distinct)
+    codes, distinct = pd.factorize(column)
+    texts = (as_text(value) if isinstance(value, str) else str(value) for value in distinct.array)
     # A line of one empty cell would be quoted, so each text is followed by another cell.
     quoted = [csv_line([text, ""]).removesuffix(",\n").encode(errors="replace") for text in texts]
     return pa.array(quoted, pa.string()).take(pa.array(codes, mask=codes < 0))
