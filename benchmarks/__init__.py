@@ -1,0 +1,1 @@
+"""The scripts behind the manual's figures. As a package it comes before any `benchmarks` of a library."""
