@@ -98,10 +98,12 @@ def key(name: str) -> str:
 def numbers(cells: pd.DataFrame, path: Path) -> Floats:
     """(row, column) values, NaN where blank. A decimal comma is read as a point, unless both are in use."""
     columns = [pa.array(column, _TEXT) for _, column in cells.items()]
-    values, with_comma = np.empty(cells.shape[::-1]).T, None
+    values, with_comma = np.full(cells.shape[::-1], np.nan).T, None
     for column, text in enumerate(columns):
+        # Arrow's `if_else` could blank the gaps, but in many releases it garbles a slice of a column of text.
+        filled = pc.not_equal(text, "").fill_null(False)
         try:
-            values[:, column] = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
+            values[np.asarray(filled), column] = text.filter(filled).cast(pa.float64())
         except ValueError:
             for row, cell in enumerate(text.to_pylist()):
                 try:
