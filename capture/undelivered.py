@@ -187,7 +187,7 @@ def _stored_frames(video: Path, count: int) -> Iterator[StampedFrame]:
             raise ValueError(f"{video} is not as it was recorded")
         # Matroska puts a length before each unit of H.264, where a phone sends a start code.
         as_sent = BitStreamFilterContext(
-            "h264_mp4toannexb" if stream.codec.name == "h264" else "null", stream
+            "h264_mp4toannexb" if stream.codec_context.name == "h264" else "null", stream
         )
         packets = (sent for packet in video_packets(container) for sent in as_sent.filter(packet))
         for (sequence, time_ns, stamp_ns), packet in zip(rows.tolist(), islice(packets, count), strict=True):

@@ -25,7 +25,7 @@ def write_video(path, codec, options, frames=FRAMES):
     texture = np.random.default_rng(0).integers(0, 255, (12, 60, 3), np.uint8).repeat(4, 0).repeat(4, 1)
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 30, options, width=96, height=48)
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for index in range(frames):
             picture = np.ascontiguousarray(np.roll(texture, index, axis=1)[:, :96])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
