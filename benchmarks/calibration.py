@@ -47,7 +47,7 @@ TOOLS = [tool for tool, python in PYTHONS.items() if python]
 
 def run(tool, videos, spec, work):
     """The rig, the wall and processor seconds from videos to file in a fresh process, and a peer's solve."""
-    out = work / f"{tool}.toml"
+    out = Path(tempfile.mkdtemp(dir=work)) / f"{tool}.toml"
     if tool == "we":
         command = ["-m", "rig", "calibrate", videos, "--square-mm", spec[2], "--out", out]
     else:
