@@ -46,7 +46,7 @@ def _firefox():
 @pytest.fixture
 def firefox(_firefox):
     yield _firefox
-    _firefox.ask("/url", url="about:blank")
+    _firefox.start_afresh()
 
 
 @pytest.fixture(scope="session")

@@ -22,9 +22,19 @@ class Firefox:
 
     def ask(self, path, method="POST", **body):
         headers = {"Content-Type": "application/json"}
-        request = urllib.request.Request(self._url + path, json.dumps(body).encode(), headers, method=method)
+        data = json.dumps(body).encode() if method == "POST" else None
+        request = urllib.request.Request(self._url + path, data, headers, method=method)
         with _DIRECT.open(request, timeout=240) as reply:
             return json.load(reply)["value"]
+
+    def start_afresh(self):
+        """Leave one empty tab. Behind a tab that a page has opened, a phone's page would not film."""
+        used = self.ask("/window/handles", "GET")
+        fresh = self.ask("/window/new", type="tab")["handle"]
+        for tab in used:
+            self.ask("/window", handle=tab)
+            self.ask("/window", "DELETE")
+        self.ask("/window", handle=fresh)
 
     def run(self, expression):
         script = f"const $ = (selector) => document.querySelector(selector); return {expression}"
