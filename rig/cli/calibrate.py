@@ -1,7 +1,5 @@
 """`rig calibrate`, `rig check` and `rig board`."""
 
-import atexit
-import gc
 import json
 from dataclasses import replace
 from enum import StrEnum
@@ -125,8 +123,6 @@ def calibrate(
     }
     if fault := next((problem for problem, found in faults.items() if found), None):
         raise InputError(fault)
-    # Collecting numba's objects one by one would add a third of a second to the exit.
-    atexit.register(gc.freeze)
     standing, consent = settings.calibration_path, consent_of(rescale, downgrade)
     method = Method(
         lens.value, intrinsics or None, solver.value, Tape(*tape) if tape else None, parse_map(pairs or [])
