@@ -26,15 +26,15 @@ def cross_matrix(vectors: Floats) -> Floats:
     return (vectors @ _CROSS_OF_AXES).reshape(*vectors.shape, 3)
 
 
+def rotation_from_vector(vectors: Floats) -> Floats:
+    """Rodrigues' formula. Loading SciPy's takes a third as long as a whole calibration's solve."""
+    cross, turns = cross_matrix(vectors), np.linalg.norm(vectors, axis=-1)[..., None, None] / np.pi
+    return np.asarray(np.eye(3) + np.sinc(turns) * cross + np.sinc(turns / 2) ** 2 / 2 * cross @ cross)
+
+
 def nudge(steps: Floats) -> Floats:
     """(..., 6): a rotation vector, then a translation -> the motion."""
-    # Rodrigues' formula. Loading SciPy's takes a third as long as a whole calibration's solve.
-    cross, turns = (
-        cross_matrix(steps[..., :3]),
-        np.linalg.norm(steps[..., :3], axis=-1)[..., None, None] / np.pi,
-    )
-    rotation = np.eye(3) + np.sinc(turns) * cross + np.sinc(turns / 2) ** 2 / 2 * cross @ cross
-    return motion(rotation, steps[..., 3:])
+    return motion(rotation_from_vector(steps[..., :3]), steps[..., 3:])
 
 
 def rotation_deg(rotation: Floats) -> float:

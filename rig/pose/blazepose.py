@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from rig.anatomy import built_in_skeletons
 from rig.errors import InputError
@@ -41,7 +40,7 @@ class BlazePose:
         shown = whole.crop(small, size)[None, ..., ::-1].astype(np.float32)
         outputs = self._detector(shown / 127.5 - 1, singly=True)
         boxes = _output(outputs, 12 * len(_ANCHORS)).reshape(-1, 6, 2).astype(np.float64)
-        chances = expit(_output(outputs, len(_ANCHORS)).ravel())
+        chances = _sigmoid(_output(outputs, len(_ANCHORS)).ravel())
         anchors = _ANCHORS * size
         faces = np.hstack([anchors + boxes[:, 0] - boxes[:, 1] / 2, boxes[:, 1]])
         likely = np.flatnonzero(chances > _LEAST_CHANCE)
@@ -56,7 +55,7 @@ class BlazePose:
         outputs = self._landmarks(batch / np.float32(255))
         landmarks = _output(outputs, 5 * _LANDMARKS).reshape(-1, _LANDMARKS, 5).astype(np.float64)
         points = _refined(landmarks[..., :2], _output(outputs, 64 * 64 * _LANDMARKS), size[0])
-        seen = (expit(landmarks[..., 3:]) > _LEAST_CHANCE).all(axis=-1, keepdims=True)
+        seen = _sigmoid(landmarks[..., 3:].min(axis=-1, keepdims=True)) > _LEAST_CHANCE
         sightings: list[Sighting | None] = []
         for i, chance in enumerate(_output(outputs, 1).ravel()):
             pixels = crops[i][1].to_picture(points[i], size)
@@ -86,8 +85,13 @@ def _refined(points: Floats, heatmaps: Tensor, side_px: int) -> Floats:
     x, y = near[..., 0, None, :], near[..., 1, :, None]
     crop, landmark = np.indices(points.shape[:2])[..., None, None]
     inside = (x >= 0) & (x < cells) & (y >= 0) & (y < cells)
-    heat = inside * expit(heatmaps[crop, y.clip(0, cells - 1), x.clip(0, cells - 1), landmark])
+    heat = inside * _sigmoid(heatmaps[crop, y.clip(0, cells - 1), x.clip(0, cells - 1), landmark])
     total = np.maximum(heat.sum(axis=(-1, -2)), 1e-9)
     centroids = np.stack([(heat * axis).sum(axis=(-1, -2)) / total for axis in (x, y)], axis=-1)
     peaked = heat.max(axis=(-1, -2)) >= _LEAST_CHANCE
     return np.where(peaked[..., None], centroids * side_px / cells, points)
+
+
+def _sigmoid(logits: Tensor | Floats) -> Floats:
+    """numba imports SciPy in another thread while a model loads, and a second import could deadlock."""
+    return np.asarray((1 + np.tanh(logits / 2)) / 2)

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from math import comb
 
 import numpy as np
-from scipy.special import softmax
 
 from rig.model.notes import Note
 from rig.problems import Problem
@@ -74,7 +73,8 @@ def likeliest_zoom(evidence: Evidence, names: Sequence[str]) -> Zoom | None:
     # Lengths go with the cameras' mean log zoom. Other sets that explain nearly as much add to its error,
     # each by its Akaike weight.
     *scales, scale = (_log_zooms(each).mean(axis=0) @ each.estimate for each in (*candidates, change))
-    weights = softmax(excesses / 2 * change.statistic / best.statistic)
+    weights = np.exp((excesses - excesses.max()) / 2 * change.statistic / best.statistic)
+    weights /= weights.sum()
     gradient = _log_zooms(change).mean(axis=0)
     variance = gradient @ change.covariance @ gradient + weights @ np.subtract(scales, scale) ** 2
     factors = np.exp(_log_zooms(change) @ change.estimate)

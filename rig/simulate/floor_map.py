@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from rig.calibration.room import vertical
 from rig.simulate.body import ANKLE_M, SHANK_M, THIGH_M
 from rig.simulate.rigs import UP, aim_point_m
 from triangulate import Bools, Floats, Ints, Rig, noise_covariance
+from triangulate.rigid import rotation_from_vector
 
 DEFAULT_NOISE_PX = 3.0
 """The SD of each coordinate of a keypoint."""
@@ -103,20 +103,26 @@ def in_room_frame(rig: Rig, room_m: tuple[float, float] | None = None) -> Rig:
     """
     up, aim_m = vertical(rig), aim_point_m(rig)
     origin_m = aim_m - up * (aim_m @ up if rig.up is not None else 1.0)
-    level_from_world = Rotation.align_vectors([UP], [up])[0]
-    turns = Rotation.from_rotvec(np.radians(np.arange(90))[:, None] * UP) * level_from_world
+    turns = rotation_from_vector(np.radians(np.arange(90))[:, None] * UP) @ _level_from_world(up)
     places_m = np.vstack([rig.positions_m - origin_m, np.zeros(3)])
-    sides_m = np.ptp(places_m @ turns.as_matrix().mT, axis=1)[:, :2]
+    sides_m = np.ptp(places_m @ turns.mT, axis=1)[:, :2]
     best = int(np.argmax(sides_m.prod(axis=1) <= _AS_TIGHT * sides_m.prod(axis=1).min()))
     room_from_world = turns[best]
     if room_m and (sides_m[best, 0] - sides_m[best, 1]) * (room_m[0] - room_m[1]) < -1e-6:
-        room_from_world = Rotation.from_rotvec(np.pi / 2 * UP) * room_from_world
+        room_from_world = rotation_from_vector(np.pi / 2 * UP) @ room_from_world
     cameras = tuple(
         replace(
             camera,
-            rotation=camera.rotation @ room_from_world.as_matrix().T,
+            rotation=camera.rotation @ room_from_world.T,
             translation_m=camera.translation_m + camera.rotation @ origin_m,
         )
         for camera in rig
     )
     return Rig(cameras, up=None if rig.up is None else UP)
+
+
+def _level_from_world(up: Floats) -> Floats:
+    """The smallest rotation that takes this direction to z."""
+    axis = np.cross(up, UP)
+    sine = np.linalg.norm(axis)
+    return rotation_from_vector(np.arctan2(sine, up @ UP) * (axis / sine if sine else np.eye(3)[0]))

@@ -9,12 +9,14 @@ import numpy as np
 
 from rig.association.detector import DETECTOR_ERROR, KEYPOINT_SD, SAME_SPOT
 from rig.association.resampling import at_instants
+from rig.association.sides import mend_sides
 from rig.calibration.people.correspondence import FEWEST_JOINTS, repeat_weights
 from rig.model.motion import Keypoints
 from rig.model.skeleton import Skeleton, body_size
 from rig.signal.sampling import rate_of, row_medians
 from rig.sync.instants import SAMPLE_SIZE, search_rate_hz
 from rig.sync.observations import LEAST_NOISE_PX
+from rig.tracking.people import find_people
 from triangulate import Bools, Floats, Ints, Rig, Timing
 from triangulate.bundle import adjust
 from triangulate.intersect import median_square
@@ -90,10 +92,6 @@ def gather(
     rig: Rig, keypoints: Sequence[Keypoints], offsets_s: Floats, time_s: Floats, wanted: Ints
 ) -> Crowd:
     """Everyone whom two cameras or more see at the `wanted` ticks of `time_s`, bystanders too."""
-    # These are imported here because a calibration from a board loads this file, and would wait for numba.
-    from rig.association.sides import mend_sides
-    from rig.tracking.people import find_people
-
     views = []
     for view, offset_s, camera in zip(keypoints, offsets_s, rig, strict=True):
         read = at_instants(view, time_s[wanted] - offset_s, camera)

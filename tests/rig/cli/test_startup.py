@@ -15,6 +15,6 @@ def test_a_keypoint_replay_loads_none_of_the_slowest_libraries(tmp_path):
     assert subprocess.check_output(command, text=True).strip() == "set()"
 
 
-def test_a_calibration_from_a_board_does_not_wait_for_pandas():
-    code = "import sys, rig.cli.calibrate_runs; print('pandas' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+def test_a_calibration_from_a_board_begins_before_the_slow_libraries_have_loaded():
+    code = "import sys, rig.cli.calibrate_runs; print({'numba', 'pandas', 'scipy'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
