@@ -134,10 +134,16 @@ def gait(scratch, beside):
     xyz_m = walk(np.arange(100 * 1200) / 100)
     xyz_m[..., 0] -= xyz_m[:, [body.JOINTS.index("left_hip")], 0]
     file = write_points(scratch / "treadmill.trc", body.JOINTS, xyz_m, 100)
-    ours = command("gait", file, "--out", scratch / "gait")
+
+    def quickest(checkout):
+        """Of three. On a virtual machine, the first use of a gigabyte of memory costs up to a second."""
+        folders = (tempfile.mkdtemp(dir=scratch) for _ in range(3))
+        return min(command("gait", file, "--out", folder, checkout=checkout) for folder in folders)
+
+    ours = quickest(CHECKOUT)
     print(f"Gait of 20 minutes: {ours}")
     if beside:
-        theirs = command("gait", file, "--out", scratch / "beside", checkout=beside.resolve())
+        theirs = quickest(beside.resolve())
         print(f"At {beside}: {theirs}. Ratio {ours.over(theirs)}")
 
 
