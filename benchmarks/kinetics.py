@@ -126,6 +126,11 @@ def refusals():
             (t[0], trials[i - k][1], None) for i, t in enumerate(trials) for k in (1, 2)
         ]
     }
+    cases["another walk's forces, from a single plate"] = [
+        (points, replace(signals, plates=(plate,)), None)
+        for points, signals, _ in cases["another walk's forces"][::2]
+        for plate in signals.plates
+    ]
     for late_s in (-0.05, 0.05, 0.5):
         cases[f"an offset given {late_s:+} s out"] = [(p, s, true_s + late_s) for p, s, true_s in trials]
     for way, distances_m in (("sideways", (0.03,)), ("along the walk", (0.05, 0.1))):
