@@ -41,6 +41,8 @@ _FOUND_HOLD_S = 0.5
 """The same for a moving head that the search found."""
 _HEAD_WITHIN = 0.4
 """The head itself fills this much of its disc's radius, and the rest is margin."""
+_NEVER_SHOWN_WITHIN = 0.6
+"""This much of that radius stays covered even while a followed person passes before it."""
 _MOVED_SHARE = 0.6
 """A head is taken to be a part of the background unless this much of its middle differs from it."""
 
@@ -139,14 +141,14 @@ class HeadCover:
         """
         self._people, self._moving_px = people, dict[int, Floats]()
         self._background = background
-        self._still = np.zeros(people.grid[::-1], np.uint8)
+        self._still, self._still_middles = np.zeros((2, *people.grid[::-1]), np.uint8)
         for frame, sample in samples.items():
             differs, found = self._background.differs(sample), found_px.get(frame, np.empty((0, 3)))
             followed = people.discs_px(frame)
             found = found[~people.shows_them_at(frame, found[:, :2])]
             discs = people.in_cells(np.vstack([found, followed]))
             still = np.array([_share_within(differs, disc) < _MOVED_SHARE for disc in discs], bool)
-            _fill_discs(self._still, discs[still], (1,))
+            _mark_heads(self._still, self._still_middles, discs[still])
             self._moving_px[frame] = found[~still[: len(found)]]
         self.nobody_found = not people.heads.placed.any()
         """Whoever was filmed has then been missed, so all of it is covered."""
@@ -157,14 +159,16 @@ class HeadCover:
             return np.full_like(picture, GREY[0])
         differs = self._background.differs(coarse(picture, people.grid))
         movement = self._movement(frame, differs)
-        loose = movement | self._still
+        loose, middles = movement | self._still, self._still_middles.copy()
         for other, discs_px in self._moving_px.items():
             if abs(people.view.time_s[other] - people.view.time_s[frame]) <= _FOUND_HOLD_S:
-                _fill_discs(loose, people.in_cells(discs_px), (1,))
+                _mark_heads(loose, middles, people.in_cells(discs_px))
         # A followed person stays in sight as they pass before a cover, but no background does.
         near = people.bodies(frame, _SHOWN_RADIUS) & (1 - movement)
         shown = (near | people.bodies(frame, _LIMB_RADIUS)) & differs
         loose[(shown | people.bodies(frame, _SURE_RADIUS)) > 0] = 0
+        # A limb's outline is only a guess, and a face would show along its edges.
+        loose |= middles
         if loose.any():
             cv2.copyTo(self._grey, cv2.resize(loose, people.size, interpolation=cv2.INTER_NEAREST), picture)
         _fill_discs(picture, people.discs_px(frame, _TRACK_HOLD_S), GREY)
@@ -187,6 +191,11 @@ class HeadCover:
         for outline in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             cv2.fillConvexPoly(mask, cv2.convexHull(outline), (1,))
         return mask | (behind & explained)
+
+
+def _mark_heads(whole: Mask, middles: Mask, discs: Floats) -> None:
+    _fill_discs(whole, discs, (1,))
+    _fill_discs(middles, discs * (1, 1, _NEVER_SHOWN_WITHIN), (1,))
 
 
 def _share_within(mask: Mask, disc: Floats) -> float:

@@ -81,6 +81,12 @@ def test_a_still_bystander_who_is_found_once_is_covered_throughout():
     assert not head_shows(covered(pictures, pixels, {13: np.array([[400.0, 62, 24]])}))
 
 
+def test_a_bystanders_head_stays_covered_where_a_misplaced_limb_passes_before_it():
+    pictures, pixels = [drawn((200, 320), place) for place in WALKER], POSE + WALKER[:, None]
+    pixels[:, 1:, 0] += 8
+    assert not head_shows(covered(pictures, pixels, {0: np.array([[200.0, 232, 30]])}))
+
+
 def test_a_change_of_exposure_leaves_the_rest_of_the_room_in_sight():
     before = np.array([drawn(place) for place in WALKER])
     before[21:] //= 2
