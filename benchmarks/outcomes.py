@@ -193,7 +193,7 @@ def labels(data, faults, given):
         kind = path.stem.partition("-")[2] if "vicon" in path.parent.name else path.parent.name
         kind = path.stem[:2] if path.parent.name == "jumps-and-rises" else kind
         results = [measure_points(read_points(path))]
-        if "left_shoulder" in results[0].source.joints:
+        if "left_shoulder" in results[0].source.joints or kind == "treadmill-runs":
             results.append(ways(faults, (30,))["openpose's errors"][1](attempts.recorded(path), seed))
         for result in results:
             totals[kind] += 1

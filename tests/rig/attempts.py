@@ -57,8 +57,12 @@ def places(*parts):
 def recorded(path, movement="", vicon=False):
     """With `vicon`, the truth is the file's own centre of mass."""
     points = read_points(path)
-    names = (*JOINTS, *["CentreOfMass"] * vicon)
-    xyz_m = points.stood_up(UP)[:, [points.joints.index(joint) for joint in names]]
+    tracks_m = dict(zip(points.joints, points.stood_up(UP).swapaxes(0, 1), strict=True))
+    for side in ("left", "right") if "left_shoulder" not in tracks_m else ():
+        # The runs have legs alone, and are given an upright trunk with hanging arms.
+        for part, above_m in {"shoulder": 0.5, "elbow": 0.22, "wrist": 0.0}.items():
+            tracks_m[f"{side}_{part}"] = tracks_m[f"{side}_hip"] + above_m * UP
+    xyz_m = np.stack([tracks_m[joint] for joint in (*JOINTS, *["CentreOfMass"] * vicon)], axis=1)
     whole = np.isfinite(xyz_m).all(axis=(1, 2))
     time_s = np.arange(*points.time_s[whole][[0, -1]], 1 / RATE_HZ)
     xyz_m = PchipInterpolator(points.time_s[whole], xyz_m[whole])(time_s)

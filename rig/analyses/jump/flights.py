@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rig.analyses.jump.gravity import Centre, falls_freely, fit_arc
-from rig.analyses.jump.soles import Soles, Touch, touch
+from rig.analyses.jump.soles import RAISED_LEGS, Soles, Touch, touch
 from rig.analyses.level_body import LevelBody
 from rig.signal.sampling import known_median
 from rig.signal.swings import turning_points
+from triangulate import Floats
 
 _CUTOFF_HZ = 8.0
 _LEAST_SWING_LEGS = 0.05
@@ -32,7 +33,7 @@ _MOST_MISFIT_SHARE = 0.04
 _LEAST_DROP_SPEED_M_S = 1.0
 """That of a fall from 5 cm. Someone who steps down from a box is slower."""
 _STRIDE_LEGS = 0.4
-"""Ankles this far apart at both ends of a flight, with the other one down, make it a running step."""
+"""A running step has the ankles this far apart at both ends."""
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,10 @@ def find_flights(body: LevelBody, centre: Centre, soles: Soles) -> list[Flight]:
             flights.append(Flight(take_off, landing))
         elif landing and _is_drop(body, soles, landing, -speed_m_s[down]):
             flights.append(Flight(None, landing))
-    steps = {flight for flight in flights if _is_running_step(body, flight)}
-    # In a run, a flight that the trial cuts short is one more step.
-    return [f for f in flights if f not in steps and (not steps or (f.take_off and f.landing))]
+    if not any(_is_running_step(body, flight) for flight in flights):
+        return flights
+    # In a run, a take-off is often misplaced or cut short, so the landing alone tells one more step.
+    return [f for f in flights if f.take_off and f.landing and not _lands_in_stride(body, f.landing)]
 
 
 def _is_flight(body: LevelBody, centre: Centre, soles: Soles, up: int, down: int, ends: Flight) -> bool:
@@ -99,10 +101,22 @@ def _is_drop(body: LevelBody, soles: Soles, landing: Touch, speed_m_s: float) ->
 
 
 def _is_running_step(body: LevelBody, flight: Flight) -> bool:
-    if not (flight.take_off and flight.landing):
+    """Unlike a hop, it leaves from the foot behind and lands on the one ahead."""
+    if not (flight.take_off and flight.landing and _lands_in_stride(body, flight.landing)):
         return False
-    frames = [body.frame(end.time_s) for end in (flight.take_off, flight.landing)]
-    apart_legs = np.subtract(*body.both("ankle", frames)) / body.leg_m
+    before, after = (_ankles_apart_legs(body, end) for end in (flight.take_off, flight.landing))
     level = abs(flight.take_off.ground_m - flight.landing.ground_m) < 2 * _CLEAR_LEGS * body.leg_m
-    changed_feet = apart_legs[0, 2] * apart_legs[1, 2] < -((_CLEAR_LEGS / 2) ** 2)
-    return bool(level and changed_feet and (np.linalg.norm(apart_legs, axis=1) > _STRIDE_LEGS).all())
+    same_leads = before[:2] @ after[:2] > 0 and np.linalg.norm(before) > _STRIDE_LEGS
+    # The foot that pushes off is pointed, so its ankle may be no lower than the other.
+    changed_feet = abs(after[2]) > RAISED_LEGS and before[2] * np.sign(after[2]) < _CLEAR_LEGS
+    return bool(level and same_leads and changed_feet)
+
+
+def _lands_in_stride(body: LevelBody, landing: Touch) -> bool:
+    apart = _ankles_apart_legs(body, landing)
+    return bool(np.linalg.norm(apart) > _STRIDE_LEGS and abs(apart[2]) > _CLEAR_LEGS)
+
+
+def _ankles_apart_legs(body: LevelBody, instant: Touch) -> Floats:
+    """From the right ankle to the left."""
+    return np.asarray(np.subtract(*body.both("ankle", [body.frame(instant.time_s)]))[0] / body.leg_m)

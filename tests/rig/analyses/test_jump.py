@@ -181,6 +181,8 @@ def test_one_camera_at_half_its_rate_gives_no_height(data):
         "vicon-hips/s02-squat.trc",
         "vicon-hips/s02-hurdle-step.trc",
         "treadmill-runs/r002-25.trc",
+        "treadmill-runs/r018-25.trc",
+        "treadmill-runs/r018-35.trc",
         "jumps-and-rises/STS1.trc",
     ],
 )
@@ -190,6 +192,14 @@ def test_another_movement_says_so_and_keeps_its_angles(data, file, movement):
     assert result.outcomes is None
     assert "not_shown" in codes(result)
     assert result.summary["angles"]["knee_flexion_l"]["range_deg"] > 30
+
+
+@pytest.mark.parametrize("name", ["r018-35", "r018-45", "r022-45", "r023-45"])
+@pytest.mark.parametrize("rate_hz", [30, 60])
+def test_a_run_through_cameras_is_no_series_of_jumps(data, name, rate_hz):
+    run = attempts.recorded(data / "motion/treadmill-runs" / f"{name}.trc", "jump")
+    result = attempts.through_rig(run, rate_hz)
+    assert result.outcomes is None and "not_shown" in codes(result)
 
 
 def test_a_jump_from_standing_is_no_drop_jump(data):
