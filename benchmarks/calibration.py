@@ -61,6 +61,12 @@ def run(tool, videos, spec, work):
     return read_calibration(out, "mm" if tool == "aniposelib" else "m"), seconds, solve_s
 
 
+def quickest(tool, work):
+    """Of three runs. On a virtual machine, the first use of some memory can cost half a second."""
+    runs = (run(tool, BOARDS / "rendered/videos", SPECS["rendered"], work) for _ in range(3))
+    return min(runs, key=lambda each: each[1][0])
+
+
 def clocks():
     return np.array([time.perf_counter(), os.times().children_user + os.times().children_system])
 
@@ -75,9 +81,7 @@ def rendered(work):
         started = time.perf_counter()
         solve(footage)
         our_solve_s = time.perf_counter() - started
-    rigs, totals, solves = zip(
-        *(run(t, BOARDS / "rendered/videos", SPECS["rendered"], work) for t in TOOLS), strict=True
-    )
+    rigs, totals, solves = zip(*(quickest(tool, work) for tool in TOOLS), strict=True)
     errors = [rms(misses_after_alignment(rig.triangulate(pixels), points)) for rig in rigs]
     row("rendered, true error through the room", [f"{1e3 * error:.2f} mm" for error in errors])
     totals, processor = np.transpose(totals)
