@@ -8,6 +8,7 @@ import numpy as np
 
 from rig.anatomy import skeleton_of
 from rig.anatomy.person import HEAD
+from rig.model.motion import smallest_turn
 from rig.model.skeleton import Skeleton
 from triangulate import Camera, Floats, Rig
 
@@ -103,15 +104,13 @@ def _without_clutter(scene: Figure) -> Figure:
 
 def _upright(scene: Figure) -> Floats:
     """Without a floor, the drawing alone borrows its vertical from the person, or else from the cameras."""
-    from scipy.spatial.transform import Rotation
-
     up = scene.up
     if up is None and scene.skeleton.girdles:
         (hip, _), (shoulder, _) = scene.skeleton.girdles
         up = np.nansum(scene.positions[:, shoulder] - scene.positions[:, hip], axis=0)
     if up is None or not up.any():
         up = -sum((camera.rotation[1] for camera in scene.cameras), start=np.array([0, 0, -1e-6]))
-    return np.asarray(Rotation.align_vectors([0, 0, 1], up)[0].as_matrix())
+    return smallest_turn(up, np.array([0.0, 0.0, 1.0]))
 
 
 def _three_quarter_turn(xyz: Floats, skeleton: Skeleton) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rig.calibration.room import vertical
+from rig.model.motion import smallest_turn
 from rig.simulate.body import ANKLE_M, SHANK_M, THIGH_M
 from rig.simulate.rigs import UP, aim_point_m
 from triangulate import Bools, Floats, Ints, Rig, noise_covariance
@@ -103,7 +104,7 @@ def in_room_frame(rig: Rig, room_m: tuple[float, float] | None = None) -> Rig:
     """
     up, aim_m = vertical(rig), aim_point_m(rig)
     origin_m = aim_m - up * (aim_m @ up if rig.up is not None else 1.0)
-    turns = rotation_from_vector(np.radians(np.arange(90))[:, None] * UP) @ _level_from_world(up)
+    turns = rotation_from_vector(np.radians(np.arange(90))[:, None] * UP) @ smallest_turn(up, UP)
     places_m = np.vstack([rig.positions_m - origin_m, np.zeros(3)])
     sides_m = np.ptp(places_m @ turns.mT, axis=1)[:, :2]
     best = int(np.argmax(sides_m.prod(axis=1) <= _AS_TIGHT * sides_m.prod(axis=1).min()))
@@ -119,10 +120,3 @@ def in_room_frame(rig: Rig, room_m: tuple[float, float] | None = None) -> Rig:
         for camera in rig
     )
     return Rig(cameras, up=None if rig.up is None else UP)
-
-
-def _level_from_world(up: Floats) -> Floats:
-    """The smallest rotation that takes this direction to z."""
-    axis = np.cross(up, UP)
-    sine = np.linalg.norm(axis)
-    return rotation_from_vector(np.arctan2(sine, up @ UP) * (axis / sine if sine else np.eye(3)[0]))
