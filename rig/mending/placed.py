@@ -10,6 +10,7 @@ from rig.model.motion import Points
 from rig.model.reasons import Reason
 from rig.model.skeleton import Skeleton, body_size, lengths
 from rig.reconstruction.points import LEAST_TRIANGULATION_ANGLE_DEG, misshapen
+from rig.reconstruction.view_choice import only_views
 from rig.signal.sampling import known_median, rate_of, runs
 from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats, Rig
@@ -39,7 +40,7 @@ def triangulate_mended(
     sound_m = float(np.nan_to_num(_USUAL_RESIDUALS * usual_m))
     tolerance_m = float(np.fmax(_LEAST_TOLERANCE * size_m, sound_m))
     agreeing = _agreeing_with(rig, pixels[:, instant, joint], own, tolerance_m, sound_m)
-    pixels[:, instant, joint] = _only(pixels[:, instant, joint], agreeing | own)
+    pixels[:, instant, joint] = only_views(pixels[:, instant, joint], agreeing | own)
     # The sides are settled, and a skeleton without pairs has none to swap.
     points = replace(triangulate(pixels, replace(skeleton, pairs=())), skeleton=skeleton)
     assert points.views
@@ -49,7 +50,7 @@ def triangulate_mended(
     wanted = own | np.isfinite(points.views.pixels[:, instant, joint, 0])
     views = agreeing & np.where(wanted.sum(axis=0) >= 2, wanted, True)
     xyz_m, kept_px = points.views.unsmoothed_m.copy(), points.views.pixels.copy()
-    kept_px[:, instant, joint] = _only(pixels[:, instant, joint], views)
+    kept_px[:, instant, joint] = only_views(pixels[:, instant, joint], views)
     xyz_m[instant, joint], reasons = rig.triangulate(kept_px[:, instant, joint]), points.reasons.copy()
     weak = _spread(rig.rays(kept_px[:, instant, joint])) > _spread_at(LEAST_TRIANGULATION_ANGLE_DEG)
     # Any wrong keypoint on the epipolar line agrees with one placed view. Only the limbs' lengths can tell.
@@ -84,11 +85,11 @@ def _agreeing_with(rig: Rig, pixels: Floats, own: Bools, tolerance_m: float, sou
     """
     origins_m, rays = rig.positions_m, rig.rays(pixels)
     best, least = np.zeros(own.shape, bool), np.full(own.shape[1], np.inf)
-    decisive = _spread(_only(rays, own)) < _spread_at(_DECISIVE_ANGLE_DEG)
+    decisive = _spread(only_views(rays, own)) < _spread_at(_DECISIVE_ANGLE_DEG)
     limits_m = np.where(decisive & ~own, sound_m, tolerance_m)
 
     def apart_m(views: Bools) -> Floats:
-        return residuals_m(origins_m, rays, intersections(origins_m, _only(rays, views)))
+        return residuals_m(origins_m, rays, intersections(origins_m, only_views(rays, views)))
 
     for other in range(len(rig)):
         seed = own.copy()
@@ -99,7 +100,7 @@ def _agreeing_with(rig: Rig, pixels: Floats, own: Bools, tolerance_m: float, sou
             cost = (np.where(near, distances_m, limits_m) ** 2).sum(axis=0)
             better = (near | ~seed).all(axis=0) & (cost < least)
             best[:, better], least[better] = near[:, better], cost[better]
-    rivals = rig.agreeing_views(_only(pixels, ~own), tolerance_m).sum(axis=0)
+    rivals = rig.agreeing_views(only_views(pixels, ~own), tolerance_m).sum(axis=0)
     return np.asarray(best & ((own.sum(axis=0) >= 2) | (best.sum(axis=0) >= rivals)))
 
 
@@ -124,7 +125,3 @@ def _spread(rays: Floats) -> Floats:
 def _spread_at(angle_deg: float) -> float:
     """That of two rays that meet at this angle."""
     return float(0.5 + 2 / np.sin(np.radians(angle_deg)) ** 2)
-
-
-def _only(values: Floats, views: Bools) -> Floats:
-    return np.where(views[..., None], values, np.nan)

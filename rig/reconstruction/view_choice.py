@@ -37,7 +37,7 @@ def choose_views(rig: Rig, pixels: Floats, time_s: Floats, skeleton: Skeleton) -
     pieces = np.array_split(np.argwhere(placed).T, 1 + placed.size // _POINTS_AT_ONCE, axis=1)
     # A fault that lasts draws the track after it. So the lengths judge first, and refuse nothing yet.
     for final in (False, True):
-        expected = expect(intersections(origins_m, _only(rays, used)), time_s, skeleton, noise_m)
+        expected = expect(intersections(origins_m, only_views(rays, used)), time_s, skeleton, noise_m)
         cheapest = partial(_cheapest, origins_m, rays, agreeing, expected, final)
         used[:, placed] = np.hstack(list(on_all_cores(cheapest, pieces)))
     return used, np.asarray(placed & ~used.any(axis=0))
@@ -70,7 +70,7 @@ def _cheapest(
 
     def costs(views: Bools, points: Bools | slice) -> tuple[Floats, Floats]:
         """Without the point's jump from its track, and with it."""
-        chosen = _only(rays[:, points], views)
+        chosen = only_views(rays[:, points], views)
         xyz_m = intersections(origins_m, chosen)
         cost = np.nansum((residuals_m(origins_m, chosen, xyz_m) / expected.noise_m) ** 2, axis=0)
         cost += expected.stretch_chi2(xyz_m, *at[:, points]) + worth[seen[points]] - worth[views.sum(axis=0)]
@@ -110,9 +110,9 @@ def _worth(cameras: int) -> Floats:
 def _alternatives(origins_m: Floats, rays: Floats, views: Bools, noise_m: float) -> Iterator[Bools]:
     """All views; and those that agree without each of the worst in turn, as in Baarda's data snooping."""
     yield np.isfinite(rays[..., 0])
-    misses_m = residuals_m(origins_m, rays, intersections(origins_m, _only(rays, views)))
+    misses_m = residuals_m(origins_m, rays, intersections(origins_m, only_views(rays, views)))
     for worst in np.argsort(np.where(views, -misses_m, np.inf), axis=0)[:_FEW_VIEWS] if len(rays) > 2 else ():
-        yield _agreeing(origins_m, _only(rays, np.arange(len(rays))[:, None] != worst), noise_m)
+        yield _agreeing(origins_m, only_views(rays, np.arange(len(rays))[:, None] != worst), noise_m)
 
 
 def _agreeing(origins_m: Floats, rays: Floats, noise_m: float) -> Bools:
@@ -125,7 +125,8 @@ def _agreeing(origins_m: Floats, rays: Floats, noise_m: float) -> Bools:
     return agreeing.reshape(rays.shape[:-1])
 
 
-def _only(rays: Floats, views: Bools) -> Floats:
+def only_views(rays: Floats, views: Bools) -> Floats:
+    """(camera, ..., axis) rays or pixels, with NaN for those of the other views."""
     kept = rays.copy()
     kept[~np.broadcast_to(views, rays.shape[:-1])] = np.nan
     return kept
