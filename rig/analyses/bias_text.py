@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from rig.display import listed
+
 
 def correction_text(*summaries: Mapping[str, Any]) -> str:
     """The line under a page's title, for results, gait summaries or a sheet's cells. Empty if none has one.
@@ -12,7 +14,7 @@ def correction_text(*summaries: Mapping[str, Any]) -> str:
     applied = [summary["bias"] for summary in summaries if "bias" in summary]
     if not applied:
         return ""
-    angles = _listed(column for bias in applied for column in bias["angles"])
+    angles = _angle_names(column for bias in applied for column in bias["angles"])
     people = " and ".join(dict.fromkeys(str(bias["people"]) for bias in applied))
     where = "" if len(applied) == len(summaries) else f", in {len(applied)} of {len(summaries)} trials"
     return f"This lab's own correction of bias, learnt from {people} people, was applied to {angles}{where}."
@@ -31,7 +33,6 @@ def correction_lines(summary: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _listed(columns: Iterable[str]) -> str:
+def _angle_names(columns: Iterable[str]) -> str:
     names = (column.removesuffix("_l").removesuffix("_r").replace("_", " ") for column in columns)
-    *first, last = dict.fromkeys(names)
-    return f"{', '.join(first)} and {last}" if first else last
+    return listed(dict.fromkeys(names))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from rig.display import counted
 from triangulate import Floats
 
 OwnTables = Callable[[str], pd.DataFrame]
@@ -77,5 +78,5 @@ def kept_text(noun: str, kept: int, left_out: Mapping[str, int]) -> str:
     """A sentence on how many cycles count, and why the others don't. `left_out` counts them by code."""
     total = kept + sum(left_out.values())
     reasons = ", ".join(f"{code.replace('_', ' ')}: {count}" for code, count in sorted(left_out.items()))
-    counted = f"Of {total} {noun}{'s' * (total != 1)}, {kept} {'was' if kept == 1 else 'were'} kept"
-    return f"{counted} (left out for {reasons})." if reasons else f"{counted}."
+    said = f"Of {counted(total, noun)}, {kept} {'was' if kept == 1 else 'were'} kept"
+    return f"{said} (left out for {reasons})." if reasons else f"{said}."

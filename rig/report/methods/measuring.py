@@ -4,17 +4,9 @@ import re
 from collections import Counter
 from math import prod
 
+from rig.display import counted, listed
 from rig.model.summary import CalibrationRecord, this_version
-from rig.report.methods.wording import (
-    Clause,
-    Described,
-    Trials,
-    by_treatment,
-    counted,
-    listed,
-    range_text,
-    values_text,
-)
+from rig.report.methods.wording import Clause, Described, Trials, by_treatment, range_text, values_text
 from rig.signal.smoothing import DEFAULT_CUTOFF_HZ
 
 _RTMPOSE = "RTMPose-{} (Jiang et al. 2023), within the boxes of YOLOX-{} (Ge et al. 2021)"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rig.analyses.movements import task_of
 from rig.analyses.registry import analyses
+from rig.display import counted, listed
 from rig.kinetics.body import force_cutoff_hz
 from rig.model.angles import Angle, by_column
 from rig.model.labels import folded
@@ -12,15 +13,7 @@ from rig.model.summary import AngleFigures, angles_of
 from rig.report.focus import in_focus
 from rig.report.methods.citations import references_in, software_reference
 from rig.report.methods.measuring import measuring_sentences
-from rig.report.methods.wording import (
-    Clause,
-    Described,
-    Trials,
-    by_treatment,
-    counted,
-    listed,
-    values_text,
-)
+from rig.report.methods.wording import Clause, Described, Trials, by_treatment, values_text
 
 METHODS = "methods.txt"
 CLOSING = "Written by surround-rig from the results' own record. It is rewritten with them: edit a copy."

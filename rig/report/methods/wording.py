@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+from rig.display import counted, listed
 from rig.model.result import Result
 from rig.model.summary import Summary
 from rig.signal.sampling import rate_of
@@ -41,15 +42,6 @@ def by_treatment(trials: Trials, topic: Callable[[Described], Clause | str | Non
             text = f"in {len(alike)} of the {len(trials)} trials, {text}"
         sentences.append(f"{text[0].upper()}{text[1:]}.")
     return " ".join(sentences)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
-def listed(items: Iterable[str], word: str = "and") -> str:
-    *firsts, last = items
-    return f"{', '.join(firsts)} {word} {last}" if firsts else last
 
 
 def range_text(values: Iterable[float], unit: str, form: str = ".4g") -> str:
