@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import msgspec
@@ -16,6 +16,7 @@ from rig.model.mends import Mend
 from rig.model.skeleton import SkeletonFile
 from rig.privacy.codes import Codebook
 from rig.privacy.vocabulary import is_point_label
+from triangulate import Rig
 
 _Value = TypeVar("_Value")
 
@@ -76,6 +77,9 @@ class Renaming:
 
     def camera(self, name: str) -> str:
         return self.cameras.get(name) or self.codes.code("text", name)
+
+    def rig(self, rig: Rig) -> Rig:
+        return replace(rig, cameras=tuple(replace(camera, name=self.camera(camera.name)) for camera in rig))
 
     def by_camera(self, values: Mapping[str, _Value]) -> dict[str, _Value]:
         return {self.camera(name): value for name, value in values.items()}

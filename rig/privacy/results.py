@@ -5,7 +5,6 @@ So a field that is added to `Result` or `Summary` stays behind until it is named
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 import msgspec
@@ -176,8 +175,7 @@ def _coded_source(
             skeleton, source.pixels, source.obliquity_deg, source.facing, source.unsmoothed_px
         )
     if views := source.views:
-        cameras = tuple(replace(camera, name=names.camera(camera.name)) for camera in views.rig)
-        views = Views(replace(views.rig, cameras=cameras), views.pixels, views.unsmoothed_m, views.cutoff_hz)
+        views = Views(names.rig(views.rig), views.pixels, views.unsmoothed_m, views.cutoff_hz)
     return Points(
         skeleton,
         source.time_s,

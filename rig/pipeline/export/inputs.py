@@ -116,8 +116,7 @@ def _plausible(starts_s: Mapping[str, float]) -> dict[str, float]:
 
 def _write_calibration(path: Path, trial: OpenTrial, names: Renaming, result: Result | None) -> None:
     assert trial.cameras.rig
-    rig, codes = lenses_in_square_pixels(trial.cameras.rig, trial.videos.recordings), names.codes
-    rig = replace(rig, cameras=tuple(replace(camera, name=names.camera(camera.name)) for camera in rig))
+    rig, codes = names.rig(lenses_in_square_pixels(trial.cameras.rig, trial.videos.recordings)), names.codes
     # Our file states its vertical, so one that the replay found to be false must not go into it.
     if result and result.summary["method"] == "3d" and result.summary["up"] is None:
         rig = replace(rig, up=None)

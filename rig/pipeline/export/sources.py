@@ -1,11 +1,12 @@
 """What there is to export under some paths: trials, results, files of points, and the trials of sheets."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from capture import CaptureError
 from rig.errors import InputError, RigError
@@ -24,6 +25,8 @@ from rig.store.trials import TrialFiles, only_trial, trial_of
 from rig.store.visits import Found, find
 
 log = logging.getLogger(__name__)
+
+_Item = TypeVar("_Item")
 
 _MOST_NAMED = 8
 """Of the paths in one message."""
@@ -82,14 +85,9 @@ def _named(path: Path, among_others: bool) -> list[ToExport]:
 
 def _under(path: Path) -> list[ToExport]:
     """A folder stands for its trials; or else for its results; or else for its files of markers."""
-    try:
-        found = find([path])
-    except InputError as error:
-        if error.code != "no_trial":
-            raise
-        found = []
+    found = _unless("no_trial", lambda: find([path]))
     if path.is_dir() and not any(each.results or each.files or each.fault for each in found):
-        found = find(list(_point_files(path)))
+        found = find(_point_files(path))
     if sum(bool(each.files and each.files.apart and not each.left_out) for each in found) > 1:
         # Cards hold the take of the board among the trials, and a study leaves it out.
         counted = {trial.path for trial in find_study([path])[1]}
@@ -141,25 +139,27 @@ def _input_hashes(each: ToExport) -> list[str]:
     return list(read_summary(results)["inputs"].values()) if results else _recording_hash(each)
 
 
-def _results_folders(folder: Path) -> Iterator[Path]:
+def _unless(nothing_there: str, search: Callable[[], Iterable[_Item]]) -> list[_Item]:
+    """What a search finds. The error with this code only says that it found nothing."""
     try:
-        yield from (path for _, path in find_measured(folder))
+        return list(search())
     except InputError as error:
-        if error.code != "no_results_to_collect":
+        if error.code != nothing_there:
             raise
+        return []
+
+
+def _results_folders(folder: Path) -> list[Path]:
+    return [path for _, path in _unless("no_results_to_collect", lambda: find_measured(folder))]
+
+
+def _point_files(folder: Path) -> list[Path]:
+    return _unless("no_point_files", lambda: find_point_files([folder]).values())
 
 
 def _in_an_export(path: Path, named: Path) -> bool:
     """An earlier export that lies in a study is no part of that study."""
     return any(our_files(folder, KIND) for folder in path.parents if named in folder.parents)
-
-
-def _point_files(folder: Path) -> Iterator[Path]:
-    try:
-        yield from find_point_files([folder]).values()
-    except InputError as error:
-        if error.code != "no_point_files":
-            raise
 
 
 def _to_export(found: Found) -> ToExport:
@@ -201,7 +201,7 @@ def _of_sheet(folder: Path, sheet: Visit) -> Iterator[ToExport]:
 
 def _everything_under(folder: Path) -> list[ToExport]:
     results = (_results_or_their_trial(file.parent) for file in sorted(folder.rglob("summary.json")))
-    return [*filter(None, results), *_under(folder), *map(_to_export, find(list(_point_files(folder))))]
+    return [*filter(None, results), *_under(folder), *map(_to_export, find(_point_files(folder)))]
 
 
 def _results_or_their_trial(results: Path) -> ToExport | None:

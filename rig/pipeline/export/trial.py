@@ -71,8 +71,6 @@ class TrialExporter:
 
     def write(self, source: ToExport, folder: Path) -> dict[str, str]:
         """Returns the labels that it now has."""
-        if fault := source.people[0].fault:
-            raise InputError(fault)
         folder.mkdir(parents=True)
         labels = coded_labels(source.people[0].labels, self.codes)
         results = [result_of(person, self._as_stored) for person in source.people if person.results]
