@@ -75,9 +75,10 @@ def angles(
     options: dict[str, Any] = {"up": up, "unit": unit, "fps": fps, "skeleton": skeleton, "person": person}
     options |= {"start_s": start, "end_s": end, "neutral": neutral, "static": static}
     options |= signal_flags(signals, signals_offset, mass_kg)
-    options |= {"bias": bias_flag(bias), "default_bias": load_settings().bias_path}
+    lab = load_settings()
+    options |= {"bias": bias_flag(bias), "default_bias": lab.bias_path}
     options["labels"] = labels_of(subject, movement, side, effort, examiner=examiner, comment=comment)
-    options["clinic"] = load_settings().letterhead()
+    options["clinic"] = lab.letterhead()
     if len(files) > 1 or files[0].is_dir():
         _study(files, out, options, labelling)
         return

@@ -40,15 +40,16 @@ def is_a_seat(body: LevelBody, height_m: Floats, bottoms: Bottoms) -> bool:
     A frail person may sit stooped with their feet drawn back, but their hips then come to rest.
     """
     frames = list(bottoms)
-    apart_m = known_median(np.linalg.norm(np.subtract(*body.both("ankle")[:, frames]), axis=1))
+    apart_m = known_median(np.linalg.norm(np.subtract(*body.both("ankle", frames)), axis=1))
     if (
         np.median(height_m[frames]) < _LOWEST_SEAT_LEGS * body.leg_m
         or apart_m > _WIDEST_STANCE_LEGS * body.leg_m
     ):
         return False
-    if weight_goes_back(body, height_m, bottoms):
+    behind_legs = _weight_behind_legs(body, height_m, bottoms)
+    if behind_legs > _BEHIND_THE_FEET_LEGS:
         return True
-    over_the_feet = _weight_behind_legs(body, height_m, bottoms) < -_OVER_THE_FEET_LEGS
+    over_the_feet = behind_legs < -_OVER_THE_FEET_LEGS
     return not over_the_feet and any(_rests(body, height_m, frame) for frame in frames)
 
 
