@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from rig.model.bias import FEWEST_PEOPLE, MOST_BIAS_DEG
+from rig.signal.averages import mean_of_seen
 from triangulate import Floats
 
 _FALSE_GAIN_CHANCE = 0.05
@@ -117,15 +118,15 @@ def _cells(trials: Sequence[TrialErrors]) -> tuple[list[str], Floats]:
 
 def _biases(means: Floats) -> tuple[Floats, float, bool]:
     """(person, movement, side) -> each side's bias, the p-value of there being none, and if they differ."""
-    by_side = _mean(means, axis=1)
+    by_side = mean_of_seen(means, axis=1)
     apart = by_side[:, 0] - by_side[:, 1]
     apart = apart[np.isfinite(apart)]
     # One person fewer must do, since the cross-validation leaves one out.
     differ = len(apart) >= FEWEST_PEOPLE - 1 and abs(apart.mean()) > _LEAST_SPLIT_DEG
     if differ and _p_value(apart) < _FALSE_SPLIT_CHANCE:
         p_values = [_p_value(side[np.isfinite(side)]) for side in by_side.T]
-        return _mean(by_side, axis=0), min(2 * min(p_values), 1.0), True
-    by_person = _mean(by_side, axis=1)
+        return mean_of_seen(by_side, axis=0), min(2 * min(p_values), 1.0), True
+    by_person = mean_of_seen(by_side, axis=1)
     return np.full(2, by_person.mean()), _p_value(by_person), False
 
 
@@ -138,13 +139,13 @@ def _systematic_sd_deg(means: Floats, squares: Floats, random: Floats) -> float:
     """
     from scipy.stats import norm, t
 
-    by_person, count = _mean(means, axis=1), len(means)
+    by_person, count = mean_of_seen(means, axis=1), len(means)
     between_factor, within_factor = (t.ppf(0.975, [count - 1, 2 * count]) / norm.ppf(0.975)) ** 2
     between = between_factor * by_person.var(ddof=1) * (1 + 1 / count)
-    within = within_factor * np.maximum(_mean(squares, axis=1) - by_person**2, 0).mean()
+    within = within_factor * np.maximum(mean_of_seen(squares, axis=1) - by_person**2, 0).mean()
     # One bias serves all movements, so some of it may be left in this one.
     shared = between + by_person.mean() ** 2
-    systematic = shared + max(within - _mean(random, axis=1).mean(), _LEAST_SYSTEMATIC_SHARE * within)
+    systematic = shared + max(within - mean_of_seen(random, axis=1).mean(), _LEAST_SYSTEMATIC_SHARE * within)
     return max(float(np.sqrt(systematic)), _LEAST_SD_DEG)
 
 
@@ -163,10 +164,4 @@ def _squares_about(biases_deg: Floats, means: Floats, squares: Floats) -> Floats
 
 def _rmse(squares: Floats) -> float:
     """(person, movement, side), with each person counted once."""
-    return float(np.sqrt(_mean(_mean(_mean(squares, axis=1), axis=1), axis=0)))
-
-
-def _mean(values: Floats, axis: int) -> Floats:
-    """Of those that are there; NaN where none is."""
-    counts = np.isfinite(values).sum(axis=axis)
-    return np.asarray(np.nansum(values, axis=axis) / np.where(counts, counts, np.nan))
+    return float(np.sqrt(mean_of_seen(mean_of_seen(mean_of_seen(squares, axis=1), axis=1), axis=0)))

@@ -10,7 +10,8 @@ import pyarrow.csv
 from rig.formats.tables import as_text
 from rig.model.bias import COLUMN
 from rig.model.labels import LABEL_COLUMNS
-from rig.studies.means import Variable, mean_of_most
+from rig.signal.averages import mean_of_most
+from rig.studies.means import Variable
 from rig.studies.rows import PERCENTS, REFUSALS, RowRun
 from triangulate import Floats
 

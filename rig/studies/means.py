@@ -15,6 +15,7 @@ from rig.errors import InputError
 from rig.model.angles import Angle
 from rig.model.labels import FACTORS, folded, is_alone
 from rig.model.summary import Summary, angles_of
+from rig.signal.averages import mean_of_most, sd_about
 from rig.studies.procedure import Procedure
 from rig.studies.rows import PERCENTS
 from triangulate import Floats
@@ -99,14 +100,6 @@ MEANS_TEXTS = (*POOL_COLUMNS, *Variable._fields)
 MEANS_COLUMNS = (*MEANS_TEXTS, "tested", "percent", "mean", "sd", "people", "trials")
 
 
-def mean_of_most(stack: Floats) -> Floats:
-    """Down the first axis, wherever at least half of the rows have a value, as on a trial's gait page."""
-    if len(stack) == 1:
-        return np.asarray(stack[0])
-    counts = np.isfinite(stack).sum(axis=0)
-    return np.asarray(np.nansum(stack, axis=0) / np.where(2 * counts >= len(stack), counts, np.nan))
-
-
 def samples_of(members: Iterable[Member]) -> Samples:
     """Trials with no subject or no movement are in none, since nothing says whose or what they are."""
     found: dict[Pool, dict[Variable, list[tuple[Member, Floats]]]] = {}
@@ -139,8 +132,7 @@ def means_table(samples: Samples) -> pd.DataFrame:
         for variable, sample in variables.items():
             people = np.array([mean_of_most(own) for own in sample.by_person(sample.values)])
             mean, counts = mean_of_most(people), np.isfinite(people).sum(axis=0)
-            squares = np.nansum((people - mean) ** 2, axis=0)
-            sd = np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan)) + 0 * mean
+            sd = sd_about(mean, people)
             rows.append(
                 asdict(pool)
                 | variable._asdict()

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rig.signal.robust import SDS_PER_MAD
 from rig.signal.sampling import row_medians
 from rig.studies.means import Member, PooledTrials, Samples, Variable, is_tested, people_in
 from triangulate import Floats
 
 LIMIT_Z = 3.5
 """In robust SDs, as Iglewicz and Hoaglin advise."""
-SD_PER_MAD = 1.4826
-"""Of a normal distribution."""
 FEWEST_PEOPLE = 5
 """With fewer, one odd person moves the median itself."""
 LEAST_DEG = 5.0
@@ -66,7 +65,7 @@ def _far_off(variable: Variable, sample: PooledTrials) -> list[Outlier]:
     distances = np.sqrt(np.nansum(squares, axis=1) / np.isfinite(squares).sum(axis=1))
     usual = float(across_people(distances[:, None])[0])
     least = LEAST_DEG if variable.measure == "angle" else LEAST_SHARE * abs(float(median[0]))
-    limit = max(LIMIT_Z * SD_PER_MAD * usual, least)
+    limit = max(LIMIT_Z * SDS_PER_MAD * usual, least)
     return [
         Outlier(member, variable, values, float(distance))
         for member, values, distance in zip(sample.members, sample.values, distances, strict=True)

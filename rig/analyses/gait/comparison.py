@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from rig.analyses.gait.summary import mean_cycle, spread
-from rig.analyses.gait.walk import mean_of_seen
 from rig.errors import InputError
 from rig.model.bias import bias_name
 from rig.model.events import OTHER_SIDE, Side
@@ -19,6 +18,7 @@ from rig.model.gait import (
 )
 from rig.model.summary import pose_models_differ
 from rig.problems import Problem
+from rig.signal.averages import mean_of_seen
 from triangulate import Floats
 
 PROFILE_ANGLES = (

@@ -4,11 +4,12 @@ import numpy as np
 
 from rig.analyses.event_lists import lacking
 from rig.analyses.gait.footfalls import detect_events, find_swings
-from rig.analyses.gait.walk import FOOT, Walk, mean_of_seen
+from rig.analyses.gait.walk import FOOT, Walk
 from rig.model.events import SIDE_WORDS, Event, Events, times_of
 from rig.model.kinetics import Kinetics
 from rig.model.notes import Note
 from rig.problems import Problem
+from rig.signal.averages import mean_of_seen
 from rig.signal.sampling import known_median
 
 _MOST_ERROR_S = 0.1

@@ -11,8 +11,9 @@ import numpy as np
 
 from rig.analyses.gait.rebounds import LONGEST_STEP_S
 from rig.analyses.gait.running import find_running_stances, running_events
-from rig.analyses.gait.walk import FOOT, FOREFOOT, REARFOOT, Walk, along, level_unit, mean_of_seen
+from rig.analyses.gait.walk import FOOT, FOREFOOT, REARFOOT, Walk, along, level_unit
 from rig.model.events import OTHER_SIDE, Event, EventKind, Events, Side
+from rig.signal.averages import mean_of_seen
 from rig.signal.peaks import peak_edges, prominences, prominent_peaks
 from triangulate import Floats
 

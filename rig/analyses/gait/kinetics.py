@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from rig.analyses.gait.cycles import PERCENTS
-from rig.analyses.gait.walk import frames_round, mean_of_seen
+from rig.analyses.gait.walk import frames_round
 from rig.anatomy.muscles import muscles_of
 from rig.model.events import OTHER_SIDE, Side
 from rig.model.gait import Gait, KineticCurve, KineticCycle, Stride
 from rig.model.kinetics import MOMENTS, POWERS, Curves
 from rig.model.result import Result
+from rig.signal.averages import mean_of_seen
 from rig.signal.sampling import resample
 from triangulate import Floats
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rig.analyses.gait.walk import Walk, mean_of_seen
+from rig.analyses.gait.walk import Walk
 from rig.model.events import Side
+from rig.signal.averages import mean_of_seen
 from triangulate import Floats
 
 _RUNNER_SD_S = 0.005

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rig.analyses.gait.walk import FOOT, FOREFOOT, Walk, along, mean_of_seen
+from rig.analyses.gait.walk import FOOT, FOREFOOT, Walk, along
 from rig.model.events import Event, EventKind, Events, Side
+from rig.signal.averages import mean_of_seen
 from triangulate import Floats
 
 LAGS_S = {

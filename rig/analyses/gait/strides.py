@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from rig.analyses.gait.run_figures import running_figures
-from rig.analyses.gait.walk import UP, Walk, along, level_unit, mean_of_seen
+from rig.analyses.gait.walk import UP, Walk, along, level_unit
 from rig.model.events import OTHER_SIDE, SIDE_WORDS, EventKind, Events, Side, times_of
 from rig.model.gait import PARAMETERS_OF, Footprint, GaitMode, Stride
+from rig.signal.averages import mean_of_seen
 from triangulate import Floats
 from triangulate.arrays import norms
 

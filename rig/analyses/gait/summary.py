@@ -9,7 +9,6 @@ import numpy as np
 from rig.analyses.gait.cycles import FOOT_PROGRESSION, PERCENTS
 from rig.analyses.gait.kinetics import kinetic_curves
 from rig.analyses.gait.sequence_effect import step_trend
-from rig.analyses.gait.walk import mean_of_seen
 from rig.errors import InputError
 from rig.model.angles import Angle, Angles
 from rig.model.bias import bias_name
@@ -32,6 +31,7 @@ from rig.model.gait import (
 from rig.model.reasons import Reason
 from rig.model.result import Result
 from rig.problems import Problem
+from rig.signal.averages import mean_of_most, mean_of_seen, sd_about
 from triangulate import Floats
 
 _MIRRORED = {
@@ -164,10 +164,8 @@ def _of_side(cycles: Sequence[Angles], angle: Angle, side: Side) -> MeanCycle:
 def mean_cycle(cycles_deg: Sequence[Floats]) -> MeanCycle:
     """At each percent that at least half of the cycles have."""
     stack = np.array(cycles_deg).reshape(-1, len(PERCENTS))
-    counts, mean = np.isfinite(stack).sum(axis=0), mean_of_seen(stack)
-    mean = np.where(2 * counts >= len(stack), mean, np.nan) * np.ones(len(PERCENTS))
-    variance = np.nansum((stack - mean) ** 2, axis=0) / np.maximum(counts - 1, 1)
-    sd = np.where((counts > 1) & np.isfinite(mean), np.sqrt(variance), np.nan)
+    mean = mean_of_most(stack)
+    sd = sd_about(mean, stack)
     return {
         "mean_deg": [_rounded(v, 2) for v in mean],
         "sd_deg": [_rounded(v, 2) for v in sd],

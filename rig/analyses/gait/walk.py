@@ -16,6 +16,7 @@ from rig.errors import InputError
 from rig.limits import check_times
 from rig.model.events import OTHER_SIDE, Side
 from rig.model.motion import Points, smallest_turn
+from rig.signal.averages import mean_of_seen
 from rig.signal.sampling import GAP_PERIODS, bridge, even_times, rate_of, resample
 from rig.signal.smoothing import smooth
 from triangulate import Bools, Floats
@@ -134,14 +135,6 @@ def frames_round(time_s: Floats, at_s: Floats) -> slice:
     """Those that hold these instants. To search all would cost a long walk's length for each stride."""
     first, last = np.searchsorted(time_s, (np.fmin.reduce(at_s), np.fmax.reduce(at_s)))
     return slice(max(first - 2, 0), last + 2)
-
-
-def mean_of_seen(values: Iterable[Floats] | Floats) -> Floats:
-    """Along the first axis; NaN, and no warning, where nothing was seen."""
-    stack = values if isinstance(values, np.ndarray) else np.array(list(values))
-    seen = np.isfinite(stack)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.where(seen, stack, 0).sum(axis=0) / seen.sum(axis=0))
 
 
 def level_unit(vectors: Floats) -> Floats:

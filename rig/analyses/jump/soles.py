@@ -15,6 +15,7 @@ from rig.analyses.level_body import LevelBody
 from rig.anatomy.segments import GRAVITY_M_S2
 from rig.kinematics.scatter import jitter_variance
 from rig.signal.despiking import despiked
+from rig.signal.robust import robust_sd
 from rig.signal.sampling import known_median
 from triangulate import Floats, Ints
 
@@ -187,7 +188,7 @@ def _crossing(
     if not down.any() or down[0]:
         return None
     # A detector's errors wander, which shows as scatter on the ground and hardly from frame to frame.
-    scatter_m = 1.4826 * known_median(abs(resting_m - ground_m))
+    scatter_m = float(robust_sd(resting_m - ground_m))
     jitter_m = np.sqrt(jitter_variance(clearance_m[:, None, None])[0]) if len(frame_s) > 12 else 0.0
     noise_m, last = max(scatter_m, jitter_m, _LEAST_NOISE_M), int(down.argmax()) - 1
     time_s = frame_s[last] - into_air * min(clearance_m[last] / speed_m_s, _LONGEST_UNSEEN_S)

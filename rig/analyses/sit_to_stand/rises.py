@@ -10,6 +10,7 @@ import numpy as np
 from rig.analyses.level_body import LevelBody
 from rig.analyses.outcomes.attempts import NotShownError
 from rig.analyses.sit_to_stand.seat import is_a_seat
+from rig.signal.robust import robust_sd
 from rig.signal.sampling import known_median, running_median
 from rig.signal.swings import passing_s, turning_points
 from triangulate import Floats
@@ -86,7 +87,7 @@ class Sitter:
 
     @cached_property
     def noise_m(self) -> float:
-        return 1.4826 * known_median(abs(self.raw_m - self.height_m))
+        return float(robust_sd(self.raw_m - self.height_m))
 
     def forward(self, frame: int) -> Floats:
         """The level direction of the thighs about a frame in which they are bent."""
